@@ -1,0 +1,25 @@
+//! Text files as editors save them.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+/// The limit for a kernel or pipeline file.
+pub const MAX_SOURCE_BYTES: u64 = 1 << 20;
+
+/// Reads a file of at most `limit` bytes, without its byte-order mark and with `\n` line ends.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(
+        bytes.len() as u64 <= limit,
+        "{} is over the limit of {} for this kind of file",
+        path.display(),
+        indicatif::BinaryBytes(limit)
+    );
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))
+}

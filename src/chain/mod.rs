@@ -1,0 +1,1 @@
+//! Chain syntax, binding, and the whole chain's plan.

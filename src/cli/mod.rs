@@ -1,0 +1,40 @@
+//! Arguments, progress, messages and exit status. Each subcommand has a file.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::error::is_usage;
+
+/// Real-time video filtering on any OpenCL device
+#[derive(Parser)]
+#[command(name = "clstream", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// Runs the `clstream` command. The first argument is the program's name.
+pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let outcome = Cli::try_parse_from(arguments).map(|cli| dispatch(cli.command));
+    match outcome {
+        Ok(Ok(status)) => status,
+        Ok(Err(error)) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(if is_usage(&error) { 2 } else { 1 })
+        }
+        Err(error) => {
+            let _ = error.print();
+            ExitCode::from(if error.use_stderr() { 2 } else { 0 })
+        }
+    }
+}
+
+fn dispatch(command: Command) -> Result<ExitCode> {
+    match command {}
+}

@@ -1,0 +1,1 @@
+//! Every OpenCL call.

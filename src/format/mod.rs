@@ -1,0 +1,11 @@
+//! Pixel formats, the geometry of their planes, and what else describes a video stream.
+
+mod colour;
+mod layout;
+mod pixel;
+mod stream;
+
+pub use colour::{Colour, Matrix, Primaries, Range, Siting, Transfer};
+pub use layout::{Layout, PlaneLayout};
+pub use pixel::{Component, Family, PixelFormat};
+pub use stream::{Field, Fraction, MAX_SIDE, Moment, Timing, VideoInfo};

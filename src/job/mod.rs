@@ -1,0 +1,1 @@
+//! Pipelines for `run` and `launch`.

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    clstream::run_command(std::env::args_os())
+}

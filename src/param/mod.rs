@@ -1,0 +1,1 @@
+//! Typed options and expressions: parse, check, print.

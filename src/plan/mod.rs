@@ -1,0 +1,1 @@
+//! A chain's work as plain data.

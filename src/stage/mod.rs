@@ -1,0 +1,1 @@
+//! Frames in flight, plan swaps and statistics.

@@ -1,0 +1,3 @@
+//! Tests through the command and the element, as users meet them.
+
+mod support;

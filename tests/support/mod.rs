@@ -1,0 +1,36 @@
+//! What the tests share: running our command and FFmpeg's.
+
+use std::process::{Command, Output};
+
+pub fn clstream() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_clstream"))
+}
+
+pub fn ffmpeg() -> Command {
+    let mut command = Command::new("ffmpeg");
+    command.args(["-v", "error", "-nostdin", "-y"]);
+    command
+}
+
+pub trait Run {
+    /// Runs to the end and panics, showing standard error, unless the exit status is `code`.
+    fn exits_with(&mut self, code: i32) -> Output;
+
+    fn succeeds(&mut self) -> Output {
+        self.exits_with(0)
+    }
+
+    /// Standard error of a run that must end with `code`.
+    fn message(&mut self, code: i32) -> String {
+        String::from_utf8_lossy(&self.exits_with(code).stderr).into_owned()
+    }
+}
+
+impl Run for Command {
+    fn exits_with(&mut self, code: i32) -> Output {
+        let output = self.output().unwrap_or_else(|error| panic!("cannot start {self:?}: {error}"));
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(code), "{self:?}\n{message}");
+        output
+    }
+}
