@@ -1,0 +1,29 @@
+.PHONY: demo release test lint setup setup-test
+
+DEMO := target/demo
+DEMO_CHAIN := convolution=0 -1 0 -1 5 -1 0 -1 0,erosion,scale=640:-2:flags=lanczos
+
+# Filters a generated clip.
+demo: release
+	mkdir -p $(DEMO)
+	gst-launch-1.0 -q videotestsrc num-buffers=150 horizontal-speed=4 \
+		! video/x-raw,format=I420,width=1280,height=720,framerate=30/1 \
+		! x264enc speed-preset=ultrafast pass=qual ! mp4mux ! filesink location=$(DEMO)/original.mp4
+	target/release/clstream run -y -i $(DEMO)/original.mp4 -f '$(DEMO_CHAIN)' -o $(DEMO)/filtered.mp4
+	@echo "Done. Watch $(DEMO)/filtered.mp4, made from $(DEMO)/original.mp4."
+	@echo "The command is target/release/clstream."
+
+release: setup
+	cargo build --locked --release
+
+test: setup-test
+	cargo test --locked
+
+lint: setup-test
+	scripts/lint
+
+setup:
+	scripts/setup
+
+setup-test:
+	scripts/setup test
