@@ -1,1 +1,17 @@
 //! Typed options and expressions: parse, check, print.
+//!
+//! A filter declares each option once, as a `const` [`Param`]. Parsing, errors, help and the
+//! reference page all come from that declaration, and the filter reads the value from its [`Args`].
+
+mod args;
+mod colour;
+mod declaration;
+mod expr;
+#[cfg(test)]
+mod tests;
+mod values;
+
+pub use args::{Args, Rejection, reject};
+pub use declaration::{AnyParam, FileUse, Param};
+pub use expr::Expr;
+pub use values::{number, numbers};

@@ -1,0 +1,340 @@
+//! How a filter declares an option, and what follows from that declaration.
+
+use std::any::Any;
+use std::convert::identity;
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Expr, colour, values};
+use crate::error::did_you_mean;
+
+type Name = &'static str;
+type Names = &'static [Name];
+
+/// An option's value, whatever its type.
+pub(super) type Value = Arc<dyn Any + Send + Sync>;
+
+/// One option of a filter, whose value is a `T`.
+pub struct Param<T: 'static> {
+    name: Name,
+    aliases: Names,
+    help: &'static str,
+    file_use: Option<FileUse>,
+    kind: Kind<T>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum FileUse {
+    Read,
+    Written,
+}
+
+enum Kind<T: 'static> {
+    Number { default: f64, least: f64, most: f64, noun: Name, make: fn(f64) -> T },
+    Choice { default: Name, choices: &'static [(Name, T)], numbers: Option<&'static [i64]> },
+    Expression { default: Name, variables: Names, make: fn(Expr) -> T },
+    Text { default: Name, allowed: Name, parse: fn(&str) -> Result<T, String> },
+    Unsupported { tolerated: Names },
+}
+
+impl<T> Param<T> {
+    const fn new(name: Name, help: &'static str, kind: Kind<T>) -> Self {
+        Self { name, aliases: &[], help, file_use: None, kind }
+    }
+
+    /// One of `choices`, given by its name or its index.
+    pub const fn choice(
+        name: Name,
+        help: &'static str,
+        default: Name,
+        choices: &'static [(Name, T)],
+    ) -> Self {
+        Self::new(name, help, Kind::Choice { default, choices, numbers: None })
+    }
+
+    /// A value that `parse` reads. `allowed` is a noun phrase such as "a frame rate". Errors show
+    /// it after the reason from `parse`, which may be empty.
+    pub const fn custom(
+        name: Name,
+        help: &'static str,
+        default: &'static str,
+        allowed: &'static str,
+        parse: fn(&str) -> Result<T, String>,
+    ) -> Self {
+        Self::new(name, help, Kind::Text { default, allowed, parse })
+    }
+
+    pub const fn aliases(mut self, aliases: Names) -> Self {
+        self.aliases = aliases;
+        self
+    }
+
+    /// Gives each choice its number, where FFmpeg's are not 0, 1, 2...
+    pub const fn numbered(mut self, list: &'static [i64]) -> Self {
+        match &mut self.kind {
+            Kind::Choice { choices, numbers, .. } if choices.len() == list.len() => {
+                *numbers = Some(list);
+            }
+            _ => panic!("`numbered` takes one number for each choice"),
+        }
+        self
+    }
+
+    pub const fn name(&self) -> Name {
+        self.name
+    }
+
+    /// The error by which a filter's plan blames this option. The chain adds the filter, the place
+    /// and the value.
+    pub fn reject(&self, reason: impl fmt::Display) -> anyhow::Error {
+        super::reject(self.name, reason)
+    }
+}
+
+impl Param<f64> {
+    pub const fn float(
+        name: Name,
+        help: &'static str,
+        default: f64,
+        range: RangeInclusive<f64>,
+    ) -> Self {
+        let (least, most) = (*range.start(), *range.end());
+        let kind = Kind::Number { default, least, most, noun: "a number", make: identity };
+        Self::new(name, help, kind)
+    }
+}
+
+impl Param<i64> {
+    /// A fraction is rounded half to even.
+    pub const fn int(
+        name: Name,
+        help: &'static str,
+        default: i64,
+        range: RangeInclusive<i64>,
+    ) -> Self {
+        let kind = Kind::Number {
+            default: default as f64,
+            least: *range.start() as f64,
+            most: *range.end() as f64,
+            noun: "an integer",
+            make: |value| value.round_ties_even() as i64,
+        };
+        Self::new(name, help, kind)
+    }
+}
+
+impl Param<bool> {
+    pub const fn flag(name: Name, help: &'static str, default: bool) -> Self {
+        let default = if default { "1" } else { "0" };
+        Self::custom(name, help, default, "0 or 1 (false or true)", values::flag)
+    }
+}
+
+impl Param<String> {
+    pub const fn text(name: Name, help: &'static str, default: &'static str) -> Self {
+        Self::custom(name, help, default, "text", |text| Ok(text.to_owned()))
+    }
+}
+
+impl Param<Option<PathBuf>> {
+    /// A file that the filter reads. A running job watches it for changes.
+    pub const fn file(name: Name, help: &'static str) -> Self {
+        Self::path(name, help, FileUse::Read)
+    }
+
+    /// A file that the filter writes.
+    pub const fn output_file(name: Name, help: &'static str) -> Self {
+        Self::path(name, help, FileUse::Written)
+    }
+
+    const fn path(name: Name, help: &'static str, file_use: FileUse) -> Self {
+        let parse = |text: &str| Ok((!text.is_empty()).then(|| PathBuf::from(text)));
+        Self { file_use: Some(file_use), ..Self::custom(name, help, "", "a path", parse) }
+    }
+}
+
+impl Param<Expr> {
+    pub const fn expr(
+        name: Name,
+        help: &'static str,
+        default: &'static str,
+        variables: Names,
+    ) -> Self {
+        Self::new(name, help, Kind::Expression { default, variables, make: identity })
+    }
+}
+
+impl Param<Vec<f64>> {
+    pub const fn numbers(name: Name, help: &'static str, default: &'static str) -> Self {
+        Self::custom(name, help, default, "numbers separated by spaces or `|`", values::numbers)
+    }
+}
+
+impl Param<[u8; 4]> {
+    /// Red, green, blue and alpha.
+    pub const fn colour(name: Name, help: &'static str, default: &'static str) -> Self {
+        let allowed = "a colour name, `0xRRGGBB[AA]` or `#RRGGBB[AA]`, with an optional `@alpha`";
+        Self::custom(name, help, default, allowed, colour::parse)
+    }
+}
+
+impl Param<()> {
+    /// An FFmpeg option that we lack. It keeps its positional slot, and giving it is an error that
+    /// ends with `instead`.
+    pub const fn unsupported(name: Name, instead: &'static str) -> Self {
+        Self::new(name, instead, Kind::Unsupported { tolerated: &[] })
+    }
+
+    /// Lets through the values that ask for what the filter does anyway.
+    pub const fn tolerating(mut self, tolerated: Names) -> Self {
+        assert!(matches!(self.kind, Kind::Unsupported { .. }));
+        self.kind = Kind::Unsupported { tolerated };
+        self
+    }
+}
+
+/// An option, whatever the type of its value.
+pub trait AnyParam: Sync {
+    fn name(&self) -> Name;
+
+    fn other_names(&self) -> Names;
+
+    /// What the option does or, if it is unsupported, what to do instead.
+    fn help(&self) -> &'static str;
+
+    fn is_supported(&self) -> bool;
+
+    fn file_use(&self) -> Option<FileUse>;
+
+    /// The default as a user would write it; empty when there is none.
+    fn default_text(&self) -> String;
+
+    /// What may be given, as a noun phrase; empty when nothing may.
+    fn allowed(&self) -> String;
+
+    /// The value that `text` stands for, or sentences that say why not and what is allowed.
+    fn parse(&self, text: &str) -> Result<Value, String>;
+
+    fn names(&self) -> Vec<Name> {
+        [&[self.name()], self.other_names()].concat()
+    }
+}
+
+impl<T: Clone + Send + Sync> AnyParam for Param<T> {
+    fn name(&self) -> Name {
+        self.name
+    }
+
+    fn other_names(&self) -> Names {
+        self.aliases
+    }
+
+    fn help(&self) -> &'static str {
+        self.help
+    }
+
+    fn is_supported(&self) -> bool {
+        !matches!(self.kind, Kind::Unsupported { .. })
+    }
+
+    fn file_use(&self) -> Option<FileUse> {
+        self.file_use
+    }
+
+    fn default_text(&self) -> String {
+        match self.kind {
+            Kind::Number { default, .. } => default.to_string(),
+            Kind::Choice { default, .. }
+            | Kind::Expression { default, .. }
+            | Kind::Text { default, .. } => default.to_owned(),
+            Kind::Unsupported { .. } => String::new(),
+        }
+    }
+
+    fn allowed(&self) -> String {
+        match self.kind {
+            Kind::Number { least, most, noun, .. } => describe_range(noun, least, most),
+            Kind::Choice { choices, numbers, .. } => {
+                let describe = |(name, number, _)| format!("`{name}` ({number})");
+                numbered(choices, numbers).map(describe).collect::<Vec<_>>().join(", ")
+            }
+            Kind::Expression { variables: [], .. } => "an expression".to_owned(),
+            Kind::Expression { variables, .. } => {
+                format!("an expression of `{}`", variables.join("`, `"))
+            }
+            Kind::Text { allowed, .. } => allowed.to_owned(),
+            Kind::Unsupported { tolerated: [] } => String::new(),
+            Kind::Unsupported { tolerated } => format!("only `{}`", tolerated.join("` or `")),
+        }
+    }
+
+    fn parse(&self, text: &str) -> Result<Value, String> {
+        let value = match self.kind {
+            Kind::Number { least, most, make, .. } => values::within(text, least..=most).map(make),
+            Kind::Choice { choices, numbers, .. } => choose(text, choices, numbers),
+            Kind::Expression { variables, make, .. } => Expr::parse(text, variables).map(make),
+            Kind::Text { parse, .. } => parse(text),
+            Kind::Unsupported { tolerated } => {
+                if tolerated.iter().any(|value| values::same(value, text)) {
+                    return Ok(Arc::new(()));
+                }
+                Err(format!("clstream does not support this FFmpeg option. {}", capital(self.help)))
+            }
+        };
+        match value {
+            Ok(value) => Ok(Arc::new(value)),
+            Err(reason) => Err(explain(&reason, &self.allowed())),
+        }
+    }
+}
+
+fn numbered<T>(
+    choices: &'static [(Name, T)],
+    numbers: Option<&'static [i64]>,
+) -> impl Iterator<Item = (Name, i64, &'static T)> {
+    choices.iter().enumerate().map(move |(index, (name, value))| {
+        (*name, numbers.map_or(index as i64, |numbers| numbers[index]), value)
+    })
+}
+
+fn choose<T: Clone>(
+    text: &str,
+    choices: &'static [(Name, T)],
+    numbers: Option<&'static [i64]>,
+) -> Result<T, String> {
+    let wanted = values::number(text).map(f64::round_ties_even);
+    let all = || numbered(choices, numbers);
+    let found = all()
+        .find(|&(name, ..)| name == text)
+        .or_else(|| all().find(|&(_, number, _)| wanted == Ok(number as f64)));
+    found.map(|(.., value)| value.clone()).ok_or_else(|| {
+        format!("there is no such choice.{}", did_you_mean(text, all().map(|(name, ..)| name)))
+    })
+}
+
+/// FFmpeg's ranges end at `INT_MAX` or `FLT_MAX` to mean that they have no end.
+fn describe_range(noun: &str, least: f64, most: f64) -> String {
+    let is_open = |end: f64| end.abs() >= f64::from(i32::MAX);
+    match (is_open(least), is_open(most)) {
+        (false, false) => format!("{noun} from {least} to {most}"),
+        (false, true) => format!("{noun} from {least} up"),
+        (true, false) => format!("{noun} up to {most}"),
+        (true, true) => noun.to_owned(),
+    }
+}
+
+fn explain(reason: &str, allowed: &str) -> String {
+    let reason = if reason.trim().is_empty() { "this is not valid" } else { reason.trim() };
+    let stop = if reason.ends_with(['.', '?']) { "" } else { "." };
+    match allowed {
+        "" => format!("{reason}{stop}"),
+        _ => format!("{reason}{stop} Allowed: {allowed}."),
+    }
+}
+
+fn capital(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}

@@ -1,0 +1,76 @@
+//! Arithmetic expressions in FFmpeg's syntax.
+
+mod functions;
+mod literal;
+mod parser;
+
+use std::fmt;
+use std::sync::Arc;
+
+/// A checked expression, ready to evaluate. It prints as it was written.
+#[derive(Clone)]
+pub struct Expr {
+    text: Arc<str>,
+    steps: Arc<[Step]>,
+}
+
+/// An expression is kept in postfix order, so that neither evaluating nor dropping it recurses.
+enum Step {
+    Number(f64),
+    Variable(&'static str),
+    /// Replaces the last `operands` values with one.
+    Apply {
+        operands: usize,
+        apply: fn(&[f64]) -> f64,
+    },
+}
+
+impl Expr {
+    /// Reads `text`, which may name `variables`. An error is the reason alone.
+    pub fn parse(text: &str, variables: &[&'static str]) -> Result<Self, String> {
+        Ok(Self { text: text.into(), steps: parser::parse(text, variables)?.into() })
+    }
+
+    /// A variable that is not among `values` is NaN.
+    pub fn eval(&self, values: &[(&str, f64)]) -> f64 {
+        let mut stack = Vec::new();
+        for step in self.steps.iter() {
+            let value = match *step {
+                Step::Number(value) => value,
+                Step::Variable(name) => {
+                    values.iter().find(|(known, _)| *known == name).map_or(f64::NAN, |pair| pair.1)
+                }
+                Step::Apply { operands, apply } => {
+                    let first = stack.len() - operands;
+                    let value = apply(&stack[first..]);
+                    stack.truncate(first);
+                    value
+                }
+            };
+            stack.push(value);
+        }
+        stack[0]
+    }
+
+    pub fn uses(&self, variable: &str) -> bool {
+        self.steps.iter().any(|step| matches!(*step, Step::Variable(name) if name == variable))
+    }
+}
+
+impl PartialEq for Expr {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl fmt::Display for Expr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl fmt::Debug for Expr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(f)
+    }
+}

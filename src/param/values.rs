@@ -1,0 +1,44 @@
+//! Readers of plain option values. An error is the reason alone, without the option's name.
+
+use std::ops::RangeInclusive;
+
+use super::Expr;
+
+/// The finite value of an expression without variables, such as `1/9` or `0x7f`.
+pub fn number(text: &str) -> Result<f64, String> {
+    let value = Expr::parse(text, &[])?.eval(&[]);
+    if value.is_finite() { Ok(value) } else { Err("the value is not finite".to_owned()) }
+}
+
+/// Numbers separated by white space or `|`.
+pub fn numbers(text: &str) -> Result<Vec<f64>, String> {
+    text.split(|letter: char| letter.is_whitespace() || letter == '|')
+        .filter(|item| !item.is_empty())
+        .enumerate()
+        .map(|(index, item)| {
+            number(item).map_err(|_| format!("item {} is not a finite number", index + 1))
+        })
+        .collect()
+}
+
+pub(super) fn within(text: &str, range: RangeInclusive<f64>) -> Result<f64, String> {
+    match number(text)? {
+        value if range.contains(&value) => Ok(value),
+        value if value < *range.start() => Err("the value is too small".to_owned()),
+        _ => Err("the value is too large".to_owned()),
+    }
+}
+
+pub(super) fn flag(text: &str) -> Result<bool, String> {
+    match text.to_ascii_lowercase().as_str() {
+        "1" | "true" | "y" | "yes" | "on" | "enable" | "enabled" => Ok(true),
+        "0" | "false" | "n" | "no" | "off" | "disable" | "disabled" => Ok(false),
+        _ => Err("this is neither on nor off".to_owned()),
+    }
+}
+
+/// Whether two texts are spellings of one value, as `1` and `1.0` or `0` and `false` are.
+pub(super) fn same(a: &str, b: &str) -> bool {
+    let value = |text| number(text).or_else(|_| flag(text).map(f64::from)).ok();
+    a == b || value(a).is_some_and(|a| value(b) == Some(a))
+}
