@@ -1,5 +1,9 @@
 //! Arguments, progress, messages and exit status. Each subcommand has a file.
 
+mod console;
+mod run;
+mod values;
+
 use std::ffi::OsString;
 use std::process::ExitCode;
 
@@ -17,10 +21,14 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Filter a file, a camera or a stream
+    Run(Box<run::RunArgs>),
+}
 
 /// Runs the `clstream` command. The first argument is the program's name.
 pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let arguments = arguments.into_iter().map(run::respell_vf);
     let outcome = Cli::try_parse_from(arguments).map(|cli| dispatch(cli.command));
     match outcome {
         Ok(Ok(status)) => status,
@@ -36,5 +44,7 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
 }
 
 fn dispatch(command: Command) -> Result<ExitCode> {
-    match command {}
+    match command {
+        Command::Run(arguments) => run::run(*arguments),
+    }
 }

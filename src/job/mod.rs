@@ -1,1 +1,31 @@
 //! Pipelines for `run` and `launch`.
+
+mod description;
+mod encode;
+mod endpoint;
+mod faults;
+mod file;
+mod fitting;
+mod observer;
+mod parts;
+mod report;
+mod session;
+mod signals;
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+pub use description::{ColourTags, Filtering, Job, Tracks};
+pub use encode::{Codec, CustomEncoder, Encoding, Preset};
+pub use endpoint::{Input, Output};
+pub use observer::{Observer, Progress};
+pub use report::Reporting;
+pub use session::{Ending, Session};
+
+/// Carries out `clstream run`.
+pub fn run(job: &Job, observer: Arc<dyn Observer>) -> Result<Ending> {
+    Session::conduct(&job.reporting, observer, |session| {
+        if job.is_live() { bail!("live jobs are not built yet") } else { file::run(job, session) }
+    })
+}

@@ -1,0 +1,63 @@
+//! Readers of the values that flags take.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::format::MAX_SIDE;
+
+/// Seconds, or `[HH:]MM:SS`, with or without a fraction.
+pub fn time(text: &str) -> Result<Duration> {
+    const YEAR: f64 = 366.0 * 24.0 * 3600.0;
+    let seconds = text.splitn(3, ':').try_fold(0.0, |sum, part| {
+        part.parse().ok().filter(|part: &f64| *part >= 0.0).map(|part| sum * 60.0 + part)
+    });
+    let seconds = seconds.filter(|&seconds| seconds <= 100.0 * YEAR);
+    seconds.map(Duration::from_secs_f64).context("give seconds, such as 90, 1.5 or 1:30")
+}
+
+pub fn positive_time(text: &str) -> Result<Duration> {
+    let time = time(text)?;
+    ensure!(!time.is_zero(), "it must be more than 0");
+    Ok(time)
+}
+
+pub fn size(text: &str) -> Result<(u32, u32)> {
+    let sides = text.split_once(['x', 'X']);
+    let sides = sides.and_then(|(width, height)| width.parse().ok().zip(height.parse().ok()));
+    let (width, height): (u32, u32) = sides.context("give WIDTHxHEIGHT, such as 1280x720")?;
+    let allowed = 1..=MAX_SIDE as u32;
+    ensure!(
+        allowed.contains(&width) && allowed.contains(&height),
+        "the limit is 1 to {MAX_SIDE} pixels a side"
+    );
+    Ok((width, height))
+}
+
+/// A number or a fraction. 23.976, 29.97 and 59.94 stand for the NTSC rates.
+pub fn rate(text: &str) -> Result<gst::Fraction> {
+    let rate = match text {
+        "23.976" | "23.98" => Some((24000, 1001)),
+        "29.97" => Some((30000, 1001)),
+        "59.94" => Some((60000, 1001)),
+        _ => match text.split_once('/') {
+            Some((frames, seconds)) => frames.parse().ok().zip(seconds.parse().ok()),
+            None => text.parse().ok().map(|rate: f64| ((rate * 1000.0).round() as i32, 1000)),
+        },
+    };
+    let rate = rate.filter(|&(frames, seconds)| (1..i32::MAX).contains(&frames) && seconds > 0);
+    let (frames, seconds) = rate.context("give frames a second, such as 25 or 30000/1001")?;
+    Ok(gst::Fraction::new(frames, seconds))
+}
+
+/// Bits a second with an optional `k` or `M`, as kilobits a second.
+pub fn kilobits(text: &str) -> Result<u32> {
+    let (number, scale) = match (text.strip_suffix(['k', 'K']), text.strip_suffix(['m', 'M'])) {
+        (Some(number), _) => (number, 1.0),
+        (_, Some(number)) => (number, 1000.0),
+        _ => (text, 0.001),
+    };
+    let kilobits = number.parse().ok().map(|number: f64| number * scale);
+    let kilobits = kilobits.filter(|kilobits| (10.0..=1e6).contains(kilobits));
+    Ok(kilobits.context("give bits a second from 10k to 1000M, such as 800k or 2.5M")? as u32)
+}

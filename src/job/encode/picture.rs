@@ -1,0 +1,86 @@
+//! Bringing raw video to the format and size that its consumer takes, and doing no more.
+
+use anyhow::Result;
+use gst::prelude::*;
+use gst_video::{VideoColorMatrix, VideoColorRange, VideoColorimetry, VideoFormat, VideoInfo};
+
+use crate::format::Matrix;
+use crate::job::parts;
+
+pub fn is_deep(stream: &VideoInfo) -> bool {
+    stream.format_info().depth()[0] > 8
+}
+
+/// The raw video that an encoder takes from system memory.
+pub fn accepted_by(encoder: &gst::Element) -> gst::Caps {
+    let caps = encoder.sink_pads().first().map(|pad| pad.pad_template_caps());
+    caps.unwrap_or_else(gst::Caps::new_any).intersect(&gst::Caps::new_empty_simple("video/x-raw"))
+}
+
+/// The format to feed an encoder: 4:2:0 at the stream's depth if it takes that, else the next best.
+pub fn format_for(encoder: &gst::Element, stream: &VideoInfo) -> VideoFormat {
+    use VideoFormat::{I420, I42010le, I42210le, Nv12, P01010le, Rgb, Y42b, Y444};
+    let deep = [I42010le, P01010le].into_iter().filter(|_| is_deep(stream));
+    let own = Some(stream.format()).filter(|&format| format == Nv12);
+    let accepted = accepted_by(encoder);
+    let mut choices =
+        deep.chain(own).chain([I420, Nv12, stream.format(), I42210le, Y42b, Y444, Rgb]);
+    let takes = |format: &VideoFormat| {
+        accepted.can_intersect(&gst_video::VideoCapsBuilder::new().format(*format).build())
+    };
+    choices.find(takes).unwrap_or(I420)
+}
+
+/// The caps of a stream once it is in `format`. Tags that still hold are kept.
+pub fn in_format(caps: &gst::Caps, format: VideoFormat) -> Result<gst::Caps> {
+    let stream = VideoInfo::from_caps(caps)?;
+    let mut caps = caps.clone();
+    if stream.format() == format {
+        return Ok(caps);
+    }
+    let target = gst_video::VideoFormatInfo::from_format(format);
+    let tags = stream.colorimetry();
+    let (range, matrix) = if target.is_rgb() {
+        (VideoColorRange::Range0_255, VideoColorMatrix::Rgb)
+    } else if stream.is_yuv() || (stream.is_gray() && target.is_gray()) {
+        (tags.range(), tags.matrix())
+    } else if Matrix::guess(stream.height() as usize) == Matrix::Bt709 {
+        (VideoColorRange::Range16_235, VideoColorMatrix::Bt709)
+    } else {
+        (VideoColorRange::Range16_235, VideoColorMatrix::Bt601)
+    };
+    let tags = VideoColorimetry::new(range, matrix, tags.transfer(), tags.primaries());
+    for structure in caps.make_mut().iter_mut() {
+        structure.set("format", format.to_str());
+        structure.set("colorimetry", tags.to_string());
+        if stream.format_info().h_sub() != target.h_sub() || !target.is_yuv() {
+            structure.remove_field("chroma-site");
+        }
+    }
+    Ok(caps)
+}
+
+/// The elements that turn one kind of raw video into another; none if they are the same.
+/// A different shape is kept between black bars.
+pub fn conversion(from: &gst::Caps, to: &gst::Caps) -> Result<Vec<gst::Element>> {
+    let (have, want) = (VideoInfo::from_caps(from)?, VideoInfo::from_caps(to)?);
+    let mut row = Vec::new();
+    if have.format() != want.format() || have.colorimetry() != want.colorimetry() {
+        row.push(parts::make_with("videoconvert", &[("n-threads", "0"), ("dither", "none")])?);
+    }
+    if (have.width(), have.height(), have.par()) != (want.width(), want.height(), want.par()) {
+        row.push(parts::make_with("videoscale", &[("n-threads", "0"), ("method", "catrom")])?);
+    }
+    if !row.is_empty() {
+        let mut wanted = gst_video::VideoCapsBuilder::new()
+            .format(want.format())
+            .width(want.width() as i32)
+            .height(want.height() as i32)
+            .pixel_aspect_ratio(want.par());
+        if !want.is_gray() {
+            wanted = wanted.field("colorimetry", want.colorimetry().to_string());
+        }
+        row.push(parts::caps_filter(&wanted.build())?);
+    }
+    Ok(row)
+}

@@ -1,0 +1,178 @@
+//! What the words after `-i` and `-o` stand for.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use url::Url;
+
+use super::encode::Container;
+use crate::error::{did_you_mean, usage};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Input {
+    /// A file, a named pipe, or a pattern of numbered pictures.
+    File(PathBuf),
+    Stdin,
+    /// `None` is the first camera.
+    Camera(Option<PathBuf>),
+    Test,
+    Network(Url),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    File(PathBuf, FileFormat),
+    /// Y4M on standard output.
+    Stdout,
+    Null,
+    Display,
+    VirtualCamera(PathBuf),
+    /// The playlist's path.
+    Hls(PathBuf),
+    Network(Url),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileFormat {
+    Muxed(Container),
+    Y4m,
+    Raw,
+    Png,
+    Jpeg,
+}
+
+const EXTENSIONS: &[(&str, FileFormat)] = &[
+    ("mp4", FileFormat::Muxed(Container::Mp4)),
+    ("m4v", FileFormat::Muxed(Container::Mp4)),
+    ("mov", FileFormat::Muxed(Container::Mov)),
+    ("mkv", FileFormat::Muxed(Container::Matroska)),
+    ("webm", FileFormat::Muxed(Container::WebM)),
+    ("ts", FileFormat::Muxed(Container::MpegTs)),
+    ("y4m", FileFormat::Y4m),
+    ("raw", FileFormat::Raw),
+    ("png", FileFormat::Png),
+    ("jpg", FileFormat::Jpeg),
+    ("jpeg", FileFormat::Jpeg),
+];
+
+impl FileFormat {
+    /// The format that a path's extension stands for, in either case.
+    pub fn of(path: &Path) -> Option<Self> {
+        let extension = extension(path);
+        EXTENSIONS.iter().find(|(known, _)| *known == extension).map(|&(_, format)| format)
+    }
+}
+
+impl Input {
+    pub fn parse(word: &OsStr) -> Result<Self> {
+        Ok(match (word.to_str(), locate(word)?) {
+            (Some("-"), _) => Self::Stdin,
+            (Some("camera"), _) => Self::Camera(None),
+            (Some("test"), _) => Self::Test,
+            (_, Place::VideoDevice(path)) => Self::Camera(Some(path)),
+            (_, Place::Network(url)) => Self::Network(url),
+            (_, Place::File(path)) => Self::File(path),
+        })
+    }
+
+    pub fn is_live(&self) -> bool {
+        !matches!(self, Self::File(_) | Self::Stdin)
+    }
+}
+
+impl Output {
+    pub fn parse(word: &OsStr) -> Result<Self> {
+        Ok(match (word.to_str(), locate(word)?) {
+            (Some("-"), _) => Self::Stdout,
+            (Some("null" | "/dev/null"), _) => Self::Null,
+            (Some("display"), _) => Self::Display,
+            (_, Place::VideoDevice(path)) => Self::VirtualCamera(path),
+            (_, Place::Network(url)) => Self::Network(url),
+            (_, Place::File(path)) if extension(&path) == "m3u8" => Self::Hls(path),
+            (_, Place::File(path)) => {
+                let format = FileFormat::of(&path).ok_or_else(|| unknown_extension(&path))?;
+                Self::File(path, format)
+            }
+        })
+    }
+
+    pub fn is_live(&self) -> bool {
+        !matches!(self, Self::File(..) | Self::Stdout | Self::Null)
+    }
+}
+
+enum Place {
+    File(PathBuf),
+    VideoDevice(PathBuf),
+    Network(Url),
+}
+
+fn locate(word: &OsStr) -> Result<Place> {
+    let text = word.to_string_lossy();
+    let is_scheme = |scheme: &str| scheme.chars().all(|letter| letter.is_ascii_alphanumeric());
+    if !text.split_once("://").is_some_and(|(scheme, _)| is_scheme(scheme)) {
+        let is_device = text.starts_with("/dev/video") || text.starts_with("/dev/v4l/");
+        let place = if is_device { Place::VideoDevice } else { Place::File };
+        return Ok(place(word.into()));
+    }
+    // The text may hold a password, so these errors do not repeat it.
+    let url = Url::parse(&text).map_err(|error| usage(format!("the URI is not valid: {error}")))?;
+    if url.scheme() != "file" {
+        return Ok(Place::Network(url));
+    }
+    let path = url.to_file_path().map_err(|()| usage("a file URI starts with file:///"))?;
+    Ok(Place::File(path))
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+fn unknown_extension(path: &Path) -> anyhow::Error {
+    let known: Vec<_> = EXTENSIONS.iter().map(|&(name, _)| name).chain(["m3u8"]).collect();
+    let hint = match path.extension() {
+        Some(_) => did_you_mean(&extension(path), known.iter().copied()),
+        None => did_you_mean(&path.to_string_lossy(), ["null", "display"]),
+    };
+    usage(format!(
+        "cannot tell what to write to {}: end its name with one of .{}.{hint}",
+        path.display(),
+        known.join(", .")
+    ))
+}
+
+/// A URL without the parts that may hold a secret: its password and its query.
+pub fn printable(url: &Url) -> String {
+    let mut url = url.clone();
+    let _ = url.set_password(None);
+    url.set_query(None);
+    url.into()
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) | Self::Camera(Some(path)) => path.display().fmt(f),
+            Self::Stdin => f.write_str("standard input"),
+            Self::Camera(None) => f.write_str("camera"),
+            Self::Test => f.write_str("test"),
+            Self::Network(url) => f.write_str(&printable(url)),
+        }
+    }
+}
+
+impl fmt::Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path, _) | Self::VirtualCamera(path) | Self::Hls(path) => {
+                path.display().fmt(f)
+            }
+            Self::Stdout => f.write_str("standard output"),
+            Self::Null => f.write_str("null"),
+            Self::Display => f.write_str("display"),
+            Self::Network(url) => f.write_str(&printable(url)),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Errors on their way to and from a pipeline's bus.
+
+use anyhow::anyhow;
+use gst::prelude::*;
+
+use super::parts;
+use crate::error::{is_usage, usage};
+
+/// Fails the pipeline that holds `element`. The error's text and exit status survive the trip.
+pub fn post(element: &impl IsA<gst::Element>, error: &anyhow::Error) {
+    let kind =
+        if is_usage(error) { gst::LibraryError::Settings } else { gst::LibraryError::Failed };
+    let text = format!("{error:#}");
+    let message = gst::message::Error::builder(kind, &text)
+        .details(gst::Structure::new_empty(OURS))
+        .src(element.upcast_ref::<gst::Element>());
+    let _ = element.post_message(message.build());
+}
+
+/// Names the details of an error whose text is already fit for the user.
+const OURS: &str = "clstream";
+
+/// A bus error as the user should read it.
+pub fn explain(message: &gst::message::Error) -> anyhow::Error {
+    let error = message.error();
+    let source = source_name(message);
+    if source == "clfilter" || message.details().is_some_and(|details| details.name() == OURS) {
+        let is_usage = error.matches(gst::LibraryError::Settings);
+        return if is_usage { usage(error.message()) } else { anyhow!("{}", error.message()) };
+    }
+    anyhow!("{source}: {}", with_reason(error.message(), message.debug().as_deref()))
+}
+
+pub fn explain_warning(message: &gst::message::Warning) -> String {
+    let text = with_reason(message.error().message(), message.debug().as_deref());
+    format!("{}: {text}", source_name(message))
+}
+
+fn source_name(message: &gst::MessageRef) -> String {
+    let element = message.src().and_then(|source| source.downcast_ref::<gst::Element>());
+    element.map_or_else(|| "GStreamer".into(), parts::factory_name)
+}
+
+/// An element's debug text is a line of source positions, and then the real reason.
+fn with_reason(text: &str, debug: Option<&str>) -> String {
+    let reason = debug.and_then(|debug| debug.split_once('\n')).map(|(_, reason)| reason.trim());
+    let text = text.trim_end_matches('.');
+    without_secrets(&match reason {
+        Some(reason) if !reason.is_empty() => format!("{text} ({})", reason.replace('\n', " ")),
+        _ => text.into(),
+    })
+}
+
+/// Elements quote their URIs in full.
+pub fn without_secrets(text: &str) -> String {
+    let words = text.split_inclusive([' ', '"', '\'', '(']).map(|word| {
+        let bare = word.trim_end_matches([' ', '"', '\'', '(', ')', ',', '.']);
+        match url::Url::parse(bare) {
+            Ok(url) if url.has_authority() => {
+                super::endpoint::printable(&url) + &word[bare.len()..]
+            }
+            _ => word.into(),
+        }
+    });
+    words.collect()
+}

@@ -1,0 +1,126 @@
+//! Making, setting and joining GStreamer elements, with errors in place of panics.
+
+use anyhow::{Context, Result, bail};
+use gst::glib;
+use gst::prelude::*;
+
+use crate::error::{did_you_mean, usage};
+
+/// Debian's and Ubuntu's packages, with the starts of the names of the elements that they hold.
+const PACKAGES: &[(&str, &str)] = &[
+    ("gstreamer1.0-libav", "avdec_ avenc_ avdemux_ avmux_"),
+    ("gstreamer1.0-plugins-ugly", "x264enc asfdemux mpeg2dec a52dec"),
+    ("gstreamer1.0-x", "ximagesink xvimagesink textoverlay timeoverlay clockoverlay"),
+    ("gstreamer1.0-gl", "gl"),
+    (
+        "gstreamer1.0-plugins-base",
+        "app audioconvert audioresample audiorate audiotestsrc compositor decodebin opusenc \
+         opusdec parsebin playbin rawvideoparse subparse ssaparse tcp uridecodebin urisourcebin \
+         videoconvert videorate videoscale videotestsrc vorbis",
+    ),
+    (
+        "gstreamer1.0-plugins-good",
+        "aacparse ac3parse autovideosink autoaudiosink capssetter flac flv imagefreeze jpegdec \
+         jpegenc matroska mp4mux mpegaudioparse multifile pngdec pngenc qtdemux qtmux rtp rtsp \
+         soup splitmux udp v4l2 videocrop videoflip vp8 vp9dec vp9enc webmmux",
+    ),
+    (
+        "gstreamer1.0-plugins-bad",
+        "av1 fakevideosink fpsdisplaysink h264parse h265parse hls jpegparse mpegtsmux nv openh264 \
+         opusparse rtmp srt tsdemux tsparse va voaacenc vp9parse waylandsink x265enc",
+    ),
+];
+
+/// The sentence that says how to get a missing element.
+pub fn install_hint(factory: &str) -> String {
+    let holds = |starts: &str| starts.split(' ').any(|start| factory.starts_with(start));
+    match PACKAGES.iter().find(|(_, starts)| holds(starts)) {
+        Some((package, _)) => format!("On Debian or Ubuntu: sudo apt install {package}"),
+        None => "Install the GStreamer plugin that has it".into(),
+    }
+}
+
+pub fn is_installed(factory: &str) -> bool {
+    gst::ElementFactory::find(factory).is_some()
+}
+
+pub fn make(factory: &str) -> Result<gst::Element> {
+    if !is_installed(factory) {
+        bail!("the GStreamer element `{factory}` is missing. {}", install_hint(factory));
+    }
+    let element = gst::ElementFactory::make(factory).build();
+    element.with_context(|| format!("cannot load the GStreamer element `{factory}`"))
+}
+
+/// Makes an element and sets its properties from text.
+pub fn make_with(factory: &str, properties: &[(&str, &str)]) -> Result<gst::Element> {
+    let element = make(factory)?;
+    for (name, value) in properties {
+        set(&element, name, value)?;
+    }
+    Ok(element)
+}
+
+pub fn caps_filter(caps: &gst::Caps) -> Result<gst::Element> {
+    let filter = make("capsfilter")?;
+    filter.set_property("caps", caps);
+    Ok(filter)
+}
+
+/// The name that the element was made by.
+pub fn factory_name(element: &gst::Element) -> String {
+    element.factory().map_or_else(|| element.name(), |factory| factory.name()).into()
+}
+
+/// Sets a property from text. An unknown name or an unfit value is a usage error.
+pub fn set(element: &gst::Element, name: &str, text: &str) -> Result<()> {
+    let owner = factory_name(element);
+    let settable = |spec: &glib::ParamSpec| {
+        spec.flags().contains(glib::ParamFlags::WRITABLE)
+            && !spec.flags().contains(glib::ParamFlags::CONSTRUCT_ONLY)
+    };
+    let Some(spec) = element.find_property(name).filter(settable) else {
+        let specs = element.list_properties();
+        let hint = did_you_mean(name, specs.iter().map(|spec| spec.name()));
+        return Err(usage(format!("{owner} has no property `{name}` to set.{hint}")));
+    };
+    let value = if spec.value_type() == glib::Type::STRING {
+        Some(text.to_value())
+    } else {
+        glib::Value::deserialize_with_pspec(text, &spec).ok()
+    };
+    let value = value.filter(|value| is_in_range(&spec, value)).ok_or_else(|| {
+        usage(format!(
+            "`{text}` is not a value for {owner}'s `{name}`; `gst-inspect-1.0 {owner}` lists them"
+        ))
+    })?;
+    element.set_property_from_value(name, &value);
+    Ok(())
+}
+
+fn is_in_range(spec: &glib::ParamSpec, value: &glib::Value) -> bool {
+    macro_rules! check {
+        ($($kind:ident $number:ty),*) => {$(
+            if let Some(spec) = spec.downcast_ref::<glib::$kind>() {
+                let range = spec.minimum()..=spec.maximum();
+                return value.get::<$number>().is_ok_and(|value| range.contains(&value));
+            }
+        )*};
+    }
+    check!(ParamSpecInt i32, ParamSpecUInt u32, ParamSpecInt64 i64, ParamSpecUInt64 u64);
+    check!(ParamSpecFloat f32, ParamSpecDouble f64);
+    !spec.value_type().is_a(glib::Type::ENUM) || glib::EnumValue::from_value(value).is_some()
+}
+
+/// One of an element's permanent pads.
+pub fn pad(element: &gst::Element, name: &str) -> Result<gst::Pad> {
+    element.static_pad(name).with_context(|| format!("{} has no {name} pad", factory_name(element)))
+}
+
+/// Adds elements to a bin, links them in a row and brings them to the bin's state.
+pub fn add_row(bin: &impl IsA<gst::Bin>, row: &[gst::Element]) -> Result<()> {
+    bin.add_many(row)?;
+    gst::Element::link_many(row)?;
+    row.iter().rev().try_for_each(|element| element.sync_state_with_parent())?;
+    Ok(())
+}

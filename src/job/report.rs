@@ -1,0 +1,105 @@
+//! The figures behind `--report`, `--stats-every` and the summary.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use gst::prelude::*;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+#[derive(Clone, Default)]
+pub struct Reporting {
+    /// Where the JSON report goes.
+    pub file: Option<PathBuf>,
+    pub stats_every: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Percentiles {
+    pub p50: f64,
+    pub p99: f64,
+    pub max: f64,
+}
+
+/// What a pipeline's `clfilter`s have done: counts are summed, and times are the worst one's.
+#[derive(Clone, Default, Serialize)]
+pub struct FilterStats {
+    pub device: Option<String>,
+    pub frames_in: u64,
+    pub frames_out: u64,
+    pub frames_dropped: u64,
+    pub latency_ms: Percentiles,
+    #[serde(skip)]
+    pub device_seconds: f64,
+    #[serde(skip)]
+    pub upstream_wait_seconds: f64,
+    #[serde(skip)]
+    pub downstream_wait_seconds: f64,
+}
+
+/// Every `clfilter` in a bin, however deep.
+pub fn filters_in(bin: &impl IsA<gst::Bin>) -> Vec<gst::Element> {
+    loop {
+        // The search fails if the bin changes under it.
+        let search = bin.upcast_ref().iterate_all_by_element_factory_name("clfilter");
+        if let Ok(found) = search.into_iter().collect() {
+            return found;
+        }
+    }
+}
+
+impl FilterStats {
+    pub fn of(filters: &[gst::Element]) -> Self {
+        let all: Vec<gst::Structure> = filters.iter().map(|it| it.property("stats")).collect();
+        let sum = |key| all.iter().filter_map(|stats| stats.get::<u64>(key).ok()).sum();
+        let worst = |key| all.iter().filter_map(|stats| stats.get(key).ok()).fold(0.0, f64::max);
+        let devices = all.iter().filter_map(|stats| stats.get::<String>("device").ok());
+        Self {
+            device: devices.into_iter().find(|name| !name.is_empty()),
+            frames_in: sum("frames-in"),
+            frames_out: sum("frames-out"),
+            frames_dropped: sum("frames-dropped"),
+            latency_ms: Percentiles {
+                p50: worst("latency-p50-ms"),
+                p99: worst("latency-p99-ms"),
+                max: worst("latency-max-ms"),
+            },
+            device_seconds: worst("device-seconds"),
+            upstream_wait_seconds: worst("upstream-wait-seconds"),
+            downstream_wait_seconds: worst("downstream-wait-seconds"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    #[default]
+    Running,
+    Done,
+    Interrupted,
+    Failed,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct Report {
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(flatten)]
+    pub filter: FilterStats,
+    /// Since the pipeline was started.
+    pub seconds: f64,
+    pub fps: f64,
+    /// The keys that one kind of job adds.
+    #[serde(flatten)]
+    pub extra: Map<String, Value>,
+}
+
+impl Report {
+    pub fn new(filter: FilterStats, elapsed: Duration) -> Self {
+        let seconds = elapsed.as_secs_f64();
+        let fps = if seconds > 0.0 { filter.frames_out as f64 / seconds } else { 0.0 };
+        Self { filter, seconds, fps, ..Self::default() }
+    }
+}
