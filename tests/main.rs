@@ -1,3 +1,4 @@
 //! Tests through the command and the element, as users meet them.
 
+mod filters_command;
 mod support;

@@ -1,6 +1,7 @@
 //! Arguments, progress, messages and exit status. Each subcommand has a file.
 
 mod console;
+mod filters;
 mod run;
 mod values;
 
@@ -24,6 +25,8 @@ struct Cli {
 enum Command {
     /// Filter a file, a camera or a stream
     Run(Box<run::RunArgs>),
+    /// List the filters, or show the options and examples of one
+    Filters(filters::FiltersArgs),
 }
 
 /// Runs the `clstream` command. The first argument is the program's name.
@@ -46,5 +49,6 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(arguments) => run::run(*arguments),
+        Command::Filters(arguments) => filters::run(arguments),
     }
 }

@@ -3,6 +3,8 @@
 mod functions;
 mod literal;
 mod parser;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::sync::Arc;
@@ -50,6 +52,10 @@ impl Expr {
             stack.push(value);
         }
         stack[0]
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     pub fn uses(&self, variable: &str) -> bool {

@@ -1,0 +1,58 @@
+//! Errors that show their place in the chain's text.
+
+use std::ops::Range;
+
+use textwrap::core::display_width;
+
+use crate::error::usage;
+
+/// How much of a long line, or of a long value, an error shows.
+const SHOWN_BEFORE: usize = 40;
+const SHOWN_AFTER: usize = 50;
+
+pub(super) struct Fault {
+    place: Range<usize>,
+    reason: String,
+}
+
+impl Fault {
+    pub fn new(place: &Range<usize>, reason: impl Into<String>) -> Self {
+        Self { place: place.clone(), reason: reason.into() }
+    }
+
+    /// The usage error: the reason, then the line of `text` with the place marked under it.
+    pub fn in_text(self, text: &str) -> anyhow::Error {
+        let (before, after) = text.split_at(self.place.start);
+        let line = before.matches('\n').count() + 1;
+        let before = before.rsplit('\n').next().unwrap_or_default();
+        let after = after.lines().next().unwrap_or_default();
+        let column = before.chars().count() + 1;
+
+        let marked = display_width(&shorten(&after[..self.place.len().min(after.len())]));
+        let (before, after) = (shorten_from_start(before), shorten(after));
+        let (indent, carets) = (" ".repeat(display_width(&before)), "^".repeat(marked.max(1)));
+        usage(format!(
+            "{}\n  at line {line}, column {column} of the chain:\n    {before}{after}\n    {indent}{carets}",
+            self.reason.trim_end()
+        ))
+    }
+}
+
+/// The start of `text`, on one line and safe to print.
+pub(super) fn shorten(text: &str) -> String {
+    match text.char_indices().nth(SHOWN_AFTER) {
+        Some((cut, _)) => printable(&text[..cut]) + "...",
+        None => printable(text),
+    }
+}
+
+fn shorten_from_start(text: &str) -> String {
+    match text.char_indices().nth_back(SHOWN_BEFORE) {
+        Some((cut, _)) if cut > 0 => format!("...{}", printable(&text[cut..])),
+        _ => printable(text),
+    }
+}
+
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

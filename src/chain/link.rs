@@ -1,0 +1,157 @@
+//! One filter of a chain, with its options checked against the filter's declaration.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::fault::{Fault, shorten};
+use super::quoting::{NAME_END, Token, is_key_letter, quote, quote_once};
+use super::syntax::{WrittenFilter, WrittenOption};
+use super::unknown::syntax_hint;
+use crate::error::did_you_mean;
+use crate::filters::Filter;
+use crate::param::{AnyParam, Args, Expr, Param, Rejection};
+
+/// The option that every filter has.
+const ENABLE: Param<Expr> =
+    Param::expr("enable", "Whether the filter is on", "1", &["t", "n", "w", "h", "pos"]);
+
+#[derive(Clone)]
+pub struct Link {
+    pub filter: &'static Filter,
+    /// The name after `@`.
+    pub instance: Option<String>,
+    pub args: Args,
+    /// An expression of `t`, `n`, `w`, `h` and `pos`.
+    pub enable: Option<Expr>,
+    /// Where the filter's name is in the chain's text.
+    place: Range<usize>,
+    /// Where each value is, by the option's declared name. The last for a name counts.
+    value_places: Vec<(String, Range<usize>)>,
+}
+
+impl Link {
+    pub(super) fn bind(filter: &'static Filter, written: &WrittenFilter) -> Result<Self, Fault> {
+        let mut link = Self {
+            filter,
+            instance: written.instance.clone(),
+            args: Args::new(filter.params),
+            enable: None,
+            place: written.place.clone(),
+            value_places: Vec::new(),
+        };
+        let mut after_named = false;
+        for (index, WrittenOption { key, value }) in written.options.iter().enumerate() {
+            after_named |= key.is_some();
+            let name = match key {
+                Some(key) => link.option_named(&key.text()).map_err(|e| Fault::new(&key.place, e)),
+                None => link.option_at(index, after_named, value),
+            };
+            link.bind_value(&name?, value)?;
+        }
+        Ok(link)
+    }
+
+    pub(super) fn bind_value(&mut self, name: &str, value: &Token) -> Result<(), Fault> {
+        let text = value.text();
+        self.value_places.push((name.to_owned(), value.place.clone()));
+        self.set(name, &text).map_err(|e| Fault::new(&value.place, e + syntax_hint(&text)))
+    }
+
+    /// Sets the option whose declared name is `name`.
+    pub(super) fn set(&mut self, name: &str, text: &str) -> Result<(), String> {
+        let outcome = if name == ENABLE.name() {
+            let mut args = Args::new(&[&ENABLE]);
+            args.set(name, text).map(|()| self.enable = args.given(&ENABLE))
+        } else {
+            self.args.set(name, text)
+        };
+        outcome.map_err(|reason| self.about_value(name, text, &reason))
+    }
+
+    /// The declared name of the option that the user calls `key`.
+    pub(super) fn option_named(&self, key: &str) -> Result<String, String> {
+        let params = || self.filter.params.iter().copied().chain([&ENABLE as &dyn AnyParam]);
+        if let Some(param) = params().find(|param| param.names().contains(&key)) {
+            return Ok(param.name().to_owned());
+        }
+        if self.filter.open_options && !key.is_empty() && key.chars().all(is_key_letter) {
+            return Ok(key.to_owned());
+        }
+        let hint = did_you_mean(key, params().flat_map(|param| param.names()));
+        let (title, key) = (self.title(), shorten(key));
+        Err(format!("{title}: there is no option `{key}`.{hint} {}", self.list_options()))
+    }
+
+    fn option_at(&self, index: usize, after_named: bool, value: &Token) -> Result<String, Fault> {
+        let problem = match self.filter.params.get(index) {
+            _ if after_named => "follows a named option, so it needs a name too",
+            Some(param) => return Ok(param.name().to_owned()),
+            None => "is one too many",
+        };
+        let (title, text, options) = (self.title(), shorten(&value.text()), self.list_options());
+        Err(Fault::new(&value.place, format!("{title}: the value `{text}` {problem}. {options}")))
+    }
+
+    pub(super) fn is_given(&self, name: &str) -> bool {
+        self.texts().any(|(given, _)| given == name)
+    }
+
+    /// Ties an error from this filter's plan to the option that it blames, else to the filter.
+    pub(super) fn blame(&self, error: &anyhow::Error) -> Fault {
+        let Some(Rejection { option, reason }) = error.downcast_ref() else {
+            return Fault::new(&self.place, format!("{}: {error:#}", self.title()));
+        };
+        let place = self.value_places.iter().rfind(|(name, _)| name == option);
+        let message = match self.texts().find(|(name, _)| name == option) {
+            Some((name, text)) => self.about_value(name, text, reason),
+            None => format!("{}: option `{option}`: {reason}", self.title()),
+        };
+        Fault::new(place.map_or(&self.place, |(_, place)| place), message)
+    }
+
+    /// `name` or `name@instance`.
+    pub fn title(&self) -> String {
+        match &self.instance {
+            Some(instance) => format!("{}@{instance}", self.filter.name),
+            None => self.filter.name.to_owned(),
+        }
+    }
+
+    fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.args.texts().chain(self.enable.iter().map(|enable| (ENABLE.name(), enable.text())))
+    }
+
+    fn about_value(&self, name: &str, text: &str, reason: &str) -> String {
+        format!("{}: `{name}={}`: {reason}", self.title(), shorten(text))
+    }
+
+    fn list_options(&self) -> String {
+        let supported = self.filter.params.iter().filter(|param| param.is_supported());
+        match supported.map(|param| param.name()).collect::<Vec<_>>().as_slice() {
+            [] => "It has no options of its own.".to_owned(),
+            names => format!("Its options are `{}`.", names.join("`, `")),
+        }
+    }
+}
+
+/// Links are equal when they do the same work, wherever they are in their chains.
+impl PartialEq for Link {
+    fn eq(&self, other: &Self) -> bool {
+        self.title() == other.title() && self.args == other.args && self.enable == other.enable
+    }
+}
+
+impl fmt::Display for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&quote_once(&self.title(), NAME_END))?;
+        self.texts().enumerate().try_for_each(|(index, (name, text))| {
+            write!(f, "{}{name}={}", if index == 0 { '=' } else { ':' }, quote(text))
+        })
+    }
+}
+
+impl fmt::Debug for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
