@@ -1,4 +1,5 @@
 //! Tests through the command and the element, as users meet them.
 
+mod docs;
 mod filters_command;
 mod support;
