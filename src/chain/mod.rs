@@ -2,6 +2,7 @@
 
 mod fault;
 mod link;
+mod plan;
 mod quoting;
 mod syntax;
 #[cfg(test)]

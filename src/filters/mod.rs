@@ -1,21 +1,24 @@
-//! The filters.
+//! The filters. Each has a file with its options, its plan and its scalar reference, and makes no
+//! OpenCL call.
 
-use crate::param::AnyParam;
+mod components;
+mod convolution;
+mod declaration;
+mod morphology;
+mod null;
+mod picture;
 
-pub struct Filter {
-    pub name: &'static str,
-    pub about: &'static str,
-    pub details: &'static str,
-    pub params: &'static [&'static dyn AnyParam],
-    pub examples: &'static [&'static str],
-    pub open_options: bool,
-}
+pub use declaration::{Aspect, Filter, Fixture, Reference};
+pub use picture::{Picture, Samples};
 
-pub static ALL: &[&Filter] = &[&Filter {
-    name: "null",
-    about: "Leaves the frames unchanged.",
-    details: "",
-    params: &[],
-    examples: &["null"],
-    open_options: false,
-}];
+pub static ALL: &[&Filter] = &[
+    &convolution::CONVOLUTION,
+    &convolution::CONVOLUTION_OPENCL,
+    &morphology::DILATION,
+    &morphology::DILATION_OPENCL,
+    &morphology::EROSION,
+    &morphology::EROSION_OPENCL,
+    &null::HWDOWNLOAD,
+    &null::HWUPLOAD,
+    &null::NULL,
+];

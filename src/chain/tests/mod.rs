@@ -12,7 +12,7 @@ use anyhow::Result;
 
 use super::Chain;
 use crate::error::is_usage;
-use crate::filters::{self, Filter};
+use crate::filters::Filter;
 use crate::param::{AnyParam, Expr, Param};
 
 const WIDTH: Param<Expr> = Param::expr("w", "Width", "iw", &["iw"]).aliases(&["width"]);
@@ -27,7 +27,7 @@ const FILE: Param<Option<PathBuf>> = Param::file("file", "Source");
 
 static KNOWN: LazyLock<[&Filter; 4]> = LazyLock::new(|| {
     let filter = |name, params: &'static [&'static dyn AnyParam], open_options| {
-        &*Box::leak(Box::new(Filter { name, params, open_options, ..*filters::ALL[0] }))
+        &*Box::leak(Box::new(Filter { name, params, open_options, ..Filter::PLAIN }))
     };
     [
         filter("hflip", &[], false),

@@ -1,0 +1,196 @@
+//! Device memory for a plan's stores, with scratch planes sharing it along the chain.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::frame::DeviceFrame;
+use super::{Queues, Work};
+use crate::device::Device;
+use crate::device::cl::{Buffer, Place};
+use crate::format::{Layout, PlaneLayout};
+use crate::plan::{Action, Pace, Plan, Position, Storage, Store};
+
+/// Frames on the device at once, at the usual depth.
+const FRAMES_IN_FLIGHT: usize = 2;
+
+pub struct Stores {
+    buffers: Vec<Buffer>,
+    /// For each scratch or constant store in use, its buffer's index and its stride.
+    homes: HashMap<usize, (usize, usize)>,
+    pub states: Vec<StateBuffers>,
+}
+
+pub struct StateBuffers {
+    pub previous: Buffer,
+    pub next: Buffer,
+    pub is_fresh: bool,
+}
+
+/// The frames of one run of a section.
+pub struct Frames<'a> {
+    /// In the order of `Position`.
+    pub inputs: [&'a DeviceFrame; 3],
+    pub output: &'a DeviceFrame,
+}
+
+impl Stores {
+    /// `plan` has been lowered.
+    pub fn new(
+        device: &Device,
+        queues: &Arc<Queues>,
+        plan: &Plan,
+        output: &Layout,
+    ) -> Result<Self> {
+        let (sizes, homes) = assign(plan);
+        check_fit(device, plan, &sizes, output)?;
+        let buffers =
+            sizes.iter().map(|&size| device.zeroed_buffer(size)).collect::<Result<Vec<_>>>()?;
+
+        let mut work = Work::new(device, queues);
+        for (&store, &(home, _)) in &homes {
+            if let Storage::Constant(bytes) = &plan.stores[store].storage {
+                work.keep(bytes.clone());
+                // SAFETY: `work` keeps the bytes.
+                work.record(unsafe { queues.upload.write(&buffers[home], &raw const **bytes)? });
+            }
+        }
+        queues.upload.flush()?;
+        work.finish()?;
+
+        let states = state_stores(plan).map(|store| {
+            let [previous, next] = [(); 2].map(|()| device.zeroed_buffer(size(store)));
+            Ok(StateBuffers { previous: previous?, next: next?, is_fresh: true })
+        });
+        Ok(Self { buffers, homes, states: states.collect::<Result<_>>()? })
+    }
+
+    pub fn place<'a>(&'a self, index: usize, store: &Store, frames: &Frames<'a>) -> Place<'a> {
+        let (buffer, stride) = match store.storage {
+            Storage::Input { position, plane } => {
+                return frames.inputs[position as usize].place(plane);
+            }
+            Storage::Output { plane } => return frames.output.place(plane),
+            Storage::State { slot, position: Position::Previous } => {
+                (&self.states[slot].previous, stride(store))
+            }
+            Storage::State { slot, .. } => (&self.states[slot].next, stride(store)),
+            Storage::Scratch | Storage::Constant(_) => {
+                let (home, stride) = self.homes[&index];
+                (&self.buffers[home], stride)
+            }
+        };
+        Place { buffer, offset: 0, stride }
+    }
+}
+
+/// The layout of a frame that passes from one section to the next.
+pub fn layout_between(plan: &Plan, section: usize) -> Layout {
+    let mut end = 0;
+    let planes = plan.sections[section].results.iter().map(|&store| {
+        let offset = end;
+        end += size(&plan.stores[store]);
+        PlaneLayout { offset, stride: stride(&plan.stores[store]) }
+    });
+    Layout { planes: planes.collect(), size: end }
+}
+
+/// Whole cache lines, and never so round a number that a column's samples share a cache set.
+fn stride(store: &Store) -> usize {
+    if let Storage::Constant(_) = store.storage {
+        return store.row_bytes();
+    }
+    let stride = store.row_bytes().next_multiple_of(64);
+    if stride.is_multiple_of(1024) { stride + 64 } else { stride }
+}
+
+fn size(store: &Store) -> usize {
+    stride(store) * store.height
+}
+
+fn state_stores(plan: &Plan) -> impl Iterator<Item = &Store> {
+    plan.stores
+        .iter()
+        .filter(|store| matches!(store.storage, Storage::State { position: Position::Next, .. }))
+}
+
+/// The sizes of the buffers needed, and each store's buffer and stride.
+fn assign(plan: &Plan) -> (Vec<usize>, HashMap<usize, (usize, usize)>) {
+    let actions = plan.sections.iter().flat_map(|section| &section.steps).map(|step| &step.action);
+    let touched = |action: &Action| [action.reads(), action.writes()].concat();
+    let uses: Vec<(usize, usize)> = (actions.map(touched).enumerate())
+        .flat_map(|(step, planes)| planes.into_iter().map(move |plane| (plane.store, step)))
+        .collect();
+    let last_use: HashMap<usize, usize> = uses.iter().copied().collect();
+
+    let (mut sizes, mut busy_until) = (Vec::<usize>::new(), Vec::new());
+    let mut homes = HashMap::new();
+    for (index, step) in uses {
+        let store = &plan.stores[index];
+        let is_scratch = store.storage == Storage::Scratch;
+        if homes.contains_key(&index)
+            || !is_scratch && !matches!(store.storage, Storage::Constant(_))
+        {
+            continue;
+        }
+        let free = (0..sizes.len()).filter(|&home| is_scratch && busy_until[home] < step);
+        let home =
+            free.min_by_key(|&home| (sizes[home] < size(store), sizes[home].abs_diff(size(store))));
+        let home = home.unwrap_or_else(|| {
+            sizes.push(0);
+            busy_until.push(0);
+            sizes.len() - 1
+        });
+        sizes[home] = sizes[home].max(size(store));
+        busy_until[home] = if is_scratch { last_use[&index] } else { usize::MAX };
+        homes.insert(index, (home, stride(store)));
+    }
+    (sizes, homes)
+}
+
+fn check_fit(device: &Device, plan: &Plan, buffers: &[usize], output: &Layout) -> Result<()> {
+    let mut sizes = buffers.to_vec();
+    sizes.extend(state_stores(plan).flat_map(|store| [size(store); 2]));
+    sizes.extend([Layout::aligned(&plan.input, 4).size, output.size].repeat(FRAMES_IN_FLIGHT));
+    for (section, next) in plan.sections[1..].iter().enumerate() {
+        let held = if let Pace::Window(_) = next.pace { 2 } else { 1 };
+        sizes.extend([layout_between(plan, section).size].repeat(held + FRAMES_IN_FLIGHT));
+    }
+    let (total, largest) =
+        (sizes.iter().sum::<usize>() as u64, sizes.iter().copied().max().unwrap_or(0) as u64);
+    let info = device.info();
+    // Kernels reckon offsets in an `int`.
+    let largest_allowed = info.largest_buffer.min(i32::MAX as u64);
+    let mib = |bytes: u64| bytes.div_ceil(1 << 20);
+    ensure!(
+        total <= info.memory_bytes && largest <= largest_allowed,
+        "this chain on {} frames needs {} MiB of device memory, {} MiB of it in one piece, but {} has {} MiB \
+         and allows {} MiB in one piece. Use smaller frames, fewer filters or another --device",
+        plan.input,
+        mib(total),
+        mib(largest),
+        info.name,
+        mib(info.memory_bytes),
+        mib(largest_allowed),
+    );
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::{PixelFormat, VideoInfo};
+    use crate::plan::{Planner, Schedule};
+
+    #[test]
+    fn a_long_chain_needs_two_scratch_planes() {
+        let (mut planner, mut image) = Planner::new(&VideoInfo::new(PixelFormat::GRAY8, 64, 10));
+        for _ in 0..20 {
+            let next = planner.plane_like(image.planes[0]);
+            planner.copy(image.planes[0], next);
+            image.planes[0] = next;
+        }
+        assert_eq!(assign(&planner.finish(&image).lowered(Schedule::Gpu)).0, [640, 640]);
+    }
+}

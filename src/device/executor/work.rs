@@ -1,0 +1,100 @@
+//! Commands on their way through the three queues, and the memory that they need until they end.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::device::Device;
+use crate::device::cl::{Event, Queue};
+
+/// Separate queues let a GPU upload one frame and download another while it computes a third.
+pub struct Queues {
+    pub upload: Queue,
+    pub compute: Queue,
+    pub download: Queue,
+    is_timed: bool,
+}
+
+impl Queues {
+    pub fn new(device: &Device, is_timed: bool) -> Result<Arc<Self>> {
+        let queue = || Queue::new(device.context(), is_timed);
+        Ok(Arc::new(Self { upload: queue()?, compute: queue()?, download: queue()?, is_timed }))
+    }
+}
+
+/// When a transfer or a pass ran, on the device's clock.
+#[derive(Clone, Debug)]
+pub struct Span {
+    pub label: String,
+    pub start_ns: u64,
+    pub end_ns: u64,
+}
+
+/// Dropping it waits for its commands, even those of a frame that failed half-way.
+pub struct Work {
+    device: Device,
+    pub queues: Arc<Queues>,
+    events: Vec<Event>,
+    labelled: Vec<(String, Event)>,
+    kept: Vec<Box<dyn Any + Send>>,
+}
+
+impl Work {
+    pub fn new(device: &Device, queues: &Arc<Queues>) -> Self {
+        let (device, queues) = (device.clone(), queues.clone());
+        Self { device, queues, events: Vec::new(), labelled: Vec::new(), kept: Vec::new() }
+    }
+
+    /// Holds `memory` until the commands have ended. Call it before enqueuing those that use it.
+    pub fn keep(&mut self, memory: impl Any + Send) {
+        self.kept.push(Box::new(memory));
+    }
+
+    pub fn record(&mut self, event: Event) -> Event {
+        self.events.push(event.clone());
+        event
+    }
+
+    /// As `record`, for a command that has a span.
+    pub fn record_as(&mut self, label: &str, event: Event) -> Event {
+        if self.queues.is_timed {
+            self.labelled.push((label.to_owned(), event.clone()));
+        }
+        self.record(event)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.events.is_empty()
+    }
+
+    /// Every command is checked: a driver need not pass one's failure on to the next.
+    pub fn wait(&self) -> Result<()> {
+        self.events.iter().rev().try_for_each(|event| self.device.wait(event))
+    }
+
+    /// Waits, and gives the spans if the queues are timed.
+    pub fn finish(mut self) -> Result<Vec<Span>> {
+        self.wait()?;
+        self.events.clear();
+        let span = |(label, event): (String, Event)| {
+            event.times().map(|(start_ns, end_ns)| Span { label, start_ns, end_ns })
+        };
+        self.labelled.drain(..).map(span).collect()
+    }
+}
+
+impl Drop for Work {
+    fn drop(&mut self) {
+        if self.is_empty() {
+            return;
+        }
+        for queue in [&self.queues.upload, &self.queues.compute, &self.queues.download] {
+            let _ = queue.flush();
+        }
+        if self.events.iter().rev().any(|event| self.device.wait_for_end(event).is_err()) {
+            // The device may yet touch the memory, and releasing a busy queue may block.
+            std::mem::forget((std::mem::take(&mut self.kept), self.queues.clone()));
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Memory that goes back to its pool when its holder has done with it.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, Mutex, Weak};
+
+use anyhow::Result;
+
+use super::{Block, lock};
+
+/// It grows as far as its holders need, and never waits for one.
+pub(super) struct Pool<T>(Arc<Mutex<Vec<T>>>);
+
+/// It may outlive its pool.
+pub struct Lease<T> {
+    item: Option<T>,
+    home: Weak<Mutex<Vec<T>>>,
+}
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self(Arc::default())
+    }
+}
+
+impl<T> Pool<T> {
+    /// The item returned last, which is the likeliest to be in a cache, if it `suits`.
+    pub fn take(
+        &self,
+        suits: impl Fn(&T) -> bool,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<Lease<T>> {
+        let idle = lock(&self.0).pop();
+        let item = idle.filter(suits).map_or_else(make, Ok)?;
+        Ok(Lease { item: Some(item), home: Arc::downgrade(&self.0) })
+    }
+}
+
+impl<T> Deref for Lease<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.item.as_ref().expect("a lease holds its item until it is dropped")
+    }
+}
+
+impl<T> DerefMut for Lease<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.item.as_mut().expect("a lease holds its item until it is dropped")
+    }
+}
+
+impl<T> Drop for Lease<T> {
+    fn drop(&mut self) {
+        if let Some(home) = self.home.upgrade() {
+            lock(&home).extend(self.item.take());
+        }
+    }
+}
+
+impl AsRef<[u8]> for Lease<Block> {
+    fn as_ref(&self) -> &[u8] {
+        Block::as_ref(self)
+    }
+}
+
+impl AsMut<[u8]> for Lease<Block> {
+    fn as_mut(&mut self) -> &mut [u8] {
+        Block::as_mut(self)
+    }
+}

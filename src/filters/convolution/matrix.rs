@@ -1,0 +1,76 @@
+//! A convolution's weights and their places.
+
+use crate::filters::Samples;
+
+const MOST_WEIGHTS: usize = 49;
+
+/// Keeps every sum, and its product with any gain, far inside a `float`.
+const LARGEST_WEIGHT: f64 = i32::MAX as f64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    Square,
+    Row,
+    Column,
+}
+
+pub struct Matrix {
+    /// Those whose weight is not zero.
+    pub taps: Vec<Tap>,
+}
+
+pub struct Tap {
+    pub dx: i32,
+    pub dy: i32,
+    pub weight: f64,
+}
+
+impl Matrix {
+    /// `weights` come row by row. An error is the reason alone.
+    pub fn new(weights: Vec<f64>, shape: Shape) -> Result<Self, String> {
+        let count = weights.len();
+        let fits_a_line = count % 2 == 1 && count <= MOST_WEIGHTS;
+        let (columns, rows) = match shape {
+            Shape::Square if matches!(count, 9 | 25 | 49) => (count.isqrt(), count.isqrt()),
+            Shape::Square => {
+                return Err(format!("a square matrix has 9, 25 or 49 numbers, not {count}"));
+            }
+            Shape::Row if fits_a_line => (count, 1),
+            Shape::Column if fits_a_line => (1, count),
+            _ => {
+                let rule = format!("an odd count of numbers up to {MOST_WEIGHTS}");
+                return Err(format!("a row or column has {rule}, not {count}"));
+            }
+        };
+        if weights.iter().any(|weight| weight.abs() > LARGEST_WEIGHT) {
+            return Err(format!("a weight must be from -{LARGEST_WEIGHT} to {LARGEST_WEIGHT}"));
+        }
+        let taps = weights.into_iter().enumerate().map(|(index, weight)| Tap {
+            dx: (index % columns) as i32 - columns as i32 / 2,
+            dy: (index / columns) as i32 - rows as i32 / 2,
+            weight,
+        });
+        Ok(Self { taps: taps.filter(|tap| tap.weight != 0.0).collect() })
+    }
+
+    /// The gain that keeps a flat picture's brightness; 1 if the weights cancel out.
+    pub fn normalising_gain(&self) -> f64 {
+        let total: f64 = self.taps.iter().map(|tap| tap.weight).sum();
+        let magnitude: f64 = self.taps.iter().map(|tap| tap.weight.abs()).sum();
+        // Decimal fractions that cancel on paper leave a rounding error in binary.
+        let cancels = total.abs() <= magnitude * 1e-12 || total.abs() < 1e-20;
+        if cancels { 1.0 } else { 1.0 / total }
+    }
+
+    /// How far the taps lie from the centre, across and down.
+    pub fn reach(&self) -> (usize, usize) {
+        let farthest = |offset: fn(&Tap) -> i32| {
+            self.taps.iter().map(|tap| offset(tap).unsigned_abs() as usize).max().unwrap_or(0)
+        };
+        (farthest(|tap| tap.dx), farthest(|tap| tap.dy))
+    }
+
+    pub fn sum_at(&self, plane: &Samples, x: i32, y: i32) -> f64 {
+        self.taps.iter().map(|tap| tap.weight * f64::from(plane.at(x + tap.dx, y + tap.dy))).sum()
+    }
+}

@@ -1,0 +1,76 @@
+//! The one declaration from which a filter's parsing, help, work and tests all derive.
+
+use anyhow::Result;
+
+use super::Picture;
+use crate::format::VideoInfo;
+use crate::param::{AnyParam, Args};
+use crate::plan::{Image, Planner, ReportFields};
+
+pub struct Filter {
+    pub name: &'static str,
+    /// One sentence.
+    pub about: &'static str,
+    /// The rest of its entry in the manual, with any deliberate difference from FFmpeg.
+    pub details: &'static str,
+    /// In positional order.
+    pub params: &'static [&'static dyn AnyParam],
+    /// Whether it also takes named options that it does not declare.
+    pub open_options: bool,
+    pub examples: &'static [&'static str],
+    /// What it may change about the stream.
+    pub changes: &'static [Aspect],
+    pub plan: fn(&Args, &Image, &mut Planner) -> Result<Image>,
+    pub reference: Reference,
+    /// How far a sample may be from the reference's, in code values.
+    pub max_error: u32,
+    /// Chains that the harness checks against the reference; without any, it takes `examples`.
+    /// The first must suit every format and size, and is all that `doctor` runs by default.
+    pub trials: &'static [&'static str],
+    pub fixtures: &'static [Fixture],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aspect {
+    /// With the pixel aspect ratio.
+    Size,
+    /// With the colour metadata.
+    Format,
+    /// With interlacing.
+    Rate,
+}
+
+/// Slow, obvious code for what a filter computes.
+#[derive(Clone, Copy)]
+pub enum Reference {
+    Frame(fn(&Args, &Picture) -> Result<Picture>),
+    /// For a filter that looks at other frames, or changes their number.
+    Clip(fn(&Args, &[Picture]) -> Result<Vec<Picture>>),
+    /// For a filter that leaves the picture alone and reports on it.
+    Report(fn(&Args, &Picture) -> Result<ReportFields>),
+}
+
+/// A file that the harness makes, for the trials that mention its name.
+pub struct Fixture {
+    pub name: &'static str,
+    /// Gets the stream that the trial will run on.
+    pub contents: fn(&VideoInfo) -> Vec<u8>,
+}
+
+impl Filter {
+    /// What other declarations start from: a filter that does nothing.
+    pub const PLAIN: Self = Self {
+        name: "",
+        about: "",
+        details: "",
+        params: &[],
+        open_options: false,
+        examples: &[],
+        changes: &[],
+        plan: |_, input, _| Ok(input.clone()),
+        reference: Reference::Frame(|_, input| Ok(input.clone())),
+        max_error: 0,
+        trials: &[],
+        fixtures: &[],
+    };
+}

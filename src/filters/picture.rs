@@ -1,0 +1,59 @@
+//! Pictures in host memory, as the scalar references see them.
+
+use crate::format::{Moment, VideoInfo};
+
+/// One component's code values, row by row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Samples {
+    pub width: usize,
+    pub height: usize,
+    pub values: Vec<i32>,
+}
+
+impl Samples {
+    pub fn from_fn(width: usize, height: usize, mut value: impl FnMut(i32, i32) -> i32) -> Self {
+        let places = (0..height as i32).flat_map(|y| (0..width as i32).map(move |x| (x, y)));
+        Self { width, height, values: places.map(|(x, y)| value(x, y)).collect() }
+    }
+
+    /// Outside the plane, the nearest sample inside.
+    pub fn at(&self, x: i32, y: i32) -> i32 {
+        let x = x.clamp(0, self.width as i32 - 1) as usize;
+        let y = y.clamp(0, self.height as i32 - 1) as usize;
+        self.values[y * self.width + x]
+    }
+}
+
+/// A frame with a plane for each component, in the order of an [`Image`](crate::plan::Image).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Picture {
+    pub info: VideoInfo,
+    pub moment: Moment,
+    pub planes: Vec<Samples>,
+}
+
+impl Picture {
+    /// `value` gets the component, the column and the row.
+    pub fn from_fn(
+        info: VideoInfo,
+        moment: Moment,
+        mut value: impl FnMut(usize, i32, i32) -> i32,
+    ) -> Self {
+        let planes = (0..info.format.components.len()).map(|component| {
+            let (width, height) = info.component_size(component);
+            Samples::from_fn(width, height, |x, y| value(component, x, y))
+        });
+        Self { info, moment, planes: planes.collect() }
+    }
+
+    /// The same frame with each plane replaced by `change(component, plane)`.
+    pub fn map(&self, mut change: impl FnMut(usize, &Samples) -> Samples) -> Self {
+        let planes = self.planes.iter().enumerate().map(|(index, plane)| change(index, plane));
+        Self { planes: planes.collect(), ..*self }
+    }
+
+    /// The nearest code value, with halves rounded up.
+    pub fn rounded(&self, value: f64) -> i32 {
+        (value + 0.5).floor().clamp(0.0, f64::from(self.info.format.peak())) as i32
+    }
+}

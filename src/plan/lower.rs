@@ -1,0 +1,108 @@
+//! From all that the filters asked for to what one kind of device runs.
+
+use std::collections::HashSet;
+
+use super::stencil::{self, MOST_PLANES, MOST_STAGES};
+use super::{Action, Plan, Plane, Schedule, Step, Storage, Store};
+
+impl Plan {
+    /// Keeps one schedule's steps, drops those whose result nobody reads, and turns stencils into
+    /// as few passes as it can.
+    pub fn lowered(&self, schedule: Schedule) -> Self {
+        let mut plan = self.clone();
+        for section in &mut plan.sections {
+            let steps = &mut section.steps;
+            steps.retain(|step| step.only_for.is_none_or(|only| only == schedule));
+            drop_unread(steps, &self.stores);
+            if schedule == Schedule::Cpu {
+                join_stages(steps, &self.stores);
+            }
+            steps.dedup_by(|step, earlier| join_planes(earlier, step));
+            for step in steps {
+                if let Action::Stencil { stages, planes } = &step.action {
+                    step.action = Action::Pass(stencil::pass(stages, planes, schedule));
+                }
+            }
+        }
+        plan
+    }
+}
+
+fn drop_unread(steps: &mut Vec<Step>, stores: &[Store]) {
+    let mut read = HashSet::new();
+    steps.reverse();
+    steps.retain(|step| {
+        let matters = |plane: &Plane| {
+            stores[plane.store].storage != Storage::Scratch || read.contains(&plane.store)
+        };
+        let needed =
+            matches!(step.action, Action::ReadBack(_)) || step.action.writes().iter().any(matters);
+        if needed {
+            read.extend(step.action.reads().iter().map(|plane| plane.store));
+        }
+        needed
+    });
+    steps.reverse();
+}
+
+/// Moves a stencil into the one that alone reads its result.
+fn join_stages(steps: &mut Vec<Step>, stores: &[Store]) {
+    let mut index = 0;
+    while index < steps.len() {
+        let Some(reader) = sole_stencil_reader(steps, index, stores) else {
+            index += 1;
+            continue;
+        };
+        let first = steps.remove(index);
+        let second = &mut steps[reader - 1];
+        second.owner = format!("{}+{}", first.owner, second.owner);
+        if let (
+            Action::Stencil { stages: before, planes: from },
+            Action::Stencil { stages, planes },
+        ) = (first.action, &mut second.action)
+        {
+            stages.splice(0..0, before);
+            planes[0].from = from[0].from;
+        }
+    }
+}
+
+fn sole_stencil_reader(steps: &[Step], index: usize, stores: &[Store]) -> Option<usize> {
+    let Action::Stencil { stages, planes } = &steps[index].action else { return None };
+    let between = planes[0].to;
+    let touches = |step: &Step| {
+        step.action
+            .reads()
+            .iter()
+            .chain(&step.action.writes())
+            .any(|plane| plane.store == between.store)
+    };
+    let mut users = (index + 1..steps.len()).filter(|&later| touches(&steps[later]));
+    let (reader, None) = (users.next()?, users.next()) else { return None };
+    let Action::Stencil { stages: later, planes: read } = &steps[reader].action else {
+        return None;
+    };
+    let joinable = stores[between.store].storage == Storage::Scratch
+        && read[0].from == between
+        && steps[index].when == steps[reader].when
+        && stages.len() + later.len() <= MOST_STAGES
+        && stages.iter().chain(later).all(stencil::Stencil::is_worth_joining);
+    joinable.then_some(reader)
+}
+
+/// Adds `step`'s plane to `earlier` if they run the same stencils on independent planes.
+fn join_planes(earlier: &mut Step, step: &Step) -> bool {
+    let (Action::Stencil { stages, planes }, Action::Stencil { stages: same, planes: more }) =
+        (&mut earlier.action, &step.action)
+    else {
+        return false;
+    };
+    let joinable = stages == same
+        && earlier.when == step.when
+        && planes.len() < MOST_PLANES
+        && planes.iter().all(|pair| pair.to.store != more[0].from.store);
+    if joinable {
+        planes.push(more[0]);
+    }
+    joinable
+}

@@ -1,0 +1,193 @@
+//! Which frames run through a section, how often, and at what times.
+
+use std::collections::VecDeque;
+
+use crate::format::{Fraction, Timing};
+
+const SECOND: i128 = 1_000_000_000;
+
+/// Nanosecond timestamps miss a frame's true time a little, which must not decide a rounding.
+const TIMESTAMP_SLACK: i128 = 1_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// Each frame once, as it comes.
+    Each,
+    Rate(RateRule),
+    /// Each frame with its neighbours, once the next has come.
+    Window(Fields),
+}
+
+/// Which frames give two, one for each field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fields {
+    Never,
+    Always,
+    WhenInterlaced,
+}
+
+/// Frames leave at the multiples of 1/`rate`. Each tick shows the last frame whose time, rounded
+/// to a tick, is not later.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RateRule {
+    pub rate: Fraction,
+    pub rounding: Rounding,
+    /// How the end of the last frame is rounded.
+    pub final_rounding: Rounding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    Down,
+    Nearest,
+    Up,
+}
+
+impl RateRule {
+    fn tick(&self, time: i64, rounding: Rounding) -> i64 {
+        let (frames, period) =
+            (i128::from(*self.rate.numer()), i128::from(*self.rate.denom()) * SECOND);
+        let time = i128::from(time);
+        let scaled = match rounding {
+            Rounding::Down => (time + TIMESTAMP_SLACK) * frames,
+            Rounding::Nearest => (time + TIMESTAMP_SLACK) * frames + period / 2,
+            Rounding::Up => (time - TIMESTAMP_SLACK) * frames + period - 1,
+        };
+        scaled.div_euclid(period) as i64
+    }
+
+    fn time(&self, tick: i64) -> i64 {
+        (i128::from(tick) * i128::from(*self.rate.denom()) * SECOND
+            / i128::from(*self.rate.numer())) as i64
+    }
+}
+
+/// One run of a section.
+#[derive(Clone)]
+pub struct Due<F> {
+    pub previous: F,
+    pub current: F,
+    pub next: F,
+    /// The output's times, with the input's field order.
+    pub timing: Timing,
+    pub second_field: bool,
+}
+
+/// Applies a `Pace` to a stream of frames. Call `pop` until it gives `None` after each `push` and
+/// `drain`.
+pub struct Pacer<F> {
+    pace: Pace,
+    previous: Option<F>,
+    held: Option<(F, Timing)>,
+    /// The time between the last two frames, for a frame that states no duration.
+    interval: Option<i64>,
+    due: VecDeque<Due<F>>,
+    /// For `Pace::Rate`: the next tick to fill, and the tick before which the front of `due` ends.
+    ticks: Option<(i64, i64)>,
+}
+
+impl<F: Clone> Pacer<F> {
+    pub fn new(pace: Pace) -> Self {
+        Self { pace, previous: None, held: None, interval: None, due: VecDeque::new(), ticks: None }
+    }
+
+    pub fn push(&mut self, frame: F, mut timing: Timing) {
+        if self.pace == Pace::Each {
+            return self.due.push_back(Due::alone(frame, timing));
+        }
+        if let Pace::Rate(rule) = self.pace {
+            let pts = timing.pts.or(self.end_of_held()).unwrap_or(0);
+            timing.pts = Some(pts);
+            let first = rule.tick(pts, rule.rounding);
+            self.ticks.get_or_insert((first, first));
+        }
+        if let Some((_, held)) = &self.held {
+            self.interval =
+                timing.pts.zip(held.pts).map(|(next, pts)| next - pts).filter(|&gap| gap > 0);
+        }
+        self.release(Some(&frame), timing.pts, false);
+        self.held = Some((frame, timing));
+    }
+
+    /// Gives up the held frame. `next_pts` is that of the frame that follows, if the stream goes on.
+    pub fn drain(&mut self, next_pts: Option<i64>) {
+        self.release(None, next_pts.or(self.end_of_held()), next_pts.is_none());
+        self.previous = None;
+    }
+
+    pub fn reset(&mut self) {
+        *self = Self::new(self.pace);
+    }
+
+    pub fn pop(&mut self) -> Option<Due<F>> {
+        let (Pace::Rate(rule), Some((tick, end))) = (self.pace, &mut self.ticks) else {
+            return self.due.pop_front();
+        };
+        let mut due = self.due.front()?.clone();
+        due.timing.pts = Some(rule.time(*tick));
+        due.timing.duration = Some(rule.time(*tick + 1) - rule.time(*tick));
+        *tick += 1;
+        if tick == end {
+            self.due.clear();
+        }
+        Some(due)
+    }
+
+    fn end_of_held(&self) -> Option<i64> {
+        let (_, timing) = self.held.as_ref()?;
+        let one_tick = || if let Pace::Rate(rule) = self.pace { Some(rule.time(1)) } else { None };
+        Some(timing.pts? + timing.duration.or(self.interval).or_else(one_tick)?)
+    }
+
+    fn release(&mut self, next: Option<&F>, end: Option<i64>, is_last: bool) {
+        let Some((current, timing)) = self.held.take() else { return };
+        match self.pace {
+            Pace::Each => {}
+            Pace::Rate(rule) => {
+                let rounding = if is_last { rule.final_rounding } else { rule.rounding };
+                if let (Some((tick, last)), Some(end)) = (&mut self.ticks, end) {
+                    *last = rule.tick(end, rounding);
+                    if tick < last {
+                        self.due.push_back(Due::alone(current, timing));
+                    }
+                }
+            }
+            Pace::Window(fields) => {
+                let previous =
+                    self.previous.replace(current.clone()).unwrap_or_else(|| current.clone());
+                let next = next.unwrap_or(&current).clone();
+                let due = Due { previous, current, next, timing, second_field: false };
+                let interlaced = timing.first_field.is_some();
+                if fields == Fields::Always || fields == Fields::WhenInterlaced && interlaced {
+                    self.due.extend(both_fields(due, end));
+                } else {
+                    self.due.push_back(due);
+                }
+            }
+        }
+    }
+}
+
+impl<F: Clone> Due<F> {
+    /// A frame that is its own neighbours.
+    pub fn alone(frame: F, timing: Timing) -> Self {
+        Self {
+            previous: frame.clone(),
+            current: frame.clone(),
+            next: frame,
+            timing,
+            second_field: false,
+        }
+    }
+}
+
+fn both_fields<F: Clone>(mut first: Due<F>, end: Option<i64>) -> [Due<F>; 2] {
+    let Timing { pts, duration, .. } = first.timing;
+    let length = end.zip(pts).map(|(end, pts)| end - pts).filter(|&length| length > 0).or(duration);
+    let half = length.map(|length| length / 2);
+    first.timing.duration = half;
+    let mut second = Due { second_field: true, ..first.clone() };
+    second.timing.pts = pts.zip(half).map(|(pts, half)| pts + half);
+    second.timing.duration = length.map(|length| length - length / 2);
+    [first, second]
+}

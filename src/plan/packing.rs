@@ -1,0 +1,162 @@
+//! Between a frame's layout in memory and the one plane per component that filters see.
+
+use super::{Action, Image, Lanes, PassBuilder, Plane, Planner, Position, Sample, Source, Storage};
+use crate::format::{Component, PixelFormat};
+
+const SOURCE: Source = Source::new("packing.cl", include_str!("../../kernels/packing.cl"));
+
+/// The most components that a plane interleaves; `packing.cl` takes as many planes.
+const MOST_PARTS: usize = 4;
+
+/// A component's index, and its place in some interleaved plane.
+type Member = (usize, Component);
+
+impl Planner {
+    /// Copies between planes of one size and sample type.
+    pub fn copy(&mut self, from: Plane, to: Plane) {
+        if self.is_whole(from) && self.is_whole(to) {
+            self.add(Action::Copy { from, to });
+        } else {
+            self.packing_pass("copy", to.sample).output(to).input(from).run();
+        }
+    }
+
+    pub fn fill(&mut self, plane: Plane, value: u32) {
+        self.packing_pass("fill", plane.sample).output(plane).int(value).run();
+    }
+
+    pub(super) fn unpack_input(&mut self) -> Image {
+        let info = self.plan.input;
+        let mut components = Vec::new();
+        for plane in 0..info.format.planes() {
+            let (width, height) = info.plane_size(plane);
+            let storage = Storage::Input { position: Position::Current, plane };
+            let packed = self.store(storage, width, height, Sample::of(info.format));
+            self.source.0.push(packed);
+            self.split(
+                packed,
+                info.format.components_in(plane).collect(),
+                info.format.shift,
+                &mut components,
+            );
+        }
+        components.sort_by_key(|&(index, _)| index);
+        let trim = |(index, plane): (usize, Plane)| {
+            plane.cropped(0, 0, info.component_size(index).0, plane.height)
+        };
+        self.source.1 = components.into_iter().map(trim).collect();
+        Image { info, planes: self.source.1.clone() }
+    }
+
+    pub(super) fn pack_output(&mut self, image: &Image) {
+        let format = image.info.format;
+        for plane in 0..format.planes() {
+            let packed = self.untouched_input_plane(image, plane).unwrap_or_else(|| {
+                let width = image.info.plane_size(plane).0;
+                self.weave(image, format.components_in(plane).collect(), width, format.shift)
+            });
+            self.deliver(packed);
+        }
+    }
+
+    /// Makes `plane` the section's next result, in place where a pass writes it anyway.
+    pub(super) fn deliver(&mut self, mut plane: Plane) {
+        if !self.is_whole_scratch(plane) {
+            let own = self.plane_like(plane);
+            self.copy(plane, own);
+            plane = own;
+        }
+        let index = self.section().results.len();
+        self.plan.stores[plane.store].storage = Storage::Output { plane: index };
+        self.section().results.push(plane.store);
+    }
+
+    fn untouched_input_plane(&self, image: &Image, plane: usize) -> Option<Plane> {
+        let format: PixelFormat = image.info.format;
+        let (packed, components) = &self.source;
+        let untouched = format == self.plan.input.format
+            && format
+                .components_in(plane)
+                .all(|(index, _)| image.planes[index] == components[index]);
+        untouched.then(|| packed[plane])
+    }
+
+    fn split(
+        &mut self,
+        packed: Plane,
+        members: Vec<Member>,
+        shift: u32,
+        found: &mut Vec<(usize, Plane)>,
+    ) {
+        let groups = parts(&members);
+        if groups.len() == 1 && shift == 0 {
+            return found.push((members[0].0, packed));
+        }
+        let planes: Vec<Plane> = groups
+            .iter()
+            .map(|_| self.plane(packed.width / groups.len(), packed.height, packed.sample))
+            .collect();
+        self.interleaving_pass("split", packed.sample, groups.len(), shift)
+            .outputs(&padded(&planes))
+            .input(packed)
+            .run();
+        for (plane, group) in planes.into_iter().zip(groups).filter(|(_, group)| !group.is_empty())
+        {
+            self.split(plane, group, 0, found);
+        }
+    }
+
+    fn weave(&mut self, image: &Image, members: Vec<Member>, width: usize, shift: u32) -> Plane {
+        let groups = parts(&members);
+        let first = image.planes[members[0].0];
+        if groups.len() == 1 && shift == 0 {
+            return first;
+        }
+        let count = groups.len();
+        // The x of RGBx is the only part without a component, and it comes last.
+        let filled = groups.into_iter().filter(|group| !group.is_empty());
+        let planes: Vec<Plane> =
+            filled.map(|group| self.weave(image, group, width / count, 0)).collect();
+        let packed = self.plane(width, first.height, first.sample);
+        self.interleaving_pass("weave", packed.sample, count, shift)
+            .grid(super::Grid::Covering(width / count, packed.height))
+            .output(packed)
+            .inputs(&padded(&planes))
+            .int(planes.len())
+            .run();
+        packed
+    }
+
+    fn interleaving_pass(
+        &mut self,
+        entry: &str,
+        sample: Sample,
+        parts: usize,
+        shift: u32,
+    ) -> PassBuilder<'_> {
+        let lanes = if parts == 3 { Lanes::Standard } else { Lanes::Wide };
+        self.packing_pass(entry, sample).lanes(lanes).define("PARTS", parts).define("SHIFT", shift)
+    }
+
+    fn packing_pass(&mut self, entry: &str, sample: Sample) -> PassBuilder<'_> {
+        assert!(matches!(sample, Sample::U8 | Sample::U16), "only pictures are packed");
+        self.pass(&SOURCE, entry).lanes(Lanes::Wide).depth(8 * sample.bytes() as u32)
+    }
+}
+
+/// One level of interleaving: the members in each of its parts, with their places there. YUY2 has
+/// two parts, luma and chroma, and the second has two more.
+fn parts(members: &[Member]) -> Vec<Vec<Member>> {
+    let count = members.iter().map(|(_, component)| component.step).min().unwrap_or(1);
+    let mut parts = vec![Vec::new(); count];
+    for &(index, Component { plane, offset, step }) in members {
+        parts[offset % count]
+            .push((index, Component { plane, offset: offset / count, step: step / count }));
+    }
+    parts
+}
+
+/// Repeats planes to fill the parameters that a kernel has but does not use.
+fn padded(planes: &[Plane]) -> Vec<Plane> {
+    planes.iter().copied().cycle().take(MOST_PARTS).collect()
+}

@@ -1,0 +1,146 @@
+//! Planes of samples, and the memory behind them.
+
+use std::sync::Arc;
+
+use crate::format::{PixelFormat, VideoInfo};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sample {
+    U8,
+    U16,
+    I16,
+    I32,
+    U32,
+    U64,
+    F32,
+}
+
+impl Sample {
+    pub fn of(format: PixelFormat) -> Self {
+        if format.depth > 8 { Self::U16 } else { Self::U8 }
+    }
+
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::U8 => 1,
+            Self::U16 | Self::I16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::U64 => 8,
+        }
+    }
+
+    /// The type's name in OpenCL C.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::U8 => "uchar",
+            Self::U16 => "ushort",
+            Self::I16 => "short",
+            Self::I32 => "int",
+            Self::U32 => "uint",
+            Self::U64 => "ulong",
+            Self::F32 => "float",
+        }
+    }
+}
+
+/// A rectangle of a `Store`. Cropping and flipping one costs nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Plane {
+    pub store: usize,
+    /// The store's column and row at this plane's top left.
+    pub origin: (usize, usize),
+    pub width: usize,
+    pub height: usize,
+    /// Whether its rows run upward through the store.
+    pub flipped: bool,
+    pub sample: Sample,
+}
+
+impl Plane {
+    /// The rectangle must lie inside the plane.
+    pub fn cropped(self, x: usize, y: usize, width: usize, height: usize) -> Self {
+        assert!(x + width <= self.width && y + height <= self.height, "crop outside the plane");
+        let row = if self.flipped { self.origin.1 - y } else { self.origin.1 + y };
+        Self { origin: (self.origin.0 + x, row), width, height, ..self }
+    }
+
+    pub fn upside_down(self) -> Self {
+        let last_row = self.cropped(0, self.height - 1, self.width, 1);
+        Self { origin: last_row.origin, flipped: !self.flipped, ..self }
+    }
+
+    pub fn row_bytes(self) -> usize {
+        self.width * self.sample.bytes()
+    }
+}
+
+/// A picture on the device: a plane for each component, in the order Y, U, V, A or R, G, B, A,
+/// with the code values in the low bits. `info.format` is the layout that it would leave in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Image {
+    pub info: VideoInfo,
+    pub planes: Vec<Plane>,
+}
+
+impl Image {
+    /// The same stream with each plane replaced by `change(component, plane)`.
+    pub fn map(&self, mut change: impl FnMut(usize, Plane) -> Plane) -> Self {
+        let planes = self.planes.iter().enumerate().map(|(index, &plane)| change(index, plane));
+        Self { info: self.info, planes: planes.collect() }
+    }
+}
+
+/// What one frame leaves for the next. `previous` holds rubbish while the state is fresh.
+#[derive(Clone, Copy, Debug)]
+pub struct State {
+    pub previous: Plane,
+    pub next: Plane,
+    pub(super) slot: usize,
+}
+
+#[derive(Clone)]
+pub struct Store {
+    pub storage: Storage,
+    pub width: usize,
+    pub height: usize,
+    pub sample: Sample,
+}
+
+impl Store {
+    pub fn row_bytes(&self) -> usize {
+        self.width * self.sample.bytes()
+    }
+
+    pub(super) fn whole(&self, store: usize) -> Plane {
+        let Self { width, height, sample, .. } = *self;
+        Plane { store, origin: (0, 0), width, height, flipped: false, sample }
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Storage {
+    /// Lives within one run of a section; its memory is reused after its last reader.
+    Scratch,
+    /// Tightly packed rows, uploaded once.
+    Constant(Arc<[u8]>),
+    /// A plane of a frame that enters the section.
+    Input {
+        position: Position,
+        plane: usize,
+    },
+    /// A plane of the frame that leaves the section.
+    Output {
+        plane: usize,
+    },
+    State {
+        slot: usize,
+        position: Position,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    Previous,
+    Current,
+    Next,
+}

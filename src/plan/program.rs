@@ -1,0 +1,124 @@
+//! The text of an OpenCL program, and the ways in which one is fitted to a device.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+const PRELUDE: Source = Source::new("prelude.cl", include_str!("../../kernels/prelude.cl"));
+
+/// How a pass's work is split into work-items.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Schedule {
+    /// A strip of rows for each work-item, in wide vectors.
+    Cpu,
+    /// A few adjacent samples for each work-item.
+    Gpu,
+}
+
+/// A schedule, and the branch of the prelude that it is compiled with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    /// Clang's vector extensions where the compiler has them.
+    Cpu,
+    /// The CPU schedule in standard OpenCL C 1.2.
+    StandardCpu,
+    /// Always standard OpenCL C 1.2.
+    Gpu,
+}
+
+impl Dialect {
+    pub fn schedule(self) -> Schedule {
+        if self == Self::Gpu { Schedule::Gpu } else { Schedule::Cpu }
+    }
+}
+
+/// How many samples a kernel's vectors hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lanes {
+    /// Up to 64 on a CPU, for 8 and 16-bit arithmetic. Only operators and the prelude's functions
+    /// work on such vectors.
+    Wide,
+    /// 16 on a CPU, so that OpenCL's built-in functions work too.
+    Standard,
+    One,
+}
+
+impl Lanes {
+    pub fn on_gpu(self) -> usize {
+        if self == Self::One { 1 } else { 4 }
+    }
+
+    fn on_cpu(self) -> usize {
+        match self {
+            Self::Wide => 64,
+            Self::Standard => 16,
+            Self::One => 1,
+        }
+    }
+}
+
+/// Rows in a work-item's strip, under the CPU schedule.
+pub(super) const STRIP_ROWS: usize = 16;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Source {
+    /// The file name that compiler messages give.
+    pub name: Cow<'static, str>,
+    pub text: Cow<'static, str>,
+}
+
+impl Source {
+    pub const fn new(name: &'static str, text: &'static str) -> Self {
+        Self { name: Cow::Borrowed(name), text: Cow::Borrowed(text) }
+    }
+
+    pub(super) fn append_to(&self, program: &mut String) {
+        let harmless = |c: char| c.is_alphanumeric() || " /._-+".contains(c);
+        let name: String = self.name.chars().map(|c| if harmless(c) { c } else { '_' }).collect();
+        let _ = writeln!(program, "#line 1 \"{name}\"\n{}\n", self.text);
+    }
+}
+
+pub(super) type Defines = Vec<(&'static str, String)>;
+
+pub(super) fn append_defines(defines: &Defines, program: &mut String) {
+    for (name, value) in defines {
+        let _ = writeln!(program, "#define {name} {value}");
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Program {
+    /// Bits in the prelude's `sample`.
+    pub depth: u32,
+    pub lanes: Lanes,
+    pub defines: Defines,
+    /// In order, after the prelude.
+    pub sources: Vec<Source>,
+}
+
+impl Program {
+    pub fn text(&self, dialect: Dialect) -> String {
+        let lanes = match dialect.schedule() {
+            Schedule::Cpu => self.lanes.on_cpu(),
+            Schedule::Gpu => self.lanes.on_gpu(),
+        };
+        let fitting = vec![
+            ("CPU_SCHEDULE", u8::from(dialect != Dialect::Gpu).to_string()),
+            ("MAY_USE_EXTENSIONS", u8::from(dialect == Dialect::Cpu).to_string()),
+            ("MOST_LANES", lanes.to_string()),
+            ("STRIP_ROWS", STRIP_ROWS.to_string()),
+            ("DEPTH", self.depth.to_string()),
+        ];
+        let mut text = String::new();
+        append_defines(&fitting, &mut text);
+        PRELUDE.append_to(&mut text);
+        append_defines(&self.defines, &mut text);
+        self.sources.iter().for_each(|source| source.append_to(&mut text));
+        text
+    }
+}
+
+/// A finite value as a `float` in OpenCL C, for a define.
+pub fn float_literal(value: f64) -> String {
+    format!("({:e}f)", (value as f32).clamp(f32::MIN, f32::MAX))
+}
