@@ -119,6 +119,10 @@ impl<F: Clone> Pacer<F> {
         *self = Self::new(self.pace);
     }
 
+    pub fn has_due(&self) -> bool {
+        !self.due.is_empty()
+    }
+
     pub fn pop(&mut self) -> Option<Due<F>> {
         let (Pace::Rate(rule), Some((tick, end))) = (self.pace, &mut self.ticks) else {
             return self.due.pop_front();

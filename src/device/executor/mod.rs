@@ -131,6 +131,13 @@ impl<T: Clone> Executor<T> {
         }
     }
 
+    /// Whether `next` has anything left to do.
+    pub fn has_due(&self) -> bool {
+        self.draining.is_some()
+            || self.arriving.has_due()
+            || self.passing.iter().any(Pacer::has_due)
+    }
+
     /// Enqueues the work that is due, up to and including one output frame.
     pub fn next(&mut self) -> Result<Option<InFlight<T>>> {
         let work = Work::new(&self.device, &self.queues);
