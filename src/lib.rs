@@ -34,3 +34,4 @@ mod diagnose;
 mod cli;
 
 pub use cli::run_command;
+pub use element::register;

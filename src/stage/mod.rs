@@ -1,1 +1,251 @@
 //! Frames in flight, plan swaps and statistics.
+//!
+//! Two threads meet here. The *producer* brings frames and enqueues their work on the device. The
+//! *consumer* waits for each run in turn and carries its result away. A run holds one of `depth`
+//! places from its enqueueing until the consumer has seen it end, not until its frame has been
+//! passed on, so the device stays full while one more frame is downstream.
+//!
+//! ```text
+//! producer -> backlog -> executor -> outbox (on the device) -> consumer
+//! ```
+
+mod deliver;
+mod feed;
+mod reports;
+mod stats;
+mod swap;
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use anyhow::Result;
+
+pub use self::deliver::{Filtered, Output, Run};
+use self::reports::ReportFiles;
+pub use self::stats::{Latencies, Stats};
+pub use self::swap::ensure_same_output;
+use crate::device::{Executor, HostFrame, InFlight};
+use crate::format::Timing;
+
+pub const DEFAULT_DEPTH: u32 = 2;
+pub const MAX_DEPTH: u32 = 4;
+
+/// Filters frames of type `F`, and keeps marks of type `M` in their places between them.
+pub struct Stage<F, M> {
+    /// Held while work is enqueued, which may include copying a frame. Taken before `state`.
+    executor: Mutex<Option<Executor<Ticket<F>>>>,
+    /// Only ever held briefly.
+    state: Mutex<State<F, M>>,
+    wake_producer: Condvar,
+    wake_consumer: Condvar,
+    report_files: Mutex<ReportFiles>,
+}
+
+/// Goes through the executor with a frame, and comes back with each frame made from it.
+pub struct Ticket<F> {
+    frame: Arc<F>,
+    entered: Instant,
+    /// Counts the frames given to an executor, from 1.
+    serial: u64,
+}
+
+impl<F> Clone for Ticket<F> {
+    fn clone(&self) -> Self {
+        Self { frame: self.frame.clone(), ..*self }
+    }
+}
+
+/// A frame at the stage's door.
+pub struct Arrival<F> {
+    pub frame: F,
+    pub timing: Timing,
+    pub entered: Instant,
+    /// From when a newer frame may take its place while it waits for the device. With `None` it
+    /// is never dropped, and the producer waits with it.
+    pub expiry: Option<Instant>,
+}
+
+enum Waiting<F, M> {
+    Frame(Arrival<F>),
+    Mark(M),
+    Drain { next_pts: Option<i64> },
+    Swap(Box<Executor<Ticket<F>>>),
+}
+
+enum Job<F, M> {
+    Run { run: InFlight<Ticket<F>>, enqueued: Instant },
+    Mark(M),
+}
+
+struct State<F, M> {
+    depth: usize,
+    backlog: VecDeque<Waiting<F, M>>,
+    /// The executor has runs to enqueue, or is being given something.
+    has_due: bool,
+    /// The producer has gone on, and left the backlog to the consumer.
+    unattended: bool,
+    outbox: VecDeque<Job<F, M>>,
+    on_device: usize,
+    /// The consumer has taken a job, and has not come back for the next.
+    delivering: bool,
+    discarding: bool,
+    open: bool,
+    /// Takes over at the next frame.
+    successor: Option<Box<Executor<Ticket<F>>>>,
+    /// The serials of the last frame given to an executor, and of the last accounted for.
+    fed: u64,
+    answered: u64,
+    stats: Stats,
+}
+
+impl<F, M> State<F, M> {
+    fn new(depth: u32, open: bool) -> Self {
+        Self {
+            depth: depth as usize,
+            backlog: VecDeque::new(),
+            has_due: false,
+            unattended: false,
+            outbox: VecDeque::new(),
+            on_device: 0,
+            delivering: false,
+            discarding: false,
+            open,
+            successor: None,
+            fed: 0,
+            answered: 0,
+            stats: Stats::default(),
+        }
+    }
+
+    fn is_halted(&self) -> bool {
+        self.discarding || !self.open
+    }
+
+    fn has_room(&self) -> bool {
+        self.on_device < self.depth
+    }
+
+    fn has_unfed(&self) -> bool {
+        self.has_due || !self.backlog.is_empty()
+    }
+
+    fn is_delivering(&self) -> bool {
+        self.delivering || !self.outbox.is_empty()
+    }
+}
+
+/// Whoever catches a panic fails the stream, so a poisoned lock need only let it shut down.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn wait_while<'a, T>(
+    wake: &Condvar,
+    guard: MutexGuard<'a, T>,
+    condition: impl FnMut(&mut T) -> bool,
+) -> MutexGuard<'a, T> {
+    wake.wait_while(guard, condition).unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<F, M> Default for Stage<F, M> {
+    fn default() -> Self {
+        Self {
+            executor: Mutex::new(None),
+            state: Mutex::new(State::new(DEFAULT_DEPTH, false)),
+            wake_producer: Condvar::new(),
+            wake_consumer: Condvar::new(),
+            report_files: Mutex::default(),
+        }
+    }
+}
+
+impl<F: HostFrame + 'static, M> Stage<F, M> {
+    /// Begins a stream, with fresh statistics.
+    pub fn open(&self, depth: u32) {
+        *lock(&self.state) = State::new(depth, true);
+    }
+
+    /// Sends both threads away. Call `clear` once they have gone.
+    pub fn close(&self) {
+        lock(&self.state).open = false;
+        self.wake_producer.notify_all();
+        self.wake_consumer.notify_all();
+    }
+
+    /// Lets go of every frame, plan and file of a closed stage. The statistics stay.
+    pub fn clear(&self) {
+        let abandoned = std::mem::take(&mut lock(&self.state).outbox);
+        drop(abandoned);
+        self.forget();
+        let successor = lock(&self.state).successor.take();
+        drop(successor);
+        *lock(&self.executor) = None;
+        *lock(&self.report_files) = ReportFiles::default();
+    }
+
+    /// Throws away what is in the stage and what comes, until `resume`. Any thread may call it.
+    pub fn discard(&self) {
+        lock(&self.state).discarding = true;
+        self.wake_producer.notify_all();
+    }
+
+    /// Lets frames in again, as the start of a new timeline: the filters remember nothing.
+    pub fn resume(&self) {
+        self.discard();
+        self.await_consumer();
+        lock(&self.state).discarding = false;
+    }
+
+    /// Waits until all that has come has left, but for the frames that filters hold back.
+    pub fn settle(&self) -> Result<()> {
+        let fed = self.feed_all();
+        self.await_consumer();
+        fed
+    }
+
+    /// As `settle`, with the held frames too. `next_pts` is where the timeline goes on, if it does.
+    pub fn drain(&self, next_pts: Option<i64>) -> Result<()> {
+        lock(&self.state).backlog.push_back(Waiting::Drain { next_pts });
+        self.settle()?;
+        let mut state = lock(&self.state);
+        if !state.is_halted() {
+            state.answered = state.fed;
+        }
+        Ok(())
+    }
+
+    pub fn stats(&self) -> Stats {
+        lock(&self.state).stats.clone()
+    }
+
+    fn await_consumer(&self) {
+        let is_busy = |state: &mut State<F, M>| state.open && state.is_delivering();
+        let state = wait_while(&self.wake_producer, lock(&self.state), is_busy);
+        if state.open && state.discarding {
+            drop(state);
+            self.forget();
+        }
+    }
+
+    /// Counts every frame that has had no answer as dropped, and resets the filters.
+    fn forget(&self) {
+        let mut executor = lock(&self.executor);
+        let backlog = std::mem::take(&mut lock(&self.state).backlog);
+        let mut dropped = 0;
+        for waiting in backlog {
+            match waiting {
+                Waiting::Frame(_) => dropped += 1,
+                Waiting::Swap(successor) => *executor = Some(*successor),
+                Waiting::Mark(_) | Waiting::Drain { .. } => {}
+            }
+        }
+        if let Some(executor) = &mut *executor {
+            executor.reset();
+        }
+        let mut state = lock(&self.state);
+        state.stats.frames_dropped += dropped + state.fed - state.answered;
+        state.answered = state.fed;
+        state.has_due = false;
+    }
+}

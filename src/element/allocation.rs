@@ -1,0 +1,84 @@
+//! Offering upstream the memory that the device reads fastest.
+
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result};
+use gst::glib;
+use gst::glib::translate::IntoGlibPtr;
+use gst::prelude::*;
+use gst::subclass::prelude::*;
+
+use super::LOG;
+use crate::device::Device;
+
+/// The answer leaves out video meta on purpose. With it, decoders hand over memory of their own,
+/// or copy into system memory; without it, the one copy that they make lands in ours.
+pub fn propose(query: &mut gst::query::Allocation, device: Device, buffers: u32) -> Result<()> {
+    let (caps, wants_pool) = query.get_owned();
+    let caps = caps.context("the query has no caps")?;
+    let size = u32::try_from(gst_video::VideoInfo::from_caps(&caps)?.size())?;
+    let allocator: Allocator = glib::Object::new();
+    allocator.imp().device.get_or_init(|| device);
+
+    // No maximum: encoders keep dozens of frames, and avdec spurns a pool that has a low one.
+    let pool = gst_video::VideoBufferPool::new();
+    let mut config = pool.config();
+    config.set_params(Some(&caps), size, buffers, 0);
+    config.set_allocator(Some(allocator.upcast_ref::<gst::Allocator>()), None);
+    pool.set_config(config)?;
+    query.add_allocation_pool(wants_pool.then_some(&pool), size, buffers, 0);
+    query.add_allocation_param(Some(&allocator), gst::AllocationParams::default());
+    Ok(())
+}
+
+glib::wrapper! {
+    pub struct Allocator(ObjectSubclass<BlockAllocator>) @extends gst::Allocator, gst::Object;
+}
+
+#[derive(Default)]
+pub struct BlockAllocator {
+    device: OnceLock<Device>,
+}
+
+#[glib::object_subclass]
+impl ObjectSubclass for BlockAllocator {
+    const NAME: &'static str = "GstClFilterAllocator";
+    type Type = Allocator;
+    type ParentType = gst::Allocator;
+}
+
+impl ObjectImpl for BlockAllocator {}
+
+impl GstObjectImpl for BlockAllocator {}
+
+// SAFETY: `alloc` gives a whole reference to a valid memory, or null. The memory belongs to the
+// allocator behind `Memory::from_mut_slice`, so `free` is never called.
+unsafe impl AllocatorImpl for BlockAllocator {
+    unsafe fn alloc(
+        &self,
+        size: usize,
+        params: &gst::AllocationParams,
+    ) -> *mut gst::ffi::GstMemory {
+        match super::messages::guarded(|| self.memory(size, params)) {
+            Ok(memory) => memory.into_glib_ptr(),
+            Err(error) => {
+                gst::error!(LOG, imp = self, "{error:#}");
+                std::ptr::null_mut()
+            }
+        }
+    }
+}
+
+impl BlockAllocator {
+    /// Blocks start on a page, which satisfies any alignment that `params` can sensibly ask for.
+    fn memory(&self, size: usize, params: &gst::AllocationParams) -> Result<gst::Memory> {
+        let device = self.device.get().context("the allocator has no device")?;
+        let (start, end) = (params.prefix(), params.prefix() + size);
+        let mut block = device.block((end + params.padding()).max(1))?;
+        block.as_mut()[..start].fill(0);
+        block.as_mut()[end..].fill(0);
+        let mut memory = gst::Memory::from_mut_slice(block);
+        memory.make_mut().resize(start..end);
+        Ok(memory)
+    }
+}

@@ -1,0 +1,251 @@
+//! The bin itself: its children, pads and states.
+
+use std::sync::{LazyLock, Mutex};
+
+use anyhow::Result;
+use gst::glib;
+use gst::prelude::*;
+use gst::subclass::prelude::*;
+use gst_app::{AppSink, AppSinkCallbacks, AppSrc, AppSrcCallbacks};
+
+use super::flow::Flow;
+use super::frame::InputFrame;
+use super::latency::Latency;
+use super::messages::guarded;
+use super::planning::Planning;
+use super::properties::{self, Settings};
+use super::streaming::Stream;
+use super::{Element, caps};
+use crate::stage::{Stage, lock};
+
+/// Only `planning` is held while another lock is taken, and none while a message is posted or
+/// anything is pushed.
+pub struct ClFilter {
+    pub(super) sink_pad: gst::GhostPad,
+    pub(super) src_pad: gst::GhostPad,
+    pub(super) app_sink: AppSink,
+    pub(super) app_src: AppSrc,
+    pub(super) stage: Stage<InputFrame, gst::Event>,
+    pub(super) settings: Mutex<Settings>,
+    /// Present while paused or playing. Held while a plan is built, so never on the frame path.
+    pub(super) planning: Mutex<Option<Planning>>,
+    pub(super) stream: Mutex<Stream>,
+    pub(super) flow: Mutex<Flow>,
+    pub(super) latency: Mutex<Latency>,
+}
+
+#[glib::object_subclass]
+impl ObjectSubclass for ClFilter {
+    const NAME: &'static str = "GstClFilter";
+    type Type = Element;
+    type ParentType = gst::Bin;
+
+    fn new() -> Self {
+        let app_sink = AppSink::builder()
+            .name("inlet")
+            .sync(false)
+            .async_(false)
+            .enable_last_sample(false)
+            .wait_on_eos(false)
+            .drop_out_of_segment(false);
+        let app_src = AppSrc::builder()
+            .name("outlet")
+            .format(gst::Format::Time)
+            .max_bytes(0)
+            .automatic_eos(false);
+        Self {
+            sink_pad: sink_pad(&Self::pad_templates()[0]),
+            src_pad: src_pad(&Self::pad_templates()[1]),
+            app_sink: app_sink.build(),
+            app_src: app_src.build(),
+            stage: Stage::default(),
+            settings: Mutex::default(),
+            planning: Mutex::default(),
+            stream: Mutex::default(),
+            flow: Mutex::default(),
+            latency: Mutex::default(),
+        }
+    }
+}
+
+fn sink_pad(template: &gst::PadTemplate) -> gst::GhostPad {
+    gst::GhostPad::builder_from_template(template)
+        .event_full_function(|_, parent, event| {
+            let failed = || Err(gst::FlowError::Error);
+            ClFilter::catch_panic_pad_function(parent, failed, |filter| filter.sink_event(event))
+        })
+        .query_function(|_, parent, query| {
+            ClFilter::catch_panic_pad_function(parent, || false, |filter| filter.sink_query(query))
+        })
+        .build()
+}
+
+fn src_pad(template: &gst::PadTemplate) -> gst::GhostPad {
+    gst::GhostPad::builder_from_template(template)
+        .event_function(|_, parent, event| {
+            ClFilter::catch_panic_pad_function(parent, || false, |filter| filter.src_event(event))
+        })
+        .query_function(|_, parent, query| {
+            ClFilter::catch_panic_pad_function(parent, || false, |filter| filter.src_query(query))
+        })
+        // appsrc hears that all is well, or it would post errors and end the stream by itself.
+        .proxy_pad_event_function(|_, _, _| true)
+        .proxy_pad_query_function(|_, _, query| {
+            let gst::QueryViewMut::Caps(query) = query.view_mut() else { return false };
+            query.set_result(&gst::Caps::new_any());
+            true
+        })
+        .proxy_pad_chain_function(|_, ghost_pad, buffer| {
+            if let Some(element) = ghost_pad.and_then(|pad| pad.parent()) {
+                let push = |filter: &ClFilter| filter.push_downstream(buffer);
+                ClFilter::catch_panic_pad_function(Some(&element), || (), push);
+            }
+            Ok(gst::FlowSuccess::Ok)
+        })
+        .build()
+}
+
+impl ObjectImpl for ClFilter {
+    fn constructed(&self) {
+        self.parent_constructed();
+        self.assemble().expect("a new bin takes new children and pads");
+    }
+
+    fn properties() -> &'static [glib::ParamSpec] {
+        &*properties::PROPERTIES
+    }
+
+    fn signals() -> &'static [glib::subclass::Signal] {
+        &*properties::SIGNALS
+    }
+
+    fn property(&self, _id: usize, spec: &glib::ParamSpec) -> glib::Value {
+        self.read_property(spec.name())
+    }
+
+    fn set_property(&self, _id: usize, value: &glib::Value, spec: &glib::ParamSpec) {
+        self.write_property(spec.name(), value);
+    }
+}
+
+impl GstObjectImpl for ClFilter {}
+
+impl ElementImpl for ClFilter {
+    fn metadata() -> Option<&'static gst::subclass::ElementMetadata> {
+        static METADATA: LazyLock<gst::subclass::ElementMetadata> = LazyLock::new(|| {
+            gst::subclass::ElementMetadata::new(
+                "OpenCL video filter",
+                "Filter/Effect/Video",
+                "Runs a chain of video filters on an OpenCL device",
+                "The clstream developers",
+            )
+        });
+        Some(&METADATA)
+    }
+
+    fn pad_templates() -> &'static [gst::PadTemplate] {
+        static TEMPLATES: LazyLock<[gst::PadTemplate; 2]> = LazyLock::new(|| {
+            [("sink", gst::PadDirection::Sink), ("src", gst::PadDirection::Src)].map(
+                |(name, way)| {
+                    gst::PadTemplate::new(name, way, gst::PadPresence::Always, &caps::supported())
+                        .expect("the template is valid")
+                },
+            )
+        });
+        &*TEMPLATES
+    }
+
+    fn change_state(
+        &self,
+        transition: gst::StateChange,
+    ) -> Result<gst::StateChangeSuccess, gst::StateChangeError> {
+        let prepared = guarded(|| match transition {
+            gst::StateChange::NullToReady => self.check_settings().map(drop),
+            gst::StateChange::ReadyToPaused => self.start(),
+            _ => Ok(()),
+        });
+        if let Err(error) = prepared {
+            self.post_error(&error);
+            return Err(gst::StateChangeError);
+        }
+        if transition == gst::StateChange::PausedToReady {
+            // Deactivating the pads waits for both threads.
+            lock(&self.flow).begin_flush();
+            self.stage.close();
+        }
+        let outcome = self.parent_change_state(transition);
+        match transition {
+            gst::StateChange::ReadyToPaused if outcome.is_err() => self.stop(),
+            gst::StateChange::PausedToReady => self.stop(),
+            _ => {}
+        }
+        outcome
+    }
+}
+
+impl BinImpl for ClFilter {
+    fn handle_message(&self, message: gst::Message) {
+        // A bin would take appsink's state changes and stream starts for those of a real sink.
+        let is_fault =
+            matches!(message.type_(), gst::MessageType::Error | gst::MessageType::Warning);
+        if is_fault || message.src() != Some(self.app_sink.upcast_ref()) {
+            self.parent_handle_message(message);
+        }
+    }
+}
+
+impl ClFilter {
+    fn assemble(&self) -> Result<(), glib::BoolError> {
+        let bin = self.obj();
+        // As a sink or a source, the bin would be asked for the end of the stream.
+        bin.set_suppressed_flags(gst::ElementFlags::SINK | gst::ElementFlags::SOURCE);
+        // Paused, appsink would hold the first frame while downstream waits for it to preroll.
+        self.app_sink.set_locked_state(true);
+        bin.add(&self.app_sink)?;
+        bin.add(&self.app_src)?;
+        self.sink_pad.set_target(self.app_sink.static_pad("sink").as_ref())?;
+        self.src_pad.set_target(self.app_src.static_pad("src").as_ref())?;
+        bin.add_pad(&self.sink_pad)?;
+        bin.add_pad(&self.src_pad)?;
+
+        let filter = self.downgrade();
+        let receive =
+            move |_: &AppSink| filter.upgrade().ok_or(gst::FlowError::Flushing)?.receive();
+        self.app_sink.set_callbacks(AppSinkCallbacks::builder().new_sample(receive).build());
+        let filter = self.downgrade();
+        let deliver = move |_: &AppSrc, _| {
+            if let Some(filter) = filter.upgrade() {
+                filter.deliver();
+            }
+        };
+        self.app_src.set_callbacks(AppSrcCallbacks::builder().need_data(deliver).build());
+        Ok(())
+    }
+
+    fn start(&self) -> Result<()> {
+        let mut planning = lock(&self.planning);
+        let device = self.check_settings()?;
+        *planning = Some(Planning::new(device));
+        *lock(&self.flow) = Flow::default();
+        *lock(&self.latency) = Latency::default();
+        let depth = lock(&self.settings).depth;
+        self.stage.open(depth);
+        drop(planning);
+        self.app_sink.set_state(gst::State::Playing)?;
+        Ok(())
+    }
+
+    fn stop(&self) {
+        self.stage.close();
+        let _ = self.app_sink.set_state(gst::State::Null);
+        let cleared = guarded(|| {
+            *lock(&self.planning) = None;
+            *lock(&self.stream) = Stream::default();
+            self.stage.clear();
+            Ok(())
+        });
+        if let Err(error) = cleared {
+            self.post_error(&error);
+        }
+    }
+}

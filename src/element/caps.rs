@@ -1,0 +1,113 @@
+//! Between caps and `VideoInfo`.
+
+use anyhow::{Context, Result, ensure};
+use gst_video::{VideoFormat, VideoInterlaceMode};
+
+use super::colour;
+use crate::chain::Chain;
+use crate::filters::Aspect;
+use crate::format::{Fraction, Layout, MAX_SIDE, PixelFormat, PlaneLayout, VideoInfo};
+
+pub fn supported() -> gst::Caps {
+    let formats = PixelFormat::ALL.map(|format| VideoFormat::from_string(format.name));
+    let sides = 1..=MAX_SIDE as i32;
+    let caps = gst_video::VideoCapsBuilder::new().format_list(formats);
+    caps.width_range(sides.clone()).height_range(sides).build()
+}
+
+/// What fixed caps say, with the usual guesses for the colour tags that they lack.
+pub fn video_info(caps: &gst::Caps) -> Result<VideoInfo> {
+    let parsed = parse(caps)?;
+    let name = parsed.format().to_str();
+    let format =
+        PixelFormat::from_name(name).with_context(|| format!("cannot filter {name} frames"))?;
+    let mode = parsed.interlace_mode();
+    ensure!(
+        !matches!(mode, VideoInterlaceMode::Fields | VideoInterlaceMode::Alternate),
+        "cannot filter frames whose fields are stored apart; add `deinterlace` before clfilter"
+    );
+    let height = parsed.height() as usize;
+    let info = VideoInfo {
+        format,
+        width: parsed.width() as usize,
+        height,
+        colour: colour::read(caps, format, height),
+        pixel_aspect: positive(parsed.par()).unwrap_or(Fraction::ONE),
+        rate: positive(parsed.fps()),
+        interlaced: mode != VideoInterlaceMode::Progressive,
+    };
+    info.check_size()?;
+    Ok(info)
+}
+
+/// GStreamer's default layout.
+pub fn layout_of(caps: &gst::Caps) -> Result<Layout> {
+    let parsed = parse(caps)?;
+    let planes = parsed.offset().iter().zip(parsed.stride());
+    let planes = planes.map(|(&offset, &stride)| PlaneLayout { offset, stride: stride as usize });
+    Ok(Layout { planes: planes.collect(), size: parsed.size() })
+}
+
+/// The input's caps with what the chain changed, so that fields unknown to us are kept.
+pub fn output_caps(caps: &gst::Caps, input: &VideoInfo, output: &VideoInfo) -> Result<gst::Caps> {
+    let mut caps = caps.clone();
+    let fields = caps.make_mut().structure_mut(0).context("the caps are empty")?;
+    fields.set("format", output.format.name);
+    fields.set("width", output.width as i32);
+    fields.set("height", output.height as i32);
+    if output.pixel_aspect != input.pixel_aspect {
+        fields.set("pixel-aspect-ratio", narrowed(output.pixel_aspect)?);
+    }
+    if output.rate != input.rate {
+        fields.set("framerate", narrowed(output.rate.unwrap_or(Fraction::ZERO))?);
+        fields.remove_field("max-framerate");
+    }
+    if input.interlaced && !output.interlaced {
+        fields.set("interlace-mode", "progressive");
+        fields.remove_field("field-order");
+    }
+    colour::write(fields, input, output);
+    Ok(caps)
+}
+
+/// The fields that one side of the element says nothing about for the other. They cannot be
+/// worked out backwards: no input size follows from `scale=iw/2:-2` and an output size.
+pub fn fields_changed_by(chain: &Chain) -> Vec<&'static str> {
+    let aspects: [(_, &[_]); 3] = [
+        (Aspect::Size, &["width", "height", "pixel-aspect-ratio"]),
+        (
+            Aspect::Format,
+            &["format", "colorimetry", "chroma-site", colour::LIGHT_LEVEL, colour::MASTERING],
+        ),
+        (Aspect::Rate, &["framerate", "max-framerate", "interlace-mode", "field-order"]),
+    ];
+    let changed = aspects.into_iter().filter(|&(aspect, _)| chain.changes(aspect));
+    changed.flat_map(|(_, fields)| fields).copied().collect()
+}
+
+pub fn without(mut caps: gst::Caps, fields: &[&str]) -> gst::Caps {
+    caps.make_mut()
+        .iter_mut()
+        .for_each(|structure| structure.remove_fields(fields.iter().copied()));
+    caps
+}
+
+fn parse(caps: &gst::Caps) -> Result<gst_video::VideoInfo> {
+    let parsed = caps.is_fixed().then(|| gst_video::VideoInfo::from_caps(caps).ok());
+    parsed.flatten().with_context(|| format!("these caps do not describe raw video: {caps}"))
+}
+
+fn positive(fraction: gst::Fraction) -> Option<Fraction> {
+    let (above, below) = (fraction.numer(), fraction.denom());
+    (above > 0 && below > 0).then(|| Fraction::new(above.into(), below.into()))
+}
+
+/// Caps hold 32-bit fractions.
+fn narrowed(fraction: Fraction) -> Result<gst::Fraction> {
+    let (above, below) = (*fraction.numer(), *fraction.denom());
+    match (i32::try_from(above), i32::try_from(below)) {
+        (Ok(above), Ok(below)) => Ok(gst::Fraction::new(above, below)),
+        _ => gst::Fraction::approximate_f64(above as f64 / below as f64)
+            .with_context(|| format!("caps cannot hold the ratio {fraction}")),
+    }
+}

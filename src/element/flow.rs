@@ -1,0 +1,67 @@
+//! Carrying downstream's flow returns to upstream, which hears them some frames late.
+
+use gst::{FlowError, FlowSuccess};
+
+#[derive(Default)]
+pub struct Flow {
+    flushing: bool,
+    /// The element has posted an error of its own, and passes nothing until it is restarted.
+    failed: bool,
+    /// The first refusal stands, or a one-off end of stream would be lost. Only "not linked" may
+    /// be overwritten.
+    refusal: Option<FlowError>,
+    upstream_knows: bool,
+}
+
+impl Flow {
+    /// Whether frames are to be thrown away.
+    pub fn is_stopped(&self) -> bool {
+        self.flushing || self.failed || self.refusal.is_some_and(|it| it != FlowError::NotLinked)
+    }
+
+    pub fn is_flushing(&self) -> bool {
+        self.flushing
+    }
+
+    pub fn record(&mut self, result: Result<FlowSuccess, FlowError>) {
+        if !self.is_stopped() && self.refusal != result.err() {
+            self.refusal = result.err();
+            self.upstream_knows = false;
+        }
+    }
+
+    pub fn tell_upstream(&mut self) -> Result<FlowSuccess, FlowError> {
+        if self.flushing {
+            return Err(FlowError::Flushing);
+        }
+        if self.failed {
+            return Err(FlowError::Error);
+        }
+        self.upstream_knows = true;
+        self.refusal.map_or(Ok(FlowSuccess::Ok), Err)
+    }
+
+    /// A failure that upstream has not heard of, and so cannot have reported.
+    pub fn untold_failure(&self) -> Option<FlowError> {
+        let is_failure = |it: &FlowError| !matches!(it, FlowError::Flushing | FlowError::Eos);
+        self.refusal.filter(is_failure).filter(|_| !self.upstream_knows && !self.failed)
+    }
+
+    /// Returns whether this is the first failure.
+    pub fn fail(&mut self) -> bool {
+        !std::mem::replace(&mut self.failed, true)
+    }
+
+    pub fn begin_flush(&mut self) {
+        self.flushing = true;
+    }
+
+    pub fn end_flush(&mut self) {
+        self.flushing = false;
+    }
+
+    /// A flush, a segment or a new stream gives downstream another chance.
+    pub fn forget_refusal(&mut self) {
+        self.refusal = None;
+    }
+}

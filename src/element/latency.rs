@@ -1,0 +1,128 @@
+//! How long the element tells a live pipeline that it takes, and when a frame is late.
+
+use std::time::Duration;
+
+use gst::prelude::*;
+use gst::subclass::prelude::*;
+
+use super::bin::ClFilter;
+use crate::plan::Plan;
+use crate::stage::lock;
+
+const LEAST_BUDGET: Duration = Duration::from_millis(10);
+const MOST_BUDGET: Duration = Duration::from_secs(2);
+
+/// So many runs in a row must overrun the budget before it is raised.
+const OVERRUNS: u32 = 8;
+
+/// Stands in for the frame time of a stream with no fixed rate.
+const USUAL_FRAME_TIME: Duration = Duration::from_millis(40);
+
+#[derive(Clone, Copy)]
+enum Upstream {
+    Live { latency: Duration },
+    NotLive,
+}
+
+#[derive(Default)]
+pub struct Latency {
+    /// `None` until it has been asked.
+    upstream: Option<Upstream>,
+    /// What the pipeline has told its sinks to wait.
+    pipeline: Duration,
+    frames_held: u32,
+    held: Duration,
+    /// What a slow chain has been found to need, in place of the least budget.
+    raised_budget: Option<Duration>,
+    last_run: Duration,
+    /// How many runs in a row have overrun, and the quickest of them.
+    overruns: Option<(u32, Duration)>,
+}
+
+impl Latency {
+    /// Returns whether the element's latency has changed.
+    pub fn adopt(&mut self, plan: &Plan) -> bool {
+        let before = self.own();
+        let slowest_rate = plan.input.rate.into_iter().chain(plan.output.rate).min();
+        let frame_time = slowest_rate.map_or(USUAL_FRAME_TIME, |rate| {
+            Duration::from_secs_f64(*rate.denom() as f64 / *rate.numer() as f64)
+        });
+        let frames_held = plan.frames_held as u32;
+        let held = frame_time * frames_held;
+        *self = Self { pipeline: self.pipeline, frames_held, held, ..Self::default() };
+        self.own() != before
+    }
+
+    pub fn frames_held(&self) -> u32 {
+        self.frames_held
+    }
+
+    pub fn set_pipeline(&mut self, latency: gst::ClockTime) {
+        self.pipeline = latency.into();
+    }
+
+    /// Notes how long a run took, and returns whether the element's latency has changed. Without
+    /// a larger budget, a display would find every frame of a slow chain late, and show none.
+    pub fn observe(&mut self, took: Duration) -> bool {
+        self.last_run = took;
+        let is_live = matches!(self.upstream, Some(Upstream::Live { .. }));
+        if !is_live || took.min(MOST_BUDGET) <= self.budget() {
+            self.overruns = None;
+            return false;
+        }
+        let (count, least) = self.overruns.map_or((1, took), |(n, least)| (n + 1, least.min(took)));
+        self.overruns = Some((count, least)).filter(|_| count < OVERRUNS);
+        if count == OVERRUNS {
+            self.raised_budget = Some((least * 3 / 2).min(MOST_BUDGET));
+        }
+        count == OVERRUNS
+    }
+
+    fn budget(&self) -> Duration {
+        self.raised_budget.unwrap_or(LEAST_BUDGET)
+    }
+
+    fn own(&self) -> Duration {
+        self.budget() + self.held
+    }
+
+    /// How long after its running time a frame can reach the device and still be shown on time.
+    fn allowance(&self, upstream: Duration) -> Duration {
+        self.pipeline.saturating_sub(self.held + self.last_run * 5 / 4).max(upstream)
+    }
+}
+
+impl ClFilter {
+    pub(super) fn answer_latency(&self, query: &mut gst::query::Latency) -> bool {
+        let Some((is_live, min, max)) = self.ask_upstream() else { return false };
+        let own = gst::ClockTime::try_from(lock(&self.latency).own()).unwrap_or_default();
+        query.set(is_live, min.saturating_add(own), max.map(|max| max.saturating_add(own)));
+        true
+    }
+
+    /// How long a frame may wait for the device before it is late; `None` unless upstream is live.
+    pub(super) fn time_to_spare(&self, running_time: Option<gst::ClockTime>) -> Option<Duration> {
+        // Sinks that do not keep time never ask, so the answer may not have come by.
+        if lock(&self.latency).upstream.is_none() && self.ask_upstream().is_none() {
+            lock(&self.latency).upstream = Some(Upstream::NotLive);
+        }
+        let allowance = {
+            let latency = lock(&self.latency);
+            let Some(Upstream::Live { latency: upstream }) = latency.upstream else { return None };
+            latency.allowance(upstream)
+        };
+        Some(match running_time.zip(self.obj().current_running_time()) {
+            Some((due, now)) => (Duration::from(due) + allowance).saturating_sub(now.into()),
+            None => allowance,
+        })
+    }
+
+    fn ask_upstream(&self) -> Option<(bool, gst::ClockTime, Option<gst::ClockTime>)> {
+        let mut query = gst::query::Latency::new();
+        let (is_live, min, max) = self.sink_pad.peer_query(&mut query).then(|| query.result())?;
+        let upstream =
+            if is_live { Upstream::Live { latency: min.into() } } else { Upstream::NotLive };
+        lock(&self.latency).upstream = Some(upstream);
+        Some((is_live, min, max))
+    }
+}

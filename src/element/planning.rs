@@ -1,0 +1,132 @@
+//! Building plans: for new caps, and for a new chain while the old one runs.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use gst::prelude::*;
+use gst::subclass::prelude::*;
+
+use super::bin::ClFilter;
+use super::frame::{Format, InputFrame};
+use super::messages::guarded;
+use super::{LOG, caps};
+use crate::chain::Chain;
+use crate::device::{Device, Executor};
+use crate::plan::Plan;
+use crate::stage::{Ticket, ensure_same_output, lock};
+
+pub struct Planning {
+    device: Device,
+    format: Option<Arc<Format>>,
+    /// Those of the present plan, which the user has been told.
+    notices: Vec<String>,
+}
+
+/// What is to be posted once no lock is held.
+#[derive(Default)]
+struct News {
+    notices: Vec<String>,
+    latency_changed: bool,
+}
+
+impl Planning {
+    pub fn new(device: Device) -> Self {
+        Self { device, format: None, notices: Vec::new() }
+    }
+
+    /// Compiles the plan's kernels and runs them once, so that the first frame need not wait.
+    fn build(&self, plan: &Plan, format: &Format) -> Result<Executor<Ticket<InputFrame>>> {
+        gst::debug!(LOG, "plan for {} on {}:\n{plan}", plan.input, self.device.info().name);
+        let timed = LOG.above_threshold(gst::DebugLevel::Trace);
+        Executor::new(&self.device, plan, format.output_layout.clone(), timed)
+    }
+}
+
+impl ClFilter {
+    /// Makes a drained stage ready for frames with these caps.
+    pub(super) fn configure(&self, caps: &gst::Caps) -> Result<Arc<Format>> {
+        let mut planning = lock(&self.planning);
+        let Some(state) = &mut *planning else { anyhow::bail!("caps came before the start") };
+        state.format = None;
+        self.stage.uninstall();
+        let chain = lock(&self.settings).chain.clone();
+        let plan = chain.plan(&caps::video_info(caps)?)?;
+        let format = Arc::new(Format::new(caps, &plan)?);
+        self.ensure_downstream_takes(&format)?;
+        self.stage.install(state.build(&plan, &format)?)?;
+        state.format = Some(format.clone());
+        let news = self.adopt(state, plan);
+        drop(planning);
+        self.announce(news);
+        Ok(format)
+    }
+
+    /// The `chain` property. A wrong chain is kept until the start, and fails it; after the start
+    /// it is refused with a warning.
+    pub(super) fn set_chain(&self, text: String) {
+        let planning = lock(&self.planning);
+        if planning.is_none() {
+            let chain = guarded(|| Chain::parse(&text)).unwrap_or_default();
+            return self.store_chain(text, chain);
+        }
+        drop(planning);
+        if let Err(error) = self.change_chain(text) {
+            self.post_refusal(&error);
+        }
+    }
+
+    /// On success, the next frame to come is the new chain's. On failure, nothing has changed.
+    pub(super) fn change_chain(&self, text: String) -> Result<()> {
+        let news = guarded(|| {
+            let chain = Chain::parse(&text)?;
+            let mut planning = lock(&self.planning);
+            let mut news = News::default();
+            if let Some(state) = &mut *planning
+                && let Some(format) = state.format.clone()
+            {
+                let plan = chain.plan(&format.input)?;
+                ensure_same_output(&format.output, &plan.output)?;
+                self.stage.swap(state.build(&plan, &format)?)?;
+                news = self.adopt(state, plan);
+            }
+            self.store_chain(text, chain);
+            Ok(news)
+        })?;
+        self.announce(news);
+        Ok(())
+    }
+
+    fn store_chain(&self, text: String, chain: Chain) {
+        let mut settings = lock(&self.settings);
+        settings.chain_text = text;
+        settings.chain = chain;
+    }
+
+    fn adopt(&self, state: &mut Planning, plan: Plan) -> News {
+        let latency_changed = lock(&self.latency).adopt(&plan);
+        let told = std::mem::replace(&mut state.notices, plan.notices);
+        let notices = state.notices.iter().filter(|notice| !told.contains(notice));
+        News { notices: notices.cloned().collect(), latency_changed }
+    }
+
+    fn announce(&self, news: News) {
+        news.notices.iter().for_each(|text| self.post_notice(text));
+        if news.latency_changed {
+            self.post_latency();
+        }
+    }
+
+    fn ensure_downstream_takes(&self, format: &Format) -> Result<()> {
+        let mut query = gst::query::AcceptCaps::new(&format.output_caps);
+        // An unlinked pad gives no answer, and may yet be linked.
+        ensure!(
+            !self.src_pad.peer_query(&mut query) || query.result(),
+            "the chain makes {} frames, which the element after {} does not take; end the chain \
+             with `format` or `scale`, or add videoconvert. The caps are: {}",
+            format.output,
+            self.obj().name(),
+            format.output_caps
+        );
+        Ok(())
+    }
+}

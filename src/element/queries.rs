@@ -1,0 +1,82 @@
+//! Queries. The element answers those about caps and memory, and sends the others across.
+
+use gst::QueryViewMut;
+use gst::prelude::*;
+
+use super::bin::ClFilter;
+use super::{allocation, caps};
+use crate::stage::lock;
+
+impl ClFilter {
+    pub(super) fn sink_query(&self, query: &mut gst::QueryRef) -> bool {
+        let is_serialized = query.is_serialized();
+        match query.view_mut() {
+            QueryViewMut::Caps(_) | QueryViewMut::AcceptCaps(_) => {
+                self.answer_caps(query, &self.src_pad)
+            }
+            QueryViewMut::Allocation(query) => self.settle().is_ok() && self.propose(query),
+            QueryViewMut::Drain(_) => {
+                let drained = self.drain(None).is_ok();
+                self.release_last_input();
+                drained && self.src_pad.peer_query(query)
+            }
+            _ => (!is_serialized || self.settle().is_ok()) && self.src_pad.peer_query(query),
+        }
+    }
+
+    pub(super) fn src_query(&self, query: &mut gst::QueryRef) -> bool {
+        match query.view_mut() {
+            QueryViewMut::Caps(_) | QueryViewMut::AcceptCaps(_) => {
+                self.answer_caps(query, &self.sink_pad)
+            }
+            QueryViewMut::Latency(query) => self.answer_latency(query),
+            // Frames are only ever pushed.
+            QueryViewMut::Scheduling(_) => false,
+            _ => self.sink_pad.peer_query(query),
+        }
+    }
+
+    fn answer_caps(&self, query: &mut gst::QueryRef, far_pad: &gst::GhostPad) -> bool {
+        match query.view_mut() {
+            QueryViewMut::Caps(query) => {
+                query.set_result(&self.possible_caps(query.filter_owned().as_ref(), far_pad));
+            }
+            QueryViewMut::AcceptCaps(query) => {
+                let caps = query.caps_owned();
+                let is_supported = caps.is_subset(&far_pad.pad_template_caps());
+                query.set_result(
+                    is_supported && !self.possible_caps(Some(&caps), far_pad).is_empty(),
+                );
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// What one pad can take, given what the peer of the other can.
+    fn possible_caps(&self, filter: Option<&gst::Caps>, far_pad: &gst::GhostPad) -> gst::Caps {
+        let supported = far_pad.pad_template_caps();
+        let changed = caps::fields_changed_by(&lock(&self.settings).chain);
+        let within = |caps: &gst::Caps, limit| {
+            caps.intersect_with_mode(limit, gst::CapsIntersectMode::First)
+        };
+        let across = |caps: &gst::Caps| {
+            within(&caps::without(within(caps, &supported), &changed), &supported)
+        };
+        let possible = across(&far_pad.peer_query_caps(filter.map(across).as_ref()));
+        filter.map_or_else(
+            || possible.clone(),
+            |filter| filter.intersect_with_mode(&possible, gst::CapsIntersectMode::First),
+        )
+    }
+
+    fn propose(&self, query: &mut gst::query::Allocation) -> bool {
+        let (device, depth) = {
+            let settings = lock(&self.settings);
+            (settings.device.clone(), settings.depth)
+        };
+        // Besides those on the device, one frame waits for room and upstream fills another.
+        let buffers = depth + 2 + lock(&self.latency).frames_held();
+        device.is_some_and(|device| allocation::propose(query, device, buffers).is_ok())
+    }
+}

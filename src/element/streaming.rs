@@ -1,0 +1,130 @@
+//! The frame path: appsink's callback, appsrc's callback and the push downstream.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+use gst::prelude::*;
+use gst::subclass::prelude::*;
+
+use super::LOG;
+use super::bin::ClFilter;
+use super::frame::{Format, InputFrame, Timeline, output_buffer};
+use super::messages::guarded;
+use super::properties::Dropping;
+use crate::stage::{Arrival, Output, Run, lock};
+
+/// What the events so far say about the next frame.
+#[derive(Clone, Default)]
+pub struct Stream {
+    pub format: Option<Arc<Format>>,
+    pub timeline: Timeline,
+}
+
+impl ClFilter {
+    /// Runs on upstream's thread, for each frame.
+    pub(super) fn receive(&self) -> Result<gst::FlowSuccess, gst::FlowError> {
+        let entered = Instant::now();
+        let sample = self.app_sink.pull_sample().map_err(|_| gst::FlowError::Flushing)?;
+        let buffer = sample.buffer_owned().filter(|buffer| !is_placeholder(buffer));
+        drop(sample);
+        if let Some(buffer) = buffer
+            && !lock(&self.flow).is_stopped()
+        {
+            let Stream { format, timeline } = lock(&self.stream).clone();
+            let format = format.ok_or(gst::FlowError::NotNegotiated)?;
+            self.attempt(|| {
+                let expiry = self.expiry(&timeline, &buffer, entered);
+                let frame = InputFrame::map(buffer, format, &timeline)?;
+                self.stage.submit(Arrival { timing: frame.timing(), frame, entered, expiry })
+            });
+        }
+        lock(&self.flow).tell_upstream()
+    }
+
+    fn expiry(&self, timeline: &Timeline, buffer: &gst::Buffer, now: Instant) -> Option<Instant> {
+        let dropping = lock(&self.settings).dropping;
+        match dropping {
+            Dropping::Never => None,
+            Dropping::Oldest => Some(now),
+            Dropping::Auto => Some(now + self.time_to_spare(timeline.running_time(buffer))?),
+        }
+    }
+
+    /// appsink keeps the last buffer that was pulled from it, until it is given another.
+    pub(super) fn release_last_input(&self) {
+        if let Some(inlet) = self.sink_pad.internal()
+            && inlet.sticky_event::<gst::event::Segment>(0).is_some()
+        {
+            let _ = inlet.push(gst::Buffer::new());
+        }
+    }
+
+    /// Runs on appsrc's thread whenever it has no frame to push. Waiting for the device here saves
+    /// a thread of our own, and the time that waking appsrc's would take.
+    pub(super) fn deliver(&self) {
+        while self.attempt(|| self.deliver_next()) != Some(Turn::Over) {}
+    }
+
+    fn deliver_next(&self) -> Result<Turn> {
+        match self.stage.next_output()? {
+            None => return Ok(Turn::Over),
+            Some(Output::Mark(event)) => drop(self.src_pad.push_event(event)),
+            Some(Output::Run(Run { frame, reports, spans, took })) => {
+                for span in spans {
+                    gst::trace!(
+                        LOG,
+                        imp = self,
+                        "{}: {} to {} ns",
+                        span.label,
+                        span.start_ns,
+                        span.end_ns
+                    );
+                }
+                reports.iter().for_each(|report| self.post_report(report));
+                if lock(&self.latency).observe(took) {
+                    self.post_latency();
+                }
+                if let Some(frame) = frame {
+                    // It only fails when appsrc is stopping.
+                    let _ = self.app_src.push_buffer(output_buffer(frame));
+                    return Ok(Turn::Over);
+                }
+            }
+        }
+        Ok(Turn::GoOn)
+    }
+
+    pub(super) fn push_downstream(&self, buffer: gst::Buffer) {
+        let result = self.src_pad.push(buffer);
+        let mut flow = lock(&self.flow);
+        flow.record(result);
+        if flow.is_stopped() {
+            drop(flow);
+            self.stage.discard();
+        }
+    }
+
+    /// An error or a panic in `work` fails the stream: no frame may leave after it.
+    pub(super) fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Option<T> {
+        let report = |error: &anyhow::Error| {
+            self.stage.discard();
+            if lock(&self.flow).fail() {
+                self.post_error(error);
+            }
+        };
+        guarded(work).inspect_err(report).ok()
+    }
+}
+
+#[derive(PartialEq)]
+enum Turn {
+    GoOn,
+    /// appsrc has a frame, or is stopping.
+    Over,
+}
+
+/// An empty buffer holds no frame: it is a gap, or comes from `release_last_input`.
+fn is_placeholder(buffer: &gst::Buffer) -> bool {
+    buffer.n_memory() == 0
+}

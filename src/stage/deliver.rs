@@ -1,0 +1,116 @@
+//! The way out: from the device to the consumer.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{Job, Stage, State, Ticket, lock, wait_while};
+use crate::device::{HostFrame, InFlight, OutputFrame, PooledBlock, Report, Span};
+use crate::format::Timing;
+
+/// A wait that is shorter than this found the run already over.
+const REAL_WAIT: Duration = Duration::from_micros(200);
+
+pub enum Output<F, M> {
+    Run(Run<F>),
+    Mark(M),
+}
+
+pub struct Run<F> {
+    pub frame: Option<Filtered<F>>,
+    /// They are already in their files.
+    pub reports: Vec<Report>,
+    pub spans: Vec<Span>,
+    /// From its enqueueing to its end; zero if it ended before the consumer looked.
+    pub took: Duration,
+}
+
+pub struct Filtered<F> {
+    pub block: PooledBlock,
+    pub timing: Timing,
+    /// The frame that it was made from.
+    pub source: Arc<F>,
+    /// Whether an earlier frame was made from the same source.
+    pub is_repeat: bool,
+}
+
+impl<F: HostFrame + 'static, M> Stage<F, M> {
+    /// Waits for the next result, or for `close`. Calling it also says that the last result has
+    /// been passed on, which is what `settle` waits for. After an error the stage is discarding.
+    pub fn next_output(&self) -> Result<Option<Output<F, M>>> {
+        loop {
+            let output = match self.next_job()? {
+                None => return Ok(None),
+                Some(Job::Mark(mark)) => Some(Output::Mark(mark)),
+                Some(Job::Run { run, enqueued }) => {
+                    self.complete(run, enqueued).inspect_err(|_| self.discard())?.map(Output::Run)
+                }
+            };
+            if output.is_some() {
+                return Ok(output);
+            }
+        }
+    }
+
+    fn next_job(&self) -> Result<Option<Job<F, M>>> {
+        let mut state = lock(&self.state);
+        if state.unattended && state.has_unfed() {
+            drop(state);
+            self.feed()?;
+            self.wake_producer.notify_one();
+            state = lock(&self.state);
+        }
+        state.delivering = false;
+        if state.outbox.is_empty() {
+            self.wake_producer.notify_one();
+        }
+        let is_idle = |state: &mut State<F, M>| state.open && state.outbox.is_empty();
+        let mut state = wait_while(&self.wake_consumer, state, is_idle);
+        state.delivering = true;
+        Ok(if state.open { state.outbox.pop_front() } else { None })
+    }
+
+    /// Gives `None` for a run that is discarded.
+    fn complete(&self, run: InFlight<Ticket<F>>, enqueued: Instant) -> Result<Option<Run<F>>> {
+        let began = Instant::now();
+        let place = Place(self);
+        let finished = run.wait()?;
+        let ended = Instant::now();
+        drop(place);
+
+        let mut state = lock(&self.state);
+        state.stats.busy += ended - began;
+        if state.is_halted() {
+            return Ok(None);
+        }
+        let frame = finished.frame.map(|frame| state.count_out(frame));
+        drop(state);
+        if !finished.reports.is_empty() {
+            lock(&self.report_files).write(&finished.reports)?;
+        }
+        let took = if ended - began > REAL_WAIT { ended - enqueued } else { Duration::ZERO };
+        Ok(Some(Run { frame, reports: finished.reports, spans: finished.spans, took }))
+    }
+}
+
+/// A run's place on the device, which is given up however the wait for it ends.
+struct Place<'a, F, M>(&'a Stage<F, M>);
+
+impl<F, M> Drop for Place<'_, F, M> {
+    fn drop(&mut self) {
+        lock(&self.0.state).on_device -= 1;
+        self.0.wake_producer.notify_one();
+    }
+}
+
+impl<F, M> State<F, M> {
+    fn count_out(&mut self, frame: OutputFrame<Ticket<F>>) -> Filtered<F> {
+        let OutputFrame { block, timing, tag: ticket } = frame;
+        self.stats.frames_out += 1;
+        self.stats.latency.record(ticket.entered.elapsed());
+        let is_repeat = ticket.serial <= self.answered;
+        self.answered = self.answered.max(ticket.serial);
+        Filtered { block, timing, source: ticket.frame, is_repeat }
+    }
+}

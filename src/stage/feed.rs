@@ -1,0 +1,158 @@
+//! The way in: from the backlog to the device.
+
+use std::sync::{Arc, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+use super::{Arrival, Job, Stage, State, Ticket, Waiting, lock, wait_while};
+use crate::device::{Executor, HostFrame};
+
+impl<F: HostFrame + 'static, M> Stage<F, M> {
+    /// Returns once the frame's work is enqueued or, for a frame that can expire, once no older
+    /// frame is waiting. A stage that is discarding or closed ignores it.
+    pub fn submit(&self, arrival: Arrival<F>) -> Result<()> {
+        let can_expire = arrival.expiry.is_some();
+        let mut state = lock(&self.state);
+        if state.is_halted() {
+            return Ok(());
+        }
+        state.stats.frames_in += 1;
+        if let Some(successor) = state.successor.take() {
+            state.backlog.push_back(Waiting::Drain { next_pts: arrival.timing.pts });
+            state.backlog.push_back(Waiting::Swap(successor));
+        }
+        state.backlog.push_back(Waiting::Frame(arrival));
+        drop(state);
+        if can_expire { self.feed_or_drop() } else { self.feed_all() }
+    }
+
+    /// The consumer gets `mark` after the frames that are due so far. This never waits.
+    pub fn mark(&self, mark: M) {
+        let mut state = lock(&self.state);
+        if state.is_halted() {
+            return;
+        }
+        if state.has_unfed() {
+            state.backlog.push_back(Waiting::Mark(mark));
+        } else {
+            state.outbox.push_back(Job::Mark(mark));
+            self.wake_consumer.notify_one();
+        }
+    }
+
+    pub(super) fn feed_all(&self) -> Result<()> {
+        loop {
+            self.feed()?;
+            let mut state = lock(&self.state);
+            state.unattended = false;
+            if state.is_halted() || !state.has_unfed() {
+                return Ok(());
+            }
+            drop(wait_while(&self.wake_producer, state, |state| state.is_blocked()));
+        }
+    }
+
+    fn feed_or_drop(&self) -> Result<()> {
+        loop {
+            self.feed()?;
+            let mut state = lock(&self.state);
+            if state.is_halted() || !state.has_unfed() {
+                return Ok(());
+            }
+            state.unattended = true;
+            if state.has_room() {
+                continue;
+            }
+            let Some((index, expiry)) = state.superseded_frame() else { return Ok(()) };
+            match expiry.checked_duration_since(Instant::now()) {
+                Some(patience) => {
+                    let wait = self.wake_producer.wait_timeout(state, patience);
+                    drop(wait.unwrap_or_else(PoisonError::into_inner));
+                }
+                None => {
+                    let expired = state.backlog.remove(index);
+                    state.stats.frames_dropped += 1;
+                    drop(state);
+                    drop(expired);
+                }
+            }
+        }
+    }
+
+    /// Enqueues work until the device is full or none is left. A failure starts discarding, so
+    /// that no later frame gets past the lost one.
+    pub(super) fn feed(&self) -> Result<()> {
+        let mut executor = lock(&self.executor);
+        let Some(executor) = &mut *executor else {
+            lock(&self.state).backlog.clear();
+            return Ok(());
+        };
+        let mut state = lock(&self.state);
+        while !state.is_halted() && state.has_room() && state.has_unfed() {
+            if executor.has_due() {
+                drop(state);
+                self.enqueue(executor).inspect_err(|_| self.discard())?;
+            } else {
+                self.admit(state, executor);
+            }
+            state = lock(&self.state);
+            state.has_due = executor.has_due();
+        }
+        Ok(())
+    }
+
+    fn enqueue(&self, executor: &mut Executor<Ticket<F>>) -> Result<()> {
+        let enqueued = Instant::now();
+        if let Some(run) = executor.next()? {
+            let mut state = lock(&self.state);
+            state.on_device += 1;
+            state.outbox.push_back(Job::Run { run, enqueued });
+            drop(state);
+            self.wake_consumer.notify_one();
+        }
+        Ok(())
+    }
+
+    /// Moves the front of the backlog on.
+    fn admit(&self, mut state: MutexGuard<'_, State<F, M>>, executor: &mut Executor<Ticket<F>>) {
+        state.has_due = true;
+        match state.backlog.pop_front() {
+            None => {}
+            Some(Waiting::Frame(Arrival { frame, timing, entered, .. })) => {
+                state.fed += 1;
+                let ticket = Ticket { frame: Arc::new(frame), entered, serial: state.fed };
+                drop(state);
+                executor.push(ticket.frame.clone(), timing, ticket);
+            }
+            Some(Waiting::Mark(mark)) => {
+                state.outbox.push_back(Job::Mark(mark));
+                self.wake_consumer.notify_one();
+            }
+            Some(Waiting::Drain { next_pts }) => {
+                drop(state);
+                executor.drain(next_pts);
+            }
+            Some(Waiting::Swap(mut successor)) => {
+                drop(state);
+                successor.inherit(executor);
+                *executor = *successor;
+            }
+        }
+    }
+}
+
+impl<F, M> State<F, M> {
+    fn is_blocked(&self) -> bool {
+        !self.is_halted() && !self.has_room() && self.has_unfed()
+    }
+
+    /// The place and expiry of the oldest waiting frame that has a newer one behind it.
+    fn superseded_frame(&self) -> Option<(usize, Instant)> {
+        let mut frames = self.backlog.iter().enumerate().filter_map(|(index, waiting)| {
+            let Waiting::Frame(arrival) = waiting else { return None };
+            Some((index, arrival.expiry?))
+        });
+        frames.next().filter(|_| frames.next().is_some())
+    }
+}

@@ -1,0 +1,54 @@
+//! Giving the stage its plan, and replacing it between two frames.
+
+use anyhow::Result;
+
+use super::{Stage, Ticket, lock};
+use crate::device::{Executor, HostFrame};
+use crate::error::usage;
+use crate::format::VideoInfo;
+
+impl<F: HostFrame + 'static, M> Stage<F, M> {
+    /// Sets the plan of a drained stage. Only the producer may call it.
+    pub fn install(&self, executor: Executor<Ticket<F>>) -> Result<()> {
+        lock(&self.report_files).open_for(executor.plan())?;
+        *lock(&self.executor) = Some(executor);
+        Ok(())
+    }
+
+    /// Frees the plan of a drained stage, and any that was due to replace it.
+    pub fn uninstall(&self) {
+        let successor = lock(&self.state).successor.take();
+        drop(successor);
+        *lock(&self.executor) = None;
+    }
+
+    /// Runs the next frame and all after it through `executor`, which takes over what the filters
+    /// remember. Frames that have already come keep the old plan. Any thread may call it.
+    pub fn swap(&self, executor: Executor<Ticket<F>>) -> Result<()> {
+        lock(&self.report_files).open_for(executor.plan())?;
+        let overtaken = lock(&self.state).successor.replace(Box::new(executor));
+        drop(overtaken);
+        Ok(())
+    }
+}
+
+/// Refuses a live change that downstream would have to be told about.
+pub fn ensure_same_output(old: &VideoInfo, new: &VideoInfo) -> Result<()> {
+    let rate = |info: &VideoInfo| info.rate.map_or("variable".into(), |rate| format!("{rate} fps"));
+    let difference = if old == new {
+        return Ok(());
+    } else if (old.width, old.height) != (new.width, new.height) {
+        format!("size from {}x{} to {}x{}", old.width, old.height, new.width, new.height)
+    } else if old.format != new.format {
+        format!("format from {} to {}", old.format, new.format)
+    } else if old.rate != new.rate {
+        format!("rate from {} to {}", rate(old), rate(new))
+    } else if old.pixel_aspect != new.pixel_aspect {
+        format!("pixel aspect from {} to {}", old.pixel_aspect, new.pixel_aspect)
+    } else if old.interlaced != new.interlaced {
+        "interlacing".into()
+    } else {
+        "colour tags".into()
+    };
+    Err(usage(format!("this chain would change the output's {difference}, which needs a restart")))
+}
