@@ -60,11 +60,11 @@ impl FilterStats {
             frames_out: sum("frames-out"),
             frames_dropped: sum("frames-dropped"),
             latency_ms: Percentiles {
-                p50: worst("latency-p50-ms"),
-                p99: worst("latency-p99-ms"),
-                max: worst("latency-max-ms"),
+                p50: worst("latency-p50"),
+                p99: worst("latency-p99"),
+                max: worst("latency-max"),
             },
-            device_seconds: worst("device-seconds"),
+            device_seconds: worst("busy-seconds"),
             upstream_wait_seconds: worst("upstream-wait-seconds"),
             downstream_wait_seconds: worst("downstream-wait-seconds"),
         }

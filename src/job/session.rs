@@ -209,7 +209,7 @@ impl Session {
 }
 
 fn start_gstreamer() -> Result<()> {
-    gst::init().context("cannot start GStreamer")
+    Ok(crate::element::register()?)
 }
 
 /// Changes a pipeline's state. If that fails, the error is the one that its element posted.
