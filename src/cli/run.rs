@@ -10,6 +10,7 @@ use clap::{Args, value_parser};
 
 use super::console::Console;
 use super::values;
+use crate::format::PixelFormat;
 use crate::job::{
     self, Codec, ColourTags, CustomEncoder, Encoding, Filtering, Input, Job, Output, Preset,
     Reporting, Tracks,
@@ -59,12 +60,15 @@ struct SourceArgs {
     /// Stop after this much of the input
     #[arg(long, value_name = "SECONDS", value_parser = values::positive_time)]
     duration: Option<Duration>,
-    /// The size to ask of a camera or the test pattern
+    /// The size to ask of a camera or the test pattern, or that raw frames have
     #[arg(long, value_name = "WxH", value_parser = values::size)]
     size: Option<(u32, u32)>,
     /// The frame rate of a camera, the test pattern, numbered pictures or a bare stream
     #[arg(long, value_name = "N", value_parser = values::rate)]
     fps: Option<gst::Fraction>,
+    /// The pixel format of raw frames, such as NV12 or rgb24 [default: I420]
+    #[arg(long, value_name = "FORMAT", value_parser = values::pixel_format)]
+    input_format: Option<PixelFormat>,
     /// Override wrong colour tags, such as `bt709,full` or `matrix=bt2020,transfer=pq`
     #[arg(long, value_name = "TAGS")]
     input_color: Option<ColourTags>,
@@ -136,7 +140,7 @@ impl RunArgs {
     fn into_job(self) -> Result<Job> {
         let Self { source, encoding, monitoring, .. } = self;
         let chain = match &self.filter_file {
-            Some(path) => crate::assets::read_text(path, crate::assets::MAX_SOURCE_BYTES)?,
+            Some(path) => crate::chain::read_filter_file(path)?,
             None => self.filter.unwrap_or_default(),
         };
         Ok(Job {
@@ -166,6 +170,7 @@ impl RunArgs {
             duration: source.duration.map(gst::ClockTime::try_from).transpose()?,
             size: source.size,
             rate: source.fps,
+            input_format: source.input_format,
             input_colour: source.input_color.unwrap_or_default(),
             timeout: source.timeout,
             hardware_decoding: !self.no_hwaccel,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::format::MAX_SIDE;
+use crate::format::{MAX_SIDE, PixelFormat};
 
 /// Seconds, or `[HH:]MM:SS`, with or without a fraction.
 pub fn time(text: &str) -> Result<Duration> {
@@ -32,6 +32,12 @@ pub fn size(text: &str) -> Result<(u32, u32)> {
         "the limit is 1 to {MAX_SIDE} pixels a side"
     );
     Ok((width, height))
+}
+
+/// GStreamer's name or FFmpeg's.
+pub fn pixel_format(text: &str) -> Result<PixelFormat> {
+    let names = || PixelFormat::ALL.map(|format| format.name).join(", ");
+    PixelFormat::from_name(text).with_context(|| format!("give one of {}", names()))
 }
 
 /// A number or a fraction. 23.976, 29.97 and 59.94 stand for the NTSC rates.

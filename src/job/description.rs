@@ -12,7 +12,9 @@ use gst_video::{
 };
 
 use super::{Encoding, Input, Output, Reporting, parts};
+use crate::chain::Chain;
 use crate::error::did_you_mean;
+use crate::format::PixelFormat;
 
 pub struct Job {
     pub input: Input,
@@ -28,6 +30,8 @@ pub struct Job {
     pub size: Option<(u32, u32)>,
     /// The frame rate to ask of a source that has a choice, or none of its own.
     pub rate: Option<gst::Fraction>,
+    /// The pixel format of raw frames.
+    pub input_format: Option<PixelFormat>,
     pub input_colour: ColourTags,
     /// How long nothing may happen; `None` leaves it to the kind of job.
     pub timeout: Option<Duration>,
@@ -53,8 +57,16 @@ pub struct Filtering {
 }
 
 impl Filtering {
+    /// The files that filtering reads. A wrong chain has none, and is reported elsewhere.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut files = Chain::parse(&self.chain).map(|chain| chain.files()).unwrap_or_default();
+        files.extend(self.file.clone());
+        files
+    }
+
     /// A `clfilter` with this chain, device and depth.
     pub fn element(&self) -> Result<gst::Element> {
+        Chain::parse(&self.chain)?;
         if gst::ElementFactory::find("clfilter").is_none() {
             return parts::make("identity");
         }

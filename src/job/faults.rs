@@ -31,6 +31,15 @@ pub fn explain(message: &gst::message::Error) -> anyhow::Error {
     anyhow!("{source}: {}", with_reason(error.message(), message.debug().as_deref()))
 }
 
+/// The system's words for why a sink could not write, without the sink's file descriptor.
+pub fn system_reason(message: &gst::message::Error) -> String {
+    let debug = message.debug().unwrap_or_default();
+    match debug.rsplit_once(": ") {
+        Some((before, reason)) if before.contains('\n') => reason.into(),
+        _ => message.error().message().into(),
+    }
+}
+
 pub fn explain_warning(message: &gst::message::Warning) -> String {
     let text = with_reason(message.error().message(), message.debug().as_deref());
     format!("{}: {text}", source_name(message))

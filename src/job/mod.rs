@@ -6,6 +6,7 @@ mod endpoint;
 mod faults;
 mod file;
 mod fitting;
+mod frames;
 mod observer;
 mod parts;
 mod report;
@@ -25,6 +26,7 @@ pub use session::{Ending, Session};
 
 /// Carries out `clstream run`.
 pub fn run(job: &Job, observer: Arc<dyn Observer>) -> Result<Ending> {
+    file::check_report(job)?;
     Session::conduct(&job.reporting, observer, |session| {
         if job.is_live() { bail!("live jobs are not built yet") } else { file::run(job, session) }
     })

@@ -1,5 +1,7 @@
 //! Making, setting and joining GStreamer elements, with errors in place of panics.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use anyhow::{Context, Result, bail};
 use gst::glib;
 use gst::prelude::*;
@@ -30,6 +32,10 @@ const PACKAGES: &[(&str, &str)] = &[
          opusparse rtmp srt tsdemux tsparse va voaacenc vp9parse waylandsink x265enc",
     ),
 ];
+
+/// What a probe returns to discard a buffer or an event. With `Drop`, GStreamer 1.22 would free an
+/// event that the bindings have freed already, and print a critical warning.
+pub const DISCARD: gst::PadProbeReturn = gst::PadProbeReturn::Handled;
 
 /// The sentence that says how to get a missing element.
 pub fn install_hint(factory: &str) -> String {
@@ -123,4 +129,45 @@ pub fn add_row(bin: &impl IsA<gst::Bin>, row: &[gst::Element]) -> Result<()> {
     gst::Element::link_many(row)?;
     row.iter().rev().try_for_each(|element| element.sync_state_with_parent())?;
     Ok(())
+}
+
+/// Whether an element's class, such as `Codec/Decoder/Video/Hardware`, has this word.
+pub fn is_of_class(element: &gst::Element, word: &str) -> bool {
+    element.factory().is_some_and(|factory| factory.klass().contains(word))
+}
+
+/// A queue that is limited only by its number of buffers; 0 is no limit.
+pub fn queue(buffers: u32) -> Result<gst::Element> {
+    let queue = make_with("queue", &[("max-size-bytes", "0"), ("max-size-time", "0")])?;
+    queue.set_property("max-size-buffers", buffers);
+    Ok(queue)
+}
+
+pub fn queue_level(queue: &gst::Element) -> u32 {
+    queue.property("current-level-buffers")
+}
+
+/// A sink that takes buffers as fast as they come, and keeps none.
+pub fn unpaced_sink(factory: &str) -> Result<gst::Element> {
+    make_with(factory, &[("sync", "false"), ("async", "false"), ("enable-last-sample", "false")])
+}
+
+/// Changes the caps that enter a sink pad, before its element sees them.
+pub fn edit_caps(pad: &gst::Pad, edit: impl FnMut(&mut gst::Caps) + Send + 'static) {
+    let edit = Mutex::new(edit);
+    pad.add_probe(gst::PadProbeType::EVENT_DOWNSTREAM, move |_, probed| {
+        if let Some(gst::PadProbeData::Event(event)) = &mut probed.data
+            && let gst::EventView::Caps(caps) = event.view()
+        {
+            let mut caps = caps.caps_owned();
+            lock(&edit)(&mut caps);
+            *event = gst::event::Caps::new(&caps);
+        }
+        gst::PadProbeReturn::Ok
+    });
+}
+
+/// A panic in a callback is reported on the bus, so a poisoned lock need not raise another.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

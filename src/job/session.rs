@@ -3,7 +3,7 @@
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use gst::prelude::*;
 
 use super::report::{FilterStats, Report, Reporting, Status, filters_in};
@@ -103,6 +103,25 @@ impl Session {
     /// Whether the user has asked the job to stop.
     pub fn is_stopping(&self) -> bool {
         self.stop.is_made()
+    }
+
+    /// Runs work that may block for ever on a thread of its own. `None` means that the user asked
+    /// the job to stop first.
+    pub fn wait_for<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+        limit: Option<Duration>,
+    ) -> Result<Option<T>> {
+        let (done, outcome) = mpsc::channel();
+        std::thread::Builder::new().spawn(move || done.send(work()).is_ok())?;
+        let mut stall = StallWatch::default();
+        while !self.is_stopping() {
+            match outcome.recv_timeout(TICK) {
+                Err(mpsc::RecvTimeoutError::Timeout) => stall.check(limit.map(|it| (0, it)))?,
+                outcome => return Ok(Some(outcome?)),
+            }
+        }
+        Ok(None)
     }
 
     /// The latest figures; after `supervise`, the final ones.
@@ -217,11 +236,17 @@ pub fn set_state(pipeline: &gst::Pipeline, state: gst::State) -> Result<()> {
     if pipeline.set_state(state).is_ok() {
         return Ok(());
     }
+    check_bus(pipeline)?;
+    bail!("the pipeline did not start, and gave no reason")
+}
+
+/// Fails with the first error that a pipeline has posted. Other messages are discarded.
+pub fn check_bus(pipeline: &gst::Pipeline) -> Result<()> {
     let posted = pipeline.bus().and_then(|bus| bus.pop_filtered(&[gst::MessageType::Error]));
-    Err(match posted.as_ref().map(|message| message.view()) {
-        Some(gst::MessageView::Error(error)) => faults::explain(error),
-        _ => anyhow!("the pipeline did not start, and gave no reason"),
-    })
+    match posted.as_ref().map(|message| message.view()) {
+        Some(gst::MessageView::Error(error)) => Err(faults::explain(error)),
+        _ => Ok(()),
+    }
 }
 
 /// Brings a pipeline to the null state, without waiting for ever on a stuck element.

@@ -23,7 +23,21 @@ pub enum TrackKind {
     Subtitle,
 }
 
+impl TrackKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Video => "video",
+            Self::Audio => "audio",
+            Self::Subtitle => "subtitle",
+        }
+    }
+}
+
 impl Container {
+    pub fn has_edit_lists(self) -> bool {
+        matches!(self, Self::Mp4 | Self::Mov)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Mp4 => "MP4",

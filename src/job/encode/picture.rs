@@ -69,7 +69,10 @@ pub fn conversion(from: &gst::Caps, to: &gst::Caps) -> Result<Vec<gst::Element>>
         row.push(parts::make_with("videoconvert", &[("n-threads", "0"), ("dither", "none")])?);
     }
     if (have.width(), have.height(), have.par()) != (want.width(), want.height(), want.par()) {
-        row.push(parts::make_with("videoscale", &[("n-threads", "0"), ("method", "catrom")])?);
+        let scaler = parts::make_with("videoscale", &[("n-threads", "0"), ("method", "catrom")])?;
+        // The sizes of one stream, such as 426x240 and 640x360, seldom have quite the same shape.
+        scaler.set_property("add-borders", (shape(&have) / shape(&want) - 1.0).abs() > 0.02);
+        row.push(scaler);
     }
     if !row.is_empty() {
         let mut wanted = gst_video::VideoCapsBuilder::new()
@@ -83,4 +86,10 @@ pub fn conversion(from: &gst::Caps, to: &gst::Caps) -> Result<Vec<gst::Element>>
         row.push(parts::caps_filter(&wanted.build())?);
     }
     Ok(row)
+}
+
+/// The displayed width over the height.
+fn shape(stream: &VideoInfo) -> f64 {
+    let pixel = f64::from(stream.par().numer()) / f64::from(stream.par().denom());
+    pixel * f64::from(stream.width()) / f64::from(stream.height())
 }

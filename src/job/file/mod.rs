@@ -1,9 +1,131 @@
 //! `run` from a file or a pipe to files or a pipe: every frame is kept, and nothing is paced.
 
-use anyhow::{Result, bail};
+mod assembly;
+mod carry;
+mod checks;
+mod decode;
+mod media;
+mod monitor;
+mod mp4;
+mod mux;
+mod outlet;
+mod prepare;
+mod rate;
+mod source;
+mod subtitles;
+mod survey;
+mod tags;
+mod target;
+mod timeline;
+mod track;
 
-use super::{Ending, Job, Session};
+use std::sync::Arc;
+use std::time::Duration;
 
-pub fn run(_job: &Job, _session: &mut Session) -> Result<Ending> {
-    bail!("file jobs are not built yet")
+use anyhow::{Context, Result, bail};
+use gst::prelude::*;
+
+use self::assembly::{Assembled, Assembly};
+pub use self::checks::check_report;
+use self::media::Media;
+use self::monitor::Monitor;
+use super::{Ending, Job, Observer, Progress, Session, parts, session};
+use crate::error::is_usage;
+
+/// How long a regular file may give nothing.
+const INPUT_PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn run(job: &Job, session: &mut Session) -> Result<Ending> {
+    checks::check_outputs(job)?;
+    let mut attempt = Attempt { job, may_use_hardware: true, may_blame_hardware: false };
+    match attempt.make(session) {
+        Err(error) if attempt.may_blame_hardware && !is_usage(&error) && !session.is_stopping() => {
+            session.observer.warning(&format!("{error:#}; starting again without hardware codecs"));
+            Attempt { may_use_hardware: false, ..attempt }.make(session)
+        }
+        outcome => outcome,
+    }
+}
+
+/// Whether the job could start again from the beginning: no pipe is part of it.
+fn is_repeatable(job: &Job, media: &Media) -> bool {
+    media.is_regular_file && !job.outputs.iter().any(target::is_stream)
+}
+
+struct Attempt<'a> {
+    job: &'a Job,
+    may_use_hardware: bool,
+    /// Whether a failure may be a hardware codec's, and another attempt is possible.
+    may_blame_hardware: bool,
+}
+
+impl Attempt<'_> {
+    fn make(&mut self, session: &mut Session) -> Result<Ending> {
+        let pipeline = gst::Pipeline::new();
+        let outcome = self.transcode(&pipeline, session);
+        session::shut_down(&pipeline);
+        outcome
+    }
+
+    fn transcode(&mut self, pipeline: &gst::Pipeline, session: &mut Session) -> Result<Ending> {
+        let (job, observer) = (self.job, Arc::clone(&session.observer));
+        let filter = job.filtering.element()?;
+        let Some(media) = Media::open(job, pipeline, session, INPUT_PATIENCE)? else {
+            return Ok(Ending::Interrupted);
+        };
+        let assembled = Assembly::new(job, pipeline, &media, &observer, self.may_use_hardware)
+            .build(&filter)?;
+        let mut monitor = Monitor::new(job, &media, &assembled, Arc::clone(&observer));
+        let outcome = session::set_state(pipeline, gst::State::Paused).and_then(|()| {
+            media.release();
+            session.supervise(pipeline, &mut monitor)
+        });
+        observer.progress(&Progress::Over);
+        monitor.announce(session.report(), true);
+        self.may_blame_hardware =
+            uses_hardware(pipeline) && is_repeatable(job, &media) && !monitor.has_failed_to_write;
+        let (ending, summary) = (outcome?, monitor.summary(session.report()));
+        if session.report().filter.frames_out == 0 {
+            return if ending == Ending::Done { Err(no_frames(job)) } else { Ok(ending) };
+        }
+        if ending == Ending::Done && !assembled.timeline.has_reached_end() {
+            media.warn_of_losses(observer.as_ref());
+        }
+        self.may_blame_hardware = false;
+        deliver(assembled, ending, job, observer.as_ref())?;
+        observer.info(&summary);
+        Ok(ending)
+    }
+}
+
+fn uses_hardware(pipeline: &gst::Pipeline) -> bool {
+    pipeline.iterate_recurse().find(|element| parts::is_of_class(&element, "Hardware")).is_some()
+}
+
+fn no_frames(job: &Job) -> anyhow::Error {
+    let input = &job.input;
+    match job.start {
+        Some(start) => anyhow::anyhow!(
+            "{input} has no frame from {:.3} s on: lower --start",
+            start.seconds_f64()
+        ),
+        None => anyhow::anyhow!("{input} has no frame that can be decoded"),
+    }
+}
+
+/// Gives the outputs their names, or says where an interrupted job has left them.
+fn deliver(assembled: Assembled, ending: Ending, job: &Job, observer: &dyn Observer) -> Result<()> {
+    let deliveries = assembled.outlets.into_iter().map(|outlet| {
+        let output = outlet.output.clone();
+        let delivered = outlet.into_target().and_then(|target| match ending {
+            Ending::Done => target.commit(job.overwrite).map(|()| None),
+            Ending::Interrupted => target.keep(),
+        });
+        if let Some(kept) = delivered.with_context(|| format!("cannot write {output}"))? {
+            observer.info(&format!("What was done of {output} is in {}", kept.display()));
+        }
+        Ok(())
+    });
+    // One output's failure must not cost the others.
+    deliveries.collect::<Vec<_>>().into_iter().collect()
 }

@@ -1,0 +1,132 @@
+//! Building a file job's pipeline around its opened input.
+//!
+//! ```text
+//! video queue -> decoder -> queue -> prepare -> clfilter -> tee -> each output
+//! other queue -> tee -> each output in a container
+//! ```
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use gst::prelude::*;
+
+use super::media::Media;
+use super::outlet::Outlet;
+use super::timeline::Timeline;
+use super::{decode, prepare};
+use crate::job::{Encoding, Job, Observer, parts};
+
+/// The decoded frames that may wait for the filter.
+const DECODED_FRAMES: u32 = 3;
+
+pub struct Assembly<'a> {
+    pub job: &'a Job,
+    pub pipeline: &'a gst::Pipeline,
+    pub media: &'a Media,
+    pub observer: &'a Arc<dyn Observer>,
+    pub timeline: Arc<Timeline>,
+    pub encoding: Encoding,
+    may_use_hardware: bool,
+    /// By the index of their track among the media's others.
+    tees: RefCell<HashMap<usize, gst::Element>>,
+}
+
+pub struct Assembled {
+    /// The decoder's name, or the name of the format that we read ourselves.
+    pub decoder: String,
+    /// The queue before the filter.
+    pub decoded: gst::Element,
+    pub outlets: Vec<Outlet>,
+    pub timeline: Arc<Timeline>,
+}
+
+impl<'a> Assembly<'a> {
+    pub fn new(
+        job: &'a Job,
+        pipeline: &'a gst::Pipeline,
+        media: &'a Media,
+        observer: &'a Arc<dyn Observer>,
+        may_use_hardware: bool,
+    ) -> Self {
+        let timeline = Timeline::new(media.zero, job.start.is_some(), job.duration);
+        let encoding = Encoding {
+            hardware: job.encoding.hardware && may_use_hardware,
+            ..job.encoding.clone()
+        };
+        Self {
+            job,
+            pipeline,
+            media,
+            observer,
+            timeline,
+            encoding,
+            may_use_hardware,
+            tees: RefCell::default(),
+        }
+    }
+
+    /// Adds everything to the pipeline, in the null state.
+    pub fn build(self, filter: &gst::Element) -> Result<Assembled> {
+        let (decoder, mut row) = self.decoding()?;
+        let decoded = parts::queue(DECODED_FRAMES)?;
+        self.timeline.time_video(&parts::pad(&decoded, "sink")?, self.media.pacing);
+        let tee = parts::make("tee")?;
+        row.extend([decoded.clone(), prepare::element(self.media, self.job.input_colour)?]);
+        if self.media.turn.is_some() {
+            row.push(parts::queue(DECODED_FRAMES)?);
+        }
+        row.extend([filter.clone(), tee.clone()]);
+        self.extend(&self.media.video.queue, &row)?;
+        let outlets = self.job.outputs.iter().map(|output| Outlet::build(&self, output));
+        let outlets = outlets.collect::<Result<Vec<_>>>()?;
+        outlets.iter().try_for_each(|outlet| tee.link(&outlet.entry))?;
+        Ok(Assembled { decoder, decoded, outlets, timeline: self.timeline })
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.job.start.is_some() || self.job.duration.is_some()
+    }
+
+    /// Leads one of the media's other tracks through `row`, and returns the pad where it leaves.
+    pub fn branch_of(&self, index: usize, row: &[gst::Element]) -> Result<gst::Pad> {
+        let tee = match self.tees.borrow_mut().entry(index) {
+            Entry::Occupied(tee) => tee.get().clone(),
+            Entry::Vacant(place) => {
+                let tee = place.insert(parts::make("tee")?);
+                self.extend(&self.media.others[index].1.queue, std::slice::from_ref(tee))?;
+                tee.clone()
+            }
+        };
+        self.extend(&tee, row)?;
+        match row.last() {
+            Some(last) => parts::pad(last, "src"),
+            None => tee.request_pad_simple("src_%u").context("a track cannot be shared"),
+        }
+    }
+
+    fn extend(&self, from: &gst::Element, row: &[gst::Element]) -> Result<()> {
+        self.pipeline.add_many(row)?;
+        for (upstream, downstream) in std::iter::once(from).chain(row).zip(row) {
+            upstream.link_pads_full(None, downstream, None, gst::PadLinkCheck::HIERARCHY)?;
+        }
+        Ok(())
+    }
+
+    fn decoding(&self) -> Result<(String, Vec<gst::Element>)> {
+        if let Some(reader) = self.media.reader {
+            return Ok((reader.into(), Vec::new()));
+        }
+        let wants_hardware = self.may_use_hardware
+            && super::is_repeatable(self.job, self.media)
+            && decode::tolerates_hardware(self.job)
+            && decode::is_faster_in_hardware(self.media);
+        let video = &self.media.video;
+        Ok(match decode::decoder_for(video, wants_hardware)? {
+            Some(decoder) => (parts::factory_name(&decoder), decode::video_row(video, decoder)?),
+            None => ("raw".into(), Vec::new()),
+        })
+    }
+}

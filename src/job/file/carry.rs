@@ -1,0 +1,114 @@
+//! How an audio or subtitle track gets into a container: copied, converted, or not at all.
+
+use anyhow::{Context, Result, bail};
+use gst::prelude::*;
+
+use super::timeline::{Nanos, Placing, SECOND, nanos};
+use super::track::Track;
+use super::{decode, subtitles};
+use crate::job::encode::{Container, TrackKind};
+use crate::job::{fitting, parts};
+
+/// The samples by which the AAC encoder delays its input.
+const AAC_DELAY: Nanos = 1024;
+
+const AAC_RATES: [i32; 12] =
+    [8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 64000, 88200, 96000];
+
+pub struct Carriage {
+    /// The elements between the track's queue and the muxer's.
+    pub row: Vec<gst::Element>,
+    /// The new format's name; `None` for a copy.
+    pub converted_to: Option<&'static str>,
+    /// Without its shift, which depends on the other tracks.
+    pub placing: Placing,
+}
+
+/// The error says why the track cannot be carried. `zero` is the running time of the start.
+pub fn carry(
+    track: &Track,
+    kind: TrackKind,
+    container: Container,
+    muxer: &gst::Element,
+    zero: Nanos,
+) -> Result<Carriage> {
+    let template = muxer.pad_template(container.pad_template(kind));
+    let accepted = template.map_or_else(gst::Caps::new_empty, |template| template.caps().clone());
+    match kind {
+        TrackKind::Audio => audio(track, container, &accepted, zero),
+        _ => text(track, container, &accepted),
+    }
+}
+
+fn audio(
+    track: &Track,
+    container: Container,
+    accepted: &gst::Caps,
+    zero: Nanos,
+) -> Result<Carriage> {
+    let rate = track.field::<i32>("rate").filter(|_| track.packets > 0 || !track.is_over);
+    let (Some(caps), Some(rate)) = (&track.caps, rate) else { bail!("it is empty") };
+    let is_aac = track.media_type() == "audio/mpeg" && track.field::<i32>("mpegversion") != Some(1);
+    let row = if is_aac && track.field::<String>("stream-format").as_deref() != Some("loas") {
+        let fits = container != Container::WebM;
+        fits.then(|| reframed_aac(caps, accepted)).transpose()?
+    } else {
+        caps.is_subset(accepted).then(Vec::new)
+    };
+    let Some(row) = row else { return converted_audio(track, container, rate) };
+    let hidden = track.begins().map_or(0, |begins| zero - begins);
+    let packet = track.first_duration.map_or(0, nanos);
+    let lead =
+        if container.has_edit_lists() && hidden < SECOND / 2 { hidden } else { hidden.min(packet) };
+    let lead = if zero > 0 && !container.has_edit_lists() { 0 } else { lead.max(0) };
+    Ok(Carriage { row, converted_to: None, placing: Placing { lead, ..Placing::default() } })
+}
+
+/// A transport stream labels its AAC as MPEG-2, which the MP4 muxer refuses for the label alone.
+fn reframed_aac(caps: &gst::Caps, accepted: &gst::Caps) -> Result<Vec<gst::Element>> {
+    if caps.is_subset(accepted) {
+        return Ok(Vec::new());
+    }
+    let relabel = fitting::bin(|_| Ok(Some(Vec::new())))?;
+    parts::edit_caps(&parts::pad(&relabel, "sink")?, |caps| caps.make_mut().set("mpegversion", 4));
+    Ok(vec![relabel, parts::make("aacparse")?])
+}
+
+fn converted_audio(track: &Track, container: Container, rate: i32) -> Result<Carriage> {
+    let is_opus = container == Container::WebM;
+    let channels = track.field::<i32>("channels").unwrap_or(2).clamp(1, 8);
+    let bitrate = (64_000 * channels).max(96_000).to_string();
+    let rate = if AAC_RATES.contains(&rate) && !is_opus { rate } else { 48_000 };
+    let wanted = gst::Caps::builder("audio/x-raw").field("rate", rate).build();
+    let mut row = Vec::from_iter(decode::decoder_for(track, false)?);
+    row.extend([
+        parts::make("audioconvert")?,
+        parts::make("audioresample")?,
+        parts::caps_filter(&wanted)?,
+        parts::make_with(if is_opus { "opusenc" } else { "avenc_aac" }, &[("bitrate", &bitrate)])?,
+    ]);
+    let delay = if is_opus { 0 } else { AAC_DELAY * SECOND / Nanos::from(rate) };
+    let placing = Placing { delay, lead: delay, ..Placing::default() };
+    Ok(Carriage { row, converted_to: Some(if is_opus { "Opus" } else { "AAC" }), placing })
+}
+
+fn text(track: &Track, container: Container, accepted: &gst::Caps) -> Result<Carriage> {
+    let caps = track.caps.as_ref().context("it is empty")?;
+    let placing = Placing { is_clipped: true, ..Placing::default() };
+    let is_styled = matches!(track.media_type(), "application/x-ssa" | "application/x-ass");
+    let is_text = is_styled || track.media_type() == "text/x-raw";
+    // WebM's muxer offers Matroska's subtitles, which no WebM player reads.
+    let is_held = |caps: &gst::Caps| container != Container::WebM && caps.is_subset(accepted);
+    if is_held(caps) && track.media_type() != "application/x-subtitle-unknown" {
+        return Ok(Carriage { row: Vec::new(), converted_to: None, placing });
+    }
+    if !is_text || !is_held(&subtitles::plain_caps()) {
+        bail!("it cannot be written to {}", container.name());
+    }
+    let unmark = fitting::bin(|_| Ok(Some(Vec::new())))?;
+    let is_subrip = container == Container::Matroska;
+    subtitles::unmark(&parts::pad(&unmark, "sink")?, is_subrip);
+    let parser = is_styled.then(|| parts::make("ssaparse")).transpose()?;
+    let converted_to = (!is_subrip).then_some("plain text");
+    Ok(Carriage { row: parser.into_iter().chain([unmark]).collect(), converted_to, placing })
+}

@@ -1,0 +1,75 @@
+//! Choosing decoders.
+
+use anyhow::{Context, Result};
+use gst::prelude::*;
+
+use super::media::Media;
+use super::track::Track;
+use crate::job::endpoint::FileFormat;
+use crate::job::{Job, Output, parts};
+
+/// Whether a hardware decoder is likely to finish sooner than a software one. Setting one up
+/// takes about as long as software needs for this much video.
+pub fn is_faster_in_hardware(media: &Media) -> bool {
+    const LEAST_FRAME_PIXELS: f64 = 1280.0 * 720.0;
+    const LEAST_PIXELS: f64 = 1920.0 * 1080.0 * 300.0;
+    let side = |name| f64::from(media.video.field::<i32>(name).unwrap_or(0));
+    let rate = f64::from(media.pacing.rate.numer()) / f64::from(media.pacing.rate.denom());
+    let frames = media.duration.map_or(0.0, |duration| duration.seconds_f64() * rate);
+    let frame_pixels = side("width") * side("height");
+    frame_pixels >= LEAST_FRAME_PIXELS && frame_pixels * frames >= LEAST_PIXELS
+}
+
+/// Hardware gives other pixel formats than software does, and `.raw` does not say which it holds.
+pub fn tolerates_hardware(job: &Job) -> bool {
+    job.hardware_decoding
+        && !job.outputs.iter().any(|it| matches!(it, Output::File(_, FileFormat::Raw)))
+}
+
+/// The best decoder of a track; `None` if it needs none.
+pub fn decoder_for(track: &Track, wants_hardware: bool) -> Result<Option<gst::Element>> {
+    if track.media_type().ends_with("/x-raw") {
+        return Ok(None);
+    }
+    let caps = track.caps.as_ref().context("a track has no format")?;
+    let is_hardware = |factory: &gst::ElementFactory| factory.klass().contains("Hardware");
+    let all =
+        gst::ElementFactory::factories_with_type(gst::ElementFactoryType::DECODER, gst::Rank::NONE);
+    let is_usable = |factory: &gst::ElementFactory| match is_hardware(factory) {
+        true => wants_hardware && factory.can_sink_any_caps(&any_framing(caps)),
+        false => factory.rank() > gst::Rank::NONE && factory.can_sink_all_caps(caps),
+    };
+    let mut usable: Vec<_> = all.into_iter().filter(is_usable).collect();
+    usable.sort_by_key(|factory| std::cmp::Reverse((is_hardware(factory), factory.rank())));
+    let decoder = usable.iter().find_map(|factory| factory.create().build().ok());
+    decoder.map(Some).with_context(|| {
+        let likely = if track.media_type() == "video/x-av1" { "av1dec" } else { "avdec_" };
+        format!("no decoder for {} is installed. {}", track.codec(), parts::install_hint(likely))
+    })
+}
+
+fn any_framing(caps: &gst::Caps) -> gst::Caps {
+    let mut caps = caps.clone();
+    caps.make_mut().iter_mut().for_each(|it| it.remove_fields(["stream-format", "alignment"]));
+    caps
+}
+
+/// The elements that decode the video into system memory.
+pub fn video_row(track: &Track, decoder: gst::Element) -> Result<Vec<gst::Element>> {
+    let takes_track = parts::pad(&decoder, "sink")?.pad_template_caps();
+    let mut row = Vec::new();
+    if !track.caps.as_ref().is_some_and(|caps| caps.is_subset(&takes_track)) {
+        row.push(parts::make(&format!(
+            "{}parse",
+            track.media_type().trim_start_matches("video/x-")
+        ))?);
+    }
+    if matches!(parts::factory_name(&decoder).as_str(), "avdec_h264" | "avdec_h265") {
+        // Told nothing, these report the bitstream's colour tags, which outrank the container's.
+        parts::edit_caps(&parts::pad(&decoder, "sink")?, |caps| {
+            caps.make_mut().iter_mut().for_each(|it| it.remove_field("colorimetry"));
+        });
+    }
+    row.extend([decoder, parts::caps_filter(&gst::Caps::new_empty_simple("video/x-raw"))?]);
+    Ok(row)
+}

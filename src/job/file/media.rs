@@ -1,0 +1,278 @@
+//! The opened input: its video, its other tracks and its times.
+
+use std::fs::File;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use gst::prelude::*;
+use gst_video::VideoOrientationMethod as Turn;
+
+use super::mp4;
+use super::rate::pacing_of;
+use super::source::{self, FrameSource, Request, Source};
+use super::survey::Survey;
+use super::timeline::{Nanos, Pacing, SECOND, clock_time, frame_time, nanos};
+use super::track::Track;
+use crate::error::usage;
+use crate::job::encode::TrackKind;
+use crate::job::frames::{self, DEFAULT_RATE};
+use crate::job::{Job, Observer, Session, parts};
+
+/// The demuxers that have an index and seek exactly. Other input is decoded up to `--start`.
+const INDEXED: [&str; 3] = ["qtdemux", "matroskademux", "avidemux"];
+
+/// A seek aims this far before the start, since a decoder moves the frame that spans its target.
+const SEEK_MARGIN: Nanos = SECOND;
+
+pub struct Media {
+    pub video: Track,
+    /// The tracks that are not video, each with its number among those of its kind.
+    pub others: Vec<(usize, Track)>,
+    /// What to call the video's format, if we read it ourselves.
+    pub reader: Option<&'static str>,
+    pub pacing: Pacing,
+    pub turn: Option<Turn>,
+    /// The running time at which the output starts.
+    pub zero: Nanos,
+    /// From `zero` on.
+    pub duration: Option<gst::ClockTime>,
+    /// Whether the input could be read a second time.
+    pub is_regular_file: bool,
+    demuxed: Option<Demuxed>,
+}
+
+struct Demuxed {
+    survey: Survey,
+    file: Option<File>,
+    known_tracks: usize,
+}
+
+impl Media {
+    /// `None` means that the user stopped the job first.
+    pub fn open(
+        job: &Job,
+        pipeline: &gst::Pipeline,
+        session: &Session,
+        patience: Duration,
+    ) -> Result<Option<Self>> {
+        let (request, observer) = (Request::of(job), Arc::clone(&session.observer));
+        let opening = move || Source::open(&request, observer.as_ref());
+        let Some(source) = session.wait_for(opening, job.timeout)?.transpose()? else {
+            return Ok(None);
+        };
+        let (element, file) = match source {
+            Source::Frames(source) => {
+                return Self::of_frames(source, job, pipeline, session).map(Some);
+            }
+            Source::File(file) => {
+                let element = source::file_element(&file)?;
+                pipeline.add(&element)?;
+                (element, Some(file))
+            }
+            Source::Pipe(pipe) => {
+                let element = source::app_source(pipeline)?;
+                source::pour(pipe, element.clone())?;
+                (element.upcast(), None)
+            }
+        };
+        let patience = job.timeout.or(file.as_ref().map(|_| patience));
+        let surveyed = Survey::begin(pipeline, &element)
+            .and_then(|survey| Ok((survey.tracks(pipeline, session, patience)?, survey)));
+        let (tracks, survey) = surveyed.map_err(|error| unreadable(job, file.as_ref(), error))?;
+        let Some(tracks) = tracks else { return Ok(None) };
+        let demuxed = Demuxed { survey, file, known_tracks: tracks.len() };
+        Self::of_tracks(tracks, demuxed, job, session.observer.as_ref()).map(Some)
+    }
+
+    fn of_frames(
+        source: FrameSource,
+        job: &Job,
+        pipeline: &gst::Pipeline,
+        session: &Session,
+    ) -> Result<Self> {
+        check_track_number(job, 1)?;
+        let (element, queue) = (source::app_source(pipeline)?, parts::queue(1)?);
+        pipeline.add(&queue)?;
+        element.link(&queue)?;
+        frames::feed(element, source.reader, job.input.to_string(), Arc::clone(&session.observer))?;
+        let counted_rate = job.rate.or(source.rate);
+        let rate = counted_rate.unwrap_or(DEFAULT_RATE.into());
+        let zero = job.start.map_or(0, nanos);
+        Ok(Self {
+            video: Track::new(queue),
+            others: Vec::new(),
+            reader: Some(source.kind),
+            pacing: Pacing { rate, is_counted: counted_rate.is_some() },
+            turn: None,
+            zero,
+            duration: source.count.map(|count| clock_time(frame_time(count, rate) - zero)),
+            is_regular_file: source.count.is_some(),
+            demuxed: None,
+        })
+    }
+
+    fn of_tracks(
+        tracks: Vec<Track>,
+        demuxed: Demuxed,
+        job: &Job,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let (videos, others): (Vec<_>, Vec<_>) =
+            tracks.into_iter().partition(|track| track.kind() == Some(TrackKind::Video));
+        let video = choose_video(videos, &others, job, observer)?;
+        let pacing = pacing_of(&video, demuxed.survey.demuxer().is_some(), job, observer);
+        let audio = others.iter().filter(|track| track.kind() == Some(TrackKind::Audio));
+        let origin = audio.chain([&video]).filter_map(Track::begins).min().unwrap_or(0).max(0);
+        let start = job.start.map_or(0, nanos);
+        let zero = if pacing.is_counted { start } else { origin + start };
+        let declared = declared_end(&video).filter(|_| !pacing.is_counted);
+        let number = |index: usize| {
+            others[..index].iter().filter(|it| it.kind() == others[index].kind()).count()
+        };
+        Ok(Self {
+            turn: turn_of(&video, &demuxed),
+            zero: if start > 2 * SEEK_MARGIN { demuxed.seek(&video, zero) } else { zero },
+            duration: declared.map(|end| clock_time(end - zero)),
+            others: others
+                .iter()
+                .enumerate()
+                .map(|(index, it)| (number(index), it.clone()))
+                .collect(),
+            video,
+            reader: None,
+            pacing,
+            is_regular_file: demuxed.file.is_some(),
+            demuxed: Some(demuxed),
+        })
+    }
+
+    /// Lets the packets flow into what has been linked to the tracks' queues.
+    pub fn release(&self) {
+        self.demuxed.iter().for_each(|demuxed| demuxed.survey.release(&self.video));
+    }
+
+    pub fn packets_read(&self) -> u64 {
+        self.demuxed.as_ref().map_or(0, |demuxed| demuxed.survey.packets() as u64)
+    }
+
+    /// Warns of what went missing from an input that was read to its end.
+    pub fn warn_of_losses(&self, observer: &dyn Observer) {
+        let Some(demuxed) = &self.demuxed else { return };
+        let tracks = demuxed.survey.latest();
+        for track in &tracks[demuxed.known_tracks..] {
+            observer.warning(&format!(
+                "a track ({track}) begins too far into the input, and is left out"
+            ));
+        }
+        if demuxed.is_cut_short(&tracks, self.duration.map(|duration| self.zero + nanos(duration)))
+        {
+            observer.warning(
+                "the input is truncated or damaged; the output has the frames that could be read",
+            );
+        }
+    }
+}
+
+impl Demuxed {
+    /// Skips to just before a running time, and returns what that time is called afterwards.
+    fn seek(&self, video: &Track, time: Nanos) -> Nanos {
+        let is_indexed = self.survey.demuxer().is_some_and(|name| INDEXED.contains(&name.as_str()));
+        let target = clock_time(time - SEEK_MARGIN + stream_time_skew(video));
+        let flags = gst::SeekFlags::FLUSH | gst::SeekFlags::ACCURATE;
+        let seek = gst::event::Seek::new(
+            1.0,
+            flags,
+            gst::SeekType::Set,
+            Some(target),
+            gst::SeekType::None,
+            gst::ClockTime::NONE,
+        );
+        let pad = video.queue.static_pad("sink").filter(|_| is_indexed && self.file.is_some());
+        if pad.is_some_and(|pad| pad.push_event(seek)) { SEEK_MARGIN } else { time }
+    }
+
+    fn is_cut_short(&self, tracks: &[Track], declared_end: Option<Nanos>) -> bool {
+        const TRANSPORT_PACKETS: [u64; 3] = [188, 192, 204];
+        let length = self.file.as_ref().and_then(|file| file.metadata().ok()).map(|it| it.len());
+        match (self.survey.demuxer().as_deref(), &self.file) {
+            (Some("qtdemux"), Some(file)) => mp4::is_cut_short(file),
+            (Some("tsdemux"), _) => {
+                length.is_some_and(|length| TRANSPORT_PACKETS.iter().all(|size| length % size != 0))
+            }
+            (Some("qtdemux" | "matroskademux" | "avidemux" | "flvdemux" | "asfdemux"), _) => {
+                let reached =
+                    tracks.iter().map(|track| track.reached + track.interval().unwrap_or(SECOND));
+                declared_end.is_some_and(|end| reached.max().unwrap_or(0) + SECOND / 10 < end)
+            }
+            _ => false,
+        }
+    }
+}
+
+fn unreadable(job: &Job, file: Option<&File>, error: anyhow::Error) -> anyhow::Error {
+    let is_mp4_cut = file.is_some_and(mp4::is_cut_short);
+    let error = if is_mp4_cut { anyhow!("it is truncated, and its index is lost") } else { error };
+    error.context(format!("cannot read {}", job.input))
+}
+
+fn check_track_number(job: &Job, count: usize) -> Result<()> {
+    let wanted = job.tracks.video;
+    if wanted >= count {
+        let input = &job.input;
+        return Err(usage(format!(
+            "there is no video track {wanted}: {input} has {count}, counted from 0"
+        )));
+    }
+    Ok(())
+}
+
+fn choose_video(
+    mut videos: Vec<Track>,
+    others: &[Track],
+    job: &Job,
+    observer: &dyn Observer,
+) -> Result<Track> {
+    let count = videos.len();
+    if count == 0 {
+        let has_cover = others.iter().any(|track| track.tags.get::<gst::tags::Image>().is_some());
+        let rest = if has_cover { ", only cover art" } else { "" };
+        bail!("{} has no video track{rest}", job.input);
+    }
+    check_track_number(job, count)?;
+    let chosen = job.tracks.video;
+    if count > 1 {
+        observer.notice(&format!(
+            "video track {chosen} of {count} is filtered, and the rest left out; --video-track chooses"
+        ));
+    }
+    Ok(videos.swap_remove(chosen))
+}
+
+/// What to add to a running time to get the time that seeks and durations speak of.
+fn stream_time_skew(track: &Track) -> Nanos {
+    track.segment.time().map_or(0, nanos) - track.segment.base().map_or(0, nanos)
+}
+
+/// The running time at which the input says that it ends.
+fn declared_end(video: &Track) -> Option<Nanos> {
+    let duration = video.queue.static_pad("sink")?.peer_query_duration::<gst::ClockTime>()?;
+    Some(nanos(duration) - stream_time_skew(video)).filter(|&end| end > 0)
+}
+
+fn turn_of(video: &Track, demuxed: &Demuxed) -> Option<Turn> {
+    let file =
+        demuxed.file.as_ref().filter(|_| demuxed.survey.demuxer().as_deref() == Some("qtdemux"));
+    let id = video.stream_id.as_ref().and_then(|id| id.rsplit('/').next()?.parse().ok());
+    let in_matrix = file.zip(id).and_then(|(file, id)| mp4::orientation(file, id));
+    in_matrix.or_else(|| match video.tags.get::<gst::tags::ImageOrientation>()?.get() {
+        "rotate-90" => Some(Turn::_90r),
+        "rotate-180" => Some(Turn::_180),
+        "rotate-270" => Some(Turn::_90l),
+        "flip-rotate-0" => Some(Turn::Horiz),
+        "flip-rotate-90" => Some(Turn::UlLr),
+        "flip-rotate-180" => Some(Turn::Vert),
+        "flip-rotate-270" => Some(Turn::UrLl),
+        _ => None,
+    })
+}

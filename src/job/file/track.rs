@@ -1,0 +1,138 @@
+//! One of the input's tracks, and what its first packets have shown of it.
+
+use std::fmt;
+
+use gst::prelude::*;
+
+use super::timeline::{Nanos, running_time};
+use crate::job::encode::TrackKind;
+
+/// How many of a track's first packets are timed.
+pub const SAMPLED_PACKETS: usize = 120;
+
+#[derive(Clone)]
+pub struct Track {
+    /// The queue that holds the track's packets.
+    pub queue: gst::Element,
+    pub caps: Option<gst::Caps>,
+    pub stream_id: Option<String>,
+    pub tags: gst::TagList,
+    pub segment: gst::FormattedSegment<gst::ClockTime>,
+    pub packets: usize,
+    /// The running times at which the first packets are shown, where they say.
+    pub shown_at: Vec<Nanos>,
+    /// The same for decoding, or else for showing.
+    pub decoded_at: Vec<Nanos>,
+    pub first_duration: Option<gst::ClockTime>,
+    /// The running time at which the latest packet ends.
+    pub reached: Nanos,
+    pub is_over: bool,
+}
+
+impl Track {
+    pub fn new(queue: gst::Element) -> Self {
+        Self {
+            queue,
+            caps: None,
+            stream_id: None,
+            tags: gst::TagList::new(),
+            segment: gst::FormattedSegment::new(),
+            packets: 0,
+            shown_at: Vec::new(),
+            decoded_at: Vec::new(),
+            first_duration: None,
+            reached: 0,
+            is_over: false,
+        }
+    }
+
+    pub fn note_event(&mut self, event: &gst::Event) {
+        match event.view() {
+            gst::EventView::StreamStart(start) => self.stream_id = Some(start.stream_id().into()),
+            gst::EventView::Caps(caps) if self.packets == 0 => self.caps = Some(caps.caps_owned()),
+            gst::EventView::Segment(segment) => {
+                self.segment = segment.segment().downcast_ref().cloned().unwrap_or_default();
+            }
+            gst::EventView::Tag(tag) => {
+                self.tags.make_mut().insert(tag.tag(), gst::TagMergeMode::Keep);
+            }
+            gst::EventView::Eos(_) => self.is_over = true,
+            _ => {}
+        }
+    }
+
+    pub fn note_packet(&mut self, packet: &gst::BufferRef) {
+        let shown = running_time(&self.segment, packet.pts());
+        let decoded = running_time(&self.segment, packet.dts()).or(shown);
+        self.packets += 1;
+        if self.packets <= SAMPLED_PACKETS {
+            self.shown_at.extend(shown);
+            self.decoded_at.extend(decoded);
+            self.first_duration = self.first_duration.or(packet.duration());
+        }
+        let duration = packet.duration().map_or(0, |it| it.nseconds() as Nanos);
+        self.reached = self.reached.max(shown.or(decoded).map_or(0, |time| time + duration));
+    }
+
+    pub fn structure(&self) -> Option<&gst::StructureRef> {
+        self.caps.as_ref()?.structure(0)
+    }
+
+    pub fn field<T: for<'a> gst::glib::value::FromValue<'a>>(&self, name: &str) -> Option<T> {
+        self.structure()?.get(name).ok()
+    }
+
+    pub fn media_type(&self) -> &str {
+        self.structure().map_or("", |structure| structure.name())
+    }
+
+    /// `None` for data, such as a phone's sensor readings.
+    pub fn kind(&self) -> Option<TrackKind> {
+        let is_one_of =
+            |starts: &str| starts.split(' ').any(|it| self.media_type().starts_with(it));
+        let subtitles = "text/ subtitle/ subpicture/ closedcaption/ application/x-ssa \
+                         application/x-ass application/x-usf application/x-subtitle \
+                         application/x-teletext application/ttml";
+        [
+            ("video/ image/", TrackKind::Video),
+            ("audio/", TrackKind::Audio),
+            (subtitles, TrackKind::Subtitle),
+        ]
+        .into_iter()
+        .find_map(|(starts, kind)| is_one_of(starts).then_some(kind))
+    }
+
+    /// When the first packet is shown. An edit list may put that before 0.
+    pub fn begins(&self) -> Option<Nanos> {
+        self.shown_at.iter().min().copied()
+    }
+
+    /// The usual time from one packet to the next.
+    pub fn interval(&self) -> Option<Nanos> {
+        let mut times = self.decoded_at.clone();
+        times.sort_unstable();
+        let mut steps: Vec<_> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        steps.sort_unstable();
+        let median = *steps.get(steps.len() / 2).filter(|&&step| step > 0)?;
+        // Times that a container has rounded scatter about the true step.
+        steps.retain(|step| (step - median).abs() <= median / 4);
+        Some(steps.iter().sum::<Nanos>() / steps.len() as Nanos)
+    }
+
+    pub fn codec(&self) -> String {
+        let caps = self.caps.as_ref().filter(|caps| caps.is_fixed());
+        caps.map_or("unknown".into(), |caps| {
+            gst_pbutils::pb_utils_get_codec_description(caps).into()
+        })
+    }
+}
+
+impl fmt::Display for Track {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.codec())?;
+        match self.tags.get::<gst::tags::LanguageCode>() {
+            Some(language) => write!(f, ", {}", language.get()),
+            None => Ok(()),
+        }
+    }
+}
