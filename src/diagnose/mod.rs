@@ -1,1 +1,2 @@
 //! `bench` and `doctor`.
+mod harness;

@@ -1,7 +1,7 @@
 //! The text of an OpenCL program, and the ways in which one is fitted to a device.
 
 use std::borrow::Cow;
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 const PRELUDE: Source = Source::new("prelude.cl", include_str!("../../kernels/prelude.cl"));
 
@@ -28,6 +28,16 @@ pub enum Dialect {
 impl Dialect {
     pub fn schedule(self) -> Schedule {
         if self == Self::Gpu { Schedule::Gpu } else { Schedule::Cpu }
+    }
+}
+
+impl fmt::Display for Dialect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cpu => "cpu",
+            Self::StandardCpu => "standard-cpu",
+            Self::Gpu => "gpu",
+        })
     }
 }
 

@@ -1,0 +1,58 @@
+use rayon::prelude::*;
+
+use super::*;
+use crate::filters::ALL;
+use crate::format::{PixelFormat, VideoInfo};
+use crate::param::Args;
+use crate::plan::{Image, Planner, Source, Stencil};
+
+/// `FILTERS=gblur,median cargo test --lib every_filter` checks only those.
+#[test]
+fn every_filter_matches_its_reference() {
+    let device = Device::open(None).unwrap();
+    let only = std::env::var("FILTERS").ok();
+    let is_wanted = |name| only.as_ref().is_none_or(|names| names.split(',').any(|it| it == name));
+    let filters: Vec<_> = ALL.iter().filter(|filter| is_wanted(filter.name)).collect();
+    assert!(!filters.is_empty(), "FILTERS names no filter");
+    let failure = |filter: &&Filter| check(filter, &device, device.dialects(), Coverage::Full).err();
+    let failures: Vec<_> = filters.into_par_iter().filter_map(failure).map(|e| format!("{e:#}")).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+}
+
+#[test]
+fn filters_switch_on_and_off_by_frame() {
+    let trials = &["erosion=enable='between(n,1,2)',dilation=threshold1=0:enable='gte(t,0.08)'"];
+    let device = Device::open(None).unwrap();
+    assert!(check(&Filter { trials, ..Filter::PLAIN }, &device, device.dialects(), Coverage::Quick).unwrap() > 0);
+}
+
+fn failure_of(plan: fn(&Args, &Image, &mut Planner) -> Result<Image>) -> String {
+    let mut chain = Chain::parse("null").unwrap();
+    chain.links[0].filter = Box::leak(Box::new(Filter { plan, ..Filter::PLAIN }));
+    let info = VideoInfo::new(PixelFormat::GRAY8, 20, 6);
+    let pictures = clip::generate(&info, 2, 0);
+    let expected = expectation::of(&chain, &pictures).unwrap();
+    let actual = run(&Device::open(None).unwrap(), &chain.plan(&info).unwrap(), &pictures, 0);
+    actual.and_then(|actual| actual.compare_with(&expected, 0)).unwrap_err().to_string()
+}
+
+#[test]
+fn a_wrong_sample_is_found() {
+    const SHIFTED: Source = Source::new("shifted.cl", "INLINE vsample STENCIL(const Window w) { return AT(1, 0); }");
+    let message = failure_of(|_, input, planner| {
+        Ok(input.map(|_, plane| planner.stencil(Stencil::new(&SHIFTED, (1, 0)), plane)))
+    });
+    assert!(message.contains("component 0 has"), "{message}");
+}
+
+#[test]
+fn a_write_outside_the_frame_is_found() {
+    const SPILL: Source =
+        Source::new("spill.cl", "kernel void spill(PLANE(out)) { OPEN(out); ROW(uchar, out, 0)[out.width] = 1; }");
+    let message = failure_of(|_, input, planner| {
+        let output = planner.image(input.info);
+        planner.pass(&SPILL, "spill").outputs(&output.planes).run();
+        Ok(output)
+    });
+    assert!(message.contains("outside the frame"), "{message}");
+}
