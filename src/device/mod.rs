@@ -74,7 +74,11 @@ impl Device {
 
     /// The dialects that it can run, its own first.
     pub fn dialects(&self) -> &'static [Dialect] {
-        if self.info().is_gpu { &[Dialect::Gpu] } else { &[Dialect::Cpu, Dialect::StandardCpu, Dialect::Gpu] }
+        if self.info().is_gpu {
+            &[Dialect::Gpu]
+        } else {
+            &[Dialect::Cpu, Dialect::StandardCpu, Dialect::Gpu]
+        }
     }
 
     /// This device, running the code meant for another kind. Under `Dialect::Gpu` it also moves

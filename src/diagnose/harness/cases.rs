@@ -28,8 +28,13 @@ const SIZES: [(usize, usize); 12] = [
 const ROOMY: (usize, usize) = (134, 70);
 
 /// Between them: every depth, family, subsampling and kind of interleaving, and alpha.
-const VARIED_FORMATS: [PixelFormat; 5] =
-    [PixelFormat::NV12, PixelFormat::RGBA, PixelFormat::P010, PixelFormat::YUY2, PixelFormat::GRAY16];
+const VARIED_FORMATS: [PixelFormat; 5] = [
+    PixelFormat::NV12,
+    PixelFormat::RGBA,
+    PixelFormat::P010,
+    PixelFormat::YUY2,
+    PixelFormat::GRAY16,
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Coverage {
@@ -63,7 +68,13 @@ pub fn of(filter: &Filter, dialects: &[Dialect], coverage: Coverage) -> Vec<Case
             } else {
                 dialects.to_vec()
             };
-            cases.push(Case { trial, info: stream(format, size, seed), dialects, may_be_refused: index > 0, seed });
+            cases.push(Case {
+                trial,
+                info: stream(format, size, seed),
+                dialects,
+                may_be_refused: index > 0,
+                seed,
+            });
         }
     }
     cases
@@ -94,7 +105,8 @@ fn stream(format: PixelFormat, (width, height): (usize, usize), seed: u64) -> Vi
     if format.family != Family::Rgb {
         colour.range = [Range::Limited, Range::Full][seed / 2 % 2];
         colour.matrix = [Matrix::Bt2020, Matrix::Bt709, Matrix::Bt601, Matrix::Bt2020][seed % 4];
-        colour.siting = [Siting::LEFT, Siting::CENTRE, Siting { left: true, top: true }][seed / 3 % 3];
+        colour.siting =
+            [Siting::LEFT, Siting::CENTRE, Siting { left: true, top: true }][seed / 3 % 3];
     }
     (colour.transfer, colour.primaries) = [
         (Transfer::Pq, Primaries::Bt2020),
@@ -108,6 +120,10 @@ fn stream(format: PixelFormat, (width, height): (usize, usize), seed: u64) -> Vi
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Colour { range, matrix, transfer, .. } = self.info.colour;
-        write!(f, "`{}` on {} ({range:?}, {matrix:?}, {transfer:?}; seed {})", self.trial, self.info, self.seed)
+        write!(
+            f,
+            "`{}` on {} ({range:?}, {matrix:?}, {transfer:?}; seed {})",
+            self.trial, self.info, self.seed
+        )
     }
 }

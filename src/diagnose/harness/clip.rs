@@ -21,12 +21,19 @@ pub fn generate(info: &VideoInfo, frames: usize, seed: u64) -> Vec<Picture> {
     let first_field = info.interlaced.then_some([Field::Top, Field::Bottom][seed as usize % 2]);
     let picture = |number: usize| {
         let (pts, duration) = (Some(number as i64 * FRAME_NANOSECONDS), Some(FRAME_NANOSECONDS));
-        let moment = Moment { number: number as u64, timing: Timing { pts, duration, first_field }, second_field: false };
+        let moment = Moment {
+            number: number as u64,
+            timing: Timing { pts, duration, first_field },
+            second_field: false,
+        };
         Picture::from_fn(*info, moment, |component, x, y| match number {
             0 if x / 8 % 3 == 1 => peak * random.i32(0..=1),
             0 if x / 8 % 6 == 2 => peak * (y / 8 % 2),
             0 | 4 => random.i32(0..=peak),
-            _ => (40 + 30 * component as i32 + (x + 2 * y) % 100) * peak / 255 + random.i32(0..=peak / 24),
+            _ => {
+                (40 + 30 * component as i32 + (x + 2 * y) % 100) * peak / 255
+                    + random.i32(0..=peak / 24)
+            }
         })
     };
     (0..frames).map(picture).collect()
@@ -56,9 +63,16 @@ impl PaddedFrame {
         let mut bytes = vec![INPUT_PADDING; layout.size];
         for (component, plane) in picture.planes.iter().enumerate() {
             for (index, value) in plane.values.iter().enumerate() {
-                let start = position(&picture.info, &layout, component, index % plane.width, index / plane.width);
+                let start = position(
+                    &picture.info,
+                    &layout,
+                    component,
+                    index % plane.width,
+                    index / plane.width,
+                );
                 let stored = (value << format.shift).to_le_bytes();
-                bytes[start..][..format.bytes_per_sample()].copy_from_slice(&stored[..format.bytes_per_sample()]);
+                bytes[start..][..format.bytes_per_sample()]
+                    .copy_from_slice(&stored[..format.bytes_per_sample()]);
             }
         }
         let Some(device) = pool else { return Ok(Self { memory: Box::new(bytes), layout }) };

@@ -24,7 +24,12 @@ use crate::format::Moment;
 use crate::plan::{Dialect, Plan};
 
 /// Gives the number of cases that agreed, or describes the first that did not.
-pub fn check(filter: &Filter, device: &Device, dialects: &[Dialect], coverage: Coverage) -> Result<usize> {
+pub fn check(
+    filter: &Filter,
+    device: &Device,
+    dialects: &[Dialect],
+    coverage: Coverage,
+) -> Result<usize> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let mut agreed = 0;
     let (mut accepted, mut refusals) = (HashSet::new(), Vec::new());
@@ -80,7 +85,11 @@ fn run(device: &Device, plan: &Plan, pictures: &[Picture], seed: u64) -> Result<
         match picture {
             Some(picture) => {
                 let pool = index.is_multiple_of(2).then_some(device);
-                executor.push(Arc::new(PaddedFrame::new(picture, pool, seed)?), picture.moment.timing, ());
+                executor.push(
+                    Arc::new(PaddedFrame::new(picture, pool, seed)?),
+                    picture.moment.timing,
+                    (),
+                );
             }
             None => executor.drain(None),
         }
@@ -95,7 +104,12 @@ fn run(device: &Device, plan: &Plan, pictures: &[Picture], seed: u64) -> Result<
         outcome.reports.extend(finished.reports.into_iter().map(|report| report.fields));
         if let Some(frame) = finished.frame {
             let moment = Moment { timing: frame.timing, ..Moment::default() };
-            outcome.pictures.push(clip::unpack(frame.block.as_ref(), &layout, plan.output, moment)?);
+            outcome.pictures.push(clip::unpack(
+                frame.block.as_ref(),
+                &layout,
+                plan.output,
+                moment,
+            )?);
         }
     }
     Ok(outcome)

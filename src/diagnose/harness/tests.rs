@@ -14,8 +14,10 @@ fn every_filter_matches_its_reference() {
     let is_wanted = |name| only.as_ref().is_none_or(|names| names.split(',').any(|it| it == name));
     let filters: Vec<_> = ALL.iter().filter(|filter| is_wanted(filter.name)).collect();
     assert!(!filters.is_empty(), "FILTERS names no filter");
-    let failure = |filter: &&Filter| check(filter, &device, device.dialects(), Coverage::Full).err();
-    let failures: Vec<_> = filters.into_par_iter().filter_map(failure).map(|e| format!("{e:#}")).collect();
+    let failure =
+        |filter: &&Filter| check(filter, &device, device.dialects(), Coverage::Full).err();
+    let failures: Vec<_> =
+        filters.into_par_iter().filter_map(failure).map(|e| format!("{e:#}")).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
 }
 
@@ -23,7 +25,11 @@ fn every_filter_matches_its_reference() {
 fn filters_switch_on_and_off_by_frame() {
     let trials = &["erosion=enable='between(n,1,2)',dilation=threshold1=0:enable='gte(t,0.08)'"];
     let device = Device::open(None).unwrap();
-    assert!(check(&Filter { trials, ..Filter::PLAIN }, &device, device.dialects(), Coverage::Quick).unwrap() > 0);
+    assert!(
+        check(&Filter { trials, ..Filter::PLAIN }, &device, device.dialects(), Coverage::Quick)
+            .unwrap()
+            > 0
+    );
 }
 
 fn failure_of(plan: fn(&Args, &Image, &mut Planner) -> Result<Image>) -> String {
@@ -38,7 +44,8 @@ fn failure_of(plan: fn(&Args, &Image, &mut Planner) -> Result<Image>) -> String 
 
 #[test]
 fn a_wrong_sample_is_found() {
-    const SHIFTED: Source = Source::new("shifted.cl", "INLINE vsample STENCIL(const Window w) { return AT(1, 0); }");
+    const SHIFTED: Source =
+        Source::new("shifted.cl", "INLINE vsample STENCIL(const Window w) { return AT(1, 0); }");
     let message = failure_of(|_, input, planner| {
         Ok(input.map(|_, plane| planner.stencil(Stencil::new(&SHIFTED, (1, 0)), plane)))
     });
@@ -47,8 +54,10 @@ fn a_wrong_sample_is_found() {
 
 #[test]
 fn a_write_outside_the_frame_is_found() {
-    const SPILL: Source =
-        Source::new("spill.cl", "kernel void spill(PLANE(out)) { OPEN(out); ROW(uchar, out, 0)[out.width] = 1; }");
+    const SPILL: Source = Source::new(
+        "spill.cl",
+        "kernel void spill(PLANE(out)) { OPEN(out); ROW(uchar, out, 0)[out.width] = 1; }",
+    );
     let message = failure_of(|_, input, planner| {
         let output = planner.image(input.info);
         planner.pass(&SPILL, "spill").outputs(&output.planes).run();

@@ -1,0 +1,4 @@
+//! Filters through the command, against FFmpeg and against what they are for.
+
+mod neighbourhood;
+mod video;
