@@ -1,5 +1,6 @@
 //! Tests through the command and the element, as users meet them.
 
+mod bench_command;
 mod docs;
 mod filters;
 mod filters_command;

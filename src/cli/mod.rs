@@ -1,5 +1,6 @@
 //! Arguments, progress, messages and exit status. Each subcommand has a file.
 
+mod bench;
 mod console;
 mod filters;
 mod run;
@@ -27,6 +28,8 @@ enum Command {
     Run(Box<run::RunArgs>),
     /// List the filters, or show the options and examples of one
     Filters(filters::FiltersArgs),
+    /// Measure how fast a chain runs, and how fast the device could run any
+    Bench(bench::BenchArgs),
 }
 
 /// Runs the `clstream` command. The first argument is the program's name.
@@ -50,5 +53,6 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(arguments) => run::run(*arguments),
         Command::Filters(arguments) => filters::run(arguments),
+        Command::Bench(arguments) => bench::run(arguments),
     }
 }

@@ -1,2 +1,4 @@
 //! `bench` and `doctor`.
 mod harness;
+
+pub mod bench;

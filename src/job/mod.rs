@@ -20,8 +20,9 @@ use anyhow::{Result, bail};
 pub use description::{ColourTags, Filtering, Job, Tracks};
 pub use encode::{Codec, CustomEncoder, Encoding, Preset};
 pub use endpoint::{Input, Output};
+pub use faults::explain;
 pub use observer::{Observer, Progress};
-pub use report::Reporting;
+pub use report::{Percentiles, Reporting};
 pub use session::{Ending, Session};
 
 /// Carries out `clstream run`.

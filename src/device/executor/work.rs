@@ -31,6 +31,12 @@ pub struct Span {
     pub end_ns: u64,
 }
 
+impl Span {
+    pub fn is_transfer(&self) -> bool {
+        matches!(&*self.label, "upload" | "download")
+    }
+}
+
 /// Dropping it waits for its commands, even those of a frame that failed half-way.
 pub struct Work {
     device: Device,

@@ -1,0 +1,203 @@
+//! A source that is fast enough to measure the element: it fills a few buffers once, and then
+//! sends shallow copies of them with new timestamps.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use gst::prelude::*;
+
+use super::frames::{ROTATION, fill_with_noise};
+use crate::element;
+use crate::format::PixelFormat;
+use crate::job::{self, Filtering};
+use crate::stage::lock;
+
+/// Pools and the device's clock reach their steady state in this time.
+const WARM_UP: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Copy)]
+pub enum Memory {
+    Pooled,
+    Foreign,
+}
+
+pub struct Feeder {
+    pipeline: gst::Pipeline,
+    filter: gst::Element,
+    pad: gst::Pad,
+    caps: gst::Caps,
+    format: PixelFormat,
+    frame_time: Duration,
+    buffers: Vec<gst::Buffer>,
+    sent: u64,
+}
+
+impl Feeder {
+    /// Returns with the chain compiled.
+    pub fn start(filtering: &Filtering, caps: &gst::Caps) -> Result<Self> {
+        let info = element::video_info(caps)?;
+        let rate = info.rate.context("a benchmark's frames have a rate")?;
+        let feeder = Self {
+            pipeline: gst::Pipeline::new(),
+            filter: filtering.element()?,
+            pad: gst::Pad::new(gst::PadDirection::Src),
+            caps: caps.clone(),
+            format: info.format,
+            frame_time: Duration::from_secs_f64(*rate.denom() as f64 / *rate.numer() as f64),
+            buffers: Vec::new(),
+            sent: 0,
+        };
+        let sink = gst::ElementFactory::make("fakesink");
+        let sink = sink.property("async", false).property("enable-last-sample", false).build()?;
+        feeder.pipeline.add_many([&feeder.filter, &sink])?;
+        feeder.filter.link(&sink)?;
+        feeder.pad.link(&feeder.filter_pad("sink")?)?;
+        feeder.pad.set_active(true)?;
+        let started = feeder.pipeline.set_state(gst::State::Playing);
+        feeder.check()?;
+        started?;
+        let segment = gst::FormattedSegment::<gst::ClockTime>::new();
+        feeder.pad.push_event(gst::event::StreamStart::new("bench"));
+        feeder.pad.push_event(gst::event::Caps::new(caps));
+        feeder.pad.push_event(gst::event::Segment::new(&segment));
+        feeder.check()?;
+        Ok(feeder)
+    }
+
+    /// Fills new buffers in this kind of memory, and sends each at least once.
+    pub fn warm_up(&mut self, memory: Memory) -> Result<()> {
+        self.buffers = match memory {
+            Memory::Pooled => self.pooled_buffers()?,
+            Memory::Foreign => {
+                let size = element::layout_of(&self.caps)?.size;
+                (0..ROTATION).map(|_| gst::Buffer::with_size(size)).collect::<Result<_, _>>()?
+            }
+        };
+        for (seed, buffer) in self.buffers.iter_mut().enumerate() {
+            fill_with_noise(&mut buffer.make_mut().map_writable()?, self.format, seed);
+        }
+        (0..ROTATION).try_for_each(|_| self.send(|_| ()))?;
+        self.flood(WARM_UP).map(drop)
+    }
+
+    /// Sends frames as fast as they are taken, and counts them once the last has left.
+    pub fn flood(&mut self, time: Duration) -> Result<u64> {
+        let (start, before) = (Instant::now(), self.sent);
+        while self.sent == before || start.elapsed() < time {
+            self.send(|_| ())?;
+        }
+        self.settle()?;
+        Ok(self.sent - before)
+    }
+
+    /// The frames' times in the element, with each sent when the last has left.
+    pub fn time_alone(&mut self, time: Duration) -> Result<Vec<Duration>> {
+        let watch = Stopwatch::on(self.filter_pad("src")?);
+        while watch.has_none() || watch.epoch.elapsed() < time {
+            self.send(|buffer| watch.stamp(buffer))?;
+            self.settle()?;
+        }
+        Ok(watch.into_times())
+    }
+
+    /// The frames' times in the element, with each sent when it is due, as a camera would.
+    pub fn time_paced(&mut self, time: Duration) -> Result<Vec<Duration>> {
+        self.filter.set_property_from_str("drop", "oldest");
+        let watch = Stopwatch::on(self.filter_pad("src")?);
+        let mut due = Duration::ZERO;
+        while watch.has_none() || due < time {
+            std::thread::sleep(due.saturating_sub(watch.epoch.elapsed()));
+            self.send(|buffer| watch.stamp(buffer))?;
+            due += self.frame_time;
+        }
+        self.settle()?;
+        Ok(watch.into_times())
+    }
+
+    pub fn frames_dropped(&self) -> u64 {
+        self.filter.property::<gst::Structure>("stats").get("frames-dropped").unwrap_or(0)
+    }
+
+    fn pooled_buffers(&self) -> Result<Vec<gst::Buffer>> {
+        let mut query = gst::query::Allocation::new(Some(&self.caps), true);
+        ensure!(self.pad.peer_query(&mut query), "clfilter did not answer the allocation query");
+        let pool = query.allocation_pools().find_map(|(pool, ..)| pool);
+        let pool = pool.context("clfilter offered no pool")?;
+        pool.set_active(true).context("cannot allocate the input frames")?;
+        let buffers: Result<Vec<_>, _> = (0..ROTATION).map(|_| pool.acquire_buffer(None)).collect();
+        pool.set_active(false)?;
+        buffers.context("cannot allocate the input frames")
+    }
+
+    fn send(&mut self, mark: impl FnOnce(&mut gst::BufferRef)) -> Result<()> {
+        let mut buffer = self.buffers[self.sent as usize % ROTATION].copy();
+        let duration = gst::ClockTime::try_from(self.frame_time)?;
+        let frame = buffer.make_mut();
+        frame.set_pts(duration * self.sent);
+        frame.set_duration(duration);
+        mark(frame);
+        self.sent += 1;
+        let Err(refusal) = self.pad.push(buffer) else { return Ok(()) };
+        self.check().and(Err(anyhow!("clfilter refused a frame: {refusal}")))
+    }
+
+    /// A serialized query waits for the frames before it, but not for those that filters hold.
+    fn settle(&self) -> Result<()> {
+        self.pad.peer_query(&mut gst::query::Allocation::new(None, false));
+        self.check()
+    }
+
+    fn check(&self) -> Result<()> {
+        let posted =
+            self.pipeline.bus().and_then(|bus| bus.pop_filtered(&[gst::MessageType::Error]));
+        match posted.as_ref().map(|message| message.view()) {
+            Some(gst::MessageView::Error(error)) => Err(job::explain(error)),
+            _ => Ok(()),
+        }
+    }
+
+    fn filter_pad(&self, name: &str) -> Result<gst::Pad> {
+        self.filter.static_pad(name).context("clfilter has lost a pad")
+    }
+}
+
+impl Drop for Feeder {
+    fn drop(&mut self) {
+        let _ = self.pipeline.set_state(gst::State::Null);
+    }
+}
+
+/// Times frames from outside the element, by a stamp that it carries from input to output.
+struct Stopwatch {
+    epoch: Instant,
+    reference: gst::Caps,
+    times: Arc<Mutex<Vec<Duration>>>,
+}
+
+impl Stopwatch {
+    fn on(exit: gst::Pad) -> Self {
+        let (epoch, times) = (Instant::now(), Arc::new(Mutex::new(Vec::new())));
+        let record = Arc::downgrade(&times);
+        exit.add_probe(gst::PadProbeType::BUFFER, move |_, probe| {
+            let Some(times) = record.upgrade() else { return gst::PadProbeReturn::Remove };
+            let stamp = probe.buffer().and_then(|it| it.meta::<gst::ReferenceTimestampMeta>());
+            lock(&times).extend(stamp.map(|stamp| epoch.elapsed() - stamp.timestamp().into()));
+            gst::PadProbeReturn::Ok
+        });
+        Self { epoch, reference: gst::Caps::new_empty_simple("timestamp/x-clstream-bench"), times }
+    }
+
+    fn stamp(&self, buffer: &mut gst::BufferRef) {
+        let now = gst::ClockTime::from_nseconds(self.epoch.elapsed().as_nanos() as u64);
+        gst::ReferenceTimestampMeta::add(buffer, &self.reference, now, None);
+    }
+
+    fn has_none(&self) -> bool {
+        lock(&self.times).is_empty()
+    }
+
+    fn into_times(self) -> Vec<Duration> {
+        std::mem::take(&mut lock(&self.times))
+    }
+}

@@ -1,0 +1,99 @@
+//! Each pass's time, from OpenCL's events. Timing slows a device, so it has a run of its own.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::NOMINAL_RATE;
+use super::frames::{ROTATION, fill_with_noise};
+use crate::device::{Block, Device, Executor, HostFrame, Span};
+use crate::format::{Layout, Timing};
+use crate::plan::Plan;
+
+/// Enough for a steady mean, however long the other measurements take.
+const MOST_FRAMES: usize = 200;
+
+/// Means for one input frame, with nothing else on the device.
+#[derive(Serialize)]
+pub struct Passes {
+    /// In their order, with the transfers.
+    pub passes: Vec<Pass>,
+    /// The sum of all but the transfers.
+    pub kernel_ms: f64,
+}
+
+#[derive(Serialize)]
+pub struct Pass {
+    pub name: String,
+    pub ms: f64,
+}
+
+struct Frame {
+    block: Block,
+    layout: Layout,
+}
+
+impl HostFrame for Frame {
+    fn plane(&self, index: usize) -> (&[u8], usize) {
+        let plane = self.layout.planes[index];
+        (&self.block.as_ref()[plane.offset..], plane.stride)
+    }
+}
+
+pub fn measure(
+    device: &Device,
+    plan: &Plan,
+    input: Layout,
+    output: Layout,
+    time: Duration,
+) -> Result<Passes> {
+    let frames = (0..ROTATION).map(|seed| {
+        let mut block = device.block(input.size)?;
+        fill_with_noise(block.as_mut(), plan.input.format, seed);
+        Ok(Arc::new(Frame { block, layout: input.clone() }))
+    });
+    let frames = frames.collect::<Result<Vec<_>>>()?;
+    let mut executor = Executor::new(device, plan, output, true)?;
+    let rate = plan.input.rate.unwrap_or(i64::from(NOMINAL_RATE).into());
+    let duration = 1_000_000_000 * rate.denom() / rate.numer();
+    let mut run = |number: usize| -> Result<Vec<Span>> {
+        let timing = Timing {
+            pts: Some(number as i64 * duration),
+            duration: Some(duration),
+            first_field: None,
+        };
+        executor.push(frames[number % ROTATION].clone(), timing, ());
+        let mut spans = Vec::new();
+        while let Some(run) = executor.next()? {
+            spans.extend(run.wait()?.spans);
+        }
+        Ok(spans)
+    };
+
+    let warm_up = plan.frames_held + 1;
+    (0..warm_up).try_for_each(|number| run(number).map(drop))?;
+    let (start, mut count, mut spans) = (Instant::now(), 0, Vec::new());
+    while count < MOST_FRAMES && (spans.is_empty() || start.elapsed() < time) {
+        spans.extend(run(warm_up + count)?);
+        count += 1;
+    }
+    Ok(means(spans, count))
+}
+
+fn means(spans: Vec<Span>, frames: usize) -> Passes {
+    let mut passes = Vec::<Pass>::new();
+    let mut kernel_ms = 0.0;
+    for span in spans {
+        let ms = span.end_ns.saturating_sub(span.start_ns) as f64 / 1e6 / frames as f64;
+        if !span.is_transfer() {
+            kernel_ms += ms;
+        }
+        match passes.iter_mut().find(|pass| pass.name == span.label) {
+            Some(pass) => pass.ms += ms,
+            None => passes.push(Pass { name: span.label.to_string(), ms }),
+        }
+    }
+    Passes { passes, kernel_ms }
+}
