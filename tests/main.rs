@@ -1,6 +1,7 @@
 //! Tests through the command and the element, as users meet them.
 
 mod bench_command;
+mod device;
 mod docs;
 mod filters;
 mod filters_command;

@@ -2,6 +2,7 @@
 
 mod bench;
 mod console;
+mod doctor;
 mod filters;
 mod run;
 mod values;
@@ -30,6 +31,8 @@ enum Command {
     Filters(filters::FiltersArgs),
     /// Measure how fast a chain runs, and how fast the device could run any
     Bench(bench::BenchArgs),
+    /// Check the installation, and every filter on this device against its reference
+    Doctor(doctor::DoctorArgs),
 }
 
 /// Runs the `clstream` command. The first argument is the program's name.
@@ -54,5 +57,6 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Run(arguments) => run::run(*arguments),
         Command::Filters(arguments) => filters::run(arguments),
         Command::Bench(arguments) => bench::run(arguments),
+        Command::Doctor(arguments) => doctor::run(arguments),
     }
 }

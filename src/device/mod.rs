@@ -72,13 +72,9 @@ impl Device {
         self.dialect
     }
 
-    /// The dialects that it can run, its own first.
+    /// The CPU schedule keeps whole rows in private memory, which a GPU has too little of.
     pub fn dialects(&self) -> &'static [Dialect] {
-        if self.info().is_gpu {
-            &[Dialect::Gpu]
-        } else {
-            &[Dialect::Cpu, Dialect::StandardCpu, Dialect::Gpu]
-        }
+        if self.info().is_gpu { &[Dialect::Gpu] } else { &Dialect::ALL }
     }
 
     /// This device, running the code meant for another kind. Under `Dialect::Gpu` it also moves

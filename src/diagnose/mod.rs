@@ -2,3 +2,5 @@
 mod harness;
 
 pub mod bench;
+pub mod doctor;
+pub mod harness;

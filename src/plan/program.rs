@@ -26,6 +26,16 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    pub const ALL: [Self; 3] = [Self::Cpu, Self::StandardCpu, Self::Gpu];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::StandardCpu => "standard-cpu",
+            Self::Gpu => "gpu",
+        }
+    }
+
     pub fn schedule(self) -> Schedule {
         if self == Self::Gpu { Schedule::Gpu } else { Schedule::Cpu }
     }
@@ -33,11 +43,7 @@ impl Dialect {
 
 impl fmt::Display for Dialect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Cpu => "cpu",
-            Self::StandardCpu => "standard-cpu",
-            Self::Gpu => "gpu",
-        })
+        f.pad(self.name())
     }
 }
 

@@ -1,0 +1,90 @@
+//! `clstream doctor`.
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use anyhow::{Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::chain::find_filter;
+use crate::device::Device;
+use crate::diagnose::doctor::{Finding, Verdict, check_filters, check_gstreamer};
+use crate::diagnose::harness::Coverage;
+use crate::error::usage;
+use crate::filters::ALL;
+use crate::plan::Dialect;
+
+const COVERAGES: [(&str, Coverage); 3] =
+    [("quick", Coverage::Quick), ("small", Coverage::Small), ("full", Coverage::Full)];
+
+#[derive(clap::Args)]
+pub struct DoctorArgs {
+    /// The filters to check; without any, all of them
+    filters: Vec<String>,
+    /// `gpu`, `cpu`, an index or part of a name [env: CLSTREAM_DEVICE]
+    #[arg(long)]
+    device: Option<String>,
+    /// A few formats; every option on tiny frames, for simulators; or every format, size and option
+    #[arg(long, default_value = "quick", value_parser = one_of(COVERAGES))]
+    coverage: Coverage,
+    /// The forms of the kernels to check, in place of the one that the device runs
+    #[arg(long, value_delimiter = ',', value_parser = one_of(Dialect::ALL.map(|it| (it.name(), it))))]
+    dialect: Vec<Dialect>,
+}
+
+fn one_of<T: Copy + Send + Sync + 'static>(
+    choices: [(&'static str, T); 3],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.map(|(name, _)| name)).try_map(move |text| {
+        choices.into_iter().find(|(name, _)| *name == text).map(|(_, value)| value).ok_or("unknown")
+    })
+}
+
+pub fn run(arguments: DoctorArgs) -> Result<ExitCode> {
+    let named = arguments.filters.iter().map(|name| find_filter(name, ALL).map_err(usage));
+    let named = named.collect::<Result<Vec<_>>>()?;
+    let failures = AtomicUsize::new(0);
+    let show = |Finding { subject, verdict }: Finding| {
+        let (mark, detail) = match verdict {
+            Verdict::Good(detail) => ("ok", detail),
+            Verdict::Lacking(detail) => ("lacking", detail),
+            Verdict::Broken(detail) => {
+                failures.fetch_add(1, Relaxed);
+                ("FAILED", detail)
+            }
+        };
+        let separator = if detail.is_empty() { "" } else { ": " };
+        print(&format!("{mark:9}{subject}{separator}{}", detail.replace('\n', "\n         ")));
+    };
+
+    check_gstreamer()?.into_iter().for_each(show);
+    let device = Device::open(arguments.device.as_deref())?;
+    let info = device.info();
+    print(&format!(
+        "\nFilters on {} ({}). The first run compiles them, which takes a while.",
+        info.name, info.version
+    ));
+    let dialects =
+        if arguments.dialect.is_empty() { vec![device.dialect()] } else { arguments.dialect };
+    check_filters(
+        &device,
+        if named.is_empty() { ALL } else { &named },
+        &dialects,
+        arguments.coverage,
+        show,
+    )?;
+
+    let failures = failures.into_inner();
+    ensure!(
+        failures == 0,
+        "{failures} of the checks failed. Try another --device, or a newer driver"
+    );
+    print("\nAll checks passed.");
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The exit status gives the verdict even when nobody is reading.
+fn print(line: &str) {
+    let _ = writeln!(std::io::stdout(), "{line}");
+}

@@ -1,0 +1,71 @@
+//! `doctor`, and the kernels on other implementations of OpenCL.
+
+use std::process::Command;
+
+use super::through_shim;
+use crate::support::{Run, clstream};
+
+fn printed(command: &mut Command, code: i32) -> String {
+    String::from_utf8(command.exits_with(code).stdout).unwrap()
+}
+
+#[test]
+fn doctor_passes_and_finds_a_broken_kernel() {
+    let doctor = ["doctor", "erosion", "convolution"];
+    let sound = printed(through_shim().args(doctor), 0);
+    assert!(sound.contains("ok       erosion") && sound.contains("ok       H.264"), "{sound}");
+
+    let spoiled = printed(through_shim().args(doctor).env("SHIM_SPOIL", "centre = AT(0"), 1);
+    assert!(
+        spoiled.contains("FAILED   erosion") && spoiled.contains("ok       convolution"),
+        "{spoiled}"
+    );
+}
+
+#[test]
+fn doctor_names_the_package_of_a_missing_element() {
+    let empty = tempfile::tempdir().unwrap();
+    let mut command = clstream();
+    command
+        .env("GST_PLUGIN_SYSTEM_PATH", empty.path())
+        .env("GST_REGISTRY", empty.path().join("registry"));
+    let findings = printed(command.args(["doctor", "null"]), 1);
+    assert!(
+        findings.contains("`x264enc` is missing") && findings.contains("plugins-ugly"),
+        "{findings}"
+    );
+}
+
+#[test]
+fn a_missing_library_or_driver_says_what_to_install() {
+    let folder = tempfile::tempdir().unwrap();
+    let doctor = ["doctor", "null"];
+    let message = clstream().args(doctor).env("OCL_ICD_VENDORS", folder.path()).message(1);
+    assert!(
+        message.contains("no OpenCL driver") && message.contains("pocl-opencl-icd"),
+        "{message}"
+    );
+
+    std::fs::write(folder.path().join("libOpenCL.so.1"), "").unwrap();
+    let message = clstream().args(doctor).env("LD_LIBRARY_PATH", folder.path()).message(1);
+    assert!(message.contains("ocl-icd-libopencl1"), "{message}");
+}
+
+#[test]
+fn every_kernel_is_clean_under_oclgrind() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("log");
+    let mut command = Command::new("oclgrind");
+    command
+        .args(["--data-races", "--check-api", "--log"])
+        .arg(&log)
+        .arg(env!("CARGO_BIN_EXE_clstream"));
+    command.env("OPENCL_DYLIB_PATH", "liboclgrind-rt.so").env_remove("CLSTREAM_DEVICE");
+    let output = command
+        .args(["doctor", "--coverage", "small", "--dialect", "standard-cpu,gpu"])
+        .output()
+        .unwrap();
+    let findings = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && findings.contains("Filters on Oclgrind"), "{findings}");
+    assert_eq!(std::fs::read_to_string(log).unwrap(), "");
+}

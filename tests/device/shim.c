@@ -1,0 +1,136 @@
+// An OpenCL library that passes calls on to the real one, and misbehaves as these variables say:
+//
+//   SHIM_FAIL_CALL=N      the Nth call fails; releases are not counted
+//   SHIM_FAIL_LAUNCH=N    the Nth kernel launch is accepted, and later reports a failure
+//   SHIM_HANG_LAUNCH=N    the Nth kernel launch never ends
+//   SHIM_DISCRETE=1       the device does not share the host's memory
+//   SHIM_MEMORY=BYTES     the device has this much memory
+//   SHIM_SPOIL=TEXT       in kernel source, the last character of TEXT becomes the next one in ASCII
+//
+// At exit it writes the failed call's name and the objects still alive to SHIM_LOG.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OUT_OF_RESOURCES = -5, RUNNING = 1, GLOBAL_MEM_SIZE = 0x101F, HOST_UNIFIED_MEMORY = 0x1035 };
+enum { NONE, CONTEXT, QUEUE, MEMORY, PROGRAM, KERNEL, EVENT, KINDS };
+
+// Every OpenCL parameter is an integer or a pointer, so one signature forwards them all.
+typedef intptr_t Word;
+#define PARAMETERS Word a0, Word a1, Word a2, Word a3, Word a4, Word a5, Word a6, Word a7, Word a8, \
+    Word a9, Word a10, Word a11, Word a12, Word a13
+#define ARGUMENTS a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13
+#define REAL(name) ((Word(*)(PARAMETERS))dlsym(library, name))(ARGUMENTS)
+
+static void *library;
+static atomic_long calls, launches, alive[KINDS];
+static _Atomic Word marked_event;
+static const char *failed = "nothing";
+
+static long setting(const char *name) {
+    return getenv(name) ? atol(getenv(name)) : 0;
+}
+
+static int is_to_fail(const char *name) {
+    if (++calls != setting("SHIM_FAIL_CALL")) return 0;
+    failed = name;
+    return 1;
+}
+
+__attribute__((constructor)) static void begin(void) {
+    library = dlopen("libOpenCL.so.1", RTLD_NOW);
+}
+
+__attribute__((destructor)) static void end(void) {
+    FILE *log = getenv("SHIM_LOG") ? fopen(getenv("SHIM_LOG"), "w") : NULL;
+    if (!log) return;
+    fprintf(log, "%s\ncontexts %ld queues %ld programs %ld\nmemory %ld kernels %ld events %ld\n", failed,
+            alive[CONTEXT], alive[QUEUE], alive[PROGRAM], alive[MEMORY], alive[KERNEL], alive[EVENT]);
+    fclose(log);
+}
+
+// A call that returns a status. On success it has made an object of `kind`, and `then` runs.
+#define RETURNS_STATUS(name, kind, then)                \
+    int name(PARAMETERS) {                              \
+        if (is_to_fail(#name)) return OUT_OF_RESOURCES; \
+        const int status = REAL(#name);                 \
+        if (status == 0) { alive[kind]++; then; }       \
+        return status;                                  \
+    }
+
+// A call that returns an object of `kind`, and its status through `status`. `first` runs before it.
+#define RETURNS_OBJECT(name, kind, status, first)                           \
+    Word name(PARAMETERS) {                                                 \
+        if (is_to_fail(#name)) return *(int *)status = OUT_OF_RESOURCES, 0; \
+        first;                                                              \
+        const Word object = REAL(#name);                                    \
+        if (*(int *)status == 0) alive[kind]++;                             \
+        return object;                                                      \
+    }
+
+#define RELEASES(name, kind) \
+    int name(PARAMETERS) { return alive[kind]--, REAL(#name); }
+
+static void falsify_device(int fact, void *value) {
+    if (value && fact == HOST_UNIFIED_MEMORY && setting("SHIM_DISCRETE")) *(uint32_t *)value = 0;
+    if (value && fact == GLOBAL_MEM_SIZE && setting("SHIM_MEMORY")) *(uint64_t *)value = setting("SHIM_MEMORY");
+}
+
+static void mark_launch(const Word *event) {
+    const long number = ++launches;
+    if (number == setting("SHIM_FAIL_LAUNCH") || number == setting("SHIM_HANG_LAUNCH")) marked_event = *event;
+}
+
+static void falsify_status(Word event, int *status) {
+    if (event != marked_event || !status) return;
+    if (setting("SHIM_HANG_LAUNCH")) *status = RUNNING;
+    else if (*status == 0) *status = OUT_OF_RESOURCES;
+}
+
+static Word spoiled(const char **sources, const size_t *lengths) {
+    static _Thread_local char *source;
+    const char *text = getenv("SHIM_SPOIL");
+    if (!text) return (Word)sources;
+    free(source);
+    source = strndup(sources[0], lengths[0]);
+    char *found = strstr(source, text);
+    if (found) found[strlen(text) - 1]++;
+    return (Word)&source;
+}
+
+RETURNS_STATUS(clGetPlatformIDs, NONE, )
+RETURNS_STATUS(clGetPlatformInfo, NONE, )
+RETURNS_STATUS(clGetDeviceIDs, NONE, )
+RETURNS_STATUS(clGetDeviceInfo, NONE, falsify_device(a1, (void *)a3))
+RETURNS_STATUS(clBuildProgram, NONE, )
+RETURNS_STATUS(clGetProgramBuildInfo, NONE, )
+RETURNS_STATUS(clGetKernelWorkGroupInfo, NONE, )
+RETURNS_STATUS(clSetKernelArg, NONE, )
+RETURNS_STATUS(clFlush, NONE, )
+RETURNS_STATUS(clGetEventInfo, NONE, falsify_status(a0, (int *)a3))
+RETURNS_STATUS(clSetEventCallback, NONE, )
+RETURNS_STATUS(clEnqueueWriteBuffer, EVENT, )
+RETURNS_STATUS(clEnqueueReadBuffer, EVENT, )
+RETURNS_STATUS(clEnqueueCopyBuffer, EVENT, )
+RETURNS_STATUS(clEnqueueCopyBufferRect, EVENT, )
+RETURNS_STATUS(clEnqueueFillBuffer, EVENT, )
+RETURNS_STATUS(clEnqueueUnmapMemObject, EVENT, )
+RETURNS_STATUS(clEnqueueNDRangeKernel, EVENT, mark_launch((Word *)a8))
+
+RETURNS_OBJECT(clCreateContext, CONTEXT, a5, )
+RETURNS_OBJECT(clCreateCommandQueue, QUEUE, a3, )
+RETURNS_OBJECT(clCreateBuffer, MEMORY, a4, )
+RETURNS_OBJECT(clCreateProgramWithSource, PROGRAM, a4, a2 = spoiled((const char **)a2, (size_t *)a3))
+RETURNS_OBJECT(clCreateKernel, KERNEL, a2, )
+RETURNS_OBJECT(clEnqueueMapBuffer, EVENT, a9, )
+
+RELEASES(clReleaseContext, CONTEXT)
+RELEASES(clReleaseCommandQueue, QUEUE)
+RELEASES(clReleaseMemObject, MEMORY)
+RELEASES(clReleaseProgram, PROGRAM)
+RELEASES(clReleaseKernel, KERNEL)
+RELEASES(clReleaseEvent, EVENT)
