@@ -8,17 +8,23 @@ use gst::glib::translate::IntoGlibPtr;
 use gst::prelude::*;
 use gst::subclass::prelude::*;
 
-use super::LOG;
+use super::{Element, LOG};
 use crate::device::Device;
 
 /// The answer leaves out video meta on purpose. With it, decoders hand over memory of their own,
 /// or copy into system memory; without it, the one copy that they make lands in ours.
-pub fn propose(query: &mut gst::query::Allocation, device: Device, buffers: u32) -> Result<()> {
+pub fn propose(
+    query: &mut gst::query::Allocation,
+    owner: &Element,
+    device: Device,
+    buffers: u32,
+) -> Result<()> {
     let (caps, wants_pool) = query.get_owned();
     let caps = caps.context("the query has no caps")?;
     let size = u32::try_from(gst_video::VideoInfo::from_caps(&caps)?.size())?;
     let allocator: Allocator = glib::Object::new();
     allocator.imp().device.get_or_init(|| device);
+    allocator.imp().owner.set(Some(owner));
 
     // No maximum: encoders keep dozens of frames, and avdec spurns a pool that has a low one.
     let pool = gst_video::VideoBufferPool::new();
@@ -38,6 +44,8 @@ glib::wrapper! {
 #[derive(Default)]
 pub struct BlockAllocator {
     device: OnceLock<Device>,
+    /// Reports a failure, which upstream would only call a failed negotiation.
+    owner: glib::WeakRef<Element>,
 }
 
 #[glib::object_subclass]
@@ -62,7 +70,10 @@ unsafe impl AllocatorImpl for BlockAllocator {
         match super::messages::guarded(|| self.memory(size, params)) {
             Ok(memory) => memory.into_glib_ptr(),
             Err(error) => {
-                gst::error!(LOG, imp = self, "{error:#}");
+                match self.owner.upgrade() {
+                    Some(owner) => owner.imp().post_error(&error),
+                    None => gst::error!(LOG, imp = self, "{error:#}"),
+                }
                 std::ptr::null_mut()
             }
         }

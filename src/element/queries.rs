@@ -77,6 +77,7 @@ impl ClFilter {
         };
         // Besides those on the device, one frame waits for room and upstream fills another.
         let buffers = depth + 2 + lock(&self.latency).frames_held();
-        device.is_some_and(|device| allocation::propose(query, device, buffers).is_ok())
+        device
+            .is_some_and(|device| allocation::propose(query, &self.obj(), device, buffers).is_ok())
     }
 }

@@ -22,9 +22,9 @@ pub use encode::{Codec, CustomEncoder, Encoding, Preset};
 pub use endpoint::{Input, Output};
 pub use faults::explain;
 pub use observer::{Observer, Progress};
-pub use report::{Percentiles, Reporting};
 pub use parts::{install_hint, is_installed};
 pub use report::Reporting;
+pub use report::{Percentiles, Reporting};
 pub use session::{Ending, Session};
 
 /// Carries out `clstream run`.

@@ -150,6 +150,10 @@ impl Video {
         let (name, codec) = match self.shape.0 {
             "rgb24" | "rgba" if self.frames.len() == 1 => ("in.png", "png"),
             "rgb24" | "rgba" | "yuva420p" => ("in.mkv", "ffv1"),
+            // FFmpeg 5.1 writes short chroma rows in deep Y4M of an odd width.
+            deep if deep.starts_with("yuv") && deep.ends_with("le") && self.shape.1 % 2 == 1 => {
+                ("in.mkv", "ffv1")
+            }
             _ => ("in.y4m", "wrapped_avframe"),
         };
         let path = folder.join(name);
