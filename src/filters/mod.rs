@@ -1,9 +1,11 @@
 //! The filters. Each has a file with its options, its plan and its scalar reference, and makes no
 //! OpenCL call.
 
+mod colour;
 mod components;
 mod convolution;
 mod declaration;
+mod format;
 mod morphology;
 mod null;
 mod picture;
@@ -18,6 +20,7 @@ pub static ALL: &[&Filter] = &[
     &morphology::DILATION_OPENCL,
     &morphology::EROSION,
     &morphology::EROSION_OPENCL,
+    &format::FORMAT,
     &null::HWDOWNLOAD,
     &null::HWUPLOAD,
     &null::NULL,

@@ -1,0 +1,134 @@
+// For kernels that need a pixel's three components together.
+//
+// Their vectors run along the chroma planes. The host defines ACROSS and DOWN, the pixels for each
+// chroma sample, and OUT_DEPTH, the depth of what `store_result` writes.
+
+#if OUT_DEPTH > 8
+#define RESULT ushort
+#else
+#define RESULT uchar
+#endif
+typedef JOIN(v, RESULT) vresult;
+#define store_result JOIN(store_, RESULT)
+
+// Halves round up. `v` must fit an int.
+INLINE vresult as_result(vfloat v) {
+    return TO(RESULT, vclamp(TO(int, v + 0.5f), (vint)(0), (vint)((1 << OUT_DEPTH) - 1)));
+}
+
+INLINE vfloat within_unit(vfloat v) {
+    return vclamp(v, (vfloat)(0.0f), (vfloat)(1.0f));
+}
+
+// ---- Pixels ----
+
+// Y, U, V or R, G, B.
+typedef struct {
+    vfloat first, second, third;
+} Pixels;
+
+// `row` holds three gains and an offset. The first component comes last, so that the pixels of a
+// block share the rest of the sum.
+INLINE vfloat weighted(float4 row, Pixels p) {
+    return p.first * row.x + (p.second * row.y + (p.third * row.z + row.w));
+}
+
+// `map` is the host's `Affine`.
+INLINE Pixels mapped(float16 map, Pixels p) {
+    const Pixels result = {weighted(map.s0123, p), weighted(map.s4567, p), weighted(map.s89ab, p)};
+    return result;
+}
+
+// ---- Pictures ----
+//
+// A kernel takes three planes as `PICTURE(name)`, and `OPEN_PICTURE(name)` makes the variable.
+
+typedef struct {
+    Plane first, second, third;
+} Picture;
+
+#define PICTURE(name) PLANE(name##0), PLANE(name##1), PLANE(name##2)
+#define OPEN_PICTURE(name)                        \
+    OPEN(name##0); OPEN(name##1); OPEN(name##2); \
+    const Picture name = {name##0, name##1, name##2}
+
+// ---- Patches and blocks ----
+//
+// A patch is what a full-size plane holds over the vector of chroma samples at (x, y).
+
+typedef struct {
+    vfloat at[DOWN][ACROSS];
+} Patch;
+
+#define FOR_EACH_PLACE(row, column)              \
+    UNROLL for (int row = 0; row < DOWN; row++) \
+        UNROLL for (int column = 0; column < ACROSS; column++)
+
+INLINE Patch load_patch(const Plane plane, int x, int y) {
+    Patch patch;
+    UNROLL for (int row = 0; row < DOWN; row++) {
+        const vsample left = load(plane, x * ACROSS, y * DOWN + row);
+#if ACROSS == 1
+        patch.at[row][0] = TO(float, left);
+#else
+        const vsample right = load(plane, x * 2 + LANES, y * DOWN + row);
+        patch.at[row][0] = TO(float, EVENS(SAMPLE, left, right));
+        patch.at[row][1] = TO(float, ODDS(SAMPLE, left, right));
+#endif
+    }
+    return patch;
+}
+
+// Rounds, and leaves out what lies beyond an odd size.
+INLINE void store_patch(const Plane plane, int x, int y, const Patch patch) {
+    UNROLL for (int row = 0; row < DOWN; row++) {
+        const int line = y * DOWN + row;
+        if (line >= plane.height) continue;
+#if ACROSS == 1
+        store_result(plane, x, line, as_result(patch.at[row][0]));
+#else
+        const vresult evens = as_result(patch.at[row][0]), odds = as_result(patch.at[row][1]);
+        vresult left = evens, right = evens;
+        left.even = evens.lo, left.odd = odds.lo;
+        right.even = evens.hi, right.odd = odds.hi;
+        store_result(plane, x * 2, line, left);
+        if (x * 2 + LANES < plane.width) store_result(plane, x * 2 + LANES, line, right);
+#endif
+    }
+}
+
+// The pixels over a vector of chroma samples. Loading repeats the chroma and storing averages it,
+// so a block that is left alone comes back exactly, whatever its siting.
+typedef struct {
+    Pixels at[DOWN][ACROSS];
+} Block;
+
+INLINE Block load_block(const Picture picture, int x, int y) {
+    const Patch luma = load_patch(picture.first, x, y);
+    Pixels pixels;
+    pixels.second = load_as_float(picture.second, x, y);
+    pixels.third = load_as_float(picture.third, x, y);
+    Block block;
+    FOR_EACH_PLACE(row, column) {
+        pixels.first = luma.at[row][column];
+        block.at[row][column] = pixels;
+    }
+    return block;
+}
+
+// `to_codes` maps the block's pixels to the picture's code values.
+INLINE void store_block(const Picture picture, int x, int y, const Block block, float16 to_codes) {
+    const float share = 1.0f / (ACROSS * DOWN);
+    Patch luma;
+    Pixels mean = {(vfloat)(0.0f), (vfloat)(0.0f), (vfloat)(0.0f)};
+    FOR_EACH_PLACE(row, column) {
+        const Pixels pixels = block.at[row][column];
+        luma.at[row][column] = weighted(to_codes.s0123, pixels);
+        mean.first += pixels.first * share;
+        mean.second += pixels.second * share;
+        mean.third += pixels.third * share;
+    }
+    store_patch(picture.first, x, y, luma);
+    store_result(picture.second, x, y, as_result(weighted(to_codes.s4567, mean)));
+    store_result(picture.third, x, y, as_result(weighted(to_codes.s89ab, mean)));
+}

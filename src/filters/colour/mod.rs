@@ -1,0 +1,134 @@
+//! What filters share to work on whole pixels: the meaning of code values, and colour.cl.
+
+mod affine;
+
+use std::array::from_fn;
+
+pub use affine::{Affine, Line};
+
+use super::Picture;
+use crate::format::{Family, Range, VideoInfo};
+use crate::plan::{Grid, Image, PassBuilder, Plane, Planner, Sample, Source};
+
+const SHARED: Source = Source::new("colour.cl", include_str!("../../../kernels/colour.cl"));
+const LEVELS: Source = Source::new("levels.cl", include_str!("../../../kernels/levels.cl"));
+
+/// From a component's signal to its code values. Signals run from 0 to 1, and chroma's from -0.5
+/// to 0.5.
+pub fn coding(info: &VideoInfo, component: usize) -> Line {
+    let (peak, step) = (f64::from(info.format.peak()), f64::from(1 << (info.format.depth - 8)));
+    let is_limited = info.colour.range == Range::Limited && component < 3;
+    match (info.format.is_chroma(component), is_limited) {
+        (false, false) => Line { gain: peak, offset: 0.0 },
+        (false, true) => Line { gain: 219.0 * step, offset: 16.0 * step },
+        (true, false) => Line { gain: peak, offset: 128.0 * step },
+        (true, true) => Line { gain: 224.0 * step, offset: 128.0 * step },
+    }
+}
+
+/// From R'G'B' in 0..1 to a stream's code values. Gray has only the first.
+pub fn from_rgb(info: &VideoInfo) -> Affine {
+    let codes = Affine::from(from_fn(|component| coding(info, component)));
+    if info.format.family == Family::Rgb {
+        return codes;
+    }
+    let (red, blue) = info.colour.matrix.red_and_blue();
+    let luma = [red, 1.0 - red - blue, blue];
+    let difference = |primary: usize| {
+        from_fn(|index| (f64::from(index == primary) - luma[index]) / (2.0 - 2.0 * luma[primary]))
+    };
+    Affine::linear([luma, difference(2), difference(0)]).then(&codes)
+}
+
+/// From a stream's code values to R'G'B' in 0..1. Gray needs only the first.
+pub fn to_rgb(info: &VideoInfo) -> Affine {
+    if info.format.family == Family::Gray {
+        let Line { gain, offset } = coding(info, 0).onto(Line::IDENTITY);
+        return Affine([[gain, 0.0, 0.0, offset]; 3]);
+    }
+    from_rgb(info).inverse()
+}
+
+/// A pass whose source follows colour.cl. `depths` are those of the planes read and written.
+pub fn pass<'a>(
+    planner: &'a mut Planner,
+    (source, entry): (&Source, &str),
+    (across, down): (usize, usize),
+    depths: (u32, u32),
+) -> PassBuilder<'a> {
+    let pass = planner.pass(source, entry).include(&SHARED).depth(depths.0);
+    pass.define("OUT_DEPTH", depths.1).define("ACROSS", across).define("DOWN", down)
+}
+
+/// A pass over blocks, for a kernel that starts with `PICTURE(out), PICTURE(in)`. The two images
+/// have the same size and subsampling, and are not gray.
+pub fn block_pass<'a>(
+    planner: &'a mut Planner,
+    kernel: (&Source, &str),
+    input: &Image,
+    output: &Image,
+) -> PassBuilder<'a> {
+    let (from, to) = (input.info.format, output.info.format);
+    pass(planner, kernel, from.subsampling, (from.depth, to.depth))
+        .grid(covering(input.planes[1]))
+        .outputs(&output.planes[..3])
+        .inputs(&input.planes[..3])
+}
+
+pub fn covering(plane: Plane) -> Grid {
+    Grid::Covering(plane.width, plane.height)
+}
+
+/// A pass of levels.cl.
+pub fn levels_pass<'a>(
+    planner: &'a mut Planner,
+    entry: &str,
+    depths: (u32, u32),
+) -> PassBuilder<'a> {
+    pass(planner, (&LEVELS, entry), (1, 1), depths)
+}
+
+/// `plane` with `line` applied to its code values. `depths` are those before and after.
+pub fn levelled(planner: &mut Planner, plane: Plane, line: Line, depths: (u32, u32)) -> Plane {
+    if line == Line::IDENTITY && depths.0 == depths.1 {
+        return plane;
+    }
+    let sample = if depths.1 > 8 { Sample::U16 } else { Sample::U8 };
+    let result = planner.plane(plane.width, plane.height, sample);
+    levels_pass(planner, "levels", depths).output(result).input(plane).value(line.argument()).run();
+    result
+}
+
+/// The code values at a pixel, with chroma repeated as `load_block` does. Gray gives its one thrice.
+pub fn pixel_at(picture: &Picture, x: i32, y: i32) -> [f64; 3] {
+    from_fn(|component| {
+        let (across, down) = picture.info.format.subsampling_of(component);
+        let plane = picture.planes.get(component).unwrap_or(&picture.planes[0]);
+        f64::from(plane.at(x.div_euclid(across as i32), y.div_euclid(down as i32)))
+    })
+}
+
+/// The reference for a block pass that changes each pixel's R'G'B'. Alpha is kept.
+pub fn recoloured(
+    input: &Picture,
+    output: VideoInfo,
+    change: impl Fn([f64; 3]) -> [f64; 3],
+) -> Picture {
+    let (decode, encode) = (to_rgb(&input.info), from_rgb(&output));
+    let changed = |x, y| encode.apply(change(decode.apply(pixel_at(input, x, y))));
+    Picture::from_fn(output, input.moment, |component, x, y| {
+        if component == 3 {
+            return input.planes[3].at(x, y);
+        }
+        let (across, down) = output.format.subsampling_of(component);
+        let (across, down) = (across as i32, down as i32);
+        let block = (0..across * down).map(|i| (x * across + i % across, y * down + i / across));
+        let sum: f64 = block.map(|(x, y)| changed(x, y)[component]).sum();
+        nearest_code(&output, sum / f64::from(across * down))
+    })
+}
+
+/// Halves round up.
+pub fn nearest_code(info: &VideoInfo, value: f64) -> i32 {
+    (value + 0.5).floor().clamp(0.0, f64::from(info.format.peak())) as i32
+}

@@ -1,0 +1,107 @@
+//! The formats that a user names, and which of them suits a stream best.
+
+use super::in_format;
+use crate::error::did_you_mean;
+use crate::format::{Family, PixelFormat, Range, VideoInfo};
+
+/// FFmpeg's names for frames that are on a device, as ours always are.
+const ON_DEVICE: [&str; 6] = ["opencl", "cuda", "vaapi", "qsv", "vulkan", "drm_prime"];
+
+/// FFmpeg's formats that we lack, and the nearest that we have.
+const NEAREST: [(&str, &str); 6] = [
+    ("gbrp 0rgb 0bgr rgb48 rgb48le gbrp10 gbrp10le gbrp16le gbrpf32le", "rgb24"),
+    ("gbrap argb abgr yuva444p yuva422p rgba64 rgba64le", "rgba"),
+    ("yuv420p12 yuv420p12le yuv420p16 yuv420p16le p016 p016le", "yuv420p10le"),
+    ("yuv422p12 yuv422p12le yuv422p16 yuv422p16le", "yuv422p10le"),
+    ("yuv444p12 yuv444p12le yuv444p16 yuv444p16le", "yuv444p10le"),
+    ("gray10 gray10le gray12 gray12le gray16be", "gray16le"),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wanted {
+    pub format: PixelFormat,
+    /// Set by FFmpeg's `yuvj` names.
+    pub is_full_range: bool,
+}
+
+impl Wanted {
+    pub fn parse(name: &str) -> Result<Self, String> {
+        let full_range = name.strip_prefix("yuvj").map(|rest| format!("yuv{rest}"));
+        let plain = if name == "gray8" { "gray" } else { full_range.as_deref().unwrap_or(name) };
+        let format = PixelFormat::from_name(plain).ok_or_else(|| unknown(name))?;
+        Ok(Self { format, is_full_range: full_range.is_some() })
+    }
+
+    pub fn stream(self, input: &VideoInfo) -> VideoInfo {
+        let mut output = in_format(input, self.format);
+        if self.is_full_range {
+            output.colour.range = Range::Full;
+        }
+        output
+    }
+}
+
+fn unknown(name: &str) -> String {
+    let names =
+        || PixelFormat::ALL.iter().flat_map(|it| it.ffmpeg_name.into_iter().chain([it.name]));
+    let hint = match NEAREST.iter().find(|(lacking, _)| lacking.split(' ').any(|it| it == name)) {
+        Some((_, nearest)) => format!(" The nearest is `{nearest}`."),
+        None => did_you_mean(name, names()),
+    };
+    format!("clstream has no such pixel format.{hint} `clstream filters format` lists them.")
+}
+
+/// Reads names separated by `|`. The list is empty when it only asks for frames on a device.
+pub fn parse_list(text: &str) -> Result<Vec<Wanted>, String> {
+    let names = text.split('|').map(str::trim).filter(|name| !ON_DEVICE.contains(name));
+    names.map(Wanted::parse).collect()
+}
+
+/// The stream that loses least, and then the one that costs least; the earlier of equals.
+pub fn best(wanted: &[Wanted], input: &VideoInfo) -> VideoInfo {
+    let (from, area) = (input.format, |it: PixelFormat| it.subsampling.0 * it.subsampling.1);
+    let cost = |output: &VideoInfo| {
+        let to = output.format;
+        let losses = [
+            to.family == Family::Gray && from.family != Family::Gray,
+            from.has_alpha() && !to.has_alpha(),
+            to.depth < from.depth,
+            area(to) > area(from),
+            to.family != from.family,
+            output.colour.range != input.colour.range,
+        ];
+        let excess = (to.depth.abs_diff(from.depth), area(to).abs_diff(area(from)));
+        (losses, excess, to.components.len(), to != from)
+    };
+    wanted.iter().map(|it| it.stream(input)).min_by_key(cost).unwrap_or(*input)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_gives_the_format_that_loses_least() {
+        let cases = [
+            (PixelFormat::NV12, "rgba|yuv420p|nv12", PixelFormat::NV12),
+            (PixelFormat::NV12, "gray|rgb24|yuv444p|I420", PixelFormat::I420),
+            (PixelFormat::P010, "nv12|yuv420p10", PixelFormat::I420_10),
+            (PixelFormat::RGBA, "rgb24|yuva420p", PixelFormat::A420),
+            (PixelFormat::Y444, "nv12|uyvy422", PixelFormat::UYVY),
+            (PixelFormat::I420, "nv12|vaapi", PixelFormat::NV12),
+            (PixelFormat::YUY2, "opencl", PixelFormat::YUY2),
+        ];
+        for (from, list, expected) in cases {
+            let chosen = best(&parse_list(list).unwrap(), &VideoInfo::new(from, 8, 8));
+            assert_eq!(chosen.format, expected, "{from} to {list}");
+        }
+    }
+
+    #[test]
+    fn an_unknown_name_gets_advice() {
+        for (name, advice) in [("gbrp", "`rgb24`"), ("nv12|yuv420", "`yuv420p`"), ("", "lists")] {
+            let message = parse_list(name).unwrap_err();
+            assert!(message.contains(advice), "{message}");
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! From any pixel format to any other, for `format` and for filters that work in another.
+
+use crate::filters::colour::{self, Affine, Line};
+use crate::filters::{Picture, Samples};
+use crate::format::{Colour, Family, Matrix, PixelFormat, Primaries, Siting, VideoInfo};
+use crate::plan::{Image, PassBuilder, Plane, Planner, Sample, Source};
+
+const SOURCE: Source = Source::new("format.cl", include_str!("../../../kernels/format.cl"));
+
+/// The stream in another format. Within a family it keeps its tags; a new family brings its usual
+/// range and matrix.
+pub fn in_format(info: &VideoInfo, format: PixelFormat) -> VideoInfo {
+    let (old, usual) = (info.colour, Colour::guess(format, info.height));
+    let range = if format.family == info.format.family { old.range } else { usual.range };
+    let matrix = match (info.format.family, format.family) {
+        (_, Family::Rgb) => Matrix::Rgb,
+        (Family::Rgb, _) if old.primaries == Primaries::Bt2020 => Matrix::Bt2020,
+        (Family::Rgb, Family::Gray) => Matrix::Bt601,
+        (Family::Rgb, Family::Yuv) => usual.matrix,
+        _ => old.matrix,
+    };
+    let gains_siting = info.format.subsampling == (1, 1) && format.subsampling != (1, 1);
+    let siting = if gains_siting { usual.siting } else { old.siting };
+    VideoInfo { format, colour: Colour { range, matrix, siting, ..old }, ..*info }
+}
+
+/// Converts to the format and range of `to`, which also gives the matrix when the input is RGB.
+/// Components that stay as they are cost nothing, and a new alpha is opaque.
+pub fn convert(input: &Image, to: VideoInfo, planner: &mut Planner) -> Image {
+    let mut conversion = Conversion { input, to, planner };
+    let mut planes = match (input.info.format.family, to.format.family) {
+        (Family::Yuv, Family::Rgb) => conversion.yuv_to_rgb(),
+        (Family::Rgb, Family::Yuv | Family::Gray) => conversion.rgb_to_yuv(),
+        (Family::Gray, Family::Rgb) => vec![conversion.component(0); 3],
+        (_, Family::Gray) => vec![conversion.component(0)],
+        _ => (0..3).map(|component| conversion.component(component)).collect(),
+    };
+    if to.format.has_alpha() {
+        planes.push(conversion.component(3));
+    }
+    Image { info: to, planes }
+}
+
+struct Conversion<'a> {
+    input: &'a Image,
+    to: VideoInfo,
+    planner: &'a mut Planner,
+}
+
+impl Conversion<'_> {
+    /// For a component that depends on no other.
+    fn component(&mut self, index: usize) -> Plane {
+        let (from, to) = (self.input.info, self.to);
+        let Some(&source) = self.input.planes.get(index) else {
+            let plane = self.new_plane(index);
+            self.planner.fill(plane, absent(&to, index) as u32);
+            return plane;
+        };
+        let line = recoding(&from, &to, index);
+        let (old, new) = (from.format.subsampling_of(index), to.format.subsampling_of(index));
+        if old == new {
+            let depths = (from.format.depth, to.format.depth);
+            return colour::levelled(self.planner, source, line, depths);
+        }
+        let plane = self.new_plane(index);
+        let (entry, ratio, smaller, siting) = if old > new {
+            ("enlarge", (old.0 / new.0, old.1 / new.1), source, from.colour.siting)
+        } else {
+            ("shrink", (new.0 / old.0, new.1 / old.1), plane, to.colour.siting)
+        };
+        let pass = self.pass(entry, ratio).grid(colour::covering(smaller));
+        pass.output(plane).input(source).value(distances(siting)).value(line.argument()).run();
+        plane
+    }
+
+    fn yuv_to_rgb(&mut self) -> Vec<Plane> {
+        let (input, map) = (self.input, across_families(&self.input.info, &self.to));
+        let output = self.planner.image(self.to);
+        colour::block_pass(self.planner, (&SOURCE, "to_rgb"), input, &output)
+            .value(distances(input.info.colour.siting))
+            .value(map.argument())
+            .run();
+        output.planes[..3].to_vec()
+    }
+
+    fn rgb_to_yuv(&mut self) -> Vec<Plane> {
+        let (rgb, to) = (&self.input.planes[..3], self.to);
+        let map = across_families(&self.input.info, &to).argument();
+        let mut planes = vec![self.new_plane(0)];
+        self.pass("rgb_to_luma", to.format.subsampling)
+            .outputs(&planes)
+            .inputs(rgb)
+            .value(map)
+            .run();
+        if to.format.family == Family::Yuv {
+            planes.extend([self.new_plane(1), self.new_plane(2)]);
+            let pass = self.pass("rgb_to_chroma", to.format.subsampling).outputs(&planes[1..]);
+            pass.inputs(rgb).value(distances(to.colour.siting)).value(map).run();
+        }
+        planes
+    }
+
+    fn new_plane(&mut self, component: usize) -> Plane {
+        let (width, height) = self.to.component_size(component);
+        self.planner.plane(width, height, Sample::of(self.to.format))
+    }
+
+    fn pass(&mut self, entry: &str, ratio: (usize, usize)) -> PassBuilder<'_> {
+        let depths = (self.input.info.format.depth, self.to.format.depth);
+        colour::pass(self.planner, (&SOURCE, entry), ratio, depths)
+    }
+}
+
+/// Neutral chroma, or opaque alpha.
+fn absent(to: &VideoInfo, component: usize) -> f64 {
+    colour::coding(to, component).apply(f64::from(component == 3))
+}
+
+fn recoding(from: &VideoInfo, to: &VideoInfo, component: usize) -> Line {
+    colour::coding(from, component).onto(colour::coding(to, component))
+}
+
+fn across_families(from: &VideoInfo, to: &VideoInfo) -> Affine {
+    colour::to_rgb(from).then(&colour::from_rgb(to))
+}
+
+/// How far a chroma sample lies from the first of its two pixels, across and down.
+fn distances(siting: Siting) -> [f32; 2] {
+    [siting.left, siting.top].map(|is_cosited| if is_cosited { 0.0 } else { 0.5 })
+}
+
+/// The reference for [`convert`].
+pub fn convert_picture(input: &Picture, to: VideoInfo) -> Picture {
+    let from = input.info;
+    let is_mixed = (from.format.family == Family::Rgb) != (to.format.family == Family::Rgb);
+    let map = across_families(&from, &to);
+    Picture::from_fn(to, input.moment, |component, x, y| {
+        let under = |source: usize| {
+            let grids = [Lattice::of(&from, source), Lattice::of(&to, component)];
+            input.planes.get(source).map(|plane| resampled(plane, grids, x, y))
+        };
+        let value = if is_mixed && component < 3 {
+            map.apply([0, 1, 2].map(|source| under(source).unwrap_or(0.0)))[component]
+        } else {
+            let line = recoding(&from, &to, component);
+            under(component).map_or(absent(&to, component), |value| line.apply(value))
+        };
+        colour::nearest_code(&to, value)
+    })
+}
+
+/// Where a component's samples lie: from its index to pixels, across and down.
+struct Lattice([Line; 2]);
+
+impl Lattice {
+    fn of(info: &VideoInfo, component: usize) -> Self {
+        let (across, down) = info.format.subsampling_of(component);
+        let [left, top] = distances(info.colour.siting).map(f64::from);
+        Self(
+            [(across as f64, left), (down as f64, top)]
+                .map(|(gain, distance)| Line { gain, offset: (gain - 1.0) * distance }),
+        )
+    }
+}
+
+/// The value of `plane`, which lies on `from`, at the place of the sample (x, y) of `to`.
+fn resampled(plane: &Samples, [from, to]: [Lattice; 2], x: i32, y: i32) -> f64 {
+    let taps = |axis: usize, index: i32| {
+        let (from, to) = (from.0[axis], to.0[axis]);
+        let centre = (to.apply(f64::from(index)) - from.offset) / from.gain;
+        let radius = (to.gain / from.gain).max(1.0);
+        let near = (centre - radius).floor() as i32 + 1..(centre + radius).ceil() as i32;
+        near.map(move |i| (i, (1.0 - (f64::from(i) - centre).abs() / radius) / radius))
+    };
+    let row = |j| taps(0, x).map(|(i, weight)| weight * f64::from(plane.at(i, j))).sum::<f64>();
+    taps(1, y).map(|(j, weight)| weight * row(j)).sum()
+}

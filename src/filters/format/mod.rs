@@ -1,0 +1,52 @@
+//! `format`.
+
+mod choice;
+mod conversion;
+
+use anyhow::Result;
+pub use choice::Wanted;
+pub use conversion::{convert, convert_picture, in_format};
+
+use super::{Aspect, Filter, Reference};
+use crate::format::VideoInfo;
+use crate::param::{Args, Param};
+
+const PIX_FMTS: Param<Vec<Wanted>> = Param::custom(
+    "pix_fmts",
+    "The format; of several, the one that loses least",
+    "",
+    "names of pixel formats, separated by `|`",
+    choice::parse_list,
+);
+
+pub static FORMAT: Filter = Filter {
+    name: "format",
+    about: "Converts to another pixel format.",
+    details: "It takes FFmpeg's names and GStreamer's: `yuv420p` (`I420`), `YV12`, `nv12` \
+        (`NV12`), `nv21` (`NV21`), `yuv422p` (`Y42B`), `yuv444p` (`Y444`), `yuva420p` (`A420`), \
+        `yuyv422` (`YUY2`), `uyvy422` (`UYVY`), `gray` (`GRAY8`), `gray16le` (`GRAY16_LE`), \
+        `rgb24` (`RGB`), `bgr24` (`BGR`), `rgba` (`RGBA`), `bgra` (`BGRA`), `rgb0` (`RGBx`), \
+        `bgr0` (`BGRx`), `p010le` (`P010_10LE`), `yuv420p10le` (`I420_10LE`), `yuv422p10le` \
+        (`I422_10LE`) and `yuv444p10le` (`Y444_10LE`). `opencl` changes nothing.\n\n\
+        YUV keeps its matrix and range, except that `yuvj420p`, `yuvj422p` and `yuvj444p` ask for \
+        full range. Conversion to RGB or gray gives full range. RGB becomes limited-range YUV, by \
+        BT.709 above 576 rows and else by BT.601, where FFmpeg always takes BT.601; RGB with \
+        BT.2020 primaries takes that matrix. Chroma is resampled bilinearly at its siting, by \
+        frame and not by field. There is no dithering. Primaries and transfer stay as they are: \
+        use `tonemap` to go from HDR to SDR.",
+    params: &[&PIX_FMTS],
+    examples: &["format=nv12", "format=yuv420p|yuv420p10le"],
+    changes: &[Aspect::Format],
+    plan: |args, input, planner| Ok(convert(input, output(args, &input.info)?, planner)),
+    reference: Reference::Frame(|args, input| {
+        Ok(convert_picture(input, output(args, &input.info)?))
+    }),
+    max_error: 1,
+    trials: &["format=bgra", "format=yuvj420p", "format=yuv444p10", "format=gray16", "format=YUY2"],
+    ..Filter::PLAIN
+};
+
+fn output(args: &Args, input: &VideoInfo) -> Result<VideoInfo> {
+    let missing = || PIX_FMTS.reject("name a format, as in `format=nv12`.");
+    Ok(choice::best(&args.given(&PIX_FMTS).ok_or_else(missing)?, input))
+}
