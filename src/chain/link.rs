@@ -117,6 +117,11 @@ impl Link {
         }
     }
 
+    /// Whether `instance` is this filter's `INSTANCE` or `name@INSTANCE`.
+    pub fn answers_to(&self, instance: &str) -> bool {
+        self.instance.as_ref().is_some_and(|own| own == instance || self.title() == instance)
+    }
+
     fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
         self.args.texts().chain(self.enable.iter().map(|enable| (ENABLE.name(), enable.text())))
     }

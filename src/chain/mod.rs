@@ -5,6 +5,7 @@ mod link;
 mod plan;
 mod quoting;
 mod syntax;
+mod template;
 #[cfg(test)]
 mod tests;
 mod unknown;
@@ -19,6 +20,7 @@ pub use self::link::Link;
 use self::quoting::Token;
 pub use self::quoting::quote;
 use self::syntax::WrittenFilter;
+pub use self::template::{BLANK, fill_blanks};
 pub use self::unknown::find_filter;
 use crate::assets::read_text;
 use crate::error::{did_you_mean, usage};
@@ -61,9 +63,7 @@ impl Chain {
     /// The text of this chain with `KEY=VALUE` changes to each filter written as `name@instance`.
     /// Values are taken as they are, with no quoting to remove.
     pub fn with_options(&self, instance: &str, changes: &[impl AsRef<str>]) -> Result<String> {
-        let is_meant = |link: &Link| {
-            link.instance.as_ref().is_some_and(|own| own == instance || link.title() == instance)
-        };
+        let is_meant = |link: &Link| link.answers_to(instance);
         if !self.links.iter().any(is_meant) {
             return Err(self.no_such_instance(instance));
         }
@@ -80,7 +80,7 @@ impl Chain {
         Ok(text)
     }
 
-    fn no_such_instance(&self, instance: &str) -> anyhow::Error {
+    pub fn no_such_instance(&self, instance: &str) -> anyhow::Error {
         let known: Vec<_> = self.links.iter().filter_map(|link| link.instance.as_deref()).collect();
         let advice = if known.is_empty() {
             " Give a filter a name by writing it as `name@INSTANCE`.".to_owned()

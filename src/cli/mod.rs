@@ -2,12 +2,16 @@
 
 mod bench;
 mod console;
+mod ctl;
 mod doctor;
 mod filters;
+mod launch;
+mod package_files;
 mod run;
 mod values;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -27,12 +31,19 @@ struct Cli {
 enum Command {
     /// Filter a file, a camera or a stream
     Run(Box<run::RunArgs>),
+    /// Run a GStreamer pipeline, in which `clfilter` filters the video
+    Launch(launch::LaunchArgs),
+    /// Change the filters of a running job
+    Ctl(ctl::CtlArgs),
     /// List the filters, or show the options and examples of one
     Filters(filters::FiltersArgs),
     /// Measure how fast a chain runs, and how fast the device could run any
     Bench(bench::BenchArgs),
     /// Check the installation, and every filter on this device against its reference
     Doctor(doctor::DoctorArgs),
+    /// Write the man pages and shell completions to a folder
+    #[command(hide = true)]
+    PackageFiles { folder: PathBuf },
 }
 
 /// Runs the `clstream` command. The first argument is the program's name.
@@ -55,6 +66,9 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(arguments) => run::run(*arguments),
+        Command::Launch(arguments) => launch::run(arguments),
+        Command::Ctl(arguments) => ctl::run(arguments),
+        Command::PackageFiles { folder } => package_files::run(&folder),
         Command::Filters(arguments) => filters::run(arguments),
         Command::Bench(arguments) => bench::run(arguments),
         Command::Doctor(arguments) => doctor::run(arguments),

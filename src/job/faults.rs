@@ -62,8 +62,8 @@ fn with_reason(text: &str, debug: Option<&str>) -> String {
 
 /// Elements quote their URIs in full.
 pub fn without_secrets(text: &str) -> String {
-    let words = text.split_inclusive([' ', '"', '\'', '(']).map(|word| {
-        let bare = word.trim_end_matches([' ', '"', '\'', '(', ')', ',', '.']);
+    let words = text.split_inclusive([' ', '"', '\'', '`', '(']).map(|word| {
+        let bare = word.trim_end_matches([' ', '"', '\'', '`', '(', ')', ',', '.']);
         match url::Url::parse(bare) {
             Ok(url) if url.has_authority() => {
                 super::endpoint::printable(&url) + &word[bare.len()..]

@@ -1,5 +1,6 @@
 //! Pipelines for `run` and `launch`.
 
+mod control;
 mod description;
 mod encode;
 mod endpoint;
@@ -7,6 +8,7 @@ mod faults;
 mod file;
 mod fitting;
 mod frames;
+mod launch;
 mod observer;
 mod parts;
 mod report;
@@ -17,10 +19,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
+pub use control::{Change, Request};
 pub use description::{ColourTags, Filtering, Job, Tracks};
 pub use encode::{Codec, CustomEncoder, Encoding, Preset};
 pub use endpoint::{Input, Output};
 pub use faults::explain;
+pub use launch::{Launch, launch};
 pub use observer::{Observer, Progress};
 pub use parts::{install_hint, is_installed};
 pub use report::Reporting;
@@ -31,6 +35,7 @@ pub use session::{Ending, Session};
 pub fn run(job: &Job, observer: Arc<dyn Observer>) -> Result<Ending> {
     file::check_report(job)?;
     Session::conduct(&job.reporting, observer, |session| {
+        session.accept_changes(job.control.as_deref(), job.filtering.file.clone())?;
         if job.is_live() { bail!("live jobs are not built yet") } else { file::run(job, session) }
     })
 }

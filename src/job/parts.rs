@@ -80,28 +80,40 @@ pub fn factory_name(element: &gst::Element) -> String {
 
 /// Sets a property from text. An unknown name or an unfit value is a usage error.
 pub fn set(element: &gst::Element, name: &str, text: &str) -> Result<()> {
-    let owner = factory_name(element);
-    let settable = |spec: &glib::ParamSpec| {
-        spec.flags().contains(glib::ParamFlags::WRITABLE)
-            && !spec.flags().contains(glib::ParamFlags::CONSTRUCT_ONLY)
-    };
-    let Some(spec) = element.find_property(name).filter(settable) else {
+    let spec = writable_property(element, name)?;
+    if spec.flags().contains(glib::ParamFlags::CONSTRUCT_ONLY) {
+        return Err(usage(format!("{}'s `{name}` cannot be changed", factory_name(element))));
+    }
+    element.set_property_from_value(name, &value_from_text(element, &spec, text)?);
+    Ok(())
+}
+
+pub fn writable_property(element: &gst::Element, name: &str) -> Result<glib::ParamSpec> {
+    let spec = element.find_property(name);
+    spec.filter(|spec| spec.flags().contains(glib::ParamFlags::WRITABLE)).ok_or_else(|| {
         let specs = element.list_properties();
-        let hint = did_you_mean(name, specs.iter().map(|spec| spec.name()));
-        return Err(usage(format!("{owner} has no property `{name}` to set.{hint}")));
-    };
+        let others = specs.iter().map(|spec| spec.name()).filter(|&other| other != name);
+        let (owner, hint) = (factory_name(element), did_you_mean(name, others));
+        usage(format!("{owner} has no property `{name}` to set.{hint}"))
+    })
+}
+
+pub fn value_from_text(
+    element: &gst::Element,
+    spec: &glib::ParamSpec,
+    text: &str,
+) -> Result<glib::Value> {
     let value = if spec.value_type() == glib::Type::STRING {
         Some(text.to_value())
     } else {
-        glib::Value::deserialize_with_pspec(text, &spec).ok()
+        glib::Value::deserialize_with_pspec(text, spec).ok()
     };
-    let value = value.filter(|value| is_in_range(&spec, value)).ok_or_else(|| {
+    value.filter(|value| is_in_range(spec, value)).ok_or_else(|| {
+        let (owner, name) = (factory_name(element), spec.name());
         usage(format!(
             "`{text}` is not a value for {owner}'s `{name}`; `gst-inspect-1.0 {owner}` lists them"
         ))
-    })?;
-    element.set_property_from_value(name, &value);
-    Ok(())
+    })
 }
 
 fn is_in_range(spec: &glib::ParamSpec, value: &glib::Value) -> bool {

@@ -1,11 +1,13 @@
 //! Running a pipeline to its end: the bus, signals, stalls, progress and the report.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use gst::prelude::*;
 
+use super::control::Control;
 use super::report::{FilterStats, Report, Reporting, Status, filters_in};
 use super::signals::{INTERRUPTED_STATUS, StopRequest};
 use super::{Observer, Progress, faults};
@@ -54,10 +56,7 @@ pub trait Driver {
 
     /// Called at the first signal. The run goes on until the stream has ended.
     fn stop(&mut self, pipeline: &gst::Pipeline) {
-        // Sending takes the sources' stream locks, which a stuck pipeline never gives up.
-        pipeline.call_async(|pipeline| {
-            pipeline.send_event(gst::event::Eos::new());
-        });
+        end_stream(pipeline);
     }
 
     /// A count that rises while the job gets on, and how long it may stand still.
@@ -75,6 +74,7 @@ pub struct Session {
     reporting: Reporting,
     stop: StopRequest,
     report: Report,
+    control: Option<Control>,
 }
 
 impl Session {
@@ -85,7 +85,8 @@ impl Session {
         work: impl FnOnce(&mut Self) -> Result<Ending>,
     ) -> Result<Ending> {
         let (reporting, stop) = (reporting.clone(), StopRequest::listen()?);
-        let mut session = Self { observer, reporting, stop, report: Report::default() };
+        let mut session =
+            Self { observer, reporting, stop, report: Report::default(), control: None };
         // A report that cannot be written should fail the job now, not after hours of work.
         session.write_report()?;
         let outcome = start_gstreamer().and_then(|()| work(&mut session));
@@ -98,6 +99,16 @@ impl Session {
         session.report.error = outcome.as_ref().err().map(|error| format!("{error:#}"));
         let written = session.write_report();
         outcome.and_then(|ending| written.map(|()| ending))
+    }
+
+    /// Lets `clstream ctl` and saved files change the chains of the pipeline that is supervised.
+    pub fn accept_changes(
+        &mut self,
+        socket: Option<&Path>,
+        filter_file: Option<PathBuf>,
+    ) -> Result<()> {
+        self.control = Some(Control::open(socket, filter_file, Arc::clone(&self.observer))?);
+        Ok(())
     }
 
     /// Whether the user has asked the job to stop.
@@ -150,6 +161,9 @@ impl Session {
         started: Instant,
     ) -> Result<Ending> {
         let bus = pipeline.bus().context("the pipeline has no bus")?;
+        if let Some(control) = &self.control {
+            control.attach(pipeline);
+        }
         let mut ending = Ending::Done;
         let mut stall = StallWatch::default();
         let (mut last_tick, mut last_statistics) = (started, started);
@@ -247,6 +261,14 @@ pub fn check_bus(pipeline: &gst::Pipeline) -> Result<()> {
         Some(gst::MessageView::Error(error)) => Err(faults::explain(error)),
         _ => Ok(()),
     }
+}
+
+/// Has the sources end the stream, so that the muxers finish their files.
+pub fn end_stream(pipeline: &gst::Pipeline) {
+    // Sending takes the sources' stream locks, which a stuck pipeline never gives up.
+    pipeline.call_async(|pipeline| {
+        pipeline.send_event(gst::event::Eos::new());
+    });
 }
 
 /// Brings a pipeline to the null state, without waiting for ever on a stuck element.

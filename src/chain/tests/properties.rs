@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::chain::quote;
+use crate::chain::{fill_blanks, quote};
 
 const AWKWARD_TEXT: &str = r#"([\\'":=,;\[\]@# \n\r\t]|[a-c]|\PC){0,8}"#;
 
@@ -32,5 +32,13 @@ proptest! {
         let links = chain(&format!("metadata={quoted},metadata={quoted}:value={quoted}")).links;
         let values = [links[0].args.get(&MODE), links[1].args.get(&MODE), links[1].args.get(&VALUE)];
         prop_assert_eq!(values, [text.as_str(); 3]);
+    }
+
+    #[test]
+    fn a_blank_takes_one_value_in_any_quotes(text in AWKWARD_TEXT) {
+        let template = "metadata=\0,metadata='a,\0':value=\\'b:\0\\'";
+        let links = chain(&fill_blanks(template, &[text.as_str(); 3]).unwrap()).links;
+        let values = [links[0].args.get(&MODE), links[1].args.get(&MODE), links[1].args.get(&VALUE)];
+        prop_assert_eq!(values, [text.clone(), format!("a,{text}"), format!("b:{text}")]);
     }
 }

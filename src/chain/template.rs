@@ -1,0 +1,67 @@
+//! Putting users' values into a chain's text, so that none of them becomes syntax.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::Chain;
+use super::quoting::{NAME_END, Token, quote, quote_once};
+use super::syntax::{self, WrittenFilter};
+
+/// Marks the place of a value. No chain contains it.
+pub const BLANK: char = '\0';
+
+/// The chain that has `values`, in order, in the blanks of `template`.
+///
+/// A blank that stands alone in the place of a filter takes a whole chain. Any other is part of one
+/// name or one option's value, whatever it contains and whichever quotes are around it.
+pub fn fill_blanks(template: &str, values: &[&str]) -> Result<String> {
+    match values {
+        [] => return Ok(template.to_owned()),
+        [chain] if template.trim() == BLANK.to_string() => return Ok((*chain).to_owned()),
+        _ => {}
+    }
+    let written = syntax::parse(template).map_err(|fault| fault.in_text(template))?;
+    let offsets = template.match_indices(BLANK).map(|(offset, _)| offset);
+    let blanks = Blanks(offsets.zip(values.iter().copied()).collect());
+    let mut filters: Vec<_> =
+        written.filters.iter().map(|filter| blanks.filter(filter)).collect::<Result<_>>()?;
+    filters.retain(|filter| !filter.is_empty());
+    let flags = written.scaler_flags.map(|flags| format!("sws_flags={};", blanks.value(&flags)));
+    Ok(flags.unwrap_or_default() + &filters.join(","))
+}
+
+/// Each value, by the offset of its blank.
+struct Blanks<'a>(BTreeMap<usize, &'a str>);
+
+impl Blanks<'_> {
+    fn filter(&self, filter: &WrittenFilter) -> Result<String> {
+        let instance = filter.instance.as_ref().map(|instance| format!("@{instance}"));
+        let template = filter.name.clone() + &instance.unwrap_or_default();
+        let title = self.filled(&template, &filter.place);
+        if template == BLANK.to_string() && filter.options.is_empty() {
+            return Ok(Chain::parse(&title)?.to_string());
+        }
+        let mut text = quote_once(&title, NAME_END);
+        for (index, option) in filter.options.iter().enumerate() {
+            text.push(if index == 0 { '=' } else { ':' });
+            text.extend(option.key.as_ref().map(|key| key.text() + "="));
+            text += &self.value(&option.value);
+        }
+        Ok(text)
+    }
+
+    fn value(&self, token: &Token) -> String {
+        match self.filled(&token.text(), &token.place) {
+            // Written as nothing, a last positional value would be no value at all.
+            empty if empty.is_empty() => r"\'\'".to_owned(),
+            value => quote(&value),
+        }
+    }
+
+    fn filled(&self, text: &str, place: &Range<usize>) -> String {
+        let values = self.0.range(place.clone()).map(|(_, value)| *value);
+        text.split(BLANK).zip(values.chain([""])).flat_map(<[&str; 2]>::from).collect()
+    }
+}

@@ -1,0 +1,145 @@
+//! Changing the chains of a pipeline's `clfilter`s, for a request or for a saved file.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use gst::prelude::*;
+
+use super::message::{Change, Request};
+use super::saves::Saves;
+use crate::chain::{Chain, read_filter_file};
+use crate::job::Observer;
+
+pub struct Changes {
+    observer: Arc<dyn Observer>,
+    saves: Saves,
+    filter_file: Option<PathBuf>,
+    /// The filter file's chain if that was refused. Mending a file that it reads tries it again.
+    refused: Option<String>,
+}
+
+impl Changes {
+    pub fn new(filter_file: Option<PathBuf>, observer: Arc<dyn Observer>) -> Self {
+        let mut saves = Saves::default();
+        saves.among(filter_file.as_slice());
+        Self { observer, saves, filter_file, refused: None }
+    }
+
+    /// Changes every filter that the request means, or none.
+    pub fn carry_out(&mut self, request: &Request, filters: &[gst::Element]) -> Result<()> {
+        let filters = chosen(filters, request.element.as_deref())?;
+        let changes = match (&request.change, filters) {
+            (Change::Chain(text), [only]) => vec![(only, text.clone())],
+            (Change::Chain(_), _) => bail!("choose a clfilter with --element: {}", names(filters)),
+            (Change::Options { instance, options }, _) => with_options(filters, instance, options)?,
+        };
+        let before: Vec<_> = changes.iter().map(|(filter, _)| chain_of(filter)).collect();
+        for (done, (filter, text)) in changes.iter().enumerate() {
+            if let Err(error) = change(filter, text) {
+                for ((filter, _), old) in changes[..done].iter().zip(&before) {
+                    change(filter, old).with_context(|| format!("cannot undo after: {error}"))?;
+                }
+                return Err(error);
+            }
+        }
+        self.refused = None;
+        Ok(())
+    }
+
+    /// Takes up each save of the filter file, or of a file that a chain reads.
+    pub fn follow_saves(&mut self, filters: &[gst::Element]) {
+        let chains = filters.iter().map(chain_of).chain(self.refused.clone());
+        let files = chains.flat_map(|text| files_of(&text)).chain(self.filter_file.clone());
+        let saved = self.saves.among(&files.collect::<Vec<_>>());
+        if saved.is_empty() {
+            return;
+        }
+        let saved_in = |text: &str| files_of(text).into_iter().find(|file| saved.contains(file));
+        if let (Some(path), [filter]) = (self.filter_file.clone(), filters)
+            && (saved.contains(&path) || self.refused.as_deref().and_then(saved_in).is_some())
+            && self.reread_filter_file(&path, filter)
+        {
+            return;
+        }
+        for filter in filters {
+            let text = chain_of(filter);
+            if let Some(path) = saved_in(&text) {
+                self.tell(&path, change(filter, &text));
+            }
+        }
+    }
+
+    /// Tells whether the chain has changed.
+    fn reread_filter_file(&mut self, path: &Path, filter: &gst::Element) -> bool {
+        let text = read_filter_file(path);
+        if !self.saves.is_unchanged(path) {
+            return false;
+        }
+        self.refused = text.as_ref().ok().cloned();
+        let outcome = text.and_then(|text| {
+            ensure!(!text.trim().is_empty(), "it has no filter; write `null` to run with none");
+            change(filter, &text)
+        });
+        let is_changed = outcome.is_ok();
+        self.refused.take_if(|_| is_changed);
+        self.tell(path, outcome);
+        is_changed
+    }
+
+    fn tell(&self, path: &Path, outcome: Result<()>) {
+        let path = path.display();
+        match outcome {
+            Ok(()) => self.observer.info(&format!("Reloaded {path}.")),
+            Err(error) => self
+                .observer
+                .warning(&format!("{path} is refused, and the old chain runs on: {error:#}")),
+        }
+    }
+}
+
+fn chosen<'a>(filters: &'a [gst::Element], name: Option<&str>) -> Result<&'a [gst::Element]> {
+    ensure!(!filters.is_empty(), "the pipeline has no clfilter");
+    let Some(name) = name else { return Ok(filters) };
+    let filter = filters.iter().find(|filter| filter.name() == name);
+    let missing = || format!("no clfilter is named `{name}`; there is {}", names(filters));
+    filter.map(std::slice::from_ref).with_context(missing)
+}
+
+fn names(filters: &[gst::Element]) -> String {
+    let mut names: Vec<_> = filters.iter().map(|filter| format!("`{}`", filter.name())).collect();
+    names.sort();
+    names.join(", ")
+}
+
+/// The new chain of each filter that has the instance.
+fn with_options<'a>(
+    filters: &'a [gst::Element],
+    instance: &str,
+    options: &[String],
+) -> Result<Vec<(&'a gst::Element, String)>> {
+    let (mut changes, mut all) = (Vec::new(), Chain::default());
+    for filter in filters {
+        let chain = Chain::parse(&chain_of(filter))?;
+        if chain.links.iter().any(|link| link.answers_to(instance)) {
+            changes.push((filter, chain.with_options(instance, options)?));
+        }
+        all.links.extend(chain.links);
+    }
+    if changes.is_empty() { Err(all.no_such_instance(instance)) } else { Ok(changes) }
+}
+
+fn chain_of(filter: &gst::Element) -> String {
+    filter.property::<Option<String>>("chain").unwrap_or_default()
+}
+
+fn files_of(chain: &str) -> Vec<PathBuf> {
+    Chain::parse(chain).map(|chain| chain.files()).unwrap_or_default()
+}
+
+fn change(filter: &gst::Element, text: &str) -> Result<()> {
+    // Text with a NUL in it could not be passed to the element.
+    Chain::parse(text)?;
+    let refusal = filter.emit_by_name::<Option<String>>("change-chain", &[&text]);
+    refusal.map_or(Ok(()), |reason| Err(anyhow!(reason)))
+}

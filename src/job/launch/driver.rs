@@ -1,0 +1,197 @@
+//! Playing a user's pipeline, and telling its troubles in terms of its lines.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use gst::prelude::*;
+
+use super::Source;
+use super::blueprint::Blueprint;
+use super::letters::Fault;
+use super::reports::Reports;
+use crate::error::{is_usage, usage};
+use crate::job::report::{Report, filters_in};
+use crate::job::session::{self, Driver, Verdict};
+use crate::job::{Ending, Observer, Progress, Session, faults};
+
+/// How long a pipeline may take to start before the user is told what it may lack.
+const SLOW_START_SECONDS: f64 = 15.0;
+
+pub enum Outcome {
+    Ended(Ending),
+    /// The input has no stream for the spare branch that starts with this element. Nothing has been
+    /// written, and the pipeline can start again without the branch.
+    Unfed(String),
+}
+
+pub fn play(
+    pipeline: &gst::Pipeline,
+    source: &Source,
+    blueprint: &Blueprint,
+    session: &mut Session,
+) -> Result<Outcome> {
+    let mut player = Player {
+        pipeline,
+        source,
+        blueprint,
+        observer: Arc::clone(&session.observer),
+        reports: Reports::default(),
+        is_live: false,
+        has_warned: false,
+        unfed: None,
+    };
+    player.pause().inspect_err(|_| session::shut_down(pipeline))?;
+    let ending = session.supervise(pipeline, &mut player)?;
+    if let Some(branch) = player.unfed {
+        return Ok(Outcome::Unfed(branch));
+    }
+    let Report { filter, seconds, fps, .. } = session.report();
+    if let Some(device) = &filter.device {
+        let (out, dropped) = (filter.frames_out, filter.frames_dropped);
+        session.observer.info(&format!(
+            "Filtered {out} frames in {seconds:.1} s ({fps:.0} fps, {dropped} dropped) on {device}."
+        ));
+    }
+    Ok(Outcome::Ended(if player.is_live { Ending::Done } else { ending }))
+}
+
+struct Player<'a> {
+    pipeline: &'a gst::Pipeline,
+    source: &'a Source,
+    blueprint: &'a Blueprint,
+    observer: Arc<dyn Observer>,
+    reports: Reports,
+    is_live: bool,
+    has_warned: bool,
+    unfed: Option<String>,
+}
+
+impl Player<'_> {
+    /// Opens the filters' devices before any sink empties its file, and then opens the rest.
+    fn pause(&mut self) -> Result<()> {
+        let filters = filters_in(self.pipeline);
+        let ready = filters.iter().try_for_each(|it| it.set_state(gst::State::Ready).map(drop));
+        if let Ok(success) = ready.and_then(|()| self.pipeline.set_state(gst::State::Paused)) {
+            self.is_live = success == gst::StateChangeSuccess::NoPreroll;
+            return Ok(());
+        }
+        // The pipeline, which may never have left the null state, would not stop them.
+        for filter in filters {
+            let _ = filter.set_state(gst::State::Null);
+        }
+        let error =
+            self.pipeline.bus().and_then(|bus| bus.pop_filtered(&[gst::MessageType::Error]));
+        error.map(|error| self.message(&error)).transpose()?;
+        bail!("the pipeline did not start, and gave no reason")
+    }
+
+    fn explain(&self, message: &gst::message::Error) -> anyhow::Error {
+        let error = faults::explain(message);
+        let line = message.src().and_then(|source| self.blueprint.line_of(source));
+        let text = self.source.describe(&Fault { line, reason: format!("{error:#}") });
+        if is_usage(&error) { usage(text) } else { anyhow!(text) }
+    }
+
+    /// A link is still unmade, though its demuxer has shown all its streams. GStreamer only warns,
+    /// and the sinks then wait for that branch for ever.
+    fn end_for_unmade_link(&mut self, warning: &gst::message::Warning) -> Result<Verdict> {
+        // The text ends with the name of the element that was to be linked to.
+        let debug = warning.debug().unwrap_or_default();
+        let target = debug.rsplit(" named ").next().unwrap_or_default();
+        let line = self.blueprint.lines.get(target).copied();
+        let placed = |reason: &str| self.source.describe(&Fault { line, reason: reason.into() });
+        // A stream that found no link may be the very one that the branch was meant for.
+        let demuxer = warning.src().and_then(|source| source.downcast_ref::<gst::Element>());
+        let is_all_linked = demuxer.is_some_and(|it| it.src_pads().iter().all(PadExt::is_linked));
+        if !(is_all_linked
+            && self.blueprint.spare_branches.contains_key(target)
+            && self.can_restart())
+        {
+            bail!(placed("no stream of the input fits this branch"));
+        }
+        self.observer
+            .notice(&placed("the input has no stream for this branch; going on without it"));
+        self.unfed = Some(target.to_owned());
+        Ok(Verdict::End)
+    }
+
+    /// Whether no sink has written anything, and no source has used up a pipe.
+    fn can_restart(&self) -> bool {
+        let is_pipe = |source: gst::Element| {
+            let mut seeking = gst::query::Seeking::new(gst::Format::Bytes);
+            source.query(&mut seeking) && !seeking.result().0
+        };
+        let mut sources = self.pipeline.iterate_sources().into_iter().flatten();
+        !self.has_written() && (self.is_live || !sources.any(is_pipe))
+    }
+
+    fn has_written(&self) -> bool {
+        let elements = self.pipeline.iterate_recurse().into_iter().flatten();
+        let statistics = elements
+            .filter(|element| element.has_property("stats"))
+            .filter_map(|it| it.property_value("stats").get::<gst::Structure>().ok());
+        statistics.filter_map(|stats| stats.get::<u64>("rendered").ok()).any(|count| count > 0)
+    }
+
+    /// Whether nothing has reached the sinks' outputs yet.
+    fn is_starting(&self) -> bool {
+        !self.is_live && self.pipeline.current_state() < gst::State::Paused
+    }
+
+    fn progress(&self, Report { filter, fps, .. }: &Report) -> Progress {
+        let (frames, fps) = (filter.frames_out, *fps);
+        if self.is_live {
+            let dropped = filter.frames_dropped;
+            return Progress::Status(format!("{frames} frames, {fps:.0} fps, {dropped} dropped"));
+        }
+        let done = self.pipeline.query_position::<gst::ClockTime>().unwrap_or_default().into();
+        let total = self.pipeline.query_duration::<gst::ClockTime>().map(Duration::from);
+        Progress::Finite { frames, fps, done, total }
+    }
+}
+
+impl Driver for Player<'_> {
+    fn message(&mut self, message: &gst::Message) -> Result<Verdict> {
+        match message.view() {
+            gst::MessageView::Error(error) => return Err(self.explain(error)),
+            gst::MessageView::Warning(it) if it.error().matches(gst::ParseError::DelayedLink) => {
+                return self.end_for_unmade_link(it);
+            }
+            gst::MessageView::Element(element) => {
+                self.reports.line_for(element).inspect(|line| self.observer.info(line));
+            }
+            // Starting to play again chooses another clock.
+            gst::MessageView::ClockLost(_) => self.pipeline.call_async(|pipeline| {
+                let _ = pipeline.set_state(gst::State::Paused);
+                let _ = pipeline.set_state(gst::State::Playing);
+            }),
+            _ => {}
+        }
+        Ok(Verdict::Usual)
+    }
+
+    fn tick(&mut self, report: &Report) -> Result<()> {
+        if !self.is_starting() {
+            self.observer.progress(&self.progress(report));
+        } else if report.seconds > SLOW_START_SECONDS && !self.has_warned {
+            self.has_warned = true;
+            self.observer.warning(
+                "not every sink has had a frame yet. Each branch after a `tee` or a demuxer needs \
+                 a `queue`, and one beside an encoder needs \
+                 `max-size-time=0 max-size-buffers=0 max-size-bytes=0`.",
+            );
+        }
+        Ok(())
+    }
+
+    fn stop(&mut self, pipeline: &gst::Pipeline) {
+        let awaits_streams = pipeline.find_unlinked_pad(gst::PadDirection::Sink).is_some();
+        if self.is_starting() || (awaits_streams && !self.has_written()) {
+            // There is no file to finish, and an end of stream might never get through.
+            let _ = pipeline.post_message(gst::message::Eos::new());
+        } else {
+            session::end_stream(pipeline);
+        }
+    }
+}
