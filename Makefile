@@ -1,4 +1,4 @@
-.PHONY: demo release test lint setup setup-test
+.PHONY: demo release deb test lint setup setup-test
 
 DEMO := target/demo
 DEMO_CHAIN := convolution=0 -1 0 -1 5 -1 0 -1 0,erosion,scale=640:-2:flags=lanczos
@@ -15,6 +15,9 @@ demo: release
 
 release: setup
 	cargo build --locked --release
+
+deb: release
+	scripts/build-deb target/release
 
 test: setup-test
 	cargo test --locked
