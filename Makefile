@@ -1,4 +1,4 @@
-.PHONY: demo release deb test lint setup setup-test
+.PHONY: demo release deb test soak lint setup setup-test
 
 DEMO := target/demo
 DEMO_CHAIN := convolution=0 -1 0 -1 5 -1 0 -1 0,erosion,scale=640:-2:flags=lanczos
@@ -21,6 +21,11 @@ deb: release
 
 test: setup-test
 	cargo test --locked
+
+# A million frames, 1,000 starts and stops, and storms of seeks and changes. `make test` runs 1%.
+SOAK_PERCENT ?= 100
+soak: setup-test
+	SOAK_PERCENT=$(SOAK_PERCENT) cargo test --locked --test suite soak::leaves_nothing_behind
 
 lint: setup-test
 	scripts/lint

@@ -5,4 +5,6 @@ mod device;
 mod docs;
 mod filters;
 mod filters_command;
+mod plugin;
+mod soak;
 mod support;

@@ -18,6 +18,8 @@ use anyhow::{Context, Result};
 
 pub use self::block::Block;
 pub use self::choice::{DeviceInfo, list};
+#[cfg(test)]
+pub use self::cl::BUFFERS_MADE;
 pub use self::executor::{Executor, Finished, HostFrame, InFlight, OutputFrame, Report, Span};
 pub use self::limit::TransferLimit;
 use crate::plan::Dialect;

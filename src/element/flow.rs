@@ -47,9 +47,12 @@ impl Flow {
         self.refusal.filter(is_failure).filter(|_| !self.upstream_knows && !self.failed)
     }
 
-    /// Returns whether this is the first failure.
-    pub fn fail(&mut self) -> bool {
-        !std::mem::replace(&mut self.failed, true)
+    pub fn has_failed(&self) -> bool {
+        self.failed
+    }
+
+    pub fn fail(&mut self) {
+        self.failed = true;
     }
 
     pub fn begin_flush(&mut self) {

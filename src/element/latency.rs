@@ -126,3 +126,42 @@ impl ClFilter {
         Some((is_live, min, max))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const fn ms(milliseconds: u64) -> Duration {
+        Duration::from_millis(milliseconds)
+    }
+
+    fn live() -> Latency {
+        Latency { upstream: Some(Upstream::Live { latency: ms(33) }), ..Latency::default() }
+    }
+
+    fn changes(latency: &mut Latency, runs: &[u64]) -> usize {
+        runs.iter().filter(|&&took| latency.observe(ms(took))).count()
+    }
+
+    #[test]
+    fn a_slow_live_chain_raises_the_budget_once() {
+        let mut latency = live();
+        assert_eq!(changes(&mut latency, &[100, 110, 130, 120].repeat(10)), 1);
+        assert_eq!(latency.own(), ms(150));
+    }
+
+    #[test]
+    fn hiccups_and_files_do_not() {
+        assert_eq!(changes(&mut live(), &[500, 400, 300, 200, 100, 50, 20, 5].repeat(10)), 0);
+        assert_eq!(changes(&mut Latency::default(), &[100; 20]), 0);
+    }
+
+    #[test]
+    fn a_frame_may_wait_for_as_long_as_it_can_still_be_on_time() {
+        let mut latency = Latency { pipeline: ms(200), held: ms(40), ..live() };
+        latency.observe(ms(80));
+        assert_eq!(latency.allowance(ms(33)), ms(60));
+        latency.observe(ms(800));
+        assert_eq!(latency.allowance(ms(33)), ms(33));
+    }
+}

@@ -17,6 +17,8 @@ mod planning;
 mod properties;
 mod queries;
 mod streaming;
+#[cfg(test)]
+mod tests;
 
 use std::sync::LazyLock;
 

@@ -12,6 +12,7 @@ use super::bin::ClFilter;
 use super::frame::{Format, InputFrame, Timeline, output_buffer};
 use super::messages::guarded;
 use super::properties::Dropping;
+use crate::device::Span;
 use crate::stage::{Arrival, Output, Run, lock};
 
 /// What the events so far say about the next frame.
@@ -71,15 +72,8 @@ impl ClFilter {
             None => return Ok(Turn::Over),
             Some(Output::Mark(event)) => drop(self.src_pad.push_event(event)),
             Some(Output::Run(Run { frame, reports, spans, took })) => {
-                for span in spans {
-                    gst::trace!(
-                        LOG,
-                        imp = self,
-                        "{}: {} to {} ns",
-                        span.label,
-                        span.start_ns,
-                        span.end_ns
-                    );
+                for Span { label, queued_ns, start_ns, end_ns } in spans {
+                    gst::trace!(LOG, imp = self, "{label}: ns {queued_ns} {start_ns} {end_ns}");
                 }
                 reports.iter().for_each(|report| self.post_report(report));
                 if lock(&self.latency).observe(took) {
@@ -109,9 +103,11 @@ impl ClFilter {
     pub(super) fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Option<T> {
         let report = |error: &anyhow::Error| {
             self.stage.discard();
-            if lock(&self.flow).fail() {
+            // The cause must reach the bus before upstream hears, and posts its own vague error.
+            if !lock(&self.flow).has_failed() {
                 self.post_error(error);
             }
+            lock(&self.flow).fail();
         };
         guarded(work).inspect_err(report).ok()
     }

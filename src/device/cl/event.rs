@@ -50,11 +50,13 @@ impl Event {
             .named("clSetEventCallback")
     }
 
-    /// When a completed command on a timed queue began and ended, in the device's nanoseconds.
-    pub fn times(&self) -> Result<(u64, u64)> {
+    /// When a completed command on a timed queue was enqueued, began and ended, in the device's
+    /// nanoseconds.
+    pub fn times(&self) -> Result<(u64, u64, u64)> {
         let time =
             |name| get_event_profiling_info(self.raw(), name).named("clGetEventProfilingInfo");
         Ok((
+            time(CL_PROFILING_COMMAND_QUEUED)?.to_ulong(),
             time(CL_PROFILING_COMMAND_START)?.to_ulong(),
             time(CL_PROFILING_COMMAND_END)?.to_ulong(),
         ))

@@ -23,6 +23,9 @@ pub use self::platform::{DeviceId, Facts, devices};
 pub use self::program::{Kernel, Program};
 pub use self::queue::{Place, Queue};
 
+#[cfg(test)]
+thread_local!(pub static BUFFERS_MADE: std::cell::Cell<usize> = const { std::cell::Cell::new(0) });
+
 /// One reference to an OpenCL object.
 struct Handle {
     raw: *mut c_void,
@@ -83,6 +86,8 @@ impl Context {
     }
 
     unsafe fn create_buffer(&self, flags: u64, size: usize, host: *mut c_void) -> Result<Buffer> {
+        #[cfg(test)]
+        BUFFERS_MADE.set(BUFFERS_MADE.get() + 1);
         // SAFETY: `host` is null, or valid as `flags` demand.
         let raw = unsafe { cl3::memory::create_buffer(self.handle.raw, flags, size, host) }
             .named("clCreateBuffer")?;

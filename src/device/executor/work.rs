@@ -27,6 +27,7 @@ impl Queues {
 #[derive(Clone, Debug)]
 pub struct Span {
     pub label: String,
+    pub queued_ns: u64,
     pub start_ns: u64,
     pub end_ns: u64,
 }
@@ -84,7 +85,8 @@ impl Work {
         self.wait()?;
         self.events.clear();
         let span = |(label, event): (String, Event)| {
-            event.times().map(|(start_ns, end_ns)| Span { label, start_ns, end_ns })
+            let (queued_ns, start_ns, end_ns) = event.times()?;
+            Ok(Span { label, queued_ns, start_ns, end_ns })
         };
         self.labelled.drain(..).map(span).collect()
     }

@@ -1,0 +1,174 @@
+//! Filters that hold frames back, change the stream, report or fail, each as small as can be.
+
+use gst::prelude::*;
+use gst::subclass::prelude::*;
+use gst::{BufferFlags, ClockTime, FlowError};
+use gst_video::VideoBufferFlags;
+use gst_video::prelude::*;
+
+use super::rig::*;
+use crate::element::Element;
+use crate::filters::{Aspect, Filter};
+use crate::format::{Moment, VideoInfo};
+use crate::plan::{Fields, Image, Plane};
+use crate::stage::lock;
+
+/// Holds one frame back, and then shows the frame after it twice.
+static NEXT_TWICE: Filter = Filter {
+    changes: &[Aspect::Rate],
+    plan: |_, input, planner| {
+        let next = planner.window(input, Fields::Always).next;
+        let rate = input.info.rate.map(|rate| rate * 2);
+        Ok(Image { info: VideoInfo { rate, interlaced: false, ..input.info }, ..next })
+    },
+    ..Filter::PLAIN
+};
+
+static TOP_HALF: Filter = Filter {
+    changes: &[Aspect::Size],
+    plan: |_, input, planner| {
+        planner.notice("the bottom half is lost");
+        let height = input.info.height / 2;
+        let planes = vec![Plane { height, ..input.planes[0] }];
+        Ok(Image { info: VideoInfo { height, ..input.info }, planes })
+    },
+    ..Filter::PLAIN
+};
+
+static PANICS_AT_FRAME_3: Filter = Filter {
+    plan: |_, input, planner| {
+        let describe = |_: &[u8], moment: &Moment| {
+            assert!(moment.number != 3, "as planned");
+            Default::default()
+        };
+        planner.read_back(input.planes[0], "never", None, describe);
+        Ok(input.clone())
+    },
+    ..Filter::PLAIN
+};
+
+/// No text names these filters, so one takes the place of a `null`.
+fn rig_with(filter: &'static Filter) -> Rig {
+    let rig = Rig::new("null");
+    let element = rig.filter.downcast_ref::<Element>().unwrap();
+    lock(&element.imp().settings).chain.links[0].filter = filter;
+    rig
+}
+
+#[test]
+fn a_filter_can_hold_one_frame_back_and_emit_two() {
+    for depth in 1..=4 {
+        for count in [1, 2, 3, 100] {
+            let rig = rig_with(&NEXT_TWICE).with("depth", depth).start(GRAY);
+            rig.push_gray(0..count);
+            let expected = (0..count).flat_map(|number| [(number + 1).min(count - 1); 2]);
+            assert_eq!(rig.shades(), Vec::from_iter(expected));
+            for (number, frame) in (0..).zip(rig.frames()) {
+                assert_eq!(
+                    (frame.pts(), frame.duration()),
+                    (Some(FRAME_TIME / 2 * number), Some(FRAME_TIME / 2))
+                );
+                assert_eq!(frame.flags().contains(BufferFlags::DISCONT), number == 0);
+            }
+            assert_eq!(rig.counts(), [count.into(), 2 * u64::from(count), 0]);
+        }
+    }
+}
+
+#[test]
+fn a_deinterlacer_clears_the_marks_of_interlacing_and_adds_its_latency() {
+    let rig = rig_with(&NEXT_TWICE)
+        .start(&format!("{GRAY},interlace-mode=interleaved,field-order=top-field-first"));
+    assert_eq!(rig.messages(gst::MessageType::Latency).len(), 1);
+    let mut query = gst::query::Latency::new();
+    assert!(rig.sink.peer_query(&mut query));
+    assert_eq!(query.result().1, FRAME_TIME + ClockTime::from_mseconds(10));
+
+    let mut buffer = gray_frame(0);
+    buffer.make_mut().set_video_flags(VideoBufferFlags::INTERLACED | VideoBufferFlags::TFF);
+    rig.push(buffer).unwrap();
+    assert!(rig.finish().iter().all(|frame| frame.video_flags().is_empty()));
+    let caps = rig.output_caps();
+    assert_eq!(caps.get("framerate"), Ok(gst::Fraction::new(50, 1)));
+    assert_eq!(
+        (caps.get("interlace-mode"), caps.has_field("field-order")),
+        (Ok("progressive"), false)
+    );
+}
+
+#[test]
+fn a_held_frame_is_given_up_for_new_caps_and_forgotten_at_a_seek() {
+    let rig = rig_with(&NEXT_TWICE).start(GRAY);
+    rig.push_gray([1]);
+    rig.set_caps("video/x-raw,format=GRAY8,width=8,height=16,framerate=25/1");
+    rig.push_gray([2]);
+    rig.send(gst::event::FlushStart::new());
+    rig.send(gst::event::FlushStop::new(true));
+    rig.send(segment_from(ClockTime::ZERO));
+    rig.push_gray([3]);
+    rig.finish();
+    assert_eq!(rig.trace()[3..].join(" "), "1 1 caps flush-start flush-stop segment 3 3 eos");
+    assert_eq!(rig.counts(), [3, 4, 1]);
+}
+
+#[test]
+fn a_held_frame_stays_held_through_an_allocation_query_and_a_segments_update() {
+    let rig = rig_with(&NEXT_TWICE).start(GRAY);
+    rig.push_gray([1]);
+    assert!(
+        rig.source.peer_query(&mut gst::query::Allocation::new(Some(&GRAY.parse().unwrap()), true))
+    );
+    rig.send(segment_from(ClockTime::ZERO));
+    rig.push_gray([2]);
+    assert_eq!(rig.shades(), [2; 4]);
+}
+
+#[test]
+fn a_change_of_the_outputs_size_or_rate_is_refused() {
+    for (filter, reason, shades) in [
+        (&TOP_HALF, "size from 16x4 to 16x8", &[5][..]),
+        (&NEXT_TWICE, "rate from 50 fps to 25 fps", &[5, 5]),
+    ] {
+        let rig = rig_with(filter).start(GRAY);
+        assert!(rig.change(&adding(10)).unwrap().contains(reason));
+        rig.push_gray([5]);
+        assert_eq!(rig.shades(), shades);
+    }
+}
+
+#[test]
+fn a_chain_that_changes_the_size_negotiates_the_rest() {
+    let rig = rig_with(&TOP_HALF);
+    rig.peers(|peers| peers.accepts = "video/x-raw,format=GRAY8,height=4".parse().ok());
+    let wanted = rig.source.peer_query_caps(None);
+    assert!(wanted.can_intersect(&GRAY.parse::<gst::Caps>().unwrap()), "{wanted}");
+    assert_eq!(wanted.structure(0).unwrap().get("format"), Ok("GRAY8"));
+
+    let rig = rig.start(GRAY);
+    let notices = rig.messages(gst::MessageType::Element);
+    assert_eq!(
+        notices[0].structure().unwrap().to_string(),
+        r#"clfilter-notice, text=(string)"the\ bottom\ half\ is\ lost";"#
+    );
+    let mut buffer = gray_frame(1);
+    gst_video::VideoRegionOfInterestMeta::add(buffer.make_mut(), "face", (1, 5, 2, 2));
+    rig.push(buffer).unwrap();
+    rig.await_frames(1);
+    assert_eq!(
+        (bytes_of(&rig.frames()[0]), rig.frames()[0].iter_meta::<gst::Meta>().count()),
+        (vec![1; 16 * 4], 0)
+    );
+
+    rig.set_caps("video/x-raw,format=GRAY8,width=8,height=16,framerate=25/1");
+    assert_eq!(rig.push(gray_frame(2)), Err(FlowError::NotNegotiated));
+    assert!(rig.errors()[0].message().contains("the chain makes 8x8 GRAY8 frames"));
+}
+
+#[test]
+fn a_panic_fails_the_stream_and_no_later_frame_leaves() {
+    let rig = rig_with(&PANICS_AT_FRAME_3).start(GRAY);
+    assert_eq!(rig.push_until_refused(), FlowError::Error);
+    assert_eq!(rig.shades(), [0, 1, 2]);
+    let errors = rig.errors();
+    assert!(errors.len() == 1 && errors[0].message().contains("as planned"), "{errors:?}");
+}

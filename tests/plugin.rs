@@ -1,0 +1,96 @@
+//! The plugin in stock programs, and the example application.
+
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::support::{Run, ffmpeg};
+
+/// `gst-launch-1.0`, in a folder that holds the plugin.
+fn gst_launch(folder: &Path) -> Command {
+    let plugins = folder.join("plugins");
+    if std::fs::create_dir(&plugins).is_ok() {
+        // Cargo builds it beside the test program.
+        let plugin = std::env::current_exe().unwrap().with_file_name("libclstream.so");
+        std::os::unix::fs::symlink(plugin, plugins.join("libclstream.so")).unwrap();
+    }
+    let mut command = Command::new("gst-launch-1.0");
+    command.current_dir(folder).env("GST_PLUGIN_PATH", plugins).env("G_DEBUG", "fatal-criticals");
+    command.arg("-q");
+    command
+}
+
+#[test]
+fn gst_launch_and_playbin_give_ffmpegs_pixels() {
+    let folder = TempDir::new().unwrap();
+    let (folder, read) = (folder.path(), |name| std::fs::read(folder.path().join(name)).unwrap());
+    let source = "testsrc2=size=160x120:rate=25:duration=0.8";
+    ffmpeg().current_dir(folder).args(["-f", "lavfi", "-i", source, "in.mp4"]).succeeds();
+    let reference = ["-i", "in.mp4", "-vf", "erosion,dilation", "-f", "rawvideo", "expected.raw"];
+    ffmpeg().current_dir(folder).args(reference).succeeds();
+    assert_eq!(read("expected.raw").len(), 20 * 160 * 120 * 3 / 2);
+
+    let in_series = "filesrc location=in.mp4 ! decodebin ! clfilter chain=erosion \
+        ! clfilter chain=dilation depth=1 ! filesink location=series.raw";
+    gst_launch(folder).args(in_series.split_whitespace()).succeeds();
+    assert!(read("series.raw") == read("expected.raw"));
+
+    for player in ["playbin", "playbin3"] {
+        let uri = format!("uri=file://{}", folder.join("in.mp4").display());
+        let parts = [
+            "video-filter=clfilter chain=erosion,dilation",
+            "video-sink=filesink location=played.raw",
+        ];
+        gst_launch(folder).args([player, &uri]).args(parts).succeeds();
+        assert!(read("played.raw") == read("expected.raw"), "{player}");
+        std::fs::remove_file(folder.join("played.raw")).unwrap();
+    }
+}
+
+#[test]
+fn a_wrong_chain_or_a_failing_sink_ends_gst_launch_with_the_cause() {
+    let folder = TempDir::new().unwrap();
+    for (pipeline, cause) in [
+        ("videotestsrc ! clfilter chain=erosoin ! fakesink", "Did you mean `erosion`?"),
+        ("videotestsrc ! clfilter ! identity error-after=10 ! fakesink", "Failed after iterations"),
+    ] {
+        let output = gst_launch(folder.path()).args(pipeline.split(' ')).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && message.contains(cause), "{pipeline}: {message}");
+    }
+}
+
+/// By the device's own clock, a frame's kernel is enqueued before the last one's has ended.
+#[test]
+fn depth_frames_are_in_flight_at_once() {
+    let folder = TempDir::new().unwrap();
+    for depth in [1, 2] {
+        let pipeline = format!(
+            "videotestsrc num-buffers=1 ! video/x-raw,format=GRAY8,width=3840,height=2160 \
+             ! imagefreeze num-buffers=40 ! clfilter chain=erosion depth={depth} ! fakesink"
+        );
+        let mut command = gst_launch(folder.path());
+        command.args(pipeline.split_whitespace()).env("GST_DEBUG", "clfilter:TRACE");
+        let log = command.env("GST_DEBUG_NO_COLOR", "1").message(0);
+        let kernels = log.lines().filter(|line| line.contains("erosion")).filter_map(|line| {
+            let times: Vec<u64> =
+                line.split_once(": ns ")?.1.split(' ').flat_map(str::parse).collect();
+            Some((times[0], times[2]))
+        });
+        let kernels: Vec<_> = kernels.collect();
+        assert_eq!(kernels.len(), 40, "{log}");
+        let in_flight_at =
+            |time| kernels.iter().filter(|&&(queued, end)| queued <= time && time < end).count();
+        assert_eq!(kernels.iter().map(|&(queued, _)| in_flight_at(queued)).max(), Some(depth));
+    }
+}
+
+mod example {
+    include!("../examples/live_change.rs");
+
+    #[test]
+    fn runs() {
+        main().unwrap();
+    }
+}

@@ -1,0 +1,142 @@
+//! Long and rough use of the element, which must leave memory, threads and descriptors flat.
+//!
+//! `SOAK_PERCENT` sets the length: 100 for `make soak`, and 1 among the ordinary tests.
+
+mod process;
+mod storms;
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use gst::prelude::*;
+
+use self::process::{Usage, live_objects};
+use crate::support::Run;
+
+const FRAMES: usize = 1_000_000;
+const CYCLES: usize = 1_000;
+const DISTURBANCES: usize = 3_000;
+
+const CAPS: &str = "video/x-raw,format=GRAY8,width=16,height=16,framerate=25/1";
+
+/// Only a pipeline that has hung takes this long over one step.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// The process must be the soak's alone, and have the tracer from its start.
+#[test]
+fn leaves_nothing_behind() {
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", "soak::in_a_process_of_its_own", "--ignored", "--nocapture"])
+        .env("GST_TRACERS", "leaks")
+        .env("G_DEBUG", "fatal-warnings")
+        // With an arena for each thread, resident memory would follow the threads' comings and goings.
+        .env("MALLOC_ARENA_MAX", "1")
+        .stderr(std::process::Stdio::inherit())
+        .succeeds();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"));
+}
+
+#[test]
+#[ignore = "`leaves_nothing_behind` runs it"]
+fn in_a_process_of_its_own() {
+    clstream::register().unwrap();
+    let registry = live_objects();
+    let percent = std::env::var("SOAK_PERCENT").map_or(1, |text| text.parse().unwrap());
+    let share = |count: usize| count * percent / 100;
+    many_frames(share(FRAMES));
+    starts_and_stops(share(CYCLES));
+    storms::each_and_all(share(DISTURBANCES));
+    assert_eq!(live_objects(), registry);
+
+    let leak = gst::Buffer::new();
+    assert_eq!(live_objects().len(), registry.len() + 1, "the tracer must be able to see {leak:?}");
+}
+
+struct Player {
+    pipeline: gst::Pipeline,
+    filter: gst::Element,
+}
+
+impl Player {
+    fn new(source: &str, filter: &str) -> Self {
+        let description = format!(
+            "videotestsrc {source} ! capsfilter name=caps caps={CAPS} caps-change-mode=delayed \
+             ! clfilter name=filter chain=erosion {filter} ! fakesink name=sink"
+        );
+        let pipeline: gst::Pipeline = gst::parse::launch(&description).unwrap().downcast().unwrap();
+        Self { filter: pipeline.by_name("filter").unwrap(), pipeline }
+    }
+
+    fn set_state(&self, state: gst::State) {
+        let outcome = self.pipeline.set_state(state);
+        self.check();
+        outcome.unwrap();
+    }
+
+    /// Empties the bus, whose messages would otherwise pile up.
+    fn check(&self) {
+        let bus = self.pipeline.bus().unwrap();
+        let fault = bus.pop_filtered(&[gst::MessageType::Error, gst::MessageType::Warning]);
+        assert!(fault.is_none(), "{fault:?}");
+    }
+
+    /// Frames in, out and dropped.
+    fn counts(&self) -> [usize; 3] {
+        let stats: gst::Structure = self.filter.property("stats");
+        ["frames-in", "frames-out", "frames-dropped"]
+            .map(|key| stats.get::<u64>(key).unwrap() as usize)
+    }
+
+    fn await_frames(&self, count: usize) {
+        let (mut last, mut since) = (0, Instant::now());
+        while last < count {
+            self.check();
+            let now = self.counts()[1];
+            if now > last {
+                (last, since) = (now, Instant::now());
+            }
+            assert!(since.elapsed() < PATIENCE, "stuck at frame {last}");
+            std::thread::sleep(Duration::from_millis(if count > last + 100 { 20 } else { 1 }));
+        }
+    }
+
+    /// Stops, and gives the number of frames dropped. Every frame must be accounted for.
+    fn stop(&self) -> usize {
+        self.set_state(gst::State::Ready);
+        self.set_state(gst::State::Null);
+        let [frames_in, frames_out, dropped] = self.counts();
+        assert_eq!(frames_in, frames_out + dropped);
+        dropped
+    }
+}
+
+fn many_frames(count: usize) {
+    let player = Player::new(&format!("num-buffers={count}"), "");
+    player.set_state(gst::State::Playing);
+    player.await_frames(count / 20);
+    let before = Usage::now();
+    player.await_frames(count);
+    before.must_have_stayed_flat(&format!("{count} frames"));
+    assert_eq!((player.stop(), player.counts()[0]), (0, count));
+}
+
+/// Stops at any moment, with new pipelines and with one that is used again.
+fn starts_and_stops(count: usize) {
+    let mut random = fastrand::Rng::with_seed(1);
+    let reused = Player::new("", "depth=4");
+    let mut cycle = |number: usize| {
+        let source = format!("is-live={}", number % 4 == 1);
+        let new = (number % 2 == 1).then(|| Player::new(&source, "depth=1"));
+        let player = new.as_ref().unwrap_or(&reused);
+        player.set_state(if number % 8 == 2 { gst::State::Paused } else { gst::State::Playing });
+        if number % 3 == 0 {
+            player.await_frames(1);
+        }
+        std::thread::sleep(Duration::from_micros(random.u64(..3000)));
+        player.stop();
+    };
+    (0..8).for_each(&mut cycle);
+    let before = Usage::now();
+    (0..count).for_each(cycle);
+    before.must_have_stayed_flat(&format!("{count} starts and stops"));
+}
