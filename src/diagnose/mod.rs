@@ -1,5 +1,4 @@
 //! `bench` and `doctor`.
-mod harness;
 
 pub mod bench;
 pub mod doctor;

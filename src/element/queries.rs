@@ -2,6 +2,7 @@
 
 use gst::QueryViewMut;
 use gst::prelude::*;
+use gst::subclass::prelude::*;
 
 use super::bin::ClFilter;
 use super::{allocation, caps};

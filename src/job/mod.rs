@@ -27,7 +27,6 @@ pub use faults::explain;
 pub use launch::{Launch, launch};
 pub use observer::{Observer, Progress};
 pub use parts::{install_hint, is_installed};
-pub use report::Reporting;
 pub use report::{Percentiles, Reporting};
 pub use session::{Ending, Session};
 
