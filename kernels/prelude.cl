@@ -95,6 +95,16 @@ INLINE vint lane_numbers(void) {
 #define EVENS(T, a, b) ((JOIN(v, T))((a).even, (b).even))
 #define ODDS(T, a, b) ((JOIN(v, T))((a).odd, (b).odd))
 
+// Each lane holds two shorts. Multiplies those of `a` by those of `b`, and adds the two products.
+INLINE vint pair_products(vint a, vint b) {
+#if EXTENSIONS && LANES == 16 && defined(__AVX2__)
+    return (vint)(as_int8(__builtin_ia32_pmaddwd256(as_short16(a.lo), as_short16(b.lo))),
+                  as_int8(__builtin_ia32_pmaddwd256(as_short16(a.hi), as_short16(b.hi))));
+#else
+    return (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
+#endif
+}
+
 // ---- Planes ----
 //
 // A kernel takes a plane as `PLANE(name)`, and `OPEN(name)` makes the variable.
