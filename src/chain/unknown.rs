@@ -19,7 +19,6 @@ pub(super) const SUBSTITUTES: &[(&str, &str)] = &[
     ("colorspace colormatrix", "Use `format` to convert, or `tonemap` to go from HDR to SDR."),
     ("setparams setrange", "Use `--input-color` to correct the input's colour tags."),
     ("scale2ref vpp_qsv sr xbr hqx super2xsai", "Use `scale`."),
-    ("setdar", "Use `setsar`."),
     ("hqdn3d atadenoise tmix tmedian denoise_vaapi", "Use `tdenoise`, or `nlmeans`."),
     (
         "bm3d dctdnoiz fftdnoiz owdenoise vaguedenoiser removegrain chromanr",

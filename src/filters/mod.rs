@@ -2,6 +2,7 @@
 //! OpenCL call.
 
 mod colour;
+mod aspect;
 mod components;
 mod convolution;
 mod declaration;
@@ -9,6 +10,8 @@ mod format;
 mod morphology;
 mod null;
 mod picture;
+mod resample;
+mod scale;
 
 pub use declaration::{Aspect, Filter, Fixture, Reference};
 pub use picture::{Picture, Samples};
@@ -24,4 +27,8 @@ pub static ALL: &[&Filter] = &[
     &null::HWDOWNLOAD,
     &null::HWUPLOAD,
     &null::NULL,
+    &scale::SCALE,
+    &scale::SCALE_OPENCL,
+    &aspect::SETDAR,
+    &aspect::SETSAR,
 ];

@@ -1,0 +1,84 @@
+//! The curves by which samples are weighted.
+
+use std::f64::consts::PI;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Curve {
+    Neighbor,
+    Bilinear,
+    /// The share of each sample that is covered when shrinking, and bilinear when enlarging.
+    Area,
+    /// Mitchell and Netravali's family.
+    Bicubic {
+        b: f64,
+        c: f64,
+    },
+    Lanczos {
+        lobes: f64,
+    },
+    Gauss {
+        sharpness: f64,
+    },
+    RaisedCosine,
+    Sinc,
+    Spline,
+}
+
+impl Curve {
+    pub const BICUBIC: Self = Self::Bicubic { b: 0.0, c: 0.6 };
+    pub const LANCZOS: Self = Self::Lanczos { lobes: 3.0 };
+    pub const GAUSS: Self = Self::Gauss { sharpness: 3.0 };
+
+    /// The distance at which weights end, in input samples. `stretch` is the number of those for
+    /// each output sample, and at least 1.
+    pub(super) fn reach(self, stretch: f64) -> f64 {
+        match self {
+            Self::Neighbor => 0.5,
+            Self::Area => (stretch + 1.0) / 2.0,
+            Self::Bilinear | Self::RaisedCosine => stretch,
+            Self::Bicubic { .. } => 2.0 * stretch,
+            Self::Lanczos { lobes } => lobes * stretch,
+            Self::Gauss { .. } => 4.0 * stretch,
+            Self::Sinc | Self::Spline => 10.0 * stretch,
+        }
+    }
+
+    /// The relative weight of a sample that lies within reach.
+    pub(super) fn weight(self, distance: f64, stretch: f64) -> f64 {
+        let t = distance / stretch;
+        match self {
+            Self::Neighbor => 1.0,
+            Self::Area => (self.reach(stretch) - distance).min(1.0),
+            Self::Bilinear => 1.0 - t,
+            Self::Bicubic { b, c } => cubic(b, c, t),
+            Self::Lanczos { lobes } => sinc(t) * sinc(t / lobes),
+            Self::Gauss { sharpness } => (-sharpness * t * t).exp2(),
+            Self::RaisedCosine => 1.0 + (PI * t).cos(),
+            Self::Sinc => sinc(t),
+            Self::Spline => spline(t),
+        }
+    }
+}
+
+fn sinc(t: f64) -> f64 {
+    if t == 0.0 { 1.0 } else { (PI * t).sin() / (PI * t) }
+}
+
+/// For `t` from 0 to 2.
+fn cubic(b: f64, c: f64, t: f64) -> f64 {
+    let coefficients = if t < 1.0 {
+        [12.0 - 9.0 * b - 6.0 * c, 12.0 * b + 6.0 * c - 18.0, 0.0, 6.0 - 2.0 * b]
+    } else {
+        [-b - 6.0 * c, 6.0 * b + 30.0 * c, -12.0 * b - 48.0 * c, 8.0 * b + 24.0 * c]
+    };
+    coefficients.into_iter().fold(0.0, |value, coefficient| value * t + coefficient) / 6.0
+}
+
+/// The cubic spline through an impulse: B-splines whose heights alternate and die away.
+fn spline(t: f64) -> f64 {
+    let root = 3.0f64.sqrt();
+    let term = |knot: i32| {
+        root * (root - 2.0).powi(knot.abs()) * cubic(1.0, 0.0, (t - f64::from(knot)).abs())
+    };
+    (t as i32 - 1..=t as i32 + 2).map(term).sum()
+}

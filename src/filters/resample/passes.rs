@@ -1,0 +1,113 @@
+//! The passes of `resample.cl`, and their tables.
+
+use super::Resampler;
+use super::weights::{Taps, evened, longest};
+use crate::format::MAX_SIDE;
+use crate::plan::{Grid, Lanes, PassBuilder, Plane, Planner, Sample, Schedule, Source};
+
+const SOURCE: Source = Source::new("resample.cl", include_str!("../../../kernels/resample.cl"));
+
+/// The rows of a CPU work-item, and the most columns that it writes at once.
+const STRIP: usize = 16;
+
+/// Bits after the point in a fixed-point weight.
+const WEIGHT_BITS: u32 = 14;
+
+impl Resampler {
+    /// Resamples a plane whose samples have `depth` bits.
+    pub fn plan(&self, planner: &mut Planner, from: Plane, depth: u32) -> Plane {
+        let to = planner.plane(self.across.len(), self.down.len(), from.sample);
+        planner.by_schedule(|planner, schedule| match schedule {
+            Schedule::Cpu => self.in_strips(planner, from, to, depth),
+            Schedule::Gpu => self.in_two_passes(planner, from, to, depth),
+        });
+        to
+    }
+
+    fn in_two_passes(&self, planner: &mut Planner, from: Plane, to: Plane, depth: u32) {
+        let between = planner.plane(from.width, to.height, Sample::F32);
+        let down = self.pass(planner, "resample_down", depth).output(between).input(from);
+        with_tables_by_tap(down, &self.down, from.height).run();
+
+        let grid = Grid::Items(to.width, to.height.div_ceil(Lanes::Standard.on_gpu()));
+        let across = self.pass(planner, "resample_across", depth).grid(grid);
+        with_tables_by_tap(across.output(to).input(between), &self.across, from.width).run();
+    }
+
+    fn in_strips(&self, planner: &mut Planner, from: Plane, to: Plane, depth: u32) {
+        let in_pairs =
+            self.suits_fixed_point(depth) && longest(&self.down).next_multiple_of(2) <= from.height;
+        let unit = if in_pairs { 2 } else { 1 };
+        let down = evened(&self.down, from.height, unit, 1);
+        let across = evened(&self.across, from.width.next_multiple_of(unit), unit, unit);
+        self.pass(planner, "resample", depth)
+            .define("IN_PAIRS", u8::from(in_pairs))
+            .define("WEIGHT_BITS", WEIGHT_BITS)
+            .define("MOST_WIDTH", if from.width <= 4096 { 4096 } else { MAX_SIDE })
+            .grid(Grid::Items(1, to.height.div_ceil(STRIP)))
+            .output(to)
+            .input(from)
+            .table(&strip_table(&down, 1, in_pairs))
+            .int(longest(&down) / unit)
+            .table(&strip_table(&across, unit, in_pairs))
+            .int(longest(&across) / unit)
+            .run();
+    }
+
+    fn pass<'a>(&self, planner: &'a mut Planner, entry: &str, depth: u32) -> PassBuilder<'a> {
+        // Each addition to a float may lose a 2^25th of the peak.
+        let may_drift = self.most_taps() << depth > 1 << 23;
+        planner.pass(&SOURCE, entry).depth(depth).define("LONG_SUMS", u8::from(may_drift))
+    }
+
+    fn most_taps(&self) -> usize {
+        longest(&self.across).max(longest(&self.down))
+    }
+
+    /// Whether 16-bit weights are fine enough, and no weight or sum can overflow.
+    fn suits_fixed_point(&self, depth: u32) -> bool {
+        let is_tame = |taps: &Taps| {
+            let sizes = || taps.weights.iter().map(|weight| weight.abs());
+            sizes().all(|size| size < 1.9) && sizes().sum::<f64>() < 3.9
+        };
+        depth <= 10
+            && self.most_taps() << depth <= 2 << WEIGHT_BITS
+            && self.across.iter().chain(&self.down).all(is_tame)
+    }
+}
+
+fn with_tables_by_tap<'a>(pass: PassBuilder<'a>, all: &[Taps], size: usize) -> PassBuilder<'a> {
+    let all = evened(all, size, 1, 1);
+    let count = longest(&all);
+    let firsts: Vec<i32> = all.iter().map(|taps| taps.first as i32).collect();
+    let weights = (0..count).flat_map(|tap| all.iter().map(move |taps| taps.weights[tap] as f32));
+    pass.table(&firsts).table(&weights.collect::<Vec<_>>()).int(count)
+}
+
+/// Each entry's first place, in steps of `place_size` samples, and then its weights.
+fn strip_table(all: &[Taps], place_size: usize, in_pairs: bool) -> Vec<u32> {
+    let mut table = Vec::new();
+    for index in 0..all.len().next_multiple_of(STRIP) {
+        let Taps { first, weights } = &all[index.min(all.len() - 1)];
+        table.push((first / place_size) as u32);
+        if in_pairs {
+            let fixed = fixed_point(weights);
+            table.extend(fixed.chunks(2).map(|pair| u32::from(pair[0]) | u32::from(pair[1]) << 16));
+        } else {
+            table.extend(weights.iter().map(|&weight| (weight as f32).to_bits()));
+        }
+    }
+    table
+}
+
+/// Rounds the running total and not each weight, so that they still sum to exactly 1.
+fn fixed_point(weights: &[f64]) -> Vec<u16> {
+    let (mut exact, mut given) = (0.0, 0);
+    let next = |weight: &f64| {
+        exact += weight * f64::from(1 << WEIGHT_BITS);
+        let step = exact.round() as i32 - given;
+        given += step;
+        step as u16
+    };
+    weights.iter().map(next).collect()
+}

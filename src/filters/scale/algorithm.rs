@@ -1,0 +1,112 @@
+//! The options that choose a resampling curve.
+
+use anyhow::Result;
+
+use crate::error::did_you_mean;
+use crate::filters::resample::Curve;
+use crate::param::{Args, Param};
+
+const CURVES: &[(&str, Curve)] = &[
+    ("area", Curve::Area),
+    ("bicubic", Curve::BICUBIC),
+    ("bilinear", Curve::Bilinear),
+    ("gauss", Curve::GAUSS),
+    ("lanczos", Curve::LANCZOS),
+    ("neighbor", Curve::Neighbor),
+    ("sinc", Curve::Sinc),
+    ("spline", Curve::Spline),
+    ("experimental", Curve::RaisedCosine),
+];
+
+/// FFmpeg's cheaper forms of a curve.
+const SHORTCUTS: &[(&str, Curve)] =
+    &[("fast_bilinear", Curve::Bilinear), ("bicublin", Curve::BICUBIC)];
+
+/// FFmpeg's flags that choose no curve.
+const OTHER_FLAGS: [&str; 5] =
+    ["accurate_rnd", "bitexact", "full_chroma_inp", "full_chroma_int", "print_info"];
+
+/// The values of FFmpeg's `SWS_` constants, in the order of `CURVES`.
+const NUMBERS: &[i64] = &[32, 4, 2, 128, 512, 16, 256, 1024, 8];
+
+pub const ALGO: Param<Curve> = algo("bicubic");
+pub const OPENCL_ALGO: Param<Curve> = algo("bilinear");
+
+const fn algo(default: &'static str) -> Param<Curve> {
+    Param::choice("algo", "The algorithm", default, CURVES)
+        .numbered(NUMBERS)
+        .aliases(&["algorithm"])
+}
+
+pub const FLAGS: Param<Option<Curve>> = Param::custom(
+    "flags",
+    "The algorithm, as FFmpeg's scaler takes it",
+    "",
+    "one of `algo`'s names, `fast_bilinear` or `bicublin`, joined by `+` to any of `accurate_rnd`, \
+     `bitexact`, `full_chroma_inp`, `full_chroma_int` and `print_info`",
+    parse_flags,
+)
+.aliases(&["sws_flags"]);
+
+pub const PARAM0: Param<f64> = tuning(
+    "param0",
+    "B for `bicubic` (0), the lobes of `lanczos` (3), or the sharpness of `gauss` (3)",
+);
+pub const PARAM1: Param<f64> = tuning("param1", "C for `bicubic` (0.6)");
+
+const fn tuning(name: &'static str, help: &'static str) -> Param<f64> {
+    Param::custom(name, help, "", "a number", crate::param::number)
+}
+
+fn parse_flags(text: &str) -> Result<Option<Curve>, String> {
+    let curves = || CURVES.iter().chain(SHORTCUTS);
+    let mut chosen = None;
+    for flag in text.split('+').filter(|flag| !flag.is_empty()) {
+        // A flag after `-` is switched off, as all are to begin with.
+        for (index, name) in flag.split('-').enumerate().filter(|(_, name)| !name.is_empty()) {
+            match curves().find(|(known, _)| *known == name) {
+                Some(_) if index > 0 => {}
+                Some(_) if chosen.is_some() => return Err("this names two algorithms".to_owned()),
+                Some(&(_, curve)) => chosen = Some(curve),
+                None if OTHER_FLAGS.contains(&name) => {}
+                None => {
+                    let known = curves().map(|(known, _)| *known).chain(OTHER_FLAGS);
+                    return Err(format!("there is no such flag.{}", did_you_mean(name, known)));
+                }
+            }
+        }
+    }
+    Ok(chosen)
+}
+
+pub fn curve(args: &Args) -> Result<Curve> {
+    let plain = match (args.get(&FLAGS), args.given(&ALGO)) {
+        (Some(flagged), Some(named)) if flagged != named => {
+            return Err(ALGO.reject("`flags` names another algorithm. Give only one of the two."));
+        }
+        (flagged, _) => flagged.unwrap_or_else(|| args.get(&ALGO)),
+    };
+    let tuned = |param: &Param<f64>, default: f64, least: f64, most: f64| match args.given(param) {
+        Some(value) if !(least..=most).contains(&value) => {
+            Err(param.reject(format!("this algorithm takes a number from {least} to {most}.")))
+        }
+        value => Ok(value.unwrap_or(default)),
+    };
+    let (curve, unused): (_, &[_]) = match plain {
+        Curve::Bicubic { b, c } => {
+            let (b, c) = (tuned(&PARAM0, b, -2.0, 2.0)?, tuned(&PARAM1, c, -2.0, 2.0)?);
+            (Curve::Bicubic { b, c }, &[])
+        }
+        Curve::Lanczos { lobes } => {
+            (Curve::Lanczos { lobes: tuned(&PARAM0, lobes, 1.0, 10.0)? }, &[PARAM1])
+        }
+        Curve::Gauss { sharpness } => {
+            (Curve::Gauss { sharpness: tuned(&PARAM0, sharpness, 0.1, 100.0)? }, &[PARAM1])
+        }
+        _ => (plain, &[PARAM0, PARAM1]),
+    };
+    match unused.iter().find(|param| args.given(param).is_some()) {
+        Some(param) => Err(param.reject("this algorithm has no such parameter. Leave it out.")),
+        None => Ok(curve),
+    }
+}

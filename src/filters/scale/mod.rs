@@ -1,0 +1,142 @@
+//! `scale` and `scale_opencl`.
+
+mod algorithm;
+mod size;
+
+use anyhow::Result;
+
+use super::resample::{Axis, Curve, Resampler};
+use super::{Aspect, Filter, Picture, Reference, aspect};
+use crate::format::VideoInfo;
+use crate::param::{Args, Param};
+use crate::plan::{Image, Planner};
+
+const INTERLACED: Param<Option<bool>> = Param::choice(
+    "interl",
+    "Whether to scale each field on its own; `auto` does when the stream is interlaced",
+    "false",
+    &[("auto", None), ("false", Some(false)), ("true", Some(true))],
+)
+.numbered(&[-1, 0, 1]);
+
+const fn chroma_position(name: &'static str) -> Param<()> {
+    Param::unsupported(name, "chroma keeps the siting that the stream declares.")
+        .tolerating(&["-513"])
+}
+
+const EVAL: Param<()> =
+    Param::unsupported("eval", "sizes are worked out whenever the input changes.")
+        .tolerating(&["init", "frame"]);
+
+pub static SCALE: Filter = Filter {
+    name: "scale",
+    about: "Resizes the picture.",
+    details: "Shrinking is antialiased, the border is mirrored, and chroma is placed by the \
+        stream's siting, where FFmpeg takes it as centred. The pixel aspect ratio changes to keep \
+        the picture's shape on a screen; add `setsar=1` to stretch it instead. Sizes are rounded \
+        down and may be odd, so use `-2` where an encoder needs an even one. A picture that has \
+        the size already passes unchanged. `fast_bilinear` and `bicublin` are `bilinear` and \
+        `bicubic`, and the other extra flags change nothing.",
+    params: &[
+        &size::WIDTH,
+        &size::HEIGHT,
+        &algorithm::FLAGS,
+        &INTERLACED,
+        &size::SIZE,
+        &chroma_position("in_v_chr_pos"),
+        &chroma_position("in_h_chr_pos"),
+        &chroma_position("out_v_chr_pos"),
+        &chroma_position("out_h_chr_pos"),
+        &size::FIT,
+        &size::DIVISOR,
+        &algorithm::PARAM0,
+        &algorithm::PARAM1,
+        &EVAL,
+        &algorithm::ALGO,
+    ],
+    examples: &[
+        "scale=1280:-2",
+        "scale=hd720:flags=lanczos",
+        "scale=640:640:force_original_aspect_ratio=decrease:force_divisible_by=2",
+    ],
+    changes: &[Aspect::Size],
+    plan: |args, input, planner| {
+        size::refuse_lone_width(args)?;
+        plan(args, input, planner)
+    },
+    reference: Reference::Frame(reference),
+    max_error: 1,
+    trials: &[
+        "scale=iw*2/3+1:ih*3/4+1:lanczos",
+        "scale=iw*2+1:ih*2:spline:interl=1",
+        "scale=2:1:sinc",
+    ],
+    ..Filter::PLAIN
+};
+
+pub static SCALE_OPENCL: Filter = Filter {
+    name: "scale_opencl",
+    about: "`scale`, with the options of the OpenCL filter in some builds of FFmpeg.",
+    details: "The default algorithm is `bilinear`. The pixels are those of `scale`.",
+    params: &[&size::WIDTH, &size::HEIGHT, &algorithm::OPENCL_ALGO, &size::FIT, &size::DIVISOR],
+    examples: &["scale_opencl=w=1280:h=720:algo=lanczos"],
+    plan,
+    trials: &["scale_opencl=iw+3:ih/2+1"],
+    ..SCALE
+};
+
+struct Resize {
+    input: VideoInfo,
+    output: VideoInfo,
+    curve: Curve,
+    by_field: bool,
+}
+
+impl Resize {
+    fn new(args: &Args, input: &VideoInfo) -> Result<Self> {
+        Ok(Self {
+            input: *input,
+            output: aspect::resized(input, size::output_size(args, input)?),
+            curve: algorithm::curve(args)?,
+            by_field: args.get(&INTERLACED).unwrap_or(input.interlaced),
+        })
+    }
+
+    /// `None` when the size stays.
+    fn resampler(&self, component: usize) -> Option<Resampler> {
+        let Self { input, output, curve, by_field } = *self;
+        let (from, to) = (input.component_size(component), output.component_size(component));
+        let (step, siting) = (input.format.subsampling_of(component), input.colour.siting);
+        let axis = |from, to, step: usize, is_cosited, is_interlaced| {
+            let offset = if is_cosited { 0.5 / step as f64 } else { 0.5 };
+            Axis { from, to, offset, is_interlaced }
+        };
+        let across = axis(from.0, to.0, step.0, siting.left, false);
+        let down = axis(from.1, to.1, step.1, siting.top, by_field);
+        (input != output).then(|| Resampler::new(curve, across, down))
+    }
+}
+
+fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
+    let resize = Resize::new(args, &input.info)?;
+    if input.info.interlaced && !resize.by_field && resize.output.height != input.info.height {
+        planner.notice(
+            "scaling mixes the two fields of this interlaced stream: put `bwdif` first, or use \
+             `scale` with `interl=1`",
+        );
+    }
+    let resized = input.map(|component, plane| match resize.resampler(component) {
+        Some(resampler) => resampler.plan(planner, plane, input.info.format.depth),
+        None => plane,
+    });
+    Ok(Image { info: resize.output, ..resized })
+}
+
+fn reference(args: &Args, input: &Picture) -> Result<Picture> {
+    let resize = Resize::new(args, &input.info)?;
+    let resized = input.map(|component, plane| match resize.resampler(component) {
+        Some(resampler) => resampler.reference(plane, |value| input.rounded(value)),
+        None => plane.clone(),
+    });
+    Ok(Picture { info: resize.output, ..resized })
+}
