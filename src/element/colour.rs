@@ -72,14 +72,23 @@ pub fn read(caps: &gst::Caps, format: PixelFormat, height: usize) -> Colour {
 /// size could differ from the one that the filters worked by.
 pub fn write(fields: &mut gst::StructureRef, input: &VideoInfo, output: &VideoInfo) {
     let (old, new) = (input.colour, output.colour);
-    let tags = output_colorimetry(colorimetry(fields), old, new);
-    fields.set("colorimetry", tags.to_string());
+    let given = colorimetry(fields);
+    // Downstream may have asked for just these tags, unknown primaries and all.
+    let are_enough = given.is_some_and(|tags| {
+        meaning(RANGES, tags.range()) == Some(new.range)
+            && meaning(MATRICES, tags.matrix()) == Some(new.matrix)
+            && (old.primaries, old.transfer) == (new.primaries, new.transfer)
+    });
+    if !are_enough {
+        fields.set("colorimetry", output_colorimetry(given, old, new).to_string());
+    }
 
-    let geometry =
-        |info: &VideoInfo| (info.width, info.height, info.format.subsampling, info.colour.siting);
-    if output.format.subsampling == (1, 1) && input.format != output.format {
-        fields.remove_field("chroma-site");
-    } else if output.format.subsampling != (1, 1) && geometry(input) != geometry(output) {
+    let geometry = |info: &VideoInfo| (info.height, info.format.subsampling, info.colour.siting);
+    if output.format.subsampling == (1, 1) {
+        if input.format != output.format {
+            fields.remove_field("chroma-site");
+        }
+    } else if geometry(input) != geometry(output) && siting(fields) != Some(new.siting) {
         fields.set("chroma-site", chroma_site(new.siting).to_str());
     }
 

@@ -18,16 +18,12 @@ const OVERRUNS: u32 = 8;
 /// Stands in for the frame time of a stream with no fixed rate.
 const USUAL_FRAME_TIME: Duration = Duration::from_millis(40);
 
-#[derive(Clone, Copy)]
-enum Upstream {
-    Live { latency: Duration },
-    NotLive,
-}
-
 #[derive(Default)]
 pub struct Latency {
-    /// `None` until it has been asked.
-    upstream: Option<Upstream>,
+    /// Upstream's latency, if it is live.
+    upstream: Option<Duration>,
+    /// Whether upstream has answered since the last change that could affect its answer.
+    upstream_is_known: bool,
     /// What the pipeline has told its sinks to wait.
     pipeline: Duration,
     frames_held: u32,
@@ -49,7 +45,8 @@ impl Latency {
         });
         let frames_held = plan.frames_held as u32;
         let held = frame_time * frames_held;
-        *self = Self { pipeline: self.pipeline, frames_held, held, ..Self::default() };
+        let Self { upstream, pipeline, .. } = *self;
+        *self = Self { upstream, pipeline, frames_held, held, ..Self::default() };
         self.own() != before
     }
 
@@ -59,14 +56,14 @@ impl Latency {
 
     pub fn set_pipeline(&mut self, latency: gst::ClockTime) {
         self.pipeline = latency.into();
+        self.upstream_is_known = false;
     }
 
     /// Notes how long a run took, and returns whether the element's latency has changed. Without
     /// a larger budget, a display would find every frame of a slow chain late, and show none.
     pub fn observe(&mut self, took: Duration) -> bool {
         self.last_run = took;
-        let is_live = matches!(self.upstream, Some(Upstream::Live { .. }));
-        if !is_live || took.min(MOST_BUDGET) <= self.budget() {
+        if self.upstream.is_none() || took.min(MOST_BUDGET) <= self.budget() {
             self.overruns = None;
             return false;
         }
@@ -87,8 +84,9 @@ impl Latency {
     }
 
     /// How long after its running time a frame can reach the device and still be shown on time.
-    fn allowance(&self, upstream: Duration) -> Duration {
-        self.pipeline.saturating_sub(self.held + self.last_run * 5 / 4).max(upstream)
+    /// `None` unless upstream is live.
+    fn allowance(&self) -> Option<Duration> {
+        Some(self.pipeline.saturating_sub(self.held + self.last_run * 5 / 4).max(self.upstream?))
     }
 }
 
@@ -103,14 +101,10 @@ impl ClFilter {
     /// How long a frame may wait for the device before it is late; `None` unless upstream is live.
     pub(super) fn time_to_spare(&self, running_time: Option<gst::ClockTime>) -> Option<Duration> {
         // Sinks that do not keep time never ask, so the answer may not have come by.
-        if lock(&self.latency).upstream.is_none() && self.ask_upstream().is_none() {
-            lock(&self.latency).upstream = Some(Upstream::NotLive);
+        if !lock(&self.latency).upstream_is_known {
+            self.ask_upstream();
         }
-        let allowance = {
-            let latency = lock(&self.latency);
-            let Some(Upstream::Live { latency: upstream }) = latency.upstream else { return None };
-            latency.allowance(upstream)
-        };
+        let allowance = lock(&self.latency).allowance()?;
         Some(match running_time.zip(self.obj().current_running_time()) {
             Some((due, now)) => (Duration::from(due) + allowance).saturating_sub(now.into()),
             None => allowance,
@@ -120,9 +114,9 @@ impl ClFilter {
     fn ask_upstream(&self) -> Option<(bool, gst::ClockTime, Option<gst::ClockTime>)> {
         let mut query = gst::query::Latency::new();
         let (is_live, min, max) = self.sink_pad.peer_query(&mut query).then(|| query.result())?;
-        let upstream =
-            if is_live { Upstream::Live { latency: min.into() } } else { Upstream::NotLive };
-        lock(&self.latency).upstream = Some(upstream);
+        let mut latency = lock(&self.latency);
+        latency.upstream = is_live.then(|| min.into());
+        latency.upstream_is_known = true;
         Some((is_live, min, max))
     }
 }
@@ -136,7 +130,7 @@ mod tests {
     }
 
     fn live() -> Latency {
-        Latency { upstream: Some(Upstream::Live { latency: ms(33) }), ..Latency::default() }
+        Latency { upstream: Some(ms(33)), ..Latency::default() }
     }
 
     fn changes(latency: &mut Latency, runs: &[u64]) -> usize {
@@ -160,8 +154,8 @@ mod tests {
     fn a_frame_may_wait_for_as_long_as_it_can_still_be_on_time() {
         let mut latency = Latency { pipeline: ms(200), held: ms(40), ..live() };
         latency.observe(ms(80));
-        assert_eq!(latency.allowance(ms(33)), ms(60));
+        assert_eq!(latency.allowance(), Some(ms(60)));
         latency.observe(ms(800));
-        assert_eq!(latency.allowance(ms(33)), ms(33));
+        assert_eq!(latency.allowance(), Some(ms(33)));
     }
 }

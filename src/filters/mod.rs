@@ -1,8 +1,8 @@
 //! The filters. Each has a file with its options, its plan and its scalar reference, and makes no
 //! OpenCL call.
 
-mod colour;
 mod aspect;
+mod colour;
 mod components;
 mod convolution;
 mod declaration;

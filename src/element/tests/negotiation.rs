@@ -111,7 +111,7 @@ fn untagged_input_is_tagged_by_its_own_size() {
 #[test]
 fn tags_that_the_chain_leaves_alone_keep_their_names() {
     for tags in
-        ["bt601", "bt709", "bt2020", "bt2020-10", "bt2100-hlg", "smpte240m", "1:4:7:1", "2:4:16:3"]
+        ["bt601", "bt709", "bt2020", "bt2020-10", "bt2100-hlg", "smpte240m", "1:4:7:1", "1:4:0:0"]
     {
         let fields = format!("format=I420,width=8,height=8,colorimetry=(string){tags}");
         assert_eq!(text(&after(&fields, |_| ()), "colorimetry"), Some(tags));
