@@ -5,6 +5,7 @@ mod device;
 mod docs;
 mod filters;
 mod filters_command;
+mod live;
 mod plugin;
 mod soak;
 mod support;

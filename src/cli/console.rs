@@ -1,13 +1,22 @@
 //! A job's messages and progress, on standard error.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::sync::{Arc, OnceLock};
 
+use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::job::{Observer, Progress};
 
 const BAR: &str = "{percent:>3}% [{wide_bar}] {msg}, {eta} left";
+
+/// Writes a command's answer to standard output, whose reader may leave early.
+pub fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write to standard output"),
+    }
+}
 
 /// The bar draws only on a terminal.
 #[derive(Default)]

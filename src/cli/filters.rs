@@ -3,11 +3,11 @@
 #[cfg(test)]
 mod reference_page;
 
-use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
+use super::console::print;
 use crate::chain::find_filter;
 use crate::error::usage;
 use crate::filters::{ALL, Filter};
@@ -26,10 +26,7 @@ pub fn run(arguments: FiltersArgs) -> Result<ExitCode> {
         Some(name) => describe(find_filter(&name, ALL).map_err(usage)?),
         None => list(),
     };
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
-        outcome => outcome.context("cannot write to standard output")?,
-    }
+    print(&text)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -3,6 +3,7 @@
 mod bench;
 mod console;
 mod ctl;
+mod devices;
 mod doctor;
 mod filters;
 mod launch;
@@ -18,6 +19,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::error::is_usage;
+use crate::job;
 
 /// Real-time video filtering on any OpenCL device
 #[derive(Parser)]
@@ -44,6 +46,11 @@ enum Command {
     /// Write the man pages and shell completions to a folder
     #[command(hide = true)]
     PackageFiles { folder: PathBuf },
+    /// List the OpenCL devices, and the cameras with their modes
+    Devices,
+    /// The process behind `run -o display`
+    #[command(name = job::PREVIEW_COMMAND, hide = true)]
+    Preview { caps: String },
 }
 
 /// Runs the `clstream` command. The first argument is the program's name.
@@ -72,5 +79,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Filters(arguments) => filters::run(arguments),
         Command::Bench(arguments) => bench::run(arguments),
         Command::Doctor(arguments) => doctor::run(arguments),
+        Command::Devices => devices::run(),
+        Command::Preview { caps } => job::show_preview(&caps).map(|()| ExitCode::SUCCESS),
     }
 }

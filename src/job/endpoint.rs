@@ -117,6 +117,11 @@ fn locate(word: &OsStr) -> Result<Place> {
         let place = if is_device { Place::VideoDevice } else { Place::File };
         return Ok(place(word.into()));
     }
+    // GStreamer and VLC spell "any address" by leaving the host out.
+    let text = match text.split_once("://:").or_else(|| text.split_once("://@:")) {
+        Some((scheme @ ("udp" | "srt"), rest)) => format!("{scheme}://0.0.0.0:{rest}").into(),
+        _ => text,
+    };
     // The text may hold a password, so these errors do not repeat it.
     let url = Url::parse(&text).map_err(|error| usage(format!("the URI is not valid: {error}")))?;
     if url.scheme() != "file" {
@@ -143,11 +148,27 @@ fn unknown_extension(path: &Path) -> anyhow::Error {
     ))
 }
 
-/// A URL without the parts that may hold a secret: its password and its query.
+/// A URL without the parts that may hold a secret: its password, query and RTMP stream key.
 pub fn printable(url: &Url) -> String {
+    // An unescaped `/`, `?` or `#` in a password makes the start of it look like a port.
+    if url.username().is_empty()
+        && url.port().is_some()
+        && !url.query().is_some_and(|query| query.contains('='))
+        && let Some((_, rest)) = url.as_str().rsplit_once('@')
+        && let Ok(meant) = Url::parse(&format!("{}://{rest}", url.scheme()))
+    {
+        return printable(&meant);
+    }
     let mut url = url.clone();
     let _ = url.set_password(None);
     url.set_query(None);
+    url.set_fragment(None);
+    let application = url.path().rsplit_once('/').map(|(application, _)| application.to_owned());
+    if let Some(application) =
+        application.filter(|it| url.scheme().starts_with("rtmp") && !it.is_empty())
+    {
+        url.set_path(&format!("{application}/***"));
+    }
     url.into()
 }
 

@@ -60,16 +60,36 @@ fn with_reason(text: &str, debug: Option<&str>) -> String {
     })
 }
 
-/// Elements quote their URIs in full.
+/// Elements quote their URIs in full. A password may hold quotes and brackets, but never a space.
 pub fn without_secrets(text: &str) -> String {
-    let words = text.split_inclusive([' ', '"', '\'', '`', '(']).map(|word| {
-        let bare = word.trim_end_matches([' ', '"', '\'', '`', '(', ')', ',', '.']);
-        match url::Url::parse(bare) {
-            Ok(url) if url.has_authority() => {
-                super::endpoint::printable(&url) + &word[bare.len()..]
-            }
-            _ => word.into(),
+    let hide = |word: &str| {
+        let (before, _) = word.split_once("://")?;
+        let start = before.trim_end_matches(|letter: char| letter.is_ascii_alphanumeric()).len();
+        let is_trailing = |letter: char| letter.is_whitespace() || "\"'`),.;".contains(letter);
+        let end = word.trim_end_matches(is_trailing).len();
+        let url = url::Url::parse(&word[start..end]);
+        let shown = url.map_or_else(|_| "a URI".into(), |url| super::endpoint::printable(&url));
+        Some(format!("{}{shown}{}", &word[..start], &word[end..]))
+    };
+    let words = text.split_inclusive(char::is_whitespace);
+    words.map(|word| hide(word).unwrap_or_else(|| word.into())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_secrets;
+
+    #[test]
+    fn no_part_of_a_secret_is_left() {
+        for (text, shown) in [
+            ("open 'rtsp://me:a'b(c@host/x', then", "open 'rtsp://me@host/x', then"),
+            ("(uri=srt://host:1?passphrase=a(b'c)", "(uri=srt://host:1)"),
+            ("srt://host:1?streamid=#!::u=me,s=key", "srt://host:1"),
+            ("to rtmp://host/live/key.", "to rtmp://host/live/***."),
+            ("rtsp://me:12/34@host/x rtsp://me:12#34@host/x", "rtsp://host/x rtsp://host/x"),
+            ("rtsp://me:a/b@host/x\nfailed", "a URI\nfailed"),
+        ] {
+            assert_eq!(without_secrets(text), shown);
         }
-    });
-    words.collect()
+    }
 }

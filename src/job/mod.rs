@@ -9,6 +9,7 @@ mod file;
 mod fitting;
 mod frames;
 mod launch;
+mod live;
 mod observer;
 mod parts;
 mod report;
@@ -17,7 +18,7 @@ mod signals;
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 pub use control::{Change, Request};
 pub use description::{ColourTags, Filtering, Job, Tracks};
@@ -25,6 +26,7 @@ pub use encode::{Codec, CustomEncoder, Encoding, Preset};
 pub use endpoint::{Input, Output};
 pub use faults::explain;
 pub use launch::{Launch, launch};
+pub use live::{Camera, PREVIEW_COMMAND, cameras, show_preview};
 pub use observer::{Observer, Progress};
 pub use parts::{install_hint, is_installed};
 pub use report::{Percentiles, Reporting};
@@ -35,6 +37,6 @@ pub fn run(job: &Job, observer: Arc<dyn Observer>) -> Result<Ending> {
     file::check_report(job)?;
     Session::conduct(&job.reporting, observer, |session| {
         session.accept_changes(job.control.as_deref(), job.filtering.file.clone())?;
-        if job.is_live() { bail!("live jobs are not built yet") } else { file::run(job, session) }
+        if job.is_live() { live::run(job, session) } else { file::run(job, session) }
     })
 }

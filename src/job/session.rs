@@ -140,6 +140,11 @@ impl Session {
         &self.report
     }
 
+    /// Brings a driver's keys up to date, for work that outlasts its pipeline.
+    pub fn amend_report(&mut self, amend: impl FnOnce(&mut Report)) {
+        amend(&mut self.report);
+    }
+
     /// Plays the pipeline until it ends, fails or stalls, and shuts it down.
     pub fn supervise(
         &mut self,

@@ -265,7 +265,12 @@ fn turn_of(video: &Track, demuxed: &Demuxed) -> Option<Turn> {
         demuxed.file.as_ref().filter(|_| demuxed.survey.demuxer().as_deref() == Some("qtdemux"));
     let id = video.stream_id.as_ref().and_then(|id| id.rsplit('/').next()?.parse().ok());
     let in_matrix = file.zip(id).and_then(|(file, id)| mp4::orientation(file, id));
-    in_matrix.or_else(|| match video.tags.get::<gst::tags::ImageOrientation>()?.get() {
+    in_matrix.or_else(|| turn_in(&video.tags))
+}
+
+/// The turn that a stream's tags ask for.
+pub fn turn_in(tags: &gst::TagListRef) -> Option<Turn> {
+    match tags.get::<gst::tags::ImageOrientation>()?.get() {
         "rotate-90" => Some(Turn::_90r),
         "rotate-180" => Some(Turn::_180),
         "rotate-270" => Some(Turn::_90l),
@@ -274,5 +279,5 @@ fn turn_of(video: &Track, demuxed: &Demuxed) -> Option<Turn> {
         "flip-rotate-180" => Some(Turn::Vert),
         "flip-rotate-270" => Some(Turn::UrLl),
         _ => None,
-    })
+    }
 }

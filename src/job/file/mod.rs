@@ -9,6 +9,7 @@ mod monitor;
 mod mp4;
 mod mux;
 mod outlet;
+mod playback;
 mod prepare;
 mod rate;
 mod source;
@@ -26,9 +27,13 @@ use anyhow::{Context, Result, bail};
 use gst::prelude::*;
 
 use self::assembly::{Assembled, Assembly};
-pub use self::checks::check_report;
+pub use self::checks::{check_outputs, check_report};
 use self::media::Media;
+pub use self::media::turn_in;
 use self::monitor::Monitor;
+pub use self::playback::Playback;
+pub use self::prepare::for_stream as prepare_stream;
+pub use self::target::numbering_of;
 use super::{Ending, Job, Observer, Progress, Session, parts, session};
 use crate::error::is_usage;
 

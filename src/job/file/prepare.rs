@@ -17,7 +17,24 @@ use crate::job::{ColourTags, fitting, parts};
 const CHANGING: [&str; 5] = ["format", "width", "height", "pixel-aspect-ratio", "colorimetry"];
 
 pub fn element(media: &Media, overrides: ColourTags) -> Result<gst::Element> {
-    let turn = media.turn;
+    // A reader that times its own frames puts their rate in its caps.
+    let rate =
+        Some(media.pacing.rate).filter(|_| media.pacing.is_counted || media.reader.is_none());
+    let declared = media.video.field::<String>("colorimetry").and_then(|it| it.parse().ok());
+    fitted(media.turn, rate, declared, overrides)
+}
+
+/// For a stream of which only the caps are known. It keeps the frame rate that it starts with.
+pub fn for_stream(turn: Option<Turn>, overrides: ColourTags) -> Result<gst::Element> {
+    fitted(turn, None, None, overrides)
+}
+
+fn fitted(
+    turn: Option<Turn>,
+    rate: Option<gst::Fraction>,
+    declared: Option<VideoColorimetry>,
+    overrides: ColourTags,
+) -> Result<gst::Element> {
     let mut first: Option<gst::Caps> = None;
     let bin = fitting::bin(move |caps| {
         let first = first.get_or_insert_with(|| caps.clone());
@@ -34,10 +51,6 @@ pub fn element(media: &Media, overrides: ColourTags) -> Result<gst::Element> {
         row.extend([flip, fitting::bin(back)?]);
         Ok(Some(row))
     })?;
-    // A reader that times its own frames puts their rate in its caps.
-    let rate =
-        Some(media.pacing.rate).filter(|_| media.pacing.is_counted || media.reader.is_none());
-    let declared = media.video.field::<String>("colorimetry").and_then(|it| it.parse().ok());
     let mut first: Option<gst::Caps> = None;
     parts::edit_caps(&parts::pad(&bin, "sink")?, move |caps| {
         let Ok(stream) = VideoInfo::from_caps(caps) else { return };

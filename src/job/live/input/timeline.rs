@@ -1,0 +1,142 @@
+//! One rising timeline from zero for the whole run, whatever each connection's timestamps do.
+//! All times are in nanoseconds.
+
+use crate::job::live::stream::SECOND;
+
+/// An outage keeps its length on the timeline up to this, so a night off the air costs a recording
+/// ten seconds of still picture and silence.
+const LONGEST_GAP: i64 = 10 * SECOND;
+/// Containers count in milliseconds, so frames closer than this would share a timestamp.
+const SHORTEST_STEP: i64 = SECOND / 1000;
+/// Going back by more than this is a restarted sender rather than jitter.
+const LARGEST_JITTER: i64 = SECOND / 2;
+/// Sound is decoded sooner than the picture, by as much as the demuxer has read.
+const LONGEST_SOUND_LEAD: i64 = 60 * SECOND;
+
+#[derive(Clone, Copy)]
+struct Placed {
+    stamp: i64,
+    pts: i64,
+    arrival: i64,
+}
+
+#[derive(Default)]
+pub struct Timeline {
+    /// Added to this connection's stamps to give a place; `None` until its first frame.
+    offset: Option<i64>,
+    /// A file's times are right as they are, however fast or slowly they come.
+    stored: bool,
+    /// The clock time at which place zero was due.
+    origin: i64,
+    last: Option<Placed>,
+}
+
+impl Timeline {
+    pub fn new(stored: bool) -> Self {
+        Self { stored, ..Self::default() }
+    }
+
+    pub fn disconnect(&mut self) {
+        self.offset = None;
+    }
+
+    /// The place of a frame that arrives at clock time `now`. `stamp` is the clock time that its
+    /// source gives it; without one, a file's frame comes `frame_time` after the last.
+    pub fn place_frame(&mut self, stamp: Option<i64>, frame_time: i64, now: i64) -> i64 {
+        let stamp = stamp.filter(|&stamp| self.last.is_none_or(|last| last.stamp != stamp));
+        let by_arrival = self.last.map_or(0, |last| {
+            let waited = (now - last.arrival).min(LONGEST_GAP);
+            last.pts + if self.stored { frame_time } else { waited }
+        });
+        let by_stamp = stamp.zip(self.offset).map(|(stamp, offset)| stamp + offset);
+        let pts = match (by_stamp, stamp) {
+            (Some(pts), _) if self.stored || !self.is_jump(pts) => pts,
+            (None, None) if self.offset.is_some() => by_arrival,
+            _ => {
+                let stamp = stamp.unwrap_or(now);
+                self.offset = Some(by_arrival - stamp);
+                self.origin = stamp - by_arrival;
+                by_arrival
+            }
+        };
+        let pts = pts.max(self.last.map_or(0, |last| last.pts + SHORTEST_STEP));
+        // Some sources stamp frames with a time to come. No frame is due later than it arrives.
+        self.origin = self.origin.min(now - pts);
+        let stamp = stamp.or(self.last.map(|last| last.stamp)).unwrap_or(now);
+        self.last = Some(Placed { stamp, pts, arrival: now });
+        pts
+    }
+
+    fn is_jump(&self, pts: i64) -> bool {
+        self.last.is_some_and(|last| !(-LARGEST_JITTER..=LONGEST_GAP).contains(&(pts - last.pts)))
+    }
+
+    pub fn is_anchored(&self) -> bool {
+        self.offset.is_some()
+    }
+
+    /// The place of sound with this stamp; `None` if it is nowhere near the picture.
+    pub fn place_sound(&self, stamp: i64) -> Option<i64> {
+        let pts = stamp + self.offset?;
+        (self.stored || pts <= self.last?.pts + LONGEST_SOUND_LEAD).then_some(pts)
+    }
+
+    /// The clock time at which place zero was due, as far as the latest frames tell.
+    pub fn origin(&self) -> i64 {
+        self.origin
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MS: i64 = SECOND / 1000;
+
+    /// Places frames given as (stamp, arrival), all in milliseconds.
+    fn place(timeline: &mut Timeline, frames: &[(i64, i64)]) -> Vec<i64> {
+        let place = |&(stamp, now): &(i64, i64)| {
+            timeline.place_frame(Some(stamp * MS), 40 * MS, now * MS) / MS
+        };
+        frames.iter().map(place).collect()
+    }
+
+    #[test]
+    fn stamps_set_the_spacing_and_sound_keeps_its_distance() {
+        let mut timeline = Timeline::default();
+        assert_eq!(place(&mut timeline, &[(5000, 5030), (5040, 5200), (5080, 5201)]), [0, 40, 80]);
+        assert_eq!(timeline.origin(), 5000 * MS);
+        assert_eq!(timeline.place_sound(5100 * MS), Some(100 * MS));
+        assert_eq!(timeline.place_sound(99_000 * MS), None);
+    }
+
+    #[test]
+    fn an_outage_keeps_its_length_up_to_a_limit() {
+        let mut timeline = Timeline::default();
+        place(&mut timeline, &[(0, 0), (40, 40)]);
+        timeline.disconnect();
+        assert_eq!(timeline.place_sound(0), None);
+        assert_eq!(place(&mut timeline, &[(7, 3040), (47, 3080)]), [3040, 3080]);
+        assert_eq!(timeline.place_sound(27 * MS), Some(3060 * MS));
+        timeline.disconnect();
+        assert_eq!(place(&mut timeline, &[(9_000_000, 9_000_000)]), [13_080]);
+        assert_eq!(timeline.origin() + 13_080 * MS, 9_000_000 * MS);
+    }
+
+    #[test]
+    fn places_rise_through_jumps_jitter_and_missing_stamps() {
+        let mut timeline = Timeline::default();
+        let frames =
+            [(9000, 0), (9040, 40), (9030, 80), (0, 120), (40, 160), (77_000, 200), (77_000, 240)];
+        assert_eq!(place(&mut timeline, &frames), [0, 40, 41, 81, 121, 161, 201]);
+        assert_eq!(timeline.place_frame(None, 40 * MS, 300 * MS), 261 * MS);
+    }
+
+    #[test]
+    fn a_file_keeps_its_times() {
+        let mut timeline = Timeline::new(true);
+        assert_eq!(place(&mut timeline, &[(1500, 1500), (61_000, 1501)]), [0, 59_500]);
+        assert_eq!(timeline.place_frame(None, 40 * MS, 1502 * MS), 59_540 * MS);
+        assert_eq!(timeline.place_sound(1000 * MS), Some(-500 * MS));
+    }
+}

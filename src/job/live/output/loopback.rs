@@ -1,0 +1,63 @@
+//! A v4l2loopback device, which other programs see as a camera.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use gst::prelude::*;
+use gst_video::{VideoFormat, VideoInfo};
+
+use crate::job::encode::picture;
+use crate::job::{Observer, parts};
+
+pub const HINT: &str = "make a virtual camera with `sudo modprobe v4l2loopback exclusive_caps=1`; \
+                        browsers need that option";
+
+pub fn row(device: &Path, caps: &gst::Caps, observer: &dyn Observer) -> Result<Vec<gst::Element>> {
+    ensure!(device.exists(), "there is no such device");
+    let sink = parts::unpaced_sink("v4l2sink")?;
+    sink.set_property("device", &*device.to_string_lossy());
+    let mut row = fitted(caps, observer)?;
+    // The module has too few buffers to lend any to the elements before it.
+    row.push(parts::make_with("identity", &[("drop-allocation", "true")])?);
+    row.push(sink);
+    Ok(row)
+}
+
+/// Brings frames to what every program takes from a webcam: YUY2, of an even size.
+fn fitted(caps: &gst::Caps, observer: &dyn Observer) -> Result<Vec<gst::Element>> {
+    let mut row = picture::conversion(caps, &picture::in_format(caps, VideoFormat::Yuy2)?)?;
+    let stream = VideoInfo::from_caps(caps)?;
+    let (width, height) = (stream.width(), stream.height());
+    if width % 2 + height % 2 > 0 {
+        let even = format!("{}x{}", width & !1, height & !1);
+        observer
+            .notice(&format!("a camera needs an even size: {width}x{height} is cropped to {even}"));
+        let (right, bottom) = ((width % 2).to_string(), (height % 2).to_string());
+        row.push(parts::make_with("videocrop", &[("right", &right), ("bottom", &bottom)])?);
+    }
+    Ok(row)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::job::live::tests::Notes;
+
+    #[test]
+    fn a_virtual_camera_gets_yuy2_of_an_even_size() {
+        gst::init().unwrap();
+        let caps = "video/x-raw,format=NV12,width=853,height=481,framerate=30/1".parse().unwrap();
+        let (notes, pipeline) = (Notes::default(), gst::Pipeline::new());
+        let mut row =
+            vec![parts::make("videotestsrc").unwrap(), parts::caps_filter(&caps).unwrap()];
+        row.extend(fitted(&caps, &notes).unwrap());
+        let sink = gst_app::AppSink::builder().build();
+        row.push(sink.clone().upcast());
+        parts::add_row(&pipeline, &row).unwrap();
+        pipeline.set_state(gst::State::Paused).unwrap();
+        let shown = VideoInfo::from_caps(sink.pull_preroll().unwrap().caps().unwrap()).unwrap();
+        pipeline.set_state(gst::State::Null).unwrap();
+        assert_eq!((shown.format(), shown.width(), shown.height()), (VideoFormat::Yuy2, 852, 480));
+        assert!(notes.text().contains("853x481 is cropped to 852x480"));
+    }
+}

@@ -1,0 +1,13 @@
+//! Live inputs and outputs, against real servers and peers.
+
+mod http;
+mod inputs;
+mod network_outputs;
+mod peers;
+mod preview;
+mod recordings;
+mod rtsp;
+mod running;
+
+/// A pattern that costs a loaded machine next to nothing.
+const PATTERN: &str = "-i test --size 160x120 --fps 25";

@@ -1,0 +1,116 @@
+//! The other ends of our connections, all on loopback.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream, UdpSocket};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use super::running::Process;
+use crate::support::{Run, ffmpeg};
+
+/// FFmpeg's arguments for a small picture with a tone, in real time.
+pub const BROADCAST: &str = "-re -f lavfi -i testsrc2=s=160x120:r=25 -f lavfi -i sine=r=8000 \
+                             -c:v libx264 -preset ultrafast -g 10 -c:a aac";
+
+/// A port that is free for both TCP and UDP. It is below those that the system hands out, so
+/// nothing takes it while a peer restarts.
+pub fn free_port() -> u16 {
+    let is_free = |&port: &u16| {
+        TcpListener::bind(("127.0.0.1", port)).is_ok()
+            && UdpSocket::bind(("127.0.0.1", port)).is_ok()
+    };
+    std::iter::repeat_with(|| fastrand::u16(12_000..32_000)).find(is_free).unwrap()
+}
+
+/// FFmpeg in `folder`, with arguments that hold no spaces.
+pub fn ffmpeg_in(folder: impl AsRef<Path>, arguments: &str) -> Command {
+    let mut command = ffmpeg();
+    command.current_dir(folder).args(arguments.split_whitespace());
+    command
+}
+
+pub fn ffmpeg_peer(folder: impl AsRef<Path>, arguments: &str) -> Process {
+    Process::start(ffmpeg_in(folder, arguments).stderr(Stdio::null()))
+}
+
+/// Makes a 25 fps clip with sound. `output` is its name, after any options.
+pub fn make_clip(folder: impl AsRef<Path>, seconds: u32, output: &str) {
+    let inputs = "-f lavfi -i testsrc2=s=160x120:r=25 -f lavfi -i sine";
+    ffmpeg_in(folder, &format!("{inputs} -t {seconds} -c:v libx264 -g 25 -c:a aac {output}"))
+        .succeeds();
+}
+
+fn first_line(process: &mut Process) -> String {
+    let mut line = String::new();
+    BufReader::new(process.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+    assert!(!line.is_empty(), "the server did not start; `scripts/setup test` installs it");
+    line.trim().into()
+}
+
+/// GStreamer's RTSP server, with H.264 and G.711 at /camera. `login` is empty, or a user and a
+/// password.
+pub fn rtsp_camera(port: u16, (width, height): (u32, u32), login: &[&str]) -> Process {
+    let launch = format!(
+        "videotestsrc is-live=true ! video/x-raw,format=I420,width={width},height={height},framerate=25/1 \
+         ! x264enc tune=zerolatency speed-preset=ultrafast key-int-max=10 ! rtph264pay name=pay0 pt=96 \
+         audiotestsrc is-live=true ! audio/x-raw,rate=8000 ! alawenc ! rtppcmapay name=pay1"
+    );
+    // Only the system's Python sees the distribution's GObject bindings.
+    let mut command = Command::new("/usr/bin/python3");
+    command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/live/rtsp_server.py"));
+    command.arg(port.to_string()).arg(launch).args(login).stdout(Stdio::piped());
+    let mut server = Process::start(&mut command);
+    first_line(&mut server);
+    server
+}
+
+/// An X server, and the value of `DISPLAY` for it.
+pub fn screen(size: &str) -> (Process, String) {
+    let mut command = Command::new("Xvfb");
+    command.args([
+        "-displayfd",
+        "1",
+        "-nolisten",
+        "tcp",
+        "-noreset",
+        "-screen",
+        "0",
+        &format!("{size}x24"),
+    ]);
+    let mut server = Process::start(command.stdout(Stdio::piped()).stderr(Stdio::null()));
+    let display = format!(":{}", first_line(&mut server));
+    (server, display)
+}
+
+/// Answers each HTTP request's path with `answer`, and gives the server's URL.
+pub fn http_server(
+    answer: impl Fn(&str, &mut TcpStream) -> std::io::Result<()> + Clone + Send + 'static,
+) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let answer = answer.clone();
+            std::thread::spawn(move || {
+                let lines = BufReader::new(&client).lines().map_while(Result::ok);
+                let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+                let path = request.first().and_then(|line| line.split([' ', '?']).nth(1));
+                answer(path.unwrap_or("/"), &mut client)
+            });
+        }
+    });
+    url
+}
+
+/// Serves a folder as the simplest servers do, without ranges, and perhaps without lengths.
+pub fn file_server(folder: impl AsRef<Path>, tells_length: bool) -> String {
+    let folder = folder.as_ref().to_owned();
+    http_server(move |path, client| {
+        let Ok(body) = std::fs::read(folder.join(&path[1..])) else {
+            return client.write_all(b"HTTP/1.0 404 Not Found\r\n\r\n");
+        };
+        let length = format!("Content-Length: {}\r\n", body.len());
+        write!(client, "HTTP/1.0 200 OK\r\n{}\r\n", if tells_length { &length } else { "" })?;
+        client.write_all(&body)
+    })
+}
