@@ -110,6 +110,12 @@ impl Player {
     }
 }
 
+impl Drop for Player {
+    fn drop(&mut self) {
+        let _ = self.pipeline.set_state(gst::State::Null);
+    }
+}
+
 fn many_frames(count: usize) {
     let player = Player::new(&format!("num-buffers={count}"), "");
     player.set_state(gst::State::Playing);
