@@ -58,11 +58,17 @@ struct Player {
 }
 
 impl Player {
-    fn new(source: &str, filter: &str) -> Self {
-        let description = format!(
-            "videotestsrc {source} ! capsfilter name=caps caps={CAPS} caps-change-mode=delayed \
-             ! clfilter name=filter chain=erosion {filter} ! fakesink name=sink"
-        );
+    /// The sink sets the caps. A capsfilter that is stopped while an event passes it can make its
+    /// source post an error, with or without `clfilter` behind it.
+    fn new(source: &str, depth: u32) -> Self {
+        let sink =
+            format!("appsink caps={CAPS} sync=false max-buffers=1 drop=true wait-on-eos=false");
+        Self::between(&format!("videotestsrc {source}"), depth, &sink)
+    }
+
+    fn between(upstream: &str, depth: u32, downstream: &str) -> Self {
+        let description =
+            format!("{upstream} ! clfilter name=filter chain=erosion depth={depth} ! {downstream}");
         let pipeline: gst::Pipeline = gst::parse::launch(&description).unwrap().downcast().unwrap();
         Self { filter: pipeline.by_name("filter").unwrap(), pipeline }
     }
@@ -117,7 +123,7 @@ impl Drop for Player {
 }
 
 fn many_frames(count: usize) {
-    let player = Player::new(&format!("num-buffers={count}"), "");
+    let player = Player::new(&format!("num-buffers={count}"), 2);
     player.set_state(gst::State::Playing);
     player.await_frames(count / 20);
     let before = Usage::now();
@@ -129,10 +135,10 @@ fn many_frames(count: usize) {
 /// Stops at any moment, with new pipelines and with one that is used again.
 fn starts_and_stops(count: usize) {
     let mut random = fastrand::Rng::with_seed(1);
-    let reused = Player::new("", "depth=4");
+    let reused = Player::new("", 4);
     let mut cycle = |number: usize| {
         let source = format!("is-live={}", number % 4 == 1);
-        let new = (number % 2 == 1).then(|| Player::new(&source, "depth=1"));
+        let new = (number % 2 == 1).then(|| Player::new(&source, 1));
         let player = new.as_ref().unwrap_or(&reused);
         player.set_state(if number % 8 == 2 { gst::State::Paused } else { gst::State::Playing });
         if number % 3 == 0 {

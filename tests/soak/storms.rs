@@ -20,7 +20,9 @@ pub fn each_and_all(count: usize) {
         ("of each at once", &[seek, change_caps, change_chain]),
     ];
     for (name, disturbances) in storms {
-        let player = Player::new("", "depth=3");
+        let source =
+            format!("videotestsrc ! capsfilter name=caps caps={CAPS} caps-change-mode=delayed");
+        let player = Player::between(&source, 3, "fakesink name=sink");
         player.set_state(gst::State::Playing);
         player.await_frames(1);
         // Compilers keep memory, so each kernel is met once before anything is measured.
