@@ -13,7 +13,7 @@ use crate::plan::{Image, Plan, Planner};
 impl Chain {
     /// Whether some filter may change this about a stream.
     pub fn changes(&self, aspect: Aspect) -> bool {
-        self.links.iter().any(|link| link.filter.changes.contains(&aspect))
+        self.links.iter().any(|link| link.changes(aspect))
     }
 
     /// The work for a stream. It reads the files that the filters name, and needs no device.
@@ -28,6 +28,12 @@ impl Chain {
 }
 
 impl Link {
+    fn changes(&self, aspect: Aspect) -> bool {
+        let is_asked_for =
+            |&(option, changed): &(&str, _)| changed == aspect && self.is_given(option);
+        self.filter.changes.contains(&aspect) || self.filter.changes_with.iter().any(is_asked_for)
+    }
+
     /// Whether `enable=` has the filter on for this frame.
     pub fn is_enabled(&self, input: &VideoInfo, moment: &Moment) -> bool {
         self.enable.as_ref().is_none_or(|test| passes(test, input, moment))

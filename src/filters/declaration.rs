@@ -20,6 +20,8 @@ pub struct Filter {
     pub examples: &'static [&'static str],
     /// What it may change about the stream.
     pub changes: &'static [Aspect],
+    /// What else it may change, when the option of that name is given.
+    pub changes_with: &'static [(&'static str, Aspect)],
     pub plan: fn(&Args, &Image, &mut Planner) -> Result<Image>,
     pub reference: Reference,
     /// How far a sample may be from the reference's, in code values.
@@ -67,6 +69,7 @@ impl Filter {
         open_options: false,
         examples: &[],
         changes: &[],
+        changes_with: &[],
         plan: |_, input, _| Ok(input.clone()),
         reference: Reference::Frame(|_, input| Ok(input.clone())),
         max_error: 0,
