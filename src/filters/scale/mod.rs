@@ -1,10 +1,12 @@
 //! `scale` and `scale_opencl`.
 
 mod algorithm;
+mod colours;
 mod size;
 
 use anyhow::Result;
 
+use self::colours::Recolour;
 use super::resample::{Axis, Curve, Resampler};
 use super::{Aspect, Filter, Picture, Reference, aspect};
 use crate::format::VideoInfo;
@@ -36,13 +38,20 @@ pub static SCALE: Filter = Filter {
         the picture's shape on a screen; add `setsar=1` to stretch it instead. Sizes are rounded \
         down and may be odd, so use `-2` where an encoder needs an even one. A picture that has \
         the size already passes unchanged. `fast_bilinear` and `bicublin` are `bilinear` and \
-        `bicubic`, and the other extra flags change nothing.",
+        `bicubic`, and the other extra flags change nothing.\n\n\
+        `in_range` and `in_color_matrix` correct the stream's tags, and `out_range` and \
+        `out_color_matrix` convert. RGB becomes YUV when it is given `out_color_matrix` or a limited \
+        `out_range`: 4:4:4, or `yuva420p` if it has alpha.",
     params: &[
         &size::WIDTH,
         &size::HEIGHT,
         &algorithm::FLAGS,
         &INTERLACED,
         &size::SIZE,
+        &colours::IN_MATRIX,
+        &colours::OUT_MATRIX,
+        &colours::IN_RANGE,
+        &colours::OUT_RANGE,
         &chroma_position("in_v_chr_pos"),
         &chroma_position("in_h_chr_pos"),
         &chroma_position("out_v_chr_pos"),
@@ -60,6 +69,7 @@ pub static SCALE: Filter = Filter {
         "scale=640:640:force_original_aspect_ratio=decrease:force_divisible_by=2",
     ],
     changes: &[Aspect::Size],
+    changes_with: colours::CHANGES,
     plan: |args, input, planner| {
         size::refuse_lone_width(args)?;
         plan(args, input, planner)
@@ -70,6 +80,7 @@ pub static SCALE: Filter = Filter {
         "scale=iw*2/3+1:ih*3/4+1:lanczos",
         "scale=iw*2+1:ih*2:spline:interl=1",
         "scale=2:1:sinc",
+        "scale=out_color_matrix=bt709:in_range=pc:out_range=tv",
     ],
     ..Filter::PLAIN
 };
@@ -78,10 +89,17 @@ pub static SCALE_OPENCL: Filter = Filter {
     name: "scale_opencl",
     about: "`scale`, with the options of the OpenCL filter in some builds of FFmpeg.",
     details: "The default algorithm is `bilinear`. The pixels are those of `scale`.",
-    params: &[&size::WIDTH, &size::HEIGHT, &algorithm::OPENCL_ALGO, &size::FIT, &size::DIVISOR],
+    params: &[
+        &size::WIDTH,
+        &size::HEIGHT,
+        &colours::FORMAT,
+        &algorithm::OPENCL_ALGO,
+        &size::FIT,
+        &size::DIVISOR,
+    ],
     examples: &["scale_opencl=w=1280:h=720:algo=lanczos"],
     plan,
-    trials: &["scale_opencl=iw+3:ih/2+1"],
+    trials: &["scale_opencl=iw+3:ih/2+1", "scale_opencl=iw/2+1:ih*2:nv12:neighbor"],
     ..SCALE
 };
 
@@ -129,7 +147,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
         Some(resampler) => resampler.plan(planner, plane, input.info.format.depth),
         None => plane,
     });
-    Ok(Image { info: resize.output, ..resized })
+    Ok(Recolour::new(args, &resize.output).plan(resized.planes, planner))
 }
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {
@@ -138,5 +156,5 @@ fn reference(args: &Args, input: &Picture) -> Result<Picture> {
         Some(resampler) => resampler.reference(plane, |value| input.rounded(value)),
         None => plane.clone(),
     });
-    Ok(Picture { info: resize.output, ..resized })
+    Ok(Recolour::new(args, &resize.output).reference(resized))
 }

@@ -1,0 +1,6 @@
+// From one YUV matrix to another. It follows colour.cl.
+
+kernel void change_matrix(PICTURE(out), PICTURE(in), float16 map) {
+    OPEN_PICTURE(out); OPEN_PICTURE(in);
+    FOR_EACH_VECTOR(x, y, out.second) store_block(out, x, y, load_block(in, x, y), map);
+}
