@@ -7,9 +7,12 @@ mod components;
 mod convolution;
 mod declaration;
 mod format;
+mod gray;
 mod morphology;
+mod normalize;
 mod null;
 mod picture;
+mod reduction;
 mod resample;
 mod scale;
 
@@ -23,9 +26,12 @@ pub static ALL: &[&Filter] = &[
     &morphology::DILATION_OPENCL,
     &morphology::EROSION,
     &morphology::EROSION_OPENCL,
+    &gray::FOCUS,
     &format::FORMAT,
+    &gray::GRAYCONV,
     &null::HWDOWNLOAD,
     &null::HWUPLOAD,
+    &normalize::NORMALIZE,
     &null::NULL,
     &scale::SCALE,
     &scale::SCALE_OPENCL,

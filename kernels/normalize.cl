@@ -1,0 +1,116 @@
+// Measures planes, turns the measures into a line, and maps each sample through that line.
+//
+// With `is_masked`, only the samples count where `mask` has all bits set; its others are 0.
+// OUT_DEPTH is the depth of the result. It follows reduction.cl.
+
+// The norms, in the order of the host's.
+enum { MIN_MAX, INF, L1, L2 };
+
+// A norm is kept with this many steps to a code value.
+#define NORM_STEPS 256
+
+#define FOR_EACH_ROW_OF_GROUP(y, plane)                                            \
+    for (int y = plane.height * get_group_id(1) / get_num_groups(1),               \
+             y##_end = plane.height * (get_group_id(1) + 1) / get_num_groups(1);   \
+         y < y##_end; y++)
+#define FOR_EACH_VECTOR_OF_ITEM(x, plane) \
+    for (int x = item_in_group() * LANES; x < plane.width; x += GROUP_ITEMS * LANES)
+
+kernel void find_extremes(PLANE(parts), PLANE(in), PLANE(mask), int is_masked) {
+    OPEN(parts); OPEN(in); OPEN(mask);
+    vsample least = (vsample)(PEAK), most = 0;
+    FOR_EACH_ROW_OF_GROUP(y, in) FOR_EACH_VECTOR_OF_ITEM(x, in) {
+        const vsample v = load(in, x, y), chosen = is_masked ? load(mask, x, y) : ~(vsample)(0);
+        least = vmin(least, v | ~chosen);
+        most = vmax(most, v & chosen);
+    }
+    Totals totals = NO_TOTALS;
+    FOLD_LANES(SAMPLE, least, totals.z, LESSER)
+    FOLD_LANES(SAMPLE, most, totals.w, GREATER)
+    JOIN_GROUP(totals)
+    if (item_in_group() == 0) store_totals(parts, get_group_id(1), totals);
+}
+
+// One row's sums fit 32-bit lanes, once the squares of 16-bit samples are split in two.
+kernel void find_sums(PLANE(parts), PLANE(in), PLANE(mask), int is_masked) {
+    OPEN(parts); OPEN(in); OPEN(mask);
+    Totals totals = NO_TOTALS;
+    long high_total = 0;
+    FOR_EACH_ROW_OF_GROUP(y, in) {
+        vuint sum = 0, low = 0, high = 0;
+        FOR_EACH_VECTOR_OF_ITEM(x, in) {
+            const vsample samples = load(in, x, y);
+            vuint v = TO(uint, is_masked ? samples & load(mask, x, y) : samples);
+            if (x > in.width - LANES) v = lane_numbers() < in.width - x ? v : (vuint)(0);
+            sum += v;
+            low += DEPTH > 10 ? v * v & 0xffffu : v * v;
+            if (DEPTH > 10) high += v * v >> 16;
+        }
+        FOLD_LANES(uint, sum, totals.x, PLUS)
+        FOLD_LANES(uint, low, totals.y, PLUS)
+        FOLD_LANES(uint, high, high_total, PLUS)
+    }
+    totals.y += high_total << 16;
+    JOIN_GROUP(totals)
+    if (item_in_group() == 0) store_totals(parts, get_group_id(1), totals);
+}
+
+// The values that are to become the target's two ends, in NORM_STEPS, and a count of one frame.
+INLINE long4 measure_of(Totals totals, int norm) {
+    const long size = norm == L2 ? (long)(sqrt((float)totals.y) * NORM_STEPS)
+                                 : (norm == L1 ? totals.x : totals.w) * NORM_STEPS;
+    return (long4)(norm == MIN_MAX ? totals.z * NORM_STEPS : 0, size, 1, 0);
+}
+
+// A line takes v to (v - x) * y + z. Subtracting first keeps a narrow range of large values exact.
+INLINE float4 line_through(long4 measures, int norm, float2 target) {
+    const long span = measures.y - measures.x, steps = measures.z * NORM_STEPS;
+    if (span <= 0) return (float4)(0.0f, norm == MIN_MAX ? 1.0f : 0.0f, 0.0f, 0.0f);
+    const float slope = (target.y - target.x) / (float)span;
+    return (float4)(measures.x / steps, slope * steps, target.x - slope * (measures.x % steps), 0.0f);
+}
+
+// One group. A history's rows from 1 on hold the measures of earlier frames, the latest first. Its
+// row 0 holds their sum, and the norm that they are for, which a live change may replace.
+kernel void fit_line(PLANE(line), PLANE(history), PLANE(earlier), int is_fresh, PLANE(parts),
+                     int norm, float2 target) {
+    OPEN(line); OPEN(history); OPEN(earlier); OPEN(parts);
+    const bool remembers = !is_fresh && load_totals(earlier, 0).w == norm;
+#define EARLIER(y) (remembers ? load_totals(earlier, y) : (long4)(0))
+    for (int y = 2 + item_in_group(); y < history.height; y += GROUP_ITEMS) {
+        store_totals(history, y, EARLIER(y - 1));
+    }
+    Totals totals = NO_TOTALS;
+    for (int y = item_in_group(); y < parts.height; y += GROUP_ITEMS) {
+        totals = joined(totals, load_totals(parts, y));
+    }
+    JOIN_GROUP(totals)
+    if (item_in_group() != 0) return;
+
+    const long4 measure = measure_of(totals, norm), window = EARLIER(0) + measure;
+    const long4 oldest = history.height > 1 ? EARLIER(history.height - 1) : measure;
+    if (history.height > 1) store_totals(history, 1, measure);
+    store_totals(history, 0, (long4)((window - oldest).xyz, norm));
+    vstore4(line_through(window, norm, target), 0, ROW(float, line, 0));
+}
+
+#if OUT_DEPTH > 8
+#define RESULT ushort
+#else
+#define RESULT uchar
+#endif
+
+// Adding this to a float from 0 to itself rounds that to a whole number, with halves to even.
+#define WHOLE 0x1p23f
+
+kernel void apply_line(PLANE(out), PLANE(in), PLANE(mask), int is_masked, PLANE(line)) {
+    OPEN(out); OPEN(in); OPEN(mask); OPEN(line);
+    const float4 l = vload4(0, ROW(float, line, 0));
+    FOR_EACH_VECTOR(x, y, out) {
+        const vfloat v = load_as_float(in, x, y);
+        vfloat mapped = (v - l.x) * l.y + l.z;
+        if (is_masked) mapped = TO(int, load(mask, x, y)) != 0 ? mapped : v;
+        mapped = vclamp(mapped, (vfloat)(0.0f), (vfloat)((1 << OUT_DEPTH) - 1));
+        STORE(RESULT, out, x, y, TO(RESULT, TO(int, mapped + WHOLE) & 0xffff));
+    }
+}

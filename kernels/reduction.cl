@@ -1,0 +1,49 @@
+// Statistics of many samples, gathered by a work-group. Under the CPU schedule a group is one item.
+
+// Two sums, the least and the most.
+typedef long4 Totals;
+#define NO_TOTALS ((Totals)(0, 0, LONG_MAX, LONG_MIN))
+
+INLINE Totals joined(Totals a, Totals b) {
+    return (Totals)(a.xy + b.xy, a.z < b.z ? a.z : b.z, a.w > b.w ? a.w : b.w);
+}
+
+INLINE int item_in_group(void) {
+    return get_local_id(1) * get_local_size(0) + get_local_id(0);
+}
+
+// Totals lie in planes of four longs a row.
+#define load_totals(plane, y) vload4(0, ROW(long, plane, y))
+#define store_totals(plane, y, totals) vstore4(totals, 0, ROW(long, plane, y))
+
+// JOIN_GROUP gives the group's first item the totals of all. It stands once, in a kernel's outermost
+// block, where every item reaches it.
+#if CPU_SCHEDULE
+#define GROUP_ITEMS 1
+#define JOIN_GROUP(totals)
+#else
+#define GROUP_ITEMS 256
+#define JOIN_GROUP(totals)                                                             \
+    local Totals shared[GROUP_ITEMS];                                                  \
+    shared[item_in_group()] = totals;                                                  \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                      \
+    if (item_in_group() < 16) {                                                        \
+        for (int i = item_in_group() + 16; i < GROUP_ITEMS; i += 16) totals = joined(totals, shared[i]); \
+        shared[item_in_group()] = totals;                                              \
+    }                                                                                  \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                      \
+    if (item_in_group() == 0) {                                                        \
+        for (int i = 1; i < 16; i++) totals = joined(totals, shared[i]);               \
+    }
+#endif
+
+// Folds a vector's lanes into `total` with `operation`.
+#define FOLD_LANES(T, v, total, operation)                                        \
+    {                                                                             \
+        T lanes[LANES];                                                           \
+        WRITE(T, private, lanes, v);                                              \
+        FOR_EACH_LANE(lane) total = operation(total, (long)lanes[lane]);          \
+    }
+#define PLUS(a, b) ((a) + (b))
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
