@@ -93,14 +93,14 @@ impl Probe<'_> {
         self.kernel.set_value(2, &(items as u32).to_ne_bytes())?;
         let sizes = ([items.next_multiple_of(group), 1], [group, 1]);
         // SAFETY: the kernel stays within `items`, which both buffers hold.
-        let computed =
-            work.record(unsafe { queues.compute.launch(&self.kernel, sizes, &uploaded)? });
+        let launched = unsafe { queues.compute.launch(&self.kernel, sizes, &uploaded, true)? };
+        let computed: Vec<_> = launched.into_iter().map(|event| work.record(event)).collect();
         queues.compute.flush()?;
 
         if transfers {
             // SAFETY: as for the upload.
             work.record(unsafe {
-                queues.download.read(slot.host[1].0.bytes(), &slot.device[1], &[computed])?
+                queues.download.read(slot.host[1].0.bytes(), &slot.device[1], &computed)?
             });
             queues.download.flush()?;
         }

@@ -11,7 +11,7 @@ mod programs;
 mod waiting;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -40,6 +40,7 @@ struct Shared {
     context: cl::Context,
     /// For making and freeing memory, apart from any stream's work.
     housekeeping: cl::Queue,
+    queues: Mutex<Weak<executor::Queues>>,
     programs: programs::Cache,
     blocks: block::Registry,
     patience: Duration,
@@ -113,6 +114,7 @@ impl Shared {
             housekeeping: cl::Queue::new(&context, false)?,
             context,
             info,
+            queues: Mutex::default(),
             programs: programs::Cache::default(),
             blocks: block::Registry::default(),
             patience: waiting::patience()?,

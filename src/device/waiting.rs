@@ -1,5 +1,6 @@
 //! Waiting for the device, promptly, cheaply, and not for ever.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -18,6 +19,13 @@ const SHORTEST_NAP: Duration = Duration::from_micros(20);
 
 /// Also covers a driver that makes no callback for a failed command.
 const LONGEST_NAP: Duration = Duration::from_millis(50);
+
+thread_local! {
+    static USUAL_WAIT: Cell<Duration> = {
+        sharpen_timers();
+        Cell::new(Duration::ZERO)
+    };
+}
 
 /// How long one command may take.
 pub(super) fn patience() -> Result<Duration> {
@@ -39,20 +47,40 @@ impl Device {
 
     /// After an error the command may still be running.
     pub(super) fn wait_for_end(&self, event: &Event) -> Result<Status> {
-        let (start, is_polled) = (Instant::now(), self.info().is_gpu);
-        let mut is_prepared = false;
+        match event.status()? {
+            Status::Pending if self.info().is_gpu => self.poll(event),
+            Status::Pending => {
+                event.unpark_when_done()?;
+                self.check_after_pauses(event, |_| thread::park_timeout(LONGEST_NAP))
+            }
+            ended => Ok(ended),
+        }
+    }
+
+    /// A thread's waits are much alike, so it sleeps through most of each at one go.
+    fn poll(&self, event: &Event) -> Result<Status> {
+        let (start, usual) = (Instant::now(), USUAL_WAIT.get());
+        let mut naps = 0;
+        let status = self.check_after_pauses(event, |waited| {
+            let nap = if naps == 0 { usual * 13 / 16 } else { waited / 32 };
+            thread::sleep(nap.clamp(SHORTEST_NAP, LONGEST_NAP));
+            naps += 1;
+        });
+        // Sleeping too long delays a frame, so the guess falls fast and rises slowly.
+        let longest = if naps == 1 { usual * 3 / 4 } else { usual * 9 / 8 + SHORTEST_NAP };
+        USUAL_WAIT.set(start.elapsed().min(longest));
+        status
+    }
+
+    /// `pause` gets the time waited so far.
+    fn check_after_pauses(&self, event: &Event, mut pause: impl FnMut(Duration)) -> Result<Status> {
+        let start = Instant::now();
         loop {
+            self.check_patience(start.elapsed())?;
+            pause(start.elapsed());
             match event.status()? {
-                Status::Pending => self.check_patience(start.elapsed())?,
+                Status::Pending => {}
                 ended => return Ok(ended),
-            }
-            if !std::mem::replace(&mut is_prepared, true) {
-                if is_polled { sharpen_timers() } else { event.unpark_when_done()? }
-            }
-            if is_polled {
-                thread::sleep((start.elapsed() / 32).clamp(SHORTEST_NAP, LONGEST_NAP));
-            } else {
-                thread::park_timeout(LONGEST_NAP);
             }
         }
     }
@@ -78,7 +106,7 @@ impl Device {
 fn sharpen_timers() {
     // SAFETY: this changes only how exactly the calling thread's sleeps end.
     #[cfg(target_os = "linux")]
-    thread_local!(static DONE: i32 = unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1000u64) });
-    #[cfg(target_os = "linux")]
-    DONE.with(|_| ());
+    unsafe {
+        libc::prctl(libc::PR_SET_TIMERSLACK, 1000 as libc::c_ulong);
+    }
 }

@@ -46,7 +46,11 @@ pub static EROSION: Filter = Filter {
     details: DETAILS,
     params: PARAMS,
     examples: &["erosion", "erosion=coordinates=90:threshold0=20:threshold1=0:threshold2=0"],
-    trials: &["erosion", "erosion=147:20:0:3", "erosion,dilation=44,erosion=threshold0=9"],
+    trials: &[
+        "erosion",
+        "erosion=147:20:0:3",
+        "erosion=threshold2=0,dilation=44:threshold2=0,erosion=threshold2=0",
+    ],
     ..variant::<false, false>()
 };
 

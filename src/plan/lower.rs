@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::stencil::{self, MOST_PLANES, MOST_STAGES};
+use super::stencil::{self, MOST_PLANES};
 use super::{Action, Plan, Plane, Schedule, Step, Storage, Store};
 
 impl Plan {
@@ -14,9 +14,7 @@ impl Plan {
             let steps = &mut section.steps;
             steps.retain(|step| step.only_for.is_none_or(|only| only == schedule));
             drop_unread(steps, &self.stores);
-            if schedule == Schedule::Cpu {
-                join_stages(steps, &self.stores);
-            }
+            join_stages(steps, &self.stores);
             steps.dedup_by(|step, earlier| join_planes(earlier, step));
             for step in steps {
                 if let Action::Stencil { stages, planes } = &step.action {
@@ -85,8 +83,7 @@ fn sole_stencil_reader(steps: &[Step], index: usize, stores: &[Store]) -> Option
     let joinable = stores[between.store].storage == Storage::Scratch
         && read[0].from == between
         && steps[index].when == steps[reader].when
-        && stages.len() + later.len() <= MOST_STAGES
-        && stages.iter().chain(later).all(stencil::Stencil::is_worth_joining);
+        && stencil::are_worth_joining(stages, later);
     joinable.then_some(reader)
 }
 

@@ -4,6 +4,7 @@
 //! planner adds the passes that split interleaved input and weave the output, and drops those
 //! whose result nobody reads.
 
+mod interleaved;
 mod lower;
 mod pace;
 mod packing;
@@ -92,6 +93,10 @@ pub enum Action {
 pub struct StencilPlanes {
     pub from: Plane,
     pub to: Plane,
+    /// The components that the planes interleave.
+    pub step: usize,
+    /// A bit for each of them that passes unchanged.
+    pub kept: usize,
 }
 
 /// A small plane that goes to the host with each frame, to become a report.

@@ -51,7 +51,9 @@ impl Planner {
     pub(super) fn pack_output(&mut self, image: &Image) {
         let format = image.info.format;
         for plane in 0..format.planes() {
-            let packed = self.untouched_input_plane(image, plane).unwrap_or_else(|| {
+            let direct = self.untouched_input_plane(image, plane);
+            let direct = direct.or_else(|| self.stencilled_input_plane(image, plane));
+            let packed = direct.unwrap_or_else(|| {
                 let width = image.info.plane_size(plane).0;
                 self.weave(image, format.components_in(plane).collect(), width, format.shift)
             });

@@ -17,7 +17,7 @@ pub struct Planner {
     pub(super) plan: Plan,
     /// The input frame's planes as they lie in memory, and its components.
     pub(super) source: (Vec<Plane>, Vec<Plane>),
-    owner: String,
+    pub(super) owner: String,
     depth: u32,
     when: Option<Condition>,
     only_for: Option<Schedule>,
@@ -127,10 +127,10 @@ impl Planner {
 
     pub fn stencil(&mut self, mut stencil: Stencil, from: Plane) -> Plane {
         let to = self.plane_like(from);
-        stencil.depth = self.depth;
+        (stencil.owner, stencil.depth) = (self.owner.clone(), self.depth);
         self.add(Action::Stencil {
             stages: vec![stencil],
-            planes: vec![StencilPlanes { from, to }],
+            planes: vec![StencilPlanes { from, to, step: 1, kept: 0 }],
         });
         to
     }

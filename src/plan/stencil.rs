@@ -1,49 +1,58 @@
 //! Stencils: each sample from its near neighbours in one plane, with every option baked in.
 //!
 //! They are a kind of their own because lowering can join them: several planes into one launch,
-//! and on a CPU several filters into one, whose intermediate rows never leave the cache.
+//! and several filters into one, whose intermediate results never leave the cache.
 
 use std::fmt::{Display, Write};
 
 use super::program::{Defines, append_defines};
 use super::{Arg, Grid, Lanes, Pass, Program, Schedule, Source, StencilPlanes};
-use crate::format::MAX_SIDE;
 
 const WINDOW: Source =
     Source::new("stencil_window.cl", include_str!("../../kernels/stencil_window.cl"));
-const DRIVER: Source = Source::new("stencil.cl", include_str!("../../kernels/stencil.cl"));
+const JOBS: Source = Source::new("stencil.cl", include_str!("../../kernels/stencil.cl"));
+const ON_CPU: Source = Source::new("stencil_cpu.cl", include_str!("../../kernels/stencil_cpu.cl"));
+const ON_GPU: Source = Source::new("stencil_gpu.cl", include_str!("../../kernels/stencil_gpu.cl"));
 
-/// The planes that the kernel in `stencil.cl` takes.
+/// The planes that the kernels take.
 pub(super) const MOST_PLANES: usize = 3;
-pub(super) const MOST_STAGES: usize = 4;
+const MOST_STAGES: usize = 4;
 
-/// Rows in a CPU work-item's strip. Joined stages repeat a few rows at each strip's edge.
+/// Joined stages repeat some work at the edge of each strip or tile, and two tiles must fit the
+/// 32 KiB of local memory that every GPU has.
+const MOST_JOINED_REACH: usize = 6;
+
+/// Rows in a CPU work-item's strip.
 const STRIP_ROWS: usize = 64;
+
+/// The samples that a GPU work-group makes, across and down, and its work-items.
+const TILE: (usize, usize) = (64, 32);
+const GROUP: usize = 128;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stencil {
     source: Source,
-    reach: (usize, usize),
+    pub(super) reach: (usize, usize),
     defines: Defines,
+    pub(super) owner: String,
     pub(super) depth: u32,
+    /// Unused low bits in each stored sample.
+    pub(super) stored_shift: u32,
 }
 
 impl Stencil {
     /// `source` defines `INLINE vsample STENCIL(const Window w)` and nothing else, since a program
     /// may hold it twice. It reads `AT(dx, dy)` up to `reach` across and down, 32 at most.
+    /// Each lane must depend on that lane alone.
     pub fn new(source: &Source, reach: (usize, usize)) -> Self {
         assert!(reach.0.max(reach.1) <= 32, "a stencil reaches too far");
-        Self { source: source.clone(), reach, defines: Vec::new(), depth: 0 }
+        let (defines, owner) = (Vec::new(), String::new());
+        Self { source: source.clone(), reach, defines, owner, depth: 0, stored_shift: 0 }
     }
 
     pub fn define(mut self, name: &'static str, value: impl Display) -> Self {
         self.defines.push((name, value.to_string()));
         self
-    }
-
-    /// Whether repeating its rows at a strip's edges costs less than a trip through memory.
-    pub(super) fn is_worth_joining(&self) -> bool {
-        self.reach.1 <= 3
     }
 
     fn as_stage(&self, index: usize) -> Source {
@@ -59,43 +68,77 @@ impl Stencil {
     }
 }
 
+/// Whether these are better run in one pass than in two.
+pub(super) fn are_worth_joining(first: &[Stencil], second: &[Stencil]) -> bool {
+    let (across, down) = total_reach(first.iter().chain(second));
+    first.len() + second.len() <= MOST_STAGES && across.max(down) <= MOST_JOINED_REACH
+}
+
+fn total_reach<'a>(stages: impl IntoIterator<Item = &'a Stencil>) -> (usize, usize) {
+    stages.into_iter().fold((0, 0), |sum, stage| (sum.0 + stage.reach.0, sum.1 + stage.reach.1))
+}
+
 /// The pass that runs `stages` one after another on each of `planes`.
 pub(super) fn pass(stages: &[Stencil], planes: &[StencilPlanes], schedule: Schedule) -> Pass {
-    let width = planes.iter().map(|pair| pair.to.width).max().unwrap_or(1);
-    let height = planes.iter().map(|pair| pair.to.height).max().unwrap_or(1);
-    let strips = height.div_ceil(STRIP_ROWS);
+    let most = |measure: fn(&StencilPlanes) -> usize| planes.iter().map(measure).max().unwrap_or(1);
+    let each = |measure: &dyn Fn(&StencilPlanes) -> usize| {
+        let values: [i32; 4] =
+            std::array::from_fn(|index| planes.get(index).map_or(0, measure) as i32);
+        Arg::Value(bytemuck::bytes_of(&values).to_vec())
+    };
+    let width = most(|pair| pair.to.width);
+    let (grid, shares, fitting) = match schedule {
+        Schedule::Cpu => {
+            let strips = most(|pair| pair.to.height).div_ceil(STRIP_ROWS);
+            // Few sizes of row buffer, so that most changes of size need no new program.
+            let most_width = width.next_power_of_two().max(4096);
+            (Grid::Items(1, strips), each(&|_| strips), vec![("MOST_WIDTH", most_width)])
+        }
+        Schedule::Gpu => {
+            let tile_rows = |pair: &StencilPlanes| pair.to.height.div_ceil(TILE.1);
+            let count = [width.div_ceil(TILE.0), planes.iter().map(tile_rows).sum()];
+            let fitting = vec![
+                ("MOST_STEP", most(|pair| pair.step)),
+                ("OUTPUT_COLUMNS", TILE.0),
+                ("OUTPUT_ROWS", TILE.1),
+            ];
+            (Grid::Groups { count, size: [GROUP, 1] }, each(&tile_rows), fitting)
+        }
+    };
 
     let mut args = Vec::new();
     for pair in planes.iter().cycle().take(MOST_PLANES) {
         args.extend([Arg::Output(pair.to), Arg::Input(pair.from)]);
     }
-    args.extend(
-        [planes.len(), strips].map(|count| Arg::Value((count as i32).to_ne_bytes().to_vec())),
-    );
-
-    let grid = match schedule {
-        Schedule::Cpu => Grid::Items(1, strips),
-        Schedule::Gpu => Grid::Covering(width, height),
-    };
-    Pass { program: program(stages, width), entry: "stencil".to_owned(), args, grid }
+    let jobs = Arg::Value((planes.len() as i32).to_ne_bytes().to_vec());
+    args.extend([each(&|pair| pair.step), each(&|pair| pair.kept), shares, jobs]);
+    Pass { program: program(stages, schedule, fitting), entry: "stencil".to_owned(), args, grid }
 }
 
-fn program(stages: &[Stencil], width: usize) -> Program {
-    // Two sizes of row buffer, so that most changes of size need no new program.
-    let most_width = if width <= 4096 { 4096 } else { MAX_SIDE };
+fn program(
+    stages: &[Stencil],
+    schedule: Schedule,
+    mut numbers: Vec<(&'static str, usize)>,
+) -> Program {
+    let reach = total_reach(stages);
+    numbers.extend([
+        ("STAGES", stages.len()),
+        ("REACH_ACROSS", reach.0),
+        ("REACH_DOWN", reach.1),
+        ("STORED_SHIFT", stages[0].stored_shift as usize),
+    ]);
     let mut calls = String::new();
     for (index, stage) in stages.iter().enumerate() {
         let (across, down) = stage.reach;
         let ring_rows = (2 * down + 1).next_power_of_two();
         let _ = write!(calls, "X({index}, {across}, {down}, {ring_rows}) ");
     }
+    let mut defines: Defines =
+        numbers.into_iter().map(|(name, value)| (name, value.to_string())).collect();
+    defines.push(("EACH_STAGE(X)", calls));
+
     let mut sources = vec![WINDOW];
     sources.extend(stages.iter().enumerate().map(|(index, stage)| stage.as_stage(index)));
-    sources.push(DRIVER);
-    let defines = vec![
-        ("MOST_WIDTH", most_width.to_string()),
-        ("STAGES", stages.len().to_string()),
-        ("EACH_STAGE(X)", calls),
-    ];
+    sources.extend([JOBS, if schedule == Schedule::Cpu { ON_CPU } else { ON_GPU }]);
     Program { depth: stages[0].depth, lanes: Lanes::Wide, defines, sources }
 }

@@ -82,6 +82,7 @@ static void falsify_device(int fact, void *value) {
 
 static void mark_launch(const Word *event) {
     const long number = ++launches;
+    if (!event) return;
     if (number == setting("SHIM_FAIL_LAUNCH") || number == setting("SHIM_HANG_LAUNCH")) marked_event = *event;
 }
 
@@ -119,7 +120,7 @@ RETURNS_STATUS(clEnqueueCopyBuffer, EVENT, )
 RETURNS_STATUS(clEnqueueCopyBufferRect, EVENT, )
 RETURNS_STATUS(clEnqueueFillBuffer, EVENT, )
 RETURNS_STATUS(clEnqueueUnmapMemObject, EVENT, )
-RETURNS_STATUS(clEnqueueNDRangeKernel, EVENT, mark_launch((Word *)a8))
+RETURNS_STATUS(clEnqueueNDRangeKernel, a8 ? EVENT : NONE, mark_launch((Word *)a8))
 
 RETURNS_OBJECT(clCreateContext, CONTEXT, a5, )
 RETURNS_OBJECT(clCreateCommandQueue, QUEUE, a3, )

@@ -2,6 +2,7 @@
 
 mod errors;
 mod filter_list;
+mod plans;
 mod properties;
 mod rules;
 

@@ -5,6 +5,7 @@ use std::ptr::{NonNull, null, null_mut};
 
 use anyhow::{Context as _, Result};
 use cl3::command_queue::*;
+use cl3::error_codes::{CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE};
 use cl3::memory::{CL_MAP_READ, CL_MAP_WRITE};
 use cl3::types::CL_NON_BLOCKING;
 
@@ -92,6 +93,13 @@ impl Queue {
                 )
             });
         }
+        // NVIDIA's driver wants the last row's padding inside the buffer too.
+        if [to, from].iter().any(|place| place.offset + size.1 * place.stride > place.buffer.size) {
+            let [last_to, last_from] = [to, from]
+                .map(|place| Place { offset: place.offset + (size.1 - 1) * place.stride, ..place });
+            self.copy(to, from, (size.0, size.1 - 1), after)?;
+            return self.copy(last_to, last_from, (size.0, 1), &[]);
+        }
         let origins = [from, to].map(|place| [place.offset, 0, 0]);
         let region = [size.0, size.1, 1];
         // SAFETY: the driver checks the ranges, and copies the three arrays at once.
@@ -171,6 +179,8 @@ impl Queue {
         })
     }
 
+    /// Gives an event only if `is_watched`.
+    ///
     /// # Safety
     /// The kernel's arguments must be set, and their buffers as large as the kernel takes them to be.
     pub unsafe fn launch(
@@ -178,21 +188,31 @@ impl Queue {
         kernel: &Kernel,
         (items, group): ([usize; 2], [usize; 2]),
         after: &[Event],
-    ) -> Result<Event> {
-        // SAFETY: the caller's promise.
-        enqueue("clEnqueueNDRangeKernel", after, |count, after| unsafe {
-            let (queue, kernel) = (self.0.raw, kernel.handle.raw);
-            enqueue_nd_range_kernel(
+        is_watched: bool,
+    ) -> Result<Option<Event>> {
+        // The function in `cl3::command_queue` always asks for an event.
+        let library = cl3::load_library().as_ref().ok().context("OpenCL is not loaded")?;
+        let mut event = null_mut();
+        let wanted = if is_watched { &raw mut event } else { null_mut() };
+        let status = with_list(after, |count, after| {
+            let (queue, kernel, items, group) =
+                (self.0.raw, kernel.handle.raw, items.as_ptr(), group.as_ptr());
+            library.clEnqueueNDRangeKernel(
                 queue,
                 kernel,
                 2,
                 null(),
-                items.as_ptr(),
-                group.as_ptr(),
+                items,
+                group,
                 count,
                 after,
+                wanted,
             )
-        })
+        });
+        match status.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
+            CL_SUCCESS => Ok(is_watched.then(|| Event::new(event))),
+            failure => Err(failure).named("clEnqueueNDRangeKernel"),
+        }
     }
 }
 
@@ -201,7 +221,10 @@ fn enqueue(
     after: &[Event],
     command: impl FnOnce(u32, *const RawEvent) -> Result<RawEvent, i32>,
 ) -> Result<Event> {
-    let after: Vec<RawEvent> = after.iter().map(Event::raw).collect();
-    let list = if after.is_empty() { null() } else { after.as_ptr() };
-    command(after.len() as u32, list).named(call).map(Event::new)
+    with_list(after, command).named(call).map(Event::new)
+}
+
+fn with_list<T>(events: &[Event], call: impl FnOnce(u32, *const RawEvent) -> T) -> T {
+    let events: Vec<RawEvent> = events.iter().map(Event::raw).collect();
+    call(events.len() as u32, if events.is_empty() { null() } else { events.as_ptr() })
 }

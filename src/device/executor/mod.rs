@@ -234,8 +234,9 @@ impl<T: Clone> Executor<T> {
         let InFlight { work, reports, .. } = flight;
         let mut run = Run { device, plan, stores, frames, moment, work, reports };
         let mut last = None;
-        for step in section.steps.iter_mut().filter(|step| holds(step.when)) {
-            last = Some(step.enqueue(&mut run, &std::mem::take(&mut after))?);
+        let mut steps = section.steps.iter_mut().filter(|step| holds(step.when)).peekable();
+        while let Some(step) = steps.next() {
+            last = step.enqueue(&mut run, &std::mem::take(&mut after), steps.peek().is_none())?;
         }
         self.queues.compute.flush()?;
 

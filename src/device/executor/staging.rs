@@ -1,24 +1,30 @@
 //! Copies a frame from foreign memory into a block, on several threads.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use anyhow::{Result, anyhow};
-use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 use super::inlet::Rows;
+use crate::device::lock;
 use crate::format::{Layout, VideoInfo};
 
-/// One thread copies about a quarter of what the bus carries.
-const MOST_THREADS: usize = 8;
+/// One server core copies about a tenth of what the bus carries.
+const MOST_HELPERS: usize = 11;
 
-/// Less than this is not worth waking a thread for.
-const BYTES_PER_TASK: usize = 256 << 10;
+/// Small enough to share a frame out evenly between threads that wake at different times.
+const BYTES_PER_TASK: usize = 128 << 10;
 
-static THREADS: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> = LazyLock::new(|| {
+/// A smaller frame is copied before a thread would wake.
+const BYTES_WORTH_SHARING: usize = 512 << 10;
+
+static HELPERS: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> = LazyLock::new(|| {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let name = |index| format!("clstream-copy{index}");
-    ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS)).thread_name(name).build()
+    ThreadPoolBuilder::new()
+        .num_threads((cores - 1).clamp(1, MOST_HELPERS))
+        .thread_name(name)
+        .build()
 });
 
 struct Task<'a> {
@@ -51,13 +57,19 @@ pub fn copy_frame(
             row_bytes,
         }));
     }
-    if layout.size <= 2 * BYTES_PER_TASK {
+    if layout.size < BYTES_WORTH_SHARING {
         tasks.into_iter().for_each(Task::run);
-    } else {
-        let threads =
-            THREADS.as_ref().map_err(|error| anyhow!("cannot start copying threads: {error}"))?;
-        threads.install(|| tasks.into_par_iter().for_each(Task::run));
+        return Ok(());
     }
+    // All are woken at once, and the caller works too: a parallel iterator wakes one from another.
+    let helpers =
+        HELPERS.as_ref().map_err(|error| anyhow!("cannot start copying threads: {error}"))?;
+    let tasks = Mutex::new(tasks.into_iter());
+    let work = || std::iter::from_fn(|| lock(&tasks).next()).for_each(Task::run);
+    helpers.in_place_scope(|scope| {
+        scope.spawn_broadcast(|_, _| work());
+        work();
+    });
     Ok(())
 }
 

@@ -53,24 +53,34 @@ impl ReadyStep {
         Ok(Self { label: step.label(), when: step.when, command })
     }
 
-    pub fn enqueue(&mut self, run: &mut Run, after: &[Event]) -> Result<Event> {
+    /// The last step of a run always gives an event.
+    pub fn enqueue(
+        &mut self,
+        run: &mut Run,
+        after: &[Event],
+        is_last: bool,
+    ) -> Result<Option<Event>> {
+        let is_watched = is_last || run.work.watches_every_command();
         let event = match &mut self.command {
-            Command::Launch { pass, kernel, sizes } => run.launch(pass, kernel, *sizes, after),
-            Command::Copy { from, to } => run.copy(run.place(*to), *from, after),
+            Command::Launch { pass, kernel, sizes } => {
+                run.launch(pass, kernel, *sizes, after, is_watched)
+            }
+            Command::Copy { from, to } => run.copy(run.place(*to), *from, after).map(Some),
             Command::ReadBack { read_back, packed, blocks } => {
-                run.read_back(read_back, packed, blocks, after)
+                run.read_back(read_back, packed, blocks, after).map(Some)
             }
         };
-        Ok(run.work.record_as(&self.label, event.with_context(|| self.label.clone())?))
+        let event = event.with_context(|| self.label.clone())?;
+        Ok(event.map(|event| run.work.record_as(&self.label, event)))
     }
 
     /// Launches one work-group, because some drivers finish compiling a kernel only then.
     pub fn warm_up(&mut self, run: &mut Run) -> Result<()> {
         if let Command::Launch { pass, kernel, sizes: (_, group) } = &mut self.command {
             let event = run
-                .launch(pass, kernel, (*group, *group), &[])
+                .launch(pass, kernel, (*group, *group), &[], true)
                 .with_context(|| self.label.clone())?;
-            run.work.record(event);
+            event.map(|event| run.work.record(event));
         }
         Ok(())
     }
@@ -101,7 +111,8 @@ impl<'a> Run<'a> {
         kernel: &mut Kernel,
         sizes: ([usize; 2], [usize; 2]),
         after: &[Event],
-    ) -> Result<Event> {
+        is_watched: bool,
+    ) -> Result<Option<Event>> {
         let mut index = 0;
         for arg in &pass.args {
             match arg {
@@ -126,7 +137,7 @@ impl<'a> Run<'a> {
             index += 1;
         }
         // SAFETY: each plane's shape lies within its buffer, and kernels keep to their planes.
-        unsafe { self.work.queues.compute.launch(kernel, sizes, after) }
+        unsafe { self.work.queues.compute.launch(kernel, sizes, after, is_watched) }
     }
 
     fn copy(&self, to: Place, from: Plane, after: &[Event]) -> Result<Event> {

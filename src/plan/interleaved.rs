@@ -1,0 +1,60 @@
+//! Stencils straight on an interleaved plane, which saves splitting and weaving it.
+
+use super::{Action, Image, Plane, Planner, Stencil, StencilPlanes};
+
+/// How far apart in samples a stencil's taps may lie, for the margins that its kernel keeps.
+const MOST_REACH: usize = 12;
+
+impl Planner {
+    /// Makes a plane of the output from the same plane of the input, if each of its components
+    /// either has been through one row of stencils or is untouched.
+    pub(super) fn stencilled_input_plane(&mut self, image: &Image, plane: usize) -> Option<Plane> {
+        let format = image.info.format;
+        let step = format.components_in(plane).next()?.1.step;
+        if format != self.plan.input.format || (step, format.shift) == (1, 0) {
+            return None;
+        }
+        let (mut stages, mut kept) = (Vec::new(), (1 << step) - 1);
+        for (index, component) in format.components_in(plane) {
+            let own = self.stencils_between(self.source.1[index], image.planes[index])?;
+            if component.step != step || !own.is_empty() && !stages.is_empty() && own != stages {
+                return None;
+            }
+            if !own.is_empty() {
+                (stages, kept) = (own, kept & !(1 << component.offset));
+            }
+        }
+        let fits = |stage: &Stencil| stage.reach.0 * step <= MOST_REACH;
+        if stages.is_empty() || !stages.iter().all(fits) || kept != 0 && !step.is_power_of_two() {
+            return None;
+        }
+
+        let mut from = self.source.0[plane];
+        for mut stage in stages {
+            let to = self.plane_like(from);
+            stage.stored_shift = format.shift;
+            let owner = std::mem::replace(&mut self.owner, stage.owner.clone());
+            let planes = vec![StencilPlanes { from, to, step, kept }];
+            self.add(Action::Stencil { stages: vec![stage], planes });
+            (self.owner, from) = (owner, to);
+        }
+        Some(from)
+    }
+
+    /// The stencils that lead from `first` to `last`, if nothing else does.
+    fn stencils_between(&self, first: Plane, mut last: Plane) -> Option<Vec<Stencil>> {
+        let [section] = &self.plan.sections[..] else { return None };
+        let mut found = Vec::new();
+        for step in section.steps.iter().rev() {
+            if let Action::Stencil { stages, planes } = &step.action
+                && planes[0].to == last
+                && step.when.is_none()
+                && step.only_for.is_none()
+            {
+                found.insert(0, stages[0].clone());
+                last = planes[0].from;
+            }
+        }
+        (last == first).then_some(found)
+    }
+}
