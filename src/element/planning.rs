@@ -77,21 +77,22 @@ impl ClFilter {
 
     /// On success, the next frame to come is the new chain's. On failure, nothing has changed.
     pub(super) fn change_chain(&self, text: String) -> Result<()> {
-        let news = guarded(|| {
-            let chain = Chain::parse(&text)?;
-            let mut planning = lock(&self.planning);
-            let mut news = News::default();
-            if let Some(state) = &mut *planning
-                && let Some(format) = state.format.clone()
-            {
-                let plan = chain.plan(&format.input)?;
-                ensure_same_output(&format.output, &plan.output)?;
-                self.stage.swap(state.build(&plan, &format)?)?;
-                news = self.adopt(state, plan);
-            }
-            self.store_chain(text, chain);
-            Ok(news)
-        })?;
+        guarded(|| self.swap_in(Chain::parse(&text)?, text))
+    }
+
+    pub(super) fn swap_in(&self, chain: Chain, text: String) -> Result<()> {
+        let mut planning = lock(&self.planning);
+        let mut news = News::default();
+        if let Some(state) = &mut *planning
+            && let Some(format) = state.format.clone()
+        {
+            let plan = chain.plan(&format.input)?;
+            ensure_same_output(&format.output, &plan.output)?;
+            self.stage.swap(state.build(&plan, &format)?)?;
+            news = self.adopt(state, plan);
+        }
+        self.store_chain(text, chain);
+        drop(planning);
         self.announce(news);
         Ok(())
     }

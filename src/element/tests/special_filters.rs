@@ -1,17 +1,21 @@
 //! Filters that hold frames back, change the stream, report or fail, each as small as can be.
 
+use std::cell::RefCell;
+use std::path::PathBuf;
+
 use gst::prelude::*;
 use gst::subclass::prelude::*;
 use gst::{BufferFlags, ClockTime, FlowError};
 use gst_video::VideoBufferFlags;
 use gst_video::prelude::*;
+use serde_json::{Value, json};
 
 use super::rig::*;
+use crate::chain::Chain;
 use crate::element::Element;
 use crate::filters::{Aspect, Filter};
 use crate::format::{Moment, VideoInfo};
 use crate::plan::{Fields, Image, Plane};
-use crate::stage::lock;
 
 /// Holds one frame back, and then shows the frame after it twice.
 static NEXT_TWICE: Filter = Filter {
@@ -47,11 +51,31 @@ static PANICS_AT_FRAME_3: Filter = Filter {
     ..Filter::PLAIN
 };
 
+thread_local!(static REPORT_FILE: RefCell<PathBuf> = RefCell::default());
+
+static REPORTS_ITS_SHADE: Filter = Filter {
+    plan: |_, input, planner| {
+        let describe = |bytes: &[u8], _: &Moment| {
+            let fields = json!({"shade": bytes[0], "halves": [0.5], "is_odd": bytes[0] % 2 == 1});
+            fields.as_object().unwrap().clone()
+        };
+        let file = REPORT_FILE.with_borrow(PathBuf::clone);
+        planner.read_back(input.planes[0], "shade", Some(file), describe);
+        Ok(input.clone())
+    },
+    ..Filter::PLAIN
+};
+
 /// No text names these filters, so one takes the place of a `null`.
+fn swap_in(rig: &Rig, filter: &'static Filter) -> anyhow::Result<()> {
+    let mut chain = Chain::parse("null")?;
+    chain.links[0].filter = filter;
+    rig.filter.downcast_ref::<Element>().unwrap().imp().swap_in(chain, "null".into())
+}
+
 fn rig_with(filter: &'static Filter) -> Rig {
-    let rig = Rig::new("null");
-    let element = rig.filter.downcast_ref::<Element>().unwrap();
-    lock(&element.imp().settings).chain.links[0].filter = filter;
+    let rig = Rig::new("");
+    swap_in(&rig, filter).unwrap();
     rig
 }
 
@@ -171,4 +195,49 @@ fn a_panic_fails_the_stream_and_no_later_frame_leaves() {
     assert_eq!(rig.shades(), [0, 1, 2]);
     let errors = rig.errors();
     assert!(errors.len() == 1 && errors[0].message().contains("as planned"), "{errors:?}");
+}
+
+#[test]
+fn a_live_change_first_gives_up_the_held_frame() {
+    let rig = rig_with(&NEXT_TWICE).start(GRAY);
+    rig.push_gray(0..2);
+    swap_in(&rig, &NEXT_TWICE).unwrap();
+    rig.push_gray(2..4);
+    assert_eq!(rig.shades(), [1, 1, 1, 1, 3, 3, 3, 3]);
+    let times = rig.frames().into_iter().map(|frame| frame.pts().unwrap());
+    assert!(times.eq((0..8).map(|number| FRAME_TIME / 2 * number)));
+}
+
+#[test]
+fn reports_go_to_the_bus_and_to_a_file_that_changes_do_not_empty() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "from an earlier run\n").unwrap();
+    REPORT_FILE.set(file.path().into());
+    let rig = rig_with(&REPORTS_ITS_SHADE).start(GRAY);
+    rig.push_gray([1]);
+    assert_eq!(rig.change(""), None);
+    rig.push_gray([2]);
+    swap_in(&rig, &REPORTS_ITS_SHADE).unwrap();
+    rig.push_gray([3]);
+    rig.set_caps("video/x-raw,format=GRAY8,width=8,height=16,framerate=25/1");
+    rig.push_gray([4]);
+    assert_eq!(rig.shades(), [1, 2, 3, 4]);
+
+    let lines = std::fs::read_to_string(&file).unwrap();
+    let shade = |line| serde_json::from_str::<Value>(line).unwrap()["shade"].clone();
+    assert_eq!(Vec::from_iter(lines.lines().map(shade)), [1, 3, 4]);
+    let messages = rig.messages(gst::MessageType::Element);
+    let first: gst::Structure = "shade,shade=(gint64)1,halves=<0.5>,is_odd=true".parse().unwrap();
+    assert_eq!((messages.len(), messages[0].structure()), (3, Some(&*first)));
+}
+
+#[test]
+fn a_change_whose_report_cannot_be_written_is_refused() {
+    let folder = tempfile::TempDir::new().unwrap();
+    REPORT_FILE.set(folder.path().join("missing/report.jsonl"));
+    let rig = Rig::new(&adding(10)).start(GRAY);
+    let refusal = swap_in(&rig, &REPORTS_ITS_SHADE).unwrap_err().to_string();
+    assert!(refusal.contains("cannot write") && refusal.contains("report.jsonl"), "{refusal}");
+    rig.push_gray([1]);
+    assert_eq!(rig.shades(), [11]);
 }
