@@ -3,6 +3,7 @@
 mod bench_command;
 mod device;
 mod docs;
+mod files;
 mod filters;
 mod filters_command;
 mod live;

@@ -67,9 +67,6 @@ impl Filtering {
     /// A `clfilter` with this chain, device and depth.
     pub fn element(&self) -> Result<gst::Element> {
         Chain::parse(&self.chain)?;
-        if gst::ElementFactory::find("clfilter").is_none() {
-            return parts::make("identity");
-        }
         let filter = parts::make("clfilter")?;
         filter.set_property("chain", &self.chain);
         filter.set_property("depth", self.depth);

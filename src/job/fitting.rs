@@ -52,6 +52,13 @@ pub fn bin(
     Ok(bin.upcast())
 }
 
+/// An element that takes any stream and passes it on, for `watch` to put probes on its sink pad.
+pub fn passage(watch: impl FnOnce(&gst::Pad)) -> Result<gst::Element> {
+    let passage = bin(|_| Ok(Some(Vec::new())))?;
+    watch(&parts::pad(&passage, "sink")?);
+    Ok(passage)
+}
+
 fn refill(bin: &gst::Bin, mut row: Vec<gst::Element>) -> Result<()> {
     if row.is_empty() {
         row.push(parts::make("identity")?);

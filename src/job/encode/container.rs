@@ -59,16 +59,31 @@ impl Container {
         }
     }
 
-    /// A live muxer writes as it goes, so that what it has written plays without an ending.
-    pub fn muxer(self, pace: Pace) -> Result<gst::Element> {
-        let factory = match self {
+    fn factory(self) -> &'static str {
+        match self {
             Self::Mp4 => "mp4mux",
             Self::Mov => "qtmux",
             Self::Matroska => "matroskamux",
             Self::WebM => "webmmux",
             Self::MpegTs => "mpegtsmux",
             Self::Flv => "flvmux",
-        };
+        }
+    }
+
+    /// The formats that the muxer takes for a kind of track.
+    pub fn accepted(self, kind: TrackKind) -> gst::Caps {
+        // Not from an element: webmmux's templates are floating, and a look would free them.
+        let templates =
+            gst::ElementFactory::find(self.factory()).map(|it| it.static_pad_templates());
+        let template = templates
+            .into_iter()
+            .flatten()
+            .find(|it| it.name_template() == self.pad_template(kind));
+        template.map_or_else(gst::Caps::new_empty, |template| template.caps())
+    }
+
+    /// A live muxer writes as it goes, so that what it has written plays without an ending.
+    pub fn muxer(self, pace: Pace) -> Result<gst::Element> {
         let properties: &[_] = match (self, pace) {
             (Self::Mp4 | Self::Mov, Pace::Live) => &[("fragment-duration", "500")],
             // The default of 1800 would round an edit list to half a millisecond.
@@ -77,7 +92,7 @@ impl Container {
             (Self::Flv, _) => &[("streamable", "true")],
             _ => &[],
         };
-        parts::make_with(factory, properties)
+        parts::make_with(self.factory(), properties)
     }
 
     /// The name of the muxer's pad template for a kind of track.

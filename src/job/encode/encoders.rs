@@ -173,10 +173,11 @@ fn vp9(tuning: &Tuning) -> Properties {
     all.extend(match tuning.bitrate {
         Some(bitrate) => properties!["target-bitrate" = u64::from(bitrate) * 1000],
         // vp9enc has no pure constant quality: this is its constrained one, with no real limit.
+        // It would spend that on key frames, but for the least quantizer.
         None => properties![
             "end-usage" = "cq",
             "cq-level" = tuning.quality,
-            "min-quantizer" = 0,
+            "min-quantizer" = tuning.quality * 2 / 3,
             "target-bitrate" = 1_000_000_000
         ],
     });

@@ -7,7 +7,7 @@ mod settings;
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use gst::prelude::*;
 use gst_video::VideoInfo;
 
@@ -66,6 +66,7 @@ fn feed(
     let (right, bottom) = (width % 2, height % if stream.is_interlaced() { 4 } else { 2 });
     if right + bottom > 0 {
         let (even_width, even_height) = (width - right, height - bottom);
+        ensure!(even_width * even_height > 0, "{width}x{height} is too small for 4:2:0 video");
         observer.notice(&format!(
             "4:2:0 video needs an even size: {width}x{height} is cropped to {even_width}x{even_height}"
         ));
@@ -82,6 +83,7 @@ fn parser_after(encoder: &gst::Element, pace: Pace) -> Result<Option<gst::Elemen
     match caps.structure(0).map(|structure| structure.name().as_str()) {
         Some("video/x-h264") => parts::make_with("h264parse", &repeat_headers).map(Some),
         Some("video/x-h265") => parts::make_with("h265parse", &repeat_headers).map(Some),
+        Some("video/x-vp9") => parts::make("vp9parse").map(Some),
         Some("video/x-av1") => parts::make("av1parse").map(Some),
         _ => Ok(None),
     }

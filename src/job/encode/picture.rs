@@ -66,7 +66,7 @@ pub fn conversion(from: &gst::Caps, to: &gst::Caps) -> Result<Vec<gst::Element>>
     let (have, want) = (VideoInfo::from_caps(from)?, VideoInfo::from_caps(to)?);
     let mut row = Vec::new();
     if have.format() != want.format() || have.colorimetry() != want.colorimetry() {
-        row.push(parts::make_with("videoconvert", &[("n-threads", "0"), ("dither", "none")])?);
+        row.push(converter(&have, &want)?);
     }
     if (have.width(), have.height(), have.par()) != (want.width(), want.height(), want.par()) {
         let scaler = parts::make_with("videoscale", &[("n-threads", "0"), ("method", "catrom")])?;
@@ -86,6 +86,24 @@ pub fn conversion(from: &gst::Caps, to: &gst::Caps) -> Result<Vec<gst::Element>>
         row.push(parts::caps_filter(&wanted.build())?);
     }
     Ok(row)
+}
+
+fn converter(have: &VideoInfo, want: &VideoInfo) -> Result<gst::Element> {
+    let converter = parts::make_with("videoconvert", &[("n-threads", "0"), ("dither", "none")])?;
+    let tags = have.colorimetry();
+    if have.is_gray() && want.is_yuv() && tags.range() != want.colorimetry().range() {
+        // videoconvert changes the range only along with the matrix. To gray, all are alike.
+        let other = VideoColorimetry::new(
+            tags.range(),
+            VideoColorMatrix::Fcc,
+            tags.transfer(),
+            tags.primaries(),
+        );
+        parts::edit_caps(&parts::pad(&converter, "sink")?, move |caps| {
+            caps.make_mut().set("colorimetry", other.to_string());
+        });
+    }
+    Ok(converter)
 }
 
 /// The displayed width over the height.

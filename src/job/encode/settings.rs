@@ -4,8 +4,9 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+use gst::prelude::*;
 
-use super::Container;
+use super::{Container, TrackKind};
 use crate::error::{did_you_mean, usage};
 use crate::job::parts;
 
@@ -83,7 +84,7 @@ impl Encoding {
     /// Refuses what is wrong whatever the stream turns out to be.
     pub fn check(&self, container: Container) -> Result<()> {
         if let Some(custom) = &self.custom {
-            return custom.make().map(drop);
+            return custom.check(container);
         }
         let codec = self.codec.unwrap_or(container.codecs()[0]);
         if !container.codecs().contains(&codec) {
@@ -129,8 +130,16 @@ impl FromStr for CustomEncoder {
 }
 
 impl CustomEncoder {
+    fn check(&self, container: Container) -> Result<()> {
+        let made = parts::pad(&self.make()?, "src")?.pad_template_caps();
+        let accepted = container.accepted(TrackKind::Video);
+        if made.iter().any(|made| accepted.iter().any(|it| it.name() == made.name())) {
+            return Ok(());
+        }
+        Err(usage(format!("{} cannot hold what {} makes", container.name(), self.factory)))
+    }
+
     pub fn make(&self) -> Result<gst::Element> {
-        use gst::prelude::*;
         let kind = gst::ElementFactoryType::VIDEO_ENCODER;
         let encoders = gst::ElementFactory::factories_with_type(kind, gst::Rank::NONE);
         let names: Vec<_> = encoders.iter().map(|factory| factory.name()).collect();

@@ -1,7 +1,7 @@
 //! Building a file job's pipeline around its opened input.
 //!
 //! ```text
-//! video queue -> decoder -> queue -> prepare -> clfilter -> tee -> each output
+//! video queue -> decoder -> prepare -> queue -> clfilter -> tee -> each output
 //! other queue -> tee -> each output in a container
 //! ```
 
@@ -13,6 +13,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use gst::prelude::*;
 
+use super::bottleneck::Bottleneck;
 use super::media::Media;
 use super::outlet::Outlet;
 use super::timeline::Timeline;
@@ -37,8 +38,7 @@ pub struct Assembly<'a> {
 pub struct Assembled {
     /// The decoder's name, or the name of the format that we read ourselves.
     pub decoder: String,
-    /// The queue before the filter.
-    pub decoded: gst::Element,
+    pub bottleneck: Arc<Bottleneck>,
     pub outlets: Vec<Outlet>,
     pub timeline: Arc<Timeline>,
 }
@@ -68,22 +68,30 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    /// Adds everything to the pipeline, in the null state.
+    /// Adds all else to the pipeline, which holds the input and `filter`, in the null state.
     pub fn build(self, filter: &gst::Element) -> Result<Assembled> {
         let (decoder, mut row) = self.decoding()?;
-        let decoded = parts::queue(DECODED_FRAMES)?;
-        self.timeline.time_video(&parts::pad(&decoded, "sink")?, self.media.pacing);
-        let tee = parts::make("tee")?;
-        row.extend([decoded.clone(), prepare::element(self.media, self.job.input_colour)?]);
+        let (decoded, tee) = (parts::queue(DECODED_FRAMES)?, parts::make("tee")?);
+        let prepare = prepare::element(self.media, self.job.input_colour)?;
+        let first_after_decoder = row.len();
         if self.media.turn.is_some() {
+            // Turning is as much work as decoding, so it gets its own thread.
             row.push(parts::queue(DECODED_FRAMES)?);
         }
-        row.extend([filter.clone(), tee.clone()]);
+        row.extend([prepare, decoded.clone()]);
+        self.timeline
+            .time_video(&parts::pad(&row[first_after_decoder], "sink")?, self.media.pacing);
         self.extend(&self.media.video.queue, &row)?;
+        decoded.link_pads_full(None, filter, None, gst::PadLinkCheck::HIERARCHY)?;
+        self.extend(filter, std::slice::from_ref(&tee))?;
         let outlets = self.job.outputs.iter().map(|output| Outlet::build(&self, output));
         let outlets = outlets.collect::<Result<Vec<_>>>()?;
         outlets.iter().try_for_each(|outlet| tee.link(&outlet.entry))?;
-        Ok(Assembled { decoder, decoded, outlets, timeline: self.timeline })
+        let filtered = parts::pad(&tee, "sink")?;
+        mention_interlacing(&filtered, Arc::clone(self.observer));
+        let queues = outlets.iter().filter_map(Outlet::queue).cloned().collect();
+        let bottleneck = Bottleneck::watch(&filtered, decoded, queues);
+        Ok(Assembled { decoder, bottleneck, outlets, timeline: self.timeline })
     }
 
     pub fn is_cut(&self) -> bool {
@@ -129,4 +137,16 @@ impl<'a> Assembly<'a> {
             None => ("raw".into(), Vec::new()),
         })
     }
+}
+
+fn mention_interlacing(filtered: &gst::Pad, observer: Arc<dyn Observer>) {
+    let mut observer = Some(observer);
+    parts::edit_caps(filtered, move |caps| {
+        let is_interlaced =
+            gst_video::VideoInfo::from_caps(caps).is_ok_and(|it| it.is_interlaced());
+        if let Some(observer) = observer.take_if(|_| is_interlaced) {
+            observer
+                .notice("the video is interlaced, and stays so; the filter `yadif` deinterlaces");
+        }
+    });
 }

@@ -15,6 +15,10 @@ const AAC_DELAY: Nanos = 1024;
 const AAC_RATES: [i32; 12] =
     [8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 64000, 88200, 96000];
 
+/// The usual speakers for 3 to 8 channels. Given others, such as 5.1 with side speakers, the Opus
+/// encoder falls back to mono, and few players take what the AAC encoder writes.
+const SURROUND_LAYOUTS: [u64; 6] = [0x7, 0x33, 0x37, 0x3f, 0xd0f, 0xc3f];
+
 pub struct Carriage {
     /// The elements between the track's queue and the muxer's.
     pub row: Vec<gst::Element>,
@@ -29,11 +33,10 @@ pub fn carry(
     track: &Track,
     kind: TrackKind,
     container: Container,
-    muxer: &gst::Element,
+
     zero: Nanos,
 ) -> Result<Carriage> {
-    let template = muxer.pad_template(container.pad_template(kind));
-    let accepted = template.map_or_else(gst::Caps::new_empty, |template| template.caps().clone());
+    let accepted = container.accepted(kind);
     match kind {
         TrackKind::Audio => audio(track, container, &accepted, zero),
         _ => text(track, container, &accepted),
@@ -47,7 +50,9 @@ fn audio(
     zero: Nanos,
 ) -> Result<Carriage> {
     let rate = track.field::<i32>("rate").filter(|_| track.packets > 0 || !track.is_over);
-    let (Some(caps), Some(rate)) = (&track.caps, rate) else { bail!("it is empty") };
+    let (Some(caps), Some(rate)) = (&track.caps, rate) else {
+        bail!(if track.is_over { "it is empty" } else { "it is empty, or begins far too late" })
+    };
     let is_aac = track.media_type() == "audio/mpeg" && track.field::<i32>("mpegversion") != Some(1);
     let row = if is_aac && track.field::<String>("stream-format").as_deref() != Some("loas") {
         let fits = container != Container::WebM;
@@ -69,17 +74,21 @@ fn reframed_aac(caps: &gst::Caps, accepted: &gst::Caps) -> Result<Vec<gst::Eleme
     if caps.is_subset(accepted) {
         return Ok(Vec::new());
     }
-    let relabel = fitting::bin(|_| Ok(Some(Vec::new())))?;
-    parts::edit_caps(&parts::pad(&relabel, "sink")?, |caps| caps.make_mut().set("mpegversion", 4));
+    let as_mpeg4 = |caps: &mut gst::Caps| caps.make_mut().set("mpegversion", 4);
+    let relabel = fitting::passage(|pad| parts::edit_caps(pad, as_mpeg4))?;
     Ok(vec![relabel, parts::make("aacparse")?])
 }
 
 fn converted_audio(track: &Track, container: Container, rate: i32) -> Result<Carriage> {
     let is_opus = container == Container::WebM;
-    let channels = track.field::<i32>("channels").unwrap_or(2).clamp(1, 8);
+    let channels =
+        track.field::<i32>("channels").unwrap_or(2).clamp(1, if is_opus { 8 } else { 6 });
     let bitrate = (64_000 * channels).max(96_000).to_string();
     let rate = if AAC_RATES.contains(&rate) && !is_opus { rate } else { 48_000 };
-    let wanted = gst::Caps::builder("audio/x-raw").field("rate", rate).build();
+    let wanted = gst::Caps::builder("audio/x-raw").field("rate", rate).field("channels", channels);
+    let layout =
+        SURROUND_LAYOUTS.get((channels as usize).wrapping_sub(3)).copied().map(gst::Bitmask);
+    let wanted = wanted.field_if_some("channel-mask", layout).build();
     let mut row = Vec::from_iter(decode::decoder_for(track, false)?);
     row.extend([
         parts::make("audioconvert")?,
@@ -99,16 +108,17 @@ fn text(track: &Track, container: Container, accepted: &gst::Caps) -> Result<Car
     let is_text = is_styled || track.media_type() == "text/x-raw";
     // WebM's muxer offers Matroska's subtitles, which no WebM player reads.
     let is_held = |caps: &gst::Caps| container != Container::WebM && caps.is_subset(accepted);
-    if is_held(caps) && track.media_type() != "application/x-subtitle-unknown" {
-        return Ok(Carriage { row: Vec::new(), converted_to: None, placing });
-    }
-    if !is_text || !is_held(&subtitles::plain_caps()) {
+    let is_copied = is_held(caps) && track.media_type() != "application/x-subtitle-unknown";
+    if !is_copied && !(is_text && is_held(&subtitles::plain_caps())) {
         bail!("it cannot be written to {}", container.name());
     }
-    let unmark = fitting::bin(|_| Ok(Some(Vec::new())))?;
-    let is_subrip = container == Container::Matroska;
-    subtitles::unmark(&parts::pad(&unmark, "sink")?, is_subrip);
-    let parser = is_styled.then(|| parts::make("ssaparse")).transpose()?;
-    let converted_to = (!is_subrip).then_some("plain text");
-    Ok(Carriage { row: parser.into_iter().chain([unmark]).collect(), converted_to, placing })
+    let (mut row, is_subrip) = (Vec::new(), container == Container::Matroska);
+    if !is_copied {
+        row.push(fitting::passage(|pad| subtitles::unmark(pad, is_styled, is_subrip))?);
+    }
+    if container.has_edit_lists() {
+        row.push(fitting::passage(subtitles::fill_pauses)?);
+    }
+    let converted_to = (!is_copied && !is_subrip).then_some("plain text");
+    Ok(Carriage { row, converted_to, placing })
 }

@@ -1,10 +1,10 @@
 //! Choosing decoders.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use gst::prelude::*;
 
 use super::media::Media;
-use super::track::Track;
+use super::track::{Track, codec_name};
 use crate::job::endpoint::FileFormat;
 use crate::job::{Job, Output, parts};
 
@@ -42,10 +42,12 @@ pub fn decoder_for(track: &Track, wants_hardware: bool) -> Result<Option<gst::El
     let mut usable: Vec<_> = all.into_iter().filter(is_usable).collect();
     usable.sort_by_key(|factory| std::cmp::Reverse((is_hardware(factory), factory.rank())));
     let decoder = usable.iter().find_map(|factory| factory.create().build().ok());
-    decoder.map(Some).with_context(|| {
-        let likely = if track.media_type() == "video/x-av1" { "av1dec" } else { "avdec_" };
-        format!("no decoder for {} is installed. {}", track.codec(), parts::install_hint(likely))
-    })
+    decoder.map(Some).ok_or_else(|| missing_decoder(caps))
+}
+
+pub fn missing_decoder(caps: &gst::Caps) -> anyhow::Error {
+    let likely = if caps.iter().any(|it| it.name() == "video/x-av1") { "av1dec" } else { "avdec_" };
+    anyhow!("no decoder for {} is installed. {}", codec_name(caps), parts::install_hint(likely))
 }
 
 fn any_framing(caps: &gst::Caps) -> gst::Caps {

@@ -8,12 +8,12 @@ use anyhow::{Context, Result, anyhow, bail};
 use gst::prelude::*;
 use gst_video::VideoOrientationMethod as Turn;
 
-use super::mp4;
 use super::rate::pacing_of;
 use super::source::{self, FrameSource, Request, Source};
 use super::survey::Survey;
 use super::timeline::{Nanos, Pacing, SECOND, clock_time, frame_time, nanos};
 use super::track::Track;
+use super::{decode, mp4};
 use crate::error::usage;
 use crate::job::encode::TrackKind;
 use crate::job::frames::{self, DEFAULT_RATE};
@@ -44,6 +44,8 @@ pub struct Media {
 
 struct Demuxed {
     survey: Survey,
+    /// `None` for a bare stream.
+    demuxer: Option<String>,
     file: Option<File>,
     known_tracks: usize,
 }
@@ -67,6 +69,7 @@ impl Media {
             }
             Source::File(file) => {
                 let element = source::file_element(&file)?;
+                mp4::withhold_duration(&file, &parts::pad(&element, "src")?);
                 pipeline.add(&element)?;
                 (element, Some(file))
             }
@@ -81,7 +84,8 @@ impl Media {
             .and_then(|survey| Ok((survey.tracks(pipeline, session, patience)?, survey)));
         let (tracks, survey) = surveyed.map_err(|error| unreadable(job, file.as_ref(), error))?;
         let Some(tracks) = tracks else { return Ok(None) };
-        let demuxed = Demuxed { survey, file, known_tracks: tracks.len() };
+        let demuxed =
+            Demuxed { demuxer: survey.demuxer(), survey, file, known_tracks: tracks.len() };
         Self::of_tracks(tracks, demuxed, job, session.observer.as_ref()).map(Some)
     }
 
@@ -100,7 +104,7 @@ impl Media {
         let rate = counted_rate.unwrap_or(DEFAULT_RATE.into());
         let zero = job.start.map_or(0, nanos);
         Ok(Self {
-            video: Track::new(queue),
+            video: Track::new(queue, None),
             others: Vec::new(),
             reader: Some(source.kind),
             pacing: Pacing { rate, is_counted: counted_rate.is_some() },
@@ -113,26 +117,34 @@ impl Media {
     }
 
     fn of_tracks(
-        tracks: Vec<Track>,
+        mut tracks: Vec<Track>,
         demuxed: Demuxed,
         job: &Job,
         observer: &dyn Observer,
     ) -> Result<Self> {
+        // The demuxers' own order, which parsebin has changed.
+        tracks.sort_by(|a, b| a.stream_id.cmp(&b.stream_id));
         let (videos, others): (Vec<_>, Vec<_>) =
             tracks.into_iter().partition(|track| track.kind() == Some(TrackKind::Video));
         let video = choose_video(videos, &others, job, observer)?;
-        let pacing = pacing_of(&video, demuxed.survey.demuxer().is_some(), job, observer);
+        let pacing = pacing_of(&video, demuxed.demuxer.is_some(), job, observer);
         let audio = others.iter().filter(|track| track.kind() == Some(TrackKind::Audio));
         let origin = audio.chain([&video]).filter_map(Track::begins).min().unwrap_or(0).max(0);
         let start = job.start.map_or(0, nanos);
         let zero = if pacing.is_counted { start } else { origin + start };
-        let declared = declared_end(&video).filter(|_| !pacing.is_counted);
+        let declared = demuxed
+            .file
+            .as_ref()
+            .and_then(mp4::duration)
+            .or_else(|| declared_end(&video))
+            .filter(|_| !pacing.is_counted);
+        let is_sought = start > 2 * SEEK_MARGIN && demuxed.seek(&video, zero - SEEK_MARGIN);
         let number = |index: usize| {
             others[..index].iter().filter(|it| it.kind() == others[index].kind()).count()
         };
         Ok(Self {
             turn: turn_of(&video, &demuxed),
-            zero: if start > 2 * SEEK_MARGIN { demuxed.seek(&video, zero) } else { zero },
+            zero: if is_sought { SEEK_MARGIN } else { zero },
             duration: declared.map(|end| clock_time(end - zero)),
             others: others
                 .iter()
@@ -159,6 +171,9 @@ impl Media {
     /// Warns of what went missing from an input that was read to its end.
     pub fn warn_of_losses(&self, observer: &dyn Observer) {
         let Some(demuxed) = &self.demuxed else { return };
+        for caps in demuxed.survey.unknown_formats() {
+            observer.warning(&format!("a track is left out: {}", decode::missing_decoder(&caps)));
+        }
         let tracks = demuxed.survey.latest();
         for track in &tracks[demuxed.known_tracks..] {
             observer.warning(&format!(
@@ -175,27 +190,27 @@ impl Media {
 }
 
 impl Demuxed {
-    /// Skips to just before a running time, and returns what that time is called afterwards.
-    fn seek(&self, video: &Track, time: Nanos) -> Nanos {
-        let is_indexed = self.survey.demuxer().is_some_and(|name| INDEXED.contains(&name.as_str()));
-        let target = clock_time(time - SEEK_MARGIN + stream_time_skew(video));
+    /// Goes to a running time, which is 0 from then on, if the input can.
+    fn seek(&self, video: &Track, time: Nanos) -> bool {
+        let is_indexed = self.demuxer.as_deref().is_some_and(|name| INDEXED.contains(&name));
+        let target = clock_time(time + stream_time_skew(video));
         let flags = gst::SeekFlags::FLUSH | gst::SeekFlags::ACCURATE;
         let seek = gst::event::Seek::new(
             1.0,
             flags,
             gst::SeekType::Set,
             Some(target),
-            gst::SeekType::None,
+            gst::SeekType::Set,
             gst::ClockTime::NONE,
         );
         let pad = video.queue.static_pad("sink").filter(|_| is_indexed && self.file.is_some());
-        if pad.is_some_and(|pad| pad.push_event(seek)) { SEEK_MARGIN } else { time }
+        pad.is_some_and(|pad| pad.push_event(seek))
     }
 
     fn is_cut_short(&self, tracks: &[Track], declared_end: Option<Nanos>) -> bool {
         const TRANSPORT_PACKETS: [u64; 3] = [188, 192, 204];
         let length = self.file.as_ref().and_then(|file| file.metadata().ok()).map(|it| it.len());
-        match (self.survey.demuxer().as_deref(), &self.file) {
+        match (self.demuxer.as_deref(), &self.file) {
             (Some("qtdemux"), Some(file)) => mp4::is_cut_short(file),
             (Some("tsdemux"), _) => {
                 length.is_some_and(|length| TRANSPORT_PACKETS.iter().all(|size| length % size != 0))
@@ -261,8 +276,7 @@ fn declared_end(video: &Track) -> Option<Nanos> {
 }
 
 fn turn_of(video: &Track, demuxed: &Demuxed) -> Option<Turn> {
-    let file =
-        demuxed.file.as_ref().filter(|_| demuxed.survey.demuxer().as_deref() == Some("qtdemux"));
+    let file = demuxed.file.as_ref().filter(|_| demuxed.demuxer.as_deref() == Some("qtdemux"));
     let id = video.stream_id.as_ref().and_then(|id| id.rsplit('/').next()?.parse().ok());
     let in_matrix = file.zip(id).and_then(|(file, id)| mp4::orientation(file, id));
     in_matrix.or_else(|| turn_in(&video.tags))

@@ -1,6 +1,7 @@
 //! `run` from a file or a pipe to files or a pipe: every frame is kept, and nothing is paced.
 
 mod assembly;
+mod bottleneck;
 mod carry;
 mod checks;
 mod decode;
@@ -9,6 +10,7 @@ mod monitor;
 mod mp4;
 mod mux;
 mod outlet;
+mod parsing;
 mod playback;
 mod prepare;
 mod rate;
@@ -17,6 +19,8 @@ mod subtitles;
 mod survey;
 mod tags;
 mod target;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod track;
 
@@ -75,6 +79,9 @@ impl Attempt<'_> {
     fn transcode(&mut self, pipeline: &gst::Pipeline, session: &mut Session) -> Result<Ending> {
         let (job, observer) = (self.job, Arc::clone(&session.observer));
         let filter = job.filtering.element()?;
+        pipeline.add(&filter)?;
+        // This opens the device, whose faults should be known before any file is.
+        session::set_state(pipeline, gst::State::Ready)?;
         let Some(media) = Media::open(job, pipeline, session, INPUT_PATIENCE)? else {
             return Ok(Ending::Interrupted);
         };

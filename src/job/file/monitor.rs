@@ -9,7 +9,9 @@ use gst::prelude::*;
 use gst_video::VideoInfo;
 
 use super::assembly::Assembled;
+use super::bottleneck::Stage;
 use super::media::Media;
+use super::outlet::Outlet;
 use super::track::Track;
 use super::{INPUT_PATIENCE, is_repeatable};
 use crate::job::encode::TrackKind;
@@ -21,8 +23,6 @@ use crate::job::{Job, Observer, Progress, faults, parts};
 /// before it gives one out.
 const WORK_PATIENCE: Duration = Duration::from_secs(600);
 
-const STAGES: [&str; 3] = ["decoding", "filtering", "encoding"];
-
 pub struct Monitor<'a> {
     job: &'a Job,
     media: &'a Media,
@@ -32,9 +32,6 @@ pub struct Monitor<'a> {
     has_ended_subtitles: bool,
     warnings: HashSet<String>,
     frames: u64,
-    /// How often each of the stages was found to be the slowest.
-    slowest: [u64; 3],
-    is_starved: bool,
     pub has_failed_to_write: bool,
 }
 
@@ -54,8 +51,7 @@ impl<'a> Monitor<'a> {
             has_ended_subtitles: false,
             warnings: HashSet::new(),
             frames: 0,
-            slowest: [0; 3],
-            is_starved: true,
+
             has_failed_to_write: false,
         }
     }
@@ -80,37 +76,12 @@ impl<'a> Monitor<'a> {
 
     pub fn summary(&self, report: &Report) -> String {
         let Report { filter, seconds, fps, .. } = report;
-        let counts = format!(
-            "{} frames in, {} out, in {seconds:.1} s ({fps:.0} fps)",
-            filter.frames_in, filter.frames_out
-        );
-        match self.bottleneck() {
-            Some(stage) => format!("{counts}; the bottleneck was {stage}"),
-            None => counts,
-        }
-    }
-
-    fn bottleneck(&self) -> Option<&'static str> {
-        STAGES
-            .into_iter()
-            .zip(self.slowest)
-            .filter(|&(_, count)| count > 0)
-            .max_by_key(|&(_, count)| count)
-            .map(|(stage, _)| stage)
-    }
-
-    /// Frames pile up in front of the slowest stage.
-    fn sample_queues(&mut self) {
-        let is_over = self.parts.timeline.is_video_over();
-        let is_waiting = parts::queue_level(&self.parts.decoded) > 0;
-        let stage = match self.parts.outlets.iter().any(|outlet| outlet.is_backed_up()) {
-            true => 2,
-            false if is_waiting => 1,
-            false if is_over => 2,
-            false => 0,
-        };
-        self.slowest[stage] += 1;
-        self.is_starved = stage == 0;
+        let (frames_in, frames_out) = (filter.frames_in, filter.frames_out);
+        let stage = self.parts.bottleneck.overall().name();
+        format!(
+            "{frames_in} frames in, {frames_out} out, in {seconds:.1} s ({fps:.0} fps); \
+             the bottleneck was {stage}"
+        )
     }
 }
 
@@ -127,9 +98,8 @@ impl Driver for Monitor<'_> {
     fn message(&mut self, message: &gst::Message) -> Result<Verdict> {
         match message.view() {
             gst::MessageView::Error(error) => {
-                let is_source = |outlet: &&super::outlet::Outlet| {
-                    message.src().is_some_and(|it| outlet.writes_with(it))
-                };
+                let is_source =
+                    |outlet: &&Outlet| message.src().is_some_and(|it| outlet.writes_with(it));
                 if let Some(outlet) = self.parts.outlets.iter().find(is_source) {
                     self.has_failed_to_write = true;
                     return Err(anyhow!(
@@ -139,6 +109,7 @@ impl Driver for Monitor<'_> {
                     ));
                 }
             }
+            gst::MessageView::Eos(_) => self.parts.bottleneck.finish(),
             gst::MessageView::Warning(warning) => {
                 // A damaged input gives the same warning at every frame.
                 if !self.warnings.insert(warning.error().message().into()) {
@@ -153,7 +124,7 @@ impl Driver for Monitor<'_> {
     fn tick(&mut self, report: &Report) -> Result<()> {
         self.announce(report, false);
         self.frames = report.filter.frames_out;
-        self.sample_queues();
+
         let timeline = &self.parts.timeline;
         if timeline.has_reached_end() && !std::mem::replace(&mut self.has_ended_subtitles, true) {
             // The next cue, which would end the track, may be hours away.
@@ -176,7 +147,9 @@ impl Driver for Monitor<'_> {
     }
 
     fn activity(&self) -> Option<(u64, Duration)> {
-        let own = if self.is_starved { INPUT_PATIENCE } else { WORK_PATIENCE };
+        let is_starved =
+            self.parts.bottleneck.now() == Stage::Decoding && !self.parts.timeline.is_video_over();
+        let own = if is_starved { INPUT_PATIENCE } else { WORK_PATIENCE };
         // The program at a pipe's other end may rest for as long as it likes.
         let patience = self.job.timeout.or(is_repeatable(self.job, self.media).then_some(own))?;
         Some((
@@ -187,6 +160,6 @@ impl Driver for Monitor<'_> {
 
     fn extend_report(&self, report: &mut Report) {
         report.extra.insert("decoder".into(), self.parts.decoder.clone().into());
-        report.extra.insert("bottleneck".into(), self.bottleneck().into());
+        report.extra.insert("bottleneck".into(), self.parts.bottleneck.overall().name().into());
     }
 }

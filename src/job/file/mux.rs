@@ -2,14 +2,15 @@
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result};
 use gst::prelude::*;
 
 use super::carry::{Carriage, carry};
 use super::media::Media;
-use super::timeline::{Nanos, Placing, Timeline};
+use super::mp4::Edit;
+use super::timeline::{Nanos, Placing, Reach};
 use super::track::Track;
 use super::{Assembly, tags};
 use crate::job::encode::{self, Container, Pace, TrackKind};
@@ -23,10 +24,19 @@ pub struct Muxed {
     /// Takes the raw video.
     pub encoder: gst::Element,
     pub sink: gst::Element,
-    /// For each track in the file, how much of its start is for an edit list to hide.
-    pub leads: Vec<Nanos>,
+    /// For each track of a file with edit lists: its lead, and where it has got to.
+    spans: Vec<(Nanos, Reach)>,
     /// What became of the other tracks, in a few words each.
     pub tracks: Vec<String>,
+}
+
+impl Muxed {
+    pub fn edits(&self) -> Vec<Edit> {
+        self.spans
+            .iter()
+            .map(|(lead, reach)| Edit { lead: *lead, end: reach.load(Relaxed) })
+            .collect()
+    }
 }
 
 struct Muxer<'a> {
@@ -57,23 +67,23 @@ pub fn build(
     muxer.element.link(&sink)?;
 
     let carried = muxer.carried_tracks(output);
-    let leads: Vec<_> = carried.iter().map(|(.., carriage)| carriage.placing.lead).collect();
+    let longest_lead = carried.iter().map(|(.., it)| it.placing.lead).max().unwrap_or(0);
     // Without an edit list to hide the audio's lead, everything starts that much later.
-    let common_shift = (!container.has_edit_lists() || needs_fragments)
-        .then(|| leads.iter().copied().max().unwrap_or(0));
+    let common_shift = (!container.has_edit_lists() || needs_fragments).then_some(longest_lead);
     let video_pad = muxer.join(&parts::pad(&encoder, "src")?, TrackKind::Video)?;
     parts::pad(&encoder, "src")?.set_offset(common_shift.unwrap_or(0));
     if container.has_edit_lists() {
         video_pad.set_property("trak-timescale", time_scale(media.pacing.rate));
     }
-    let tracks = summary(&carried);
+    let (tracks, mut spans) = (summary(&carried), vec![(0, assembly.timeline.video_reach())]);
     for (index, kind, carriage) in carried {
         let shift = common_shift.unwrap_or(carriage.placing.lead);
         let pad = muxer.join(&assembly.branch_of(index, &carriage.row)?, kind)?;
-        assembly.timeline.time_side_track(&pad, Placing { shift, ..carriage.placing });
+        let reach = assembly.timeline.time_side_track(&pad, Placing { shift, ..carriage.placing });
+        spans.push((carriage.placing.lead, reach));
     }
-    let leads = [0].into_iter().chain(leads).filter(|_| common_shift.is_none()).collect();
-    Ok(Muxed { encoder, sink, leads, tracks })
+    spans.retain(|_| common_shift.is_none());
+    Ok(Muxed { encoder, sink, spans, tracks })
 }
 
 impl Muxer<'_> {
@@ -87,7 +97,7 @@ impl Muxer<'_> {
                 Some(TrackKind::Audio) if !job.tracks.audio => continue,
                 Some(TrackKind::Subtitle) if !job.tracks.subtitles => continue,
                 Some(kind) => {
-                    let carriage = carry(track, kind, self.container, &self.element, media.zero);
+                    let carriage = carry(track, kind, self.container, media.zero);
                     (kind.name(), carriage.map(|carriage| (index, kind, carriage)))
                 }
                 None => ("data", Err(anyhow::anyhow!("it is not audio, video or subtitles"))),

@@ -50,12 +50,8 @@ impl Outlet {
         Ok(Self { output: output.clone(), target, entry: row.swap_remove(0), muxed })
     }
 
-    pub fn is_backed_up(&self) -> bool {
-        self.output != Output::Null && parts::queue_level(&self.entry) >= WAITING_FRAMES
-    }
-
-    pub fn holds_other_tracks(&self) -> bool {
-        self.muxed.is_some()
+    pub fn queue(&self) -> Option<&gst::Element> {
+        (self.output != Output::Null).then_some(&self.entry)
     }
 
     pub fn writes_with(&self, element: &gst::Object) -> bool {
@@ -71,8 +67,8 @@ impl Outlet {
 
     /// Completes the file once the pipeline has ended.
     pub fn into_target(self) -> Result<Target> {
-        if let Some(muxed) = &self.muxed {
-            mp4::hide_leads(self.target.file()?, &muxed.leads)?;
+        if let Some(edits) = self.muxed.as_ref().map(Muxed::edits).filter(|it| !it.is_empty()) {
+            mp4::correct(self.target.file()?, &edits)?;
         }
         Ok(self.target)
     }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use gst::prelude::*;
 
+use super::mp4;
 use crate::error::usage;
 use crate::format::PixelFormat;
 use crate::job::endpoint::FileFormat;
@@ -19,6 +20,9 @@ use crate::job::frames::{
 use crate::job::{Input, Job, Observer, faults, parts};
 
 const PICTURE_MAGICS: [&[u8]; 2] = [b"\x89PNG", b"\xff\xd8\xff"];
+
+/// Enough for the header of an MP4.
+const HEAD_BYTES: u64 = 512;
 
 pub enum Source {
     Frames(FrameSource),
@@ -87,7 +91,7 @@ impl Source {
         ensure!(!start.is_empty(), "it is empty");
         let length = Some(file.metadata()?).filter(|it| it.is_file()).map(|it| it.len());
         let named = paths.first().and_then(|path| FileFormat::of(path));
-        let input = BufReader::new(io::Cursor::new(start.clone()).chain(file.try_clone()?));
+        let mut input = BufReader::new(io::Cursor::new(start.clone()).chain(file.try_clone()?));
         let source = if start == Y4M_MAGIC {
             let reader = Y4mReader::new(input, observer)?;
             let rate = Some(gst_video::VideoInfo::from_caps(reader.caps())?.fps());
@@ -102,7 +106,10 @@ impl Source {
             let reader = Box::new(GifReader::new(input)?);
             FrameSource { reader, kind: "GIF", rate: None, count: None }
         } else if length.is_none() {
-            return Ok(Self::Pipe(Box::new(input)));
+            let mut head = Vec::new();
+            input.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+            mp4::withhold_piped_duration(&mut head);
+            return Ok(Self::Pipe(Box::new(io::Cursor::new(head).chain(input))));
         } else if named.is_some() && PICTURE_MAGICS.iter().any(|magic| start.starts_with(magic)) {
             let (rate, count) = (Some(DEFAULT_RATE.into()), Some(paths.len() as u64));
             FrameSource {

@@ -4,11 +4,12 @@
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use gst::prelude::*;
 
 use super::timeline::{Nanos, SECOND};
 use super::track::{SAMPLED_PACKETS, Track};
+use super::{decode, parsing};
 use crate::job::encode::TrackKind;
 use crate::job::{Session, faults, parts, session};
 
@@ -24,6 +25,8 @@ const LEAST_SPAN: Nanos = 2 * SECOND;
 /// After this much video, an audio track whose format is known is taken to start late.
 const AUDIO_WAIT: Nanos = 10 * SECOND;
 
+const NOT_VIDEO: &str = "it is not in a video format that GStreamer knows";
+
 const POLL: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
@@ -31,6 +34,8 @@ struct Findings {
     tracks: Vec<Track>,
     /// The probes that keep the packets in their queues.
     holds: Vec<(gst::Pad, gst::PadProbeId)>,
+    /// The formats for which nothing is installed.
+    unknown: Vec<gst::Caps>,
     is_full: bool,
     is_closed: bool,
 }
@@ -44,13 +49,11 @@ impl Survey {
     /// Starts to demux `source`, which is in the pipeline.
     pub fn begin(pipeline: &gst::Pipeline, source: &gst::Element) -> Result<Self> {
         let survey = Self { parser: parts::make("parsebin")?, shared: Arc::default() };
-        // A parser would drop the packets that an edit list hides, which the decoder needs.
-        survey.parser.connect("autoplug-continue", false, |arguments| {
-            let caps = arguments[2].get::<gst::Caps>().ok();
-            let is_whole = caps.as_ref().and_then(|caps| caps.structure(0)).is_some_and(|it| {
-                it.name() == "audio/mpeg" && it.has_field("codec_data") && it.has_field("rate")
-            });
-            Some((!is_whole).to_value())
+        parsing::keep_whole(&survey.parser);
+        let shared = Arc::clone(&survey.shared);
+        survey.parser.connect("unknown-type", false, move |arguments| {
+            parts::lock(&shared.0).unknown.extend(arguments[2].get::<gst::Caps>().ok());
+            None
         });
         let shared = Arc::clone(&survey.shared);
         survey.parser.connect_pad_added(move |parser, pad| {
@@ -74,13 +77,17 @@ impl Survey {
         let (findings, changed) = &*self.shared;
         let mut progress = (0, Instant::now());
         loop {
-            session::check_bus(pipeline)?;
+            let posted = session::check_bus(pipeline);
+            self.check_formats(posted.is_err())?;
+            posted?;
             let waited =
                 changed.wait_timeout_while(parts::lock(findings), POLL, |it| !it.suffice());
             let (mut findings, _) = waited.unwrap_or_else(PoisonError::into_inner);
             if findings.suffice() {
                 findings.is_closed = true;
-                return Ok(Some(findings.tracks.clone()));
+                let tracks = findings.tracks.clone();
+                drop(findings);
+                return self.check_formats(false).map(|()| Some(tracks));
             }
             if session.is_stopping() {
                 return Ok(None);
@@ -91,6 +98,22 @@ impl Survey {
                 bail!("no progress for {patience:?}; if the input is only slow, raise --timeout");
             }
         }
+    }
+
+    /// Fails if there is video that cannot be read, or if that is why the demuxing has failed.
+    fn check_formats(&self, has_failed: bool) -> Result<()> {
+        let unknown = self.unknown_formats();
+        if let Some(caps) =
+            unknown.iter().find(|caps| caps.iter().any(|it| it.name().starts_with("video/")))
+        {
+            return Err(decode::missing_decoder(caps));
+        }
+        ensure!(!has_failed || self.demuxer().is_some() || self.packets() > 0, NOT_VIDEO);
+        Ok(())
+    }
+
+    pub fn unknown_formats(&self) -> Vec<gst::Caps> {
+        parts::lock(&self.shared.0).unknown.clone()
     }
 
     /// Lets the packets go. A track that nothing is linked to is discarded.
@@ -134,8 +157,10 @@ impl Findings {
         let is_sampled = |track: &Track| track.is_over || track.packets >= SAMPLED_PACKETS;
         let is_known = |track: &Track| match track.kind() {
             Some(TrackKind::Video) => track.is_over || track.packets > 0,
-            Some(TrackKind::Audio) => has_begun(track) || longest > AUDIO_WAIT,
-            _ => track.caps.is_some() || track.is_over,
+            Some(TrackKind::Audio) => {
+                has_begun(track) || (longest > AUDIO_WAIT && track.field::<i32>("rate").is_some())
+            }
+            _ => true,
         };
         let is_all_read = !self.tracks.is_empty() && self.tracks.iter().all(|track| track.is_over);
         let has_video = longest >= LEAST_SPAN
@@ -154,9 +179,11 @@ fn hold(
     let queue = parts::queue(0)?;
     queue.set_property("max-size-bytes", HELD_BYTES);
     let (input, output) = (parts::pad(&queue, "sink")?, parts::pad(&queue, "src")?);
+    let stream_id = pad.stream_id().map(Into::into);
+    let caps = pad.current_caps().unwrap_or_else(|| pad.query_caps(None));
     let mut findings = parts::lock(&shared.0);
     let index = findings.tracks.len();
-    findings.tracks.push(Track::new(queue.clone()));
+    findings.tracks.push(Track { stream_id, ..Track::new(queue.clone(), Some(caps)) });
     if findings.is_closed {
         discard(&output);
     } else {
@@ -166,7 +193,9 @@ fn hold(
     }
     drop(findings);
     let watched = Arc::clone(shared);
-    let kinds = gst::PadProbeType::DATA_DOWNSTREAM | gst::PadProbeType::QUERY_DOWNSTREAM;
+    let kinds = gst::PadProbeType::DATA_DOWNSTREAM
+        | gst::PadProbeType::QUERY_DOWNSTREAM
+        | gst::PadProbeType::EVENT_FLUSH;
     input.add_probe(kinds, move |_, probed| {
         let mut findings = parts::lock(&watched.0);
         match &probed.data {

@@ -47,7 +47,7 @@ pub fn is_stream(output: &Output) -> bool {
 impl Target {
     pub fn open(output: &Output) -> Result<Self> {
         Self::try_open(output)
-            .map_err(|error| usage(format!("cannot write {output}: {}", error.kind())))
+            .map_err(|error| usage(format!("cannot write {output}: {}", reason(&error))))
     }
 
     fn try_open(output: &Output) -> io::Result<Self> {
@@ -137,4 +137,9 @@ fn move_pictures(folder: &Path, numbering: &Numbering) -> io::Result<()> {
         std::fs::rename(partial.path(number), numbering.path(number))?;
     }
     std::fs::remove_dir(folder)
+}
+
+/// The system's words, without the temporary name that `tempfile` adds.
+fn reason(error: &io::Error) -> String {
+    error.to_string().split(" at path ").next().unwrap_or_default().into()
 }

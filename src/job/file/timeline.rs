@@ -11,6 +11,9 @@ use crate::job::parts;
 
 pub type Nanos = i64;
 
+/// Where the latest of a track's frames or packets ends.
+pub type Reach = Arc<AtomicI64>;
+
 pub const SECOND: Nanos = 1_000_000_000;
 
 /// Containers round times, Matroska to a millisecond.
@@ -47,8 +50,7 @@ pub struct Timeline {
     /// Whether frames before 0 are to be left out.
     has_cut_start: bool,
     end: AtomicI64,
-    /// Where the latest video frame ends.
-    position: AtomicI64,
+    position: Reach,
     frames_seen: AtomicU64,
     is_video_over: AtomicBool,
 }
@@ -87,7 +89,7 @@ impl Timeline {
             zero,
             has_cut_start,
             end: length.map_or(Nanos::MAX, nanos).into(),
-            position: 0.into(),
+            position: Reach::default(),
             frames_seen: 0.into(),
             is_video_over: false.into(),
         })
@@ -95,6 +97,10 @@ impl Timeline {
 
     pub fn position(&self) -> ClockTime {
         clock_time(self.position.load(Relaxed))
+    }
+
+    pub fn video_reach(&self) -> Reach {
+        Arc::clone(&self.position)
     }
 
     /// Counts the decoded frames, those that are cut away too.
@@ -166,8 +172,9 @@ impl Timeline {
 
     /// Moves and cuts the audio or subtitles that enter a muxer's `pad`. The muxer takes them in
     /// step with the video, so none is written from beyond an end that is set on the way.
-    pub fn time_side_track(self: &Arc<Self>, pad: &gst::Pad, placing: Placing) {
-        let timeline = Arc::clone(self);
+    pub fn time_side_track(self: &Arc<Self>, pad: &gst::Pad, placing: Placing) -> Reach {
+        let (timeline, reach) = (Arc::clone(self), Reach::default());
+        let reached = Arc::clone(&reach);
         let mut previous: Option<(Nanos, Nanos)> = None;
         retime(pad, Some(placing.shift - self.zero), move |packet, own_time| {
             if packet.flags().contains(gst::BufferFlags::HEADER) {
@@ -175,6 +182,10 @@ impl Timeline {
             }
             let own_time = own_time.map(|time| time - timeline.zero - placing.delay);
             let mut time = own_time.or(previous.map(|(_, end)| end)).unwrap_or(0);
+            if let (None, Some((start, _))) = (packet.duration(), previous) {
+                // A muxer would take the last packet for empty.
+                packet.set_duration(clock_time(time - start));
+            }
             let end = time + packet.duration().map_or(0, nanos);
             if timeline.is_past_end(time) {
                 return Fate::End;
@@ -189,8 +200,10 @@ impl Timeline {
             previous = Some((time, end));
             packet.set_pts(clock_time(time + placing.shift));
             packet.set_dts(clock_time(time + placing.shift));
+            reached.fetch_max(time + packet.duration().map_or(0, nanos), Relaxed);
             Fate::Keep
         });
+        reach
     }
 }
 

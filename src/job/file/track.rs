@@ -30,10 +30,10 @@ pub struct Track {
 }
 
 impl Track {
-    pub fn new(queue: gst::Element) -> Self {
+    pub fn new(queue: gst::Element, caps: Option<gst::Caps>) -> Self {
         Self {
             queue,
-            caps: None,
+            caps,
             stream_id: None,
             tags: gst::TagList::new(),
             segment: gst::FormattedSegment::new(),
@@ -48,7 +48,6 @@ impl Track {
 
     pub fn note_event(&mut self, event: &gst::Event) {
         match event.view() {
-            gst::EventView::StreamStart(start) => self.stream_id = Some(start.stream_id().into()),
             gst::EventView::Caps(caps) if self.packets == 0 => self.caps = Some(caps.caps_owned()),
             gst::EventView::Segment(segment) => {
                 self.segment = segment.segment().downcast_ref().cloned().unwrap_or_default();
@@ -56,6 +55,7 @@ impl Track {
             gst::EventView::Tag(tag) => {
                 self.tags.make_mut().insert(tag.tag(), gst::TagMergeMode::Keep);
             }
+            gst::EventView::FlushStop(_) => self.reached = 0,
             gst::EventView::Eos(_) => self.is_over = true,
             _ => {}
         }
@@ -118,18 +118,20 @@ impl Track {
         steps.retain(|step| (step - median).abs() <= median / 4);
         Some(steps.iter().sum::<Nanos>() / steps.len() as Nanos)
     }
+}
 
-    pub fn codec(&self) -> String {
-        let caps = self.caps.as_ref().filter(|caps| caps.is_fixed());
-        caps.map_or("unknown".into(), |caps| {
-            gst_pbutils::pb_utils_get_codec_description(caps).into()
-        })
+pub fn codec_name(caps: &gst::Caps) -> String {
+    let mut caps = caps.clone();
+    if caps.is_empty() || caps.is_any() {
+        return "unknown".into();
     }
+    caps.fixate();
+    gst_pbutils::pb_utils_get_codec_description(&caps).into()
 }
 
 impl fmt::Display for Track {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.codec())?;
+        f.write_str(&self.caps.as_ref().map(codec_name).unwrap_or_default())?;
         match self.tags.get::<gst::tags::LanguageCode>() {
             Some(language) => write!(f, ", {}", language.get()),
             None => Ok(()),

@@ -12,7 +12,7 @@ use image::{ColorType, DynamicImage, ExtendedColorType, ImageDecoder, ImageEncod
 
 use super::packed::{Frames, write_plane};
 use super::{Frame, FrameReader, FrameWriter, buffered};
-use crate::format::{self, PixelFormat};
+use crate::assets::read_image;
 use crate::job::Observer;
 use crate::job::encode::picture::is_deep;
 use crate::job::endpoint::FileFormat;
@@ -29,22 +29,8 @@ impl PictureReader {
 
 impl FrameReader for PictureReader {
     fn read(&mut self, _: &dyn Observer) -> Result<Option<(gst::Caps, gst::Buffer)>> {
-        let read = |path: PathBuf| {
-            let picture = decode_upright(&path);
-            picture.and_then(into_frame).with_context(|| format!("{} is damaged", path.display()))
-        };
-        self.0.next().map(read).transpose()
+        self.0.next().map(|path| into_frame(read_image(&path)?)).transpose()
     }
-}
-
-fn decode_upright(path: &Path) -> Result<DynamicImage> {
-    let mut decoder = image::ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
-    let (width, height) = decoder.dimensions();
-    format::VideoInfo::new(PixelFormat::RGB, width as usize, height as usize).check_size()?;
-    let orientation = decoder.orientation()?;
-    let mut picture = DynamicImage::from_decoder(decoder)?;
-    picture.apply_orientation(orientation);
-    Ok(picture)
 }
 
 fn into_frame(picture: DynamicImage) -> Result<(gst::Caps, gst::Buffer)> {

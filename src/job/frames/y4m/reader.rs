@@ -56,7 +56,8 @@ impl<R: BufRead + Send> FrameReader for Y4mReader<R> {
         }
         ensure!(
             line.starts_with(FRAME_MARK) || FRAME_MARK.starts_with(&line),
-            "its Y4M frames are not of the size that its header gives"
+            "its Y4M frames are not of the size that its header gives. FFmpeg 5 writes such \
+             frames at odd widths above 8 bits; -pix_fmt yuv444p10le avoids that"
         );
         let Some(mut frame) = self.frames.read(&mut self.input, |run| rescale(run, self.depths))?
         else {

@@ -3,11 +3,12 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use gst_video::prelude::*;
 use gst_video::{VideoChromaSite, VideoColorRange, VideoFieldOrder, VideoFormat, VideoInfo};
 
 use super::FRAME_MARK;
+use crate::format::PixelFormat;
 use crate::job::Observer;
 use crate::job::frames::packed::write_plane;
 use crate::job::frames::{DEFAULT_RATE, Frame, FrameWriter, buffered};
@@ -23,16 +24,17 @@ impl Y4mWriter {
     }
 
     fn write_component(&mut self, frame: &Frame, component: u32) -> Result<()> {
-        let (plane, step) = (frame.comp_plane(component), frame.comp_pstride(component) as usize);
-        let bytes = frame.comp_depth(component).div_ceil(8) as usize;
-        if step == bytes && frame.format_info().shift()[0] == 0 {
+        let format = PixelFormat::from_name(frame.info().name()).context("an unknown format")?;
+        let (place, bytes, shift) =
+            (format.components[component as usize], format.bytes_per_sample(), format.shift);
+        let plane = place.plane as u32;
+        if place.step == 1 && shift == 0 {
             return write_plane(frame, plane, &mut self.output);
         }
-        let shift = frame.format_info().shift()[component as usize];
         let rows = frame.plane_data(plane)?.chunks(frame.plane_stride()[plane as usize] as usize);
         let mut packed = vec![0; frame.comp_width(component) as usize * bytes];
         for row in rows.take(frame.comp_height(component) as usize) {
-            let samples = row[frame.comp_poffset(component) as usize..].chunks(step);
+            let samples = row[place.offset * bytes..].chunks(place.step * bytes);
             for (to, from) in packed.chunks_exact_mut(bytes).zip(samples) {
                 match to {
                     [byte] => *byte = from[0],

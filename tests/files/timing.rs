@@ -1,0 +1,130 @@
+//! Every frame, at its time.
+
+use super::folder::{Folder, PICTURE, assert_says};
+use super::probe::assert_same_times;
+
+/// A flash and a beep, both at `at` seconds of five.
+fn clapper(at: f64) -> (String, String) {
+    let flash = format!("-f lavfi -i color=black:32x32:d=5,negate=enable=gte(t\\\\,{at})");
+    (flash, format!("-f lavfi -i aevalsrc=sin(3000*t)*gte(t\\\\,{at}):d=5:s=48000"))
+}
+
+#[track_caller]
+fn assert_in_sync(folder: &Folder, output: &str, input: &str) {
+    let error = folder.beep_after_flash(output) - folder.beep_after_flash(input);
+    assert!(error.abs() < 0.008, "the sound of {output} is {error:.3} s later than in {input}");
+}
+
+#[test]
+fn uneven_times_are_kept() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("{PICTURE} -vf settb=1/1000,setpts=N*N*7+N*3 -vsync passthrough -enc_time_base 1/1000 in.mp4"));
+    folder.run("-i in.mp4 -o out.mp4 -o out.mkv -o out.ts -o out.y4m");
+    for output in ["out.mp4", "out.mkv", "out.ts"] {
+        assert_same_times(&folder.times(output, "v:0"), &folder.times("in.mp4", "v:0"));
+    }
+    assert_eq!(folder.frame_count("out.y4m"), folder.frame_count("in.mp4"));
+}
+
+#[test]
+fn a_late_track_stays_late() {
+    let folder = Folder::new();
+    let (flash, beep) = clapper(1.0);
+    for (inputs, name) in [
+        (format!("{flash} -itsoffset 0.5 {beep}"), "audio.mp4"),
+        (format!("-itsoffset 0.48 {flash} {beep}"), "video.mkv"),
+        (
+            format!("{flash} -itsoffset 0.5 {beep} -output_ts_offset 9000 -c:v h264 -c:a aac"),
+            "both.ts",
+        ),
+    ] {
+        folder.ffmpeg(&format!("{inputs} -t 2 -vsync passthrough {name}"));
+        folder.run(&format!("-y -i {name} -o out.mp4 -o out.mkv"));
+        for output in ["out.mp4", "out.mkv"] {
+            assert_in_sync(&folder, output, name);
+            assert_same_times(&folder.times(output, "v:0"), &folder.times(name, "v:0"));
+        }
+    }
+}
+
+#[test]
+fn converted_audio_stays_in_sync() {
+    let folder = Folder::new();
+    let (flash, beep) = clapper(0.4);
+    folder.ffmpeg(&format!("{flash} {beep} -t 1 -c:a pcm_s16le in.mov"));
+    folder.run("-i in.mov -o out.mp4 -o out.webm -o out.ts --preset ultrafast");
+    for output in ["out.mp4", "out.webm", "out.ts"] {
+        assert_in_sync(&folder, output, "in.mov");
+    }
+}
+
+#[test]
+fn an_edit_list_is_applied() {
+    let folder = Folder::new();
+    let (flash, beep) = clapper(2.0);
+    folder.ffmpeg(&format!("{flash} {beep} -t 3 whole.mp4"));
+    folder.ffmpeg("-ss 1.4 -i whole.mp4 -c copy in.mp4");
+    folder.run("-i in.mp4 -o out.mp4 -o out.mkv");
+    for output in ["out.mp4", "out.mkv"] {
+        assert_eq!(folder.frame_count(output), 40);
+        assert_in_sync(&folder, output, "in.mp4");
+    }
+}
+
+#[test]
+fn a_bare_stream_is_timed_by_its_rate() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("{PICTURE} -r 30 in.h264"));
+    folder.run("-i in.h264 -o own.mp4");
+    folder.run("-i in.h264 --fps 10 -o slow.mkv");
+    let at = |rate: f64| (0..30).map(|number| f64::from(number) / rate).collect::<Vec<_>>();
+    assert_same_times(&folder.times("own.mp4", "v:0"), &at(30.0));
+    assert_same_times(&folder.times("slow.mkv", "v:0"), &at(10.0));
+    folder.assert_alike("own.mp4", "in.h264", "null");
+}
+
+#[test]
+fn frames_without_a_time_get_one() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("{PICTURE} -c:v h264 -bf 0 in.ts"));
+    let mut stream = folder.read("in.ts");
+    let starts: Vec<_> =
+        (0..stream.len()).filter(|&at| stream[at..].starts_with(b"\0\0\x01\xe0")).collect();
+    for frame in [7, 8, 20] {
+        // The flag that says that a packet has a time.
+        stream[starts[frame] + 7] = 0;
+    }
+    folder.write("holes.ts", stream);
+    folder.run("-i holes.ts -o out.mp4");
+    assert_same_times(&folder.times("out.mp4", "v:0"), &folder.times("in.ts", "v:0"));
+}
+
+#[test]
+fn a_cut_is_exact_with_or_without_an_index() {
+    let folder = Folder::new();
+    let (flash, beep) = clapper(3.6);
+    folder.ffmpeg(&format!("{flash} {beep} -g 30 in.mp4"));
+    folder.ffmpeg("-i in.mp4 -c copy in.mkv -c copy in.ts");
+    for input in ["in.mp4", "in.mkv", "in.ts"] {
+        folder.run(&format!("-y -i {input} --start 3.2 --duration 1 -o out.mp4 -o out.mkv"));
+        for output in ["out.mp4", "out.mkv"] {
+            let frames = folder.pixels(output, "scale=1:1,format=gray");
+            assert_eq!((frames.len(), frames.partition_point(|&it| it < 128)), (25, 10), "{input}");
+            assert!((46..=49).contains(&folder.audio_digests(output).len()), "{input} {output}");
+            assert_in_sync(&folder, output, input);
+        }
+    }
+    folder.refuses("-i in.mp4 --start 60 -o late.mp4", 1, "lower --start");
+}
+
+#[test]
+fn older_containers_keep_their_frames() {
+    let folder = Folder::with_clip();
+    folder.ffmpeg("-i in.mp4 -bf 2 in.avi -ar 44100 in.flv in.mpg in.ogv in.wmv");
+    for input in ["in.avi", "in.flv", "in.mpg", "in.ogv", "in.wmv"] {
+        let message = folder.run(&format!("-y -i {input} -o out.mp4"));
+        assert!(!message.contains("warning"), "{message}");
+        assert_says(&message, "1 audio");
+        assert_eq!(folder.video("out.mp4", "nb_read_packets r_frame_rate"), "25 25/1", "{input}");
+    }
+}
