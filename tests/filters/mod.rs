@@ -1,4 +1,6 @@
 //! Filters through the command, against FFmpeg and against what they are for.
 
 mod neighbourhood;
+mod scale;
+mod statistics;
 mod video;

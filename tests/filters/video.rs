@@ -178,7 +178,7 @@ impl Video {
         command
     }
 
-    fn parse(shape: Shape, bytes: &[u8]) -> Self {
+    pub fn parse(shape: Shape, bytes: &[u8]) -> Self {
         let (order, size) = (storage_order(shape), sample_bytes(shape.0));
         let frame_bytes = order.len() * size;
         assert!(

@@ -4,6 +4,7 @@ mod errors;
 mod filter_list;
 mod plans;
 mod properties;
+mod refusals;
 mod rules;
 
 use std::path::PathBuf;

@@ -37,3 +37,48 @@ impl Taps {
         self.weights.iter().zip(self.first..).map(|(weight, place)| weight * sample(place)).sum()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CURVES: [Curve; 9] = [
+        Curve::Neighbor,
+        Curve::Bilinear,
+        Curve::Area,
+        Curve::BICUBIC,
+        Curve::LANCZOS,
+        Curve::GAUSS,
+        Curve::RaisedCosine,
+        Curve::Sinc,
+        Curve::Spline,
+    ];
+
+    fn taps(curve: Curve, from: usize, to: usize) -> Vec<Taps> {
+        Axis { from, to, offset: 0.5, is_interlaced: false }.taps(curve)
+    }
+
+    #[test]
+    fn every_curve_keeps_a_flat_line_flat_and_a_ramp_straight() {
+        for curve in CURVES {
+            for to in [37, 100, 133, 200, 333] {
+                for (index, taps) in taps(curve, 200, to).iter().enumerate() {
+                    assert!((taps.weigh(|_| 1.0) - 1.0).abs() < 1e-9, "{curve:?} to {to}");
+                    let centre = (index as f64 + 0.5) * 200.0 / to as f64 - 0.5;
+                    let is_inside = (60.0..140.0).contains(&centre);
+                    let error = (taps.weigh(|x| x as f64) - centre).abs();
+                    assert!(!is_inside || error <= 0.5, "{curve:?} to {to} is off by {error}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn neighbor_takes_the_sample_under_the_centre_even_on_a_tie() {
+        for (from, to) in (1..50).flat_map(|from| (1..50).map(move |to| (from, to))) {
+            for (index, taps) in taps(Curve::Neighbor, from, to).iter().enumerate() {
+                assert_eq!(taps.first, (2 * index + 1) * from / (2 * to), "{from} to {to}");
+            }
+        }
+    }
+}
