@@ -1,7 +1,7 @@
 //! Between a frame's layout in memory and the one plane per component that filters see.
 
 use super::{Action, Image, Lanes, PassBuilder, Plane, Planner, Position, Sample, Source, Storage};
-use crate::format::{Component, PixelFormat};
+use crate::format::Component;
 
 const SOURCE: Source = Source::new("packing.cl", include_str!("../../kernels/packing.cl"));
 
@@ -10,6 +10,13 @@ const MOST_PARTS: usize = 4;
 
 /// A component's index, and its place in some interleaved plane.
 type Member = (usize, Component);
+
+/// An interleaved plane, and those of its parts that hold components.
+pub(super) struct Split {
+    packed: Plane,
+    shift: u32,
+    parts: Vec<Plane>,
+}
 
 impl Planner {
     /// Copies between planes of one size and sample type.
@@ -51,9 +58,7 @@ impl Planner {
     pub(super) fn pack_output(&mut self, image: &Image) {
         let format = image.info.format;
         for plane in 0..format.planes() {
-            let direct = self.untouched_input_plane(image, plane);
-            let direct = direct.or_else(|| self.stencilled_input_plane(image, plane));
-            let packed = direct.unwrap_or_else(|| {
+            let packed = self.stencilled_input_plane(image, plane).unwrap_or_else(|| {
                 let width = image.info.plane_size(plane).0;
                 self.weave(image, format.components_in(plane).collect(), width, format.shift)
             });
@@ -71,16 +76,6 @@ impl Planner {
         let index = self.section().results.len();
         self.plan.stores[plane.store].storage = Storage::Output { plane: index };
         self.section().results.push(plane.store);
-    }
-
-    fn untouched_input_plane(&self, image: &Image, plane: usize) -> Option<Plane> {
-        let format: PixelFormat = image.info.format;
-        let (packed, components) = &self.source;
-        let untouched = format == self.plan.input.format
-            && format
-                .components_in(plane)
-                .all(|(index, _)| image.planes[index] == components[index]);
-        untouched.then(|| packed[plane])
     }
 
     fn split(
@@ -102,8 +97,9 @@ impl Planner {
             .outputs(&padded(&planes))
             .input(packed)
             .run();
-        for (plane, group) in planes.into_iter().zip(groups).filter(|(_, group)| !group.is_empty())
-        {
+        let filled = groups.iter().filter(|group| !group.is_empty()).count();
+        self.splits.push(Split { packed, shift, parts: planes[..filled].to_vec() });
+        for (plane, group) in planes.into_iter().zip(groups).take(filled) {
             self.split(plane, group, 0, found);
         }
     }
@@ -119,6 +115,10 @@ impl Planner {
         let filled = groups.into_iter().filter(|group| !group.is_empty());
         let planes: Vec<Plane> =
             filled.map(|group| self.weave(image, group, width / count, 0)).collect();
+        let unchanged = |split: &Split| split.view_of(&planes, count, width, shift);
+        if let Some(view) = self.splits.iter().find_map(unchanged) {
+            return view;
+        }
         let packed = self.plane(width, first.height, first.sample);
         self.interleaving_pass("weave", packed.sample, count, shift)
             .grid(super::Grid::Covering(width / count, packed.height))
@@ -143,6 +143,23 @@ impl Planner {
     fn packing_pass(&mut self, entry: &str, sample: Sample) -> PassBuilder<'_> {
         assert!(matches!(sample, Sample::U8 | Sample::U16), "only pictures are packed");
         self.pass(&SOURCE, entry).lanes(Lanes::Wide).depth(8 * sample.bytes() as u32)
+    }
+}
+
+impl Split {
+    /// What weaving `planes` would give, if they are its parts, at most cropped and flipped alike.
+    fn view_of(&self, planes: &[Plane], count: usize, width: usize, shift: u32) -> Option<Plane> {
+        let Plane { origin, height, flipped, .. } = planes[0];
+        let is_view = |(plane, part): (&Plane, &Plane)| {
+            (plane.store, plane.origin, plane.flipped) == (part.store, origin, flipped)
+        };
+        let is_alike = (planes.len(), shift) == (self.parts.len(), self.shift)
+            && self.parts[0].width * count == self.packed.width
+            && origin.0 * count + width <= self.packed.width
+            && planes.iter().zip(&self.parts).all(is_view);
+        let top = is_alike.then(|| if flipped { origin.1 + 1 - height } else { origin.1 })?;
+        let view = self.packed.cropped(origin.0 * count, top, width, height);
+        Some(if flipped { view.upside_down() } else { view })
     }
 }
 

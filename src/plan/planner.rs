@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
+use super::packing::Split;
 use super::{
     Action, Arg, Condition, Fields, Image, Pace, PassBuilder, PerFrame, Plan, Plane, Position,
     RateRule, ReadBack, ReportFields, Sample, Schedule, Section, Source, State, StateSlot, Stencil,
@@ -18,6 +19,7 @@ pub struct Planner {
     /// The input frame's planes as they lie in memory, and its components.
     pub(super) source: (Vec<Plane>, Vec<Plane>),
     pub(super) owner: String,
+    pub(super) splits: Vec<Split>,
     depth: u32,
     when: Option<Condition>,
     only_for: Option<Schedule>,
@@ -49,6 +51,7 @@ impl Planner {
         let mut planner = Self {
             plan,
             source: Default::default(),
+            splits: Vec::new(),
             owner: "input".to_owned(),
             depth: input.format.depth,
             when: None,
