@@ -8,6 +8,7 @@ mod convolution;
 mod declaration;
 mod format;
 mod gray;
+mod geometry;
 mod morphology;
 mod normalize;
 mod null;
@@ -22,6 +23,13 @@ pub use picture::{Picture, Samples};
 pub static ALL: &[&Filter] = &[
     &convolution::CONVOLUTION,
     &convolution::CONVOLUTION_OPENCL,
+    &geometry::CROP,
+    &geometry::HFLIP,
+    &geometry::PAD,
+    &geometry::PAD_OPENCL,
+    &geometry::TRANSPOSE,
+    &geometry::TRANSPOSE_OPENCL,
+    &geometry::VFLIP,
     &morphology::DILATION,
     &morphology::DILATION_OPENCL,
     &morphology::EROSION,

@@ -1,5 +1,6 @@
 //! Filters through the command, against FFmpeg and against what they are for.
 
+mod geometry;
 mod neighbourhood;
 mod scale;
 mod statistics;

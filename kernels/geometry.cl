@@ -1,0 +1,30 @@
+// Moves samples along their rows.
+
+kernel void mirror(PLANE(out), PLANE(in)) {
+    OPEN(out); OPEN(in);
+    FOR_EACH_VECTOR(x, y, out) {
+        sample forward[LANES], backward[LANES];
+        WRITE(SAMPLE, private, forward, load(in, in.width - LANES - x, y));
+        FOR_EACH_LANE(lane) backward[lane] = forward[LANES - 1 - lane];
+        store(out, x, y, READ(SAMPLE, private, backward));
+    }
+}
+
+// The top left of `in` goes to `corner`, and what it leaves uncovered gets `fill`.
+kernel void place(PLANE(out), PLANE(in), int2 corner, int fill) {
+    OPEN(out); OPEN(in);
+    const vsample background = (vsample)((sample)fill);
+    FOR_EACH_VECTOR(x, y, out) {
+        const int column = x - corner.x, row = y - corner.y;
+        vsample v = background;
+        if (row >= 0 && row < in.height && column > -LANES && column < in.width) {
+            v = load(in, column, row);
+            if (!LIKELY(column >= 0 && column <= in.width - LANES)) {
+                const vsample lane = TO(SAMPLE, lane_numbers());
+                v = lane < (vsample)((sample)max(-column, 0)) ? background : v;
+                v = lane < (vsample)((sample)min(in.width - column, LANES)) ? v : background;
+            }
+        }
+        store(out, x, y, v);
+    }
+}

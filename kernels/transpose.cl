@@ -1,0 +1,52 @@
+// Swaps rows and columns, in squares of LANES samples a side that turn in registers.
+
+INLINE void transpose_square(const Plane out, const Plane in, int x, int y) {
+    vsample rows[LANES], mixed[LANES];
+    FOR_EACH_LANE(i) rows[i] = load(in, x, y + i);
+    // Each perfect shuffle moves one bit of a sample's row number into its column number.
+    UNROLL for (int step = 1; step < LANES; step *= 2) {
+        UNROLL for (int i = 0; i < LANES / 2; i++) {
+            const vsample upper = rows[i], lower = rows[i + LANES / 2];
+            vsample left = upper, right = upper;
+            left.even = upper.lo, left.odd = lower.lo;
+            right.even = upper.hi, right.odd = lower.hi;
+            mixed[2 * i] = left, mixed[2 * i + 1] = right;
+        }
+        FOR_EACH_LANE(i) rows[i] = mixed[i];
+    }
+    FOR_EACH_LANE(i) if (x + i < out.height) store(out, y, x + i, rows[i]);
+}
+
+kernel void transpose(PLANE(out), PLANE(in)) {
+    OPEN(out); OPEN(in);
+#if CPU_SCHEDULE
+    const int left = get_global_id(1) * BAND, right = min(left + BAND, in.width);
+    for (int y = 0; y < in.height; y += LANES) {
+        FOR_EACH_LANE(i) PREFETCH(ROW(sample, in, y + 2 * LANES + i) + left);
+        for (int x = left; x < right; x += LANES) transpose_square(out, in, x, y);
+    }
+#else
+    const int x = get_global_id(0) * LANES, y = get_global_id(1) * LANES;
+    if (x < in.width && y < in.height) transpose_square(out, in, x, y);
+#endif
+}
+
+// Four times the value at each of half as many columns.
+INLINE vint halved(const Plane in, int x, int y, int is_cosited) {
+    const vsample first = load(in, 2 * x, y), second = load(in, 2 * x + LANES, y);
+    const vint on = TO(int, EVENS(SAMPLE, first, second)), after = TO(int, ODDS(SAMPLE, first, second));
+    if (!is_cosited) return 2 * (on + after);
+    const vsample before = EVENS(SAMPLE, load(in, 2 * x - 1, y), load(in, 2 * x - 1 + LANES, y));
+    return TO(int, before) + 2 * on + after;
+}
+
+// Transposed 4:2:2 chroma is subsampled down the picture. This subsamples it across again.
+kernel void refit(PLANE(out), PLANE(in), int is_cosited) {
+    OPEN(out); OPEN(in);
+    FOR_EACH_VECTOR(x, y, out) {
+        const int quarters = 2 * y - !is_cosited, row = quarters >> 2, share = quarters & 3;
+        const vint sum = halved(in, x, row, is_cosited) * (4 - share)
+                       + halved(in, x, row + 1, is_cosited) * share;
+        store(out, x, y, TO(SAMPLE, (sum + 8) >> 4));
+    }
+}

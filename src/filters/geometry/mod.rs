@@ -1,0 +1,87 @@
+//! Filters that move samples without changing them.
+
+mod crop;
+mod fill;
+mod flip;
+mod pad;
+mod transpose;
+
+pub use self::crop::CROP;
+pub use self::flip::{HFLIP, VFLIP};
+pub use self::pad::{PAD, PAD_OPENCL};
+pub use self::transpose::{TRANSPOSE, TRANSPOSE_OPENCL};
+use crate::format::{Fraction, VideoInfo};
+use crate::param::Expr;
+use crate::plan::{Lanes, PassBuilder, Plane, Planner, Source};
+
+const SOURCE: Source = Source::new("geometry.cl", include_str!("../../../kernels/geometry.cl"));
+
+/// Pictures of 10 and 16 bits share a program.
+fn moving_pass<'a>(
+    planner: &'a mut Planner,
+    source: &Source,
+    entry: &str,
+    (to, from): (Plane, Plane),
+) -> PassBuilder<'a> {
+    planner.pass(source, entry).depth(8 * to.sample.bytes() as u32).output(to).input(from)
+}
+
+/// Takes an `int2`, the place of `from` within `to`, and an `int` for the rest of `to`.
+fn placing_pass(planner: &mut Planner, to: Plane, from: Plane) -> PassBuilder<'_> {
+    moving_pass(planner, &SOURCE, "place", (to, from)).lanes(Lanes::Wide)
+}
+
+/// The values that the expressions of `crop` and `pad` see.
+#[derive(Clone)]
+struct Variables(Vec<(&'static str, f64)>);
+
+/// Two expressions, such as a width and a height, and the names by which each knows the other.
+type Pair<'a> = [(&'a Expr, &'static [&'static str]); 2];
+
+const WIDTH_NAMES: &[&str] = &["ow", "out_w"];
+const HEIGHT_NAMES: &[&str] = &["oh", "out_h"];
+
+impl Variables {
+    fn of(info: &VideoInfo) -> Self {
+        let (width, height) = (info.width as f64, info.height as f64);
+        let (sar, (hsub, vsub)) = (as_float(info.pixel_aspect), info.format.subsampling);
+        Self(vec![
+            ("iw", width),
+            ("in_w", width),
+            ("ih", height),
+            ("in_h", height),
+            ("a", width / height),
+            ("sar", sar),
+            ("dar", width / height * sar),
+            ("hsub", hsub as f64),
+            ("vsub", vsub as f64),
+        ])
+    }
+
+    fn set(&mut self, names: &[&'static str], value: f64) {
+        self.0.retain(|(name, _)| !names.contains(name));
+        self.0.extend(names.iter().map(|&name| (name, value)));
+    }
+
+    /// Evaluates the first again after the second, so that either may use the other. `adjust` gets
+    /// the index and the value.
+    fn solve(&mut self, pair: Pair, adjust: impl Fn(usize, f64) -> f64) -> [f64; 2] {
+        let mut values = [f64::NAN; 2];
+        for index in [0, 1, 0] {
+            let (expression, names) = pair[index];
+            values[index] = adjust(index, expression.eval(&self.0));
+            self.set(names, values[index]);
+        }
+        values
+    }
+}
+
+fn as_float(fraction: Fraction) -> f64 {
+    *fraction.numer() as f64 / *fraction.denom() as f64
+}
+
+/// A component's column and row at a pixel's.
+fn in_component(info: &VideoInfo, component: usize, [x, y]: [usize; 2]) -> [i32; 2] {
+    let (across, down) = info.format.subsampling_of(component);
+    [(x / across) as i32, (y / down) as i32]
+}

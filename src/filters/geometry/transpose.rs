@@ -1,0 +1,168 @@
+//! `transpose`.
+
+use anyhow::Result;
+
+use super::moving_pass;
+use crate::filters::{Aspect, Filter, Picture, Reference};
+use crate::format::{Siting, VideoInfo};
+use crate::param::{Args, Param};
+use crate::plan::{Grid, Image, Lanes, Plane, Planner, Schedule, Source};
+
+const SOURCE: Source = Source::new("transpose.cl", include_str!("../../../kernels/transpose.cl"));
+
+/// The input columns of a CPU's work-item: whole cache lines.
+const BAND: usize = 64;
+
+/// Narrow, so that a GPU's neighbouring work-items share cache lines in both planes.
+const GPU_GROUP: [usize; 2] = [8, 32];
+
+/// Which of the output's axes run against the input's.
+#[derive(Clone, Copy)]
+struct Turn {
+    across: bool,
+    down: bool,
+}
+
+const DIRECTION: Param<Turn> = Param::choice(
+    "dir",
+    "The quarter turn; the `_flip` ones also mirror the result top to bottom",
+    "cclock_flip",
+    &[
+        ("cclock_flip", Turn { across: false, down: false }),
+        ("clock", Turn { across: true, down: false }),
+        ("cclock", Turn { across: false, down: true }),
+        ("clock_flip", Turn { across: true, down: true }),
+    ],
+);
+
+const PASSTHROUGH: Param<fn(&VideoInfo) -> bool> = Param::choice(
+    "passthrough",
+    "The shape of picture to leave as it is",
+    "none",
+    &[
+        ("none", |_| false),
+        ("landscape", |info| info.width >= info.height),
+        ("portrait", |info| info.width <= info.height),
+    ],
+);
+
+const COMMON: Filter = Filter {
+    params: &[&DIRECTION, &PASSTHROUGH],
+    changes: &[Aspect::Size, Aspect::Format],
+    plan,
+    reference: Reference::Frame(reference),
+    ..Filter::PLAIN
+};
+
+pub static TRANSPOSE: Filter = Filter {
+    name: "transpose",
+    about: "Turns the picture by a quarter.",
+    details: "The pixel aspect ratio and the chroma siting turn with it. 4:2:2 stays 4:2:2, with \
+        its chroma resampled, where FFmpeg converts to another format; put `format=yuv444p` first \
+        to keep all of the chroma. FFmpeg's deprecated directions 4 to 7 are written with \
+        `passthrough=landscape`.",
+    examples: &["transpose=clock", "transpose=cclock:passthrough=portrait"],
+    trials: &["transpose=clock", "transpose=2", "transpose=3,transpose=0:portrait"],
+    ..COMMON
+};
+
+pub static TRANSPOSE_OPENCL: Filter = Filter {
+    name: "transpose_opencl",
+    about: "The same as `transpose`.",
+    examples: &["transpose_opencl=clock_flip"],
+    ..COMMON
+};
+
+/// Whether chroma is subsampled along one axis only, and so cannot just be turned.
+fn needs_refit(info: &VideoInfo, component: usize) -> bool {
+    let (across, down) = info.format.subsampling_of(component);
+    across != down
+}
+
+fn turned(input: &VideoInfo, turn: Turn) -> VideoInfo {
+    let mut output = VideoInfo {
+        width: input.height,
+        height: input.width,
+        pixel_aspect: input.pixel_aspect.recip(),
+        ..*input
+    };
+    if input.format.subsampling == (2, 2) {
+        // No tag says "right" or "bottom", and the centre is the nearest. An odd side ends with a
+        // sited sample, so it is the same from either end.
+        let Siting { left, top } = input.colour.siting;
+        output.colour.siting = Siting {
+            left: top && (!turn.across || input.height % 2 == 1),
+            top: left && (!turn.down || input.width % 2 == 1),
+        };
+    }
+    output
+}
+
+fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
+    if args.get(&PASSTHROUGH)(&input.info) {
+        return Ok(input.clone());
+    }
+    if input.info.interlaced {
+        planner.notice("transpose turns interlaced fields into columns; put `bwdif` before it");
+    }
+    let turn = args.get(&DIRECTION);
+    let output = planner.image(turned(&input.info, turn));
+    for (component, (&from, &to)) in input.planes.iter().zip(&output.planes).enumerate() {
+        let from = if turn.across { from.upside_down() } else { from };
+        let to = if turn.down { to.upside_down() } else { to };
+        if needs_refit(&input.info, component) {
+            let between = planner.plane(from.height, from.width, from.sample);
+            transpose(planner, between, from);
+            moving_pass(planner, &SOURCE, "refit", (to, between))
+                .define("BAND", BAND)
+                .int(input.info.colour.siting.left)
+                .run();
+        } else {
+            transpose(planner, to, from);
+        }
+    }
+    Ok(output)
+}
+
+fn transpose(planner: &mut Planner, to: Plane, from: Plane) {
+    planner.by_schedule(|planner, schedule| {
+        let groups =
+            |side: usize, axis: usize| side.div_ceil(Lanes::Standard.on_gpu() * GPU_GROUP[axis]);
+        let grid = match schedule {
+            Schedule::Cpu => Grid::Items(1, from.width.div_ceil(BAND)),
+            Schedule::Gpu => Grid::Groups {
+                count: [groups(from.width, 0), groups(from.height, 1)],
+                size: GPU_GROUP,
+            },
+        };
+        moving_pass(planner, &SOURCE, "transpose", (to, from))
+            .define("BAND", BAND)
+            .grid(grid)
+            .run();
+    });
+}
+
+fn reference(args: &Args, input: &Picture) -> Result<Picture> {
+    if args.get(&PASSTHROUGH)(&input.info) {
+        return Ok(input.clone());
+    }
+    let turn = args.get(&DIRECTION);
+    let info = turned(&input.info, turn);
+    Ok(Picture::from_fn(info, input.moment, |component, x, y| {
+        let plane = &input.planes[component];
+        let row = |x: i32| if turn.across { plane.height as i32 - 1 - x } else { x };
+        let column = if turn.down { info.component_size(component).1 as i32 - 1 - y } else { y };
+        if !needs_refit(&info, component) {
+            return plane.at(column, row(x));
+        }
+        let (weights, offset) =
+            if info.colour.siting.left { ([0.25, 0.5, 0.25], 0.0) } else { ([0.0, 0.5, 0.5], 0.5) };
+        let halved = |column: f64| -> f64 {
+            let value = |tap: i32| f64::from(plane.at(column as i32, row(2 * x + tap)));
+            weights.iter().zip(-1..).map(|(weight, tap)| weight * value(tap)).sum()
+        };
+        let position = (f64::from(column) - offset) / 2.0;
+        let (first, share) = (position.floor(), position - position.floor());
+        input.rounded(halved(first) * (1.0 - share) + halved(first + 1.0) * share)
+    }))
+}

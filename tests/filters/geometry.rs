@@ -1,0 +1,92 @@
+//! `crop`, `pad`, the flips, `transpose` and `remap`.
+
+use super::video::Video;
+use crate::support::{Run, clstream};
+
+fn assert_matches_ffmpeg(input: &Video, chain: &str, (width, height): (usize, usize)) {
+    let shape = (input.shape.0, width, height);
+    let ours = input.ours_as(shape, chain, &[]);
+    assert_eq!(ours.difference(&input.ffmpegs_as(shape, chain), 0), 0, "{chain} on {shape:?}");
+}
+
+fn refusal(chain: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let input = Video::noise(("yuv420p", 32, 16), 1, 0..=255).save(folder.path());
+    clstream().args(["run", "-o", "null", "-f", chain, "-i"]).arg(input).message(2)
+}
+
+#[test]
+fn flips_and_turns_match_ffmpeg_at_an_odd_size() {
+    let input = Video::noise(("yuv420p", 97, 65), 1, 0..=255);
+    for chain in ["hflip", "vflip", "transpose=1:landscape"] {
+        assert_matches_ffmpeg(&input, chain, (97, 65));
+    }
+    for chain in ["transpose", "transpose=clock", "transpose=cclock", "transpose=3:portrait"] {
+        assert_matches_ffmpeg(&input, chain, (65, 97));
+    }
+}
+
+#[test]
+fn turned_422_chroma_stays_with_its_luma() {
+    // Chroma is a slope over the picture, so any shift shows.
+    let slope = |x: usize, y: usize| (100 + 8 * x + 12 * y) as i32;
+    let input = Video::from_fn(("yuv422p10le", 32, 24), 1, |_, component, x, y| {
+        slope(if component == 0 { x } else { 2 * x }, y)
+    });
+    let output = input.ours_as(("yuv422p10le", 24, 32), "transpose=clock", &[]);
+    let [luma, u, _] = &output.frames[0][..] else { panic!("three planes") };
+    for (x, y) in (1..11).flat_map(|x| (0..30).map(move |y| (x, y))) {
+        assert_eq!(u.at(x, y), luma.at(2 * x, y), "at ({x}, {y})");
+    }
+}
+
+#[test]
+fn crop_and_pad_match_ffmpeg() {
+    let input = Video::noise(("yuv420p", 96, 64), 6, 0..=255);
+    for (chain, size) in [
+        ("crop=51:ow/2", (50, 26)),
+        ("crop=33:21:5:7:exact=1", (33, 21)),
+        ("crop=40:30:x=n*13.5-10:y=x/4+t*100", (40, 30)),
+        ("pad=131:81:7:9:red", (130, 80)),
+        ("setsar=1,pad=aspect=1:x=-1:y=-1:color=0x336699", (96, 96)),
+        ("pad=ih*2:0:(ow-iw)/2", (128, 64)),
+    ] {
+        assert_matches_ffmpeg(&input, chain, size);
+    }
+}
+
+#[test]
+fn padding_to_an_even_size_keeps_every_pixel() {
+    let input = Video::noise(("yuv420p", 17, 9), 1, 0..=255);
+    let chain = "pad=ceil(iw/2)*2:ceil(ih/2)*2";
+    let padded = input.ours_as(("yuv420p", 18, 10), chain, &[]);
+    assert_eq!(padded.frames[0][0].at(17, 9), 16);
+    assert_eq!(padded.ours_as(input.shape, "crop=17:9:0:0:exact=1", &[]), input);
+}
+
+#[test]
+fn the_pixel_aspect_follows_the_picture() {
+    let folder = tempfile::tempdir().unwrap();
+    let input = Video::noise(("yuv420p", 32, 16), 1, 0..=255).save(folder.path());
+    for (chain, aspect) in
+        [("crop=16:16:keep_aspect=1", " A2:1"), ("crop=16:16:keep_aspect=1,transpose", " A1:2")]
+    {
+        let run = clstream().args(["run", "-o", "-", "-f", chain, "-i"]).arg(&input).succeeds();
+        let header = String::from_utf8_lossy(&run.stdout[..60]).into_owned();
+        assert!(header.contains(aspect), "{chain}: {header}");
+    }
+}
+
+#[test]
+fn a_rectangle_that_cannot_be_is_refused() {
+    for (chain, reason) in [
+        ("crop=40:8", "room for 1 to 32"),
+        ("crop=h=0/0", "room for 1 to 16"),
+        ("crop=8:8:x=x+1", "its own value"),
+        ("pad=30", "from the picture's 32"),
+        ("pad=aspect=1e9", "to 16384"),
+    ] {
+        let message = refusal(chain);
+        assert!(message.contains(reason), "{message}");
+    }
+}
