@@ -8,6 +8,8 @@ mod convolution;
 mod declaration;
 mod format;
 mod gray;
+mod deinterlace;
+mod fps;
 mod geometry;
 mod morphology;
 mod normalize;
@@ -23,6 +25,9 @@ pub use picture::{Picture, Samples};
 pub static ALL: &[&Filter] = &[
     &convolution::CONVOLUTION,
     &convolution::CONVOLUTION_OPENCL,
+    &deinterlace::BWDIF,
+    &deinterlace::YADIF,
+    &fps::FPS,
     &geometry::CROP,
     &geometry::HFLIP,
     &geometry::PAD,

@@ -195,3 +195,6 @@ fn both_fields<F: Clone>(mut first: Due<F>, end: Option<i64>) -> [Due<F>; 2] {
     second.timing.duration = length.map(|length| length - length / 2);
     [first, second]
 }
+
+#[cfg(test)]
+mod tests;

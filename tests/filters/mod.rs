@@ -4,4 +4,5 @@ mod geometry;
 mod neighbourhood;
 mod scale;
 mod statistics;
+mod time;
 mod video;
