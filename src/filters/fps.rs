@@ -70,7 +70,9 @@ fn rule(args: &Args, input: &VideoInfo) -> Result<RateRule> {
     let rate = expression.eval(&NAMED_RATES.into_iter().chain(source).collect::<Vec<_>>());
     if !RATES.contains(&rate) {
         let (least, most) = RATES.into_inner();
-        return Err(RATE.reject(format!("this comes to {rate}, and must be from {least} to {most}.")));
+        return Err(
+            RATE.reject(format!("this comes to {rate}, and must be from {least} to {most}."))
+        );
     }
     let rounding = args.get(&ROUND);
     let final_rounding = args.get(&FINAL_ROUND).unwrap_or(rounding);

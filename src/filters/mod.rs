@@ -9,6 +9,7 @@ mod declaration;
 mod format;
 mod gray;
 mod deinterlace;
+mod format;
 mod fps;
 mod geometry;
 mod morphology;
@@ -32,6 +33,8 @@ pub static ALL: &[&Filter] = &[
     &geometry::HFLIP,
     &geometry::PAD,
     &geometry::PAD_OPENCL,
+    &geometry::REMAP,
+    &geometry::REMAP_OPENCL,
     &geometry::TRANSPOSE,
     &geometry::TRANSPOSE_OPENCL,
     &geometry::VFLIP,

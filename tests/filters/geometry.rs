@@ -90,3 +90,36 @@ fn a_rectangle_that_cannot_be_is_refused() {
         assert!(message.contains(reason), "{message}");
     }
 }
+
+#[test]
+fn remap_matches_ffmpeg_and_names_a_wrong_map() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, header: &str, entry: fn(usize) -> usize| {
+        let entries: String = (0..40 * 30).map(|index| format!("{} ", entry(index))).collect();
+        std::fs::write(folder.path().join(name), format!("P2 {header}\n{entries}")).unwrap();
+        folder.path().join(name).display().to_string()
+    };
+    let x = write("x.pgm", "40 30 65535", |index| index * 7 % 36);
+    let y = write("y.pgm", "40 30 65535", |index| index / 60);
+
+    let input = Video::noise(("yuv444p", 32, 16), 1, 0..=255);
+    let shape = ("yuv444p", 40, 30);
+    let theirs =
+        input.ffmpegs_as(shape, &format!("movie={x}[x];movie={y}[y];[in][x][y]remap=fill=white"));
+    assert_eq!(input.ours_as(shape, &format!("remap=xmap={x}:ymap={y}:fill=white"), &[]), theirs);
+
+    for (options, reason) in [
+        (format!("xmap={x}"), "name both maps"),
+        (
+            format!("xmap={x}:ymap={}", write("tall.pgm", "30 40 65535", |_| 0)),
+            "is 30x40, and `xmap` is 40x30",
+        ),
+        (
+            format!("xmap={}:ymap={y}", write("shallow.pgm", "40 30 255", |_| 0)),
+            "must be 16-bit gray",
+        ),
+    ] {
+        let message = refusal(&format!("remap={options}"));
+        assert!(message.contains(reason), "{message}");
+    }
+}

@@ -6,7 +6,8 @@ use crate::support::{Run, clstream, ffmpeg};
 #[test]
 fn fps_picks_the_same_frames_as_ffmpeg() {
     let input = Video::from_fn(("gray", 4, 2), 53, |frame, _, _, _| frame as i32);
-    let numbers = |video: Video| -> Vec<_> { video.frames.iter().map(|it| it[0].at(0, 0)).collect() };
+    let numbers =
+        |video: Video| -> Vec<_> { video.frames.iter().map(|it| it[0].at(0, 0)).collect() };
     for chain in [
         "fps=10",
         "fps=12.5",
@@ -30,7 +31,11 @@ fn deinterlacers_match_ffmpeg() {
             [first, (first * 7 + own) / 8, own][x / 10 % 3]
         });
         for chain in ["yadif", "yadif=1:bff", "yadif=3", "bwdif", "bwdif=0:bff"] {
-            assert_eq!(input.ours(chain).difference(&input.ffmpegs(chain), margin), 0, "{format} {chain}");
+            assert_eq!(
+                input.ours(chain).difference(&input.ffmpegs(chain), margin),
+                0,
+                "{format} {chain}"
+            );
         }
     }
 }
@@ -46,12 +51,15 @@ fn fields_become_progressive_frames_in_their_marked_order() {
         );
         ffmpeg().args(["-f", "lavfi", "-i", &source]).arg(&path).succeeds();
         let chain = "bwdif=deint=interlaced";
-        let output = clstream().args(["run", "-f", chain, "-o", "-", "-i"]).arg(&path).succeeds().stdout;
+        let output =
+            clstream().args(["run", "-f", chain, "-o", "-", "-i"]).arg(&path).succeeds().stdout;
 
-        let (header, frames) = output.split_at(output.iter().position(|&byte| byte == b'\n').unwrap() + 1);
+        let (header, frames) =
+            output.split_at(output.iter().position(|&byte| byte == b'\n').unwrap() + 1);
         let header = String::from_utf8_lossy(header);
         assert!(header.contains(" F50:1") && header.contains(" Ip"), "{header}");
-        let middles: Vec<u8> = frames.chunks("FRAME\n".len() + 256).map(|frame| frame[140]).collect();
+        let middles: Vec<u8> =
+            frames.chunks("FRAME\n".len() + 256).map(|frame| frame[140]).collect();
         assert_eq!(middles, [0, 30, 60, 90, 120, 150, 180, 210], "{order} field first");
     }
 }

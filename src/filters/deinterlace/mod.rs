@@ -100,7 +100,8 @@ impl Settings {
     fn missing_rows(&self, moment: &Moment) -> Option<i32> {
         let marked = moment.timing.first_field;
         let is_top_first = self.parity.or(marked) != Some(Field::Bottom);
-        (marked.is_some() || !self.marked_only).then_some((is_top_first != moment.second_field).into())
+        (marked.is_some() || !self.marked_only)
+            .then_some((is_top_first != moment.second_field).into())
     }
 }
 

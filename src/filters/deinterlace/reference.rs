@@ -12,7 +12,8 @@ pub fn clip<const BWDIF: bool>(args: &Args, input: &[Picture]) -> Result<Vec<Pic
     let mut output = Vec::new();
     for (index, current) in input.iter().enumerate() {
         let (before, after) = (index.saturating_sub(1), (index + 1).min(input.len() - 1));
-        let is_doubled = settings.mode.each_field && settings.missing_rows(&current.moment).is_some();
+        let is_doubled =
+            settings.mode.each_field && settings.missing_rows(&current.moment).is_some();
         let count = 1 + i64::from(is_doubled);
         for field in 0..count {
             let moment = Moment { second_field: field == 1, ..current.moment };
@@ -23,7 +24,8 @@ pub fn clip<const BWDIF: bool>(args: &Args, input: &[Picture]) -> Result<Vec<Pic
             let timing = Timing { pts, duration, first_field: None };
 
             let value = |component: usize, x, y| {
-                let planes = [before, index, after, early, late].map(|it| &input[it].planes[component]);
+                let planes =
+                    [before, index, after, early, late].map(|it| &input[it].planes[component]);
                 if settings.missing_rows(&moment) != Some(y % 2) || planes[1].height == 1 {
                     return planes[1].at(x, y);
                 }
@@ -35,7 +37,11 @@ pub fn clip<const BWDIF: bool>(args: &Args, input: &[Picture]) -> Result<Vec<Pic
                 };
                 current.rounded(value.into())
             };
-            output.push(Picture::from_fn(settings.output(&current.info), Moment { timing, ..moment }, value));
+            output.push(Picture::from_fn(
+                settings.output(&current.info),
+                Moment { timing, ..moment },
+                value,
+            ));
         }
     }
     Ok(output)
@@ -76,7 +82,10 @@ impl<'a> Spot<'a> {
 
     fn motion(&self) -> i32 {
         let change = |other: &Samples| -> i32 {
-            [self.above, self.below].iter().map(|&y| (other.at(self.x, y) - self.shown(y)).abs()).sum()
+            [self.above, self.below]
+                .iter()
+                .map(|&y| (other.at(self.x, y) - self.shown(y)).abs())
+                .sum()
         };
         self.own_change().max(change(self.previous)).max(change(self.next)) / 2
     }
@@ -134,7 +143,8 @@ impl<'a> Spot<'a> {
         let estimate = if !is_inside(4) {
             (up + down) / 2
         } else if (up - down).abs() > self.own_change() {
-            let pair = |distance: i32| self.sum_in_time(y - distance) + self.sum_in_time(y + distance);
+            let pair =
+                |distance: i32| self.sum_in_time(y - distance) + self.sum_in_time(y + distance);
             let high = 5570 * self.sum_in_time(y) - 3801 * pair(2) + 1016 * pair(4);
             let low = 4309 * (up + down) - 213 * (self.shown(y - 3) + self.shown(y + 3));
             ((high >> 2) + low) >> 13

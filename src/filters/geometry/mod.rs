@@ -1,15 +1,17 @@
 //! Filters that move samples without changing them.
 
 mod crop;
-mod fill;
 mod flip;
 mod pad;
+mod remap;
 mod transpose;
 
 pub use self::crop::CROP;
 pub use self::flip::{HFLIP, VFLIP};
 pub use self::pad::{PAD, PAD_OPENCL};
+pub use self::remap::{REMAP, REMAP_OPENCL};
 pub use self::transpose::{TRANSPOSE, TRANSPOSE_OPENCL};
+use super::colour;
 use crate::format::{Fraction, VideoInfo};
 use crate::param::Expr;
 use crate::plan::{Lanes, PassBuilder, Plane, Planner, Source};
@@ -84,4 +86,12 @@ fn as_float(fraction: Fraction) -> f64 {
 fn in_component(info: &VideoInfo, component: usize, [x, y]: [usize; 2]) -> [i32; 2] {
     let (across, down) = info.format.subsampling_of(component);
     [(x / across) as i32, (y / down) as i32]
+}
+
+/// An 8-bit RGBA colour as each component's code value.
+fn code_values(info: &VideoInfo, rgba: [u8; 4]) -> [i32; 4] {
+    let [r, g, b, alpha] = rgba.map(|value| f64::from(value) / 255.0);
+    let [first, second, third] = colour::from_rgb(info).apply([r, g, b]);
+    [first, second, third, colour::coding(info, 3).apply(alpha)]
+        .map(|value| colour::nearest_code(info, value))
 }

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use super::fill::code_values;
-use super::{HEIGHT_NAMES, Variables, WIDTH_NAMES, as_float, in_component, placing_pass};
+use super::{
+    HEIGHT_NAMES, Variables, WIDTH_NAMES, as_float, code_values, in_component, placing_pass,
+};
 use crate::filters::{Aspect, Filter, Picture, Reference};
 use crate::format::{MAX_SIDE, VideoInfo};
 use crate::param::{Args, Expr, Param, number};

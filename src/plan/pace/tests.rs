@@ -13,7 +13,12 @@ fn at(milliseconds: i64) -> Timing {
 }
 
 /// Frames are numbered from `first`. `next` is the time at which the stream goes on, if it does.
-fn play(pacer: &mut Pacer<usize>, first: usize, times: &[Timing], next: Option<i64>) -> Vec<Due<usize>> {
+fn play(
+    pacer: &mut Pacer<usize>,
+    first: usize,
+    times: &[Timing],
+    next: Option<i64>,
+) -> Vec<Due<usize>> {
     let mut runs = Vec::new();
     for (frame, &timing) in (first..).zip(times) {
         pacer.push(frame, timing);
@@ -49,7 +54,8 @@ fn rounded_timestamps_of_the_same_rate_lose_and_repeat_nothing() {
         .map(|frame| Timing { pts: Some(frame * 1_001_000_000 / 30), ..Timing::default() })
         .collect();
     for rounding in [Rounding::Down, Rounding::Nearest, Rounding::Up] {
-        let mut pacer = Pacer::new(Pace::Rate(RateRule { rate, rounding, final_rounding: rounding }));
+        let mut pacer =
+            Pacer::new(Pace::Rate(RateRule { rate, rounding, final_rounding: rounding }));
         assert!(play(&mut pacer, 0, &times, None).iter().map(|due| due.current).eq(0..2000));
     }
 }
@@ -58,12 +64,17 @@ fn rounded_timestamps_of_the_same_rate_lose_and_repeat_nothing() {
 fn frames_without_times_follow_one_another() {
     let timing = Timing { duration: Some(50 * MILLISECOND), ..Timing::default() };
     assert_eq!(shown(&play(&mut at_rate(10), 0, &[timing; 4], None)), [(0, 0), (2, 100)]);
-    assert_eq!(shown(&play(&mut at_rate(10), 0, &[Timing::default(); 2], None)), [(0, 0), (1, 100)]);
+    assert_eq!(
+        shown(&play(&mut at_rate(10), 0, &[Timing::default(); 2], None)),
+        [(0, 0), (1, 100)]
+    );
 }
 
 #[test]
 fn a_change_of_plan_at_any_frame_leaves_the_same_frames() {
-    let times: Vec<_> = (0..12).map(|frame| Timing { duration: Some(40 * MILLISECOND), ..at(frame * 40) }).collect();
+    let times: Vec<_> = (0..12)
+        .map(|frame| Timing { duration: Some(40 * MILLISECOND), ..at(frame * 40) })
+        .collect();
     for rate in [10, 25, 60] {
         let whole = shown(&play(&mut at_rate(rate), 0, &times, None));
         for cut in 1..times.len() {
