@@ -96,7 +96,7 @@ fn within_caps(ratio: Fraction) -> Fraction {
 }
 
 /// The nearest fraction whose terms are from 1 to `max`, by continued fractions.
-fn nearest_fraction(value: f64, max: i64) -> Fraction {
+pub fn nearest_fraction(value: f64, max: i64) -> Fraction {
     let value = value.clamp(1.0 / max as f64, max as f64);
     let error = |(top, bottom): (i64, i64)| (top as f64 / bottom as f64 - value).abs();
     let (mut before, mut best, mut rest) = ((0, 1), (1, 0), value);

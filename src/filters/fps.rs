@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::aspect::{as_float, nearest_fraction};
 use super::{Aspect, Filter, Picture, Reference};
 use crate::format::{Fraction, Timing, VideoInfo};
 use crate::param::{Args, Expr, Param};
@@ -13,8 +14,8 @@ const NAMED_RATES: [(&str, f64); 4] =
 
 const RATES: std::ops::RangeInclusive<f64> = 1e-6..=1e4;
 
-/// Holds any rate written with six decimals, and fits GStreamer's fractions up to 2000 fps.
-const LARGEST_DENOMINATOR: i64 = 1_001_000;
+/// Enough for 1000/1001 of any rate up to 1000.
+const LARGEST_TERM: i64 = 1_001_000;
 
 const RATE: Param<Expr> = Param::expr(
     "fps",
@@ -63,7 +64,7 @@ pub static FPS: Filter = Filter {
 
 fn rule(args: &Args, input: &VideoInfo) -> Result<RateRule> {
     let expression = args.get(&RATE);
-    let source = input.rate.map(|rate| ("source_fps", *rate.numer() as f64 / *rate.denom() as f64));
+    let source = input.rate.map(|rate| ("source_fps", as_float(rate)));
     if source.is_none() && expression.uses("source_fps") {
         return Err(RATE.reject("this stream states no rate; give a number."));
     }
@@ -76,20 +77,7 @@ fn rule(args: &Args, input: &VideoInfo) -> Result<RateRule> {
     }
     let rounding = args.get(&ROUND);
     let final_rounding = args.get(&FINAL_ROUND).unwrap_or(rounding);
-    Ok(RateRule { rate: simplest_fraction(rate), rounding, final_rounding })
-}
-
-/// The last convergent of the continued fraction whose terms fit.
-fn simplest_fraction(value: f64) -> Fraction {
-    let (mut before, mut best, mut rest) = ((0.0, 1.0), (1.0, 0.0), value);
-    loop {
-        let whole = rest.floor();
-        let next = (whole * best.0 + before.0, whole * best.1 + before.1);
-        if !(next.0 <= f64::from(i32::MAX) && next.1 <= LARGEST_DENOMINATOR as f64) {
-            return Fraction::new(best.0 as i64, best.1 as i64);
-        }
-        (before, best, rest) = (best, next, 1.0 / (rest - whole));
-    }
+    Ok(RateRule { rate: nearest_fraction(rate, LARGEST_TERM), rounding, final_rounding })
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {

@@ -43,13 +43,13 @@ fn deinterlacers_match_ffmpeg() {
 #[test]
 fn fields_become_progressive_frames_in_their_marked_order() {
     let folder = tempfile::tempdir().unwrap();
-    for (order, mark) in [("top", "tff"), ("bottom", "bff")] {
+    for (order, mark) in [("top", "tt"), ("bottom", "bb")] {
         // Each field is flat, and brighter than the one before.
         let path = folder.path().join(format!("{order}.y4m"));
         let source = format!(
-            "nullsrc=s=16x16:r=50:d=0.16,format=gray,geq=N*30,tinterlace=interleave_{order},setfield={mark}"
+            "nullsrc=s=16x16:r=50:d=0.16,format=gray,geq=N*30,tinterlace=interleave_{order}"
         );
-        ffmpeg().args(["-f", "lavfi", "-i", &source]).arg(&path).succeeds();
+        ffmpeg().args(["-f", "lavfi", "-i", &source, "-field_order", mark]).arg(&path).succeeds();
         let chain = "bwdif=deint=interlaced";
         let output =
             clstream().args(["run", "-f", chain, "-o", "-", "-i"]).arg(&path).succeeds().stdout;

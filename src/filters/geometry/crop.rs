@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use super::{HEIGHT_NAMES, Variables, WIDTH_NAMES, in_component, placing_pass};
+use crate::filters::aspect::resized;
 use crate::filters::{Aspect, Filter, Picture, Reference};
-use crate::format::{Fraction, Moment, VideoInfo};
+use crate::format::{Moment, VideoInfo};
 use crate::param::{Args, Expr, Param};
 use crate::plan::{Image, Planner};
 
@@ -72,11 +73,10 @@ impl Rectangle {
         let width = side(&WIDTH, wanted[0], input.width, steps[0])?;
         let height = side(&HEIGHT, wanted[1], input.height, steps[1])?;
 
-        let mut output = VideoInfo { width, height, ..*input };
-        if args.get(&KEEP_ASPECT) {
-            output.pixel_aspect *=
-                Fraction::new((input.width * height) as i64, (input.height * width) as i64);
-        }
+        let output = match args.get(&KEEP_ASPECT) {
+            true => resized(input, (width, height)),
+            false => VideoInfo { width, height, ..*input },
+        };
         if let Some(param) = [&X, &Y].into_iter().find(|it| args.get(it).uses(it.name())) {
             return Err(param.reject("it cannot use its own value; use `n` or `t` to move."));
         }

@@ -11,8 +11,9 @@ pub use self::flip::{HFLIP, VFLIP};
 pub use self::pad::{PAD, PAD_OPENCL};
 pub use self::remap::{REMAP, REMAP_OPENCL};
 pub use self::transpose::{TRANSPOSE, TRANSPOSE_OPENCL};
+use super::aspect::as_float;
 use super::colour;
-use crate::format::{Fraction, VideoInfo};
+use crate::format::VideoInfo;
 use crate::param::Expr;
 use crate::plan::{Lanes, PassBuilder, Plane, Planner, Source};
 
@@ -76,10 +77,6 @@ impl Variables {
         }
         values
     }
-}
-
-fn as_float(fraction: Fraction) -> f64 {
-    *fraction.numer() as f64 / *fraction.denom() as f64
 }
 
 /// A component's column and row at a pixel's.
