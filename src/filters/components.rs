@@ -29,3 +29,26 @@ pub fn value<T: Clone + Send + Sync>(
 pub fn eight_bit_step(format: PixelFormat) -> f64 {
     f64::from(format.peak()) / 255.0
 }
+
+/// FFmpeg's mask of the planes that a filter works on.
+pub const fn planes(default: i64) -> Param<i64> {
+    let help = "The components to filter: add 1 for Y or R, 2 for U or G, 4 for V or B, and 8 for \
+        alpha. On RGB, 1 without 2 or 4 means all three colours";
+    Param::int("planes", help, default, 0..=15)
+}
+
+/// Whether the [`planes`] option takes in each component.
+pub fn chosen(args: &Args, format: PixelFormat) -> [bool; 4] {
+    let mask = args.get(&planes(15));
+    let mask = if format.family == Family::Rgb && mask & 7 == 1 { mask | 7 } else { mask };
+    [1, 2, 4, 8].map(|bit| mask & bit != 0)
+}
+
+/// Picks from the settings for luma, chroma and alpha. R, G and B all take luma's.
+pub fn by_role<T>([luma, chroma, alpha]: [T; 3], format: PixelFormat, component: usize) -> T {
+    match component {
+        3 => alpha,
+        1 | 2 if format.family == Family::Yuv => chroma,
+        _ => luma,
+    }
+}

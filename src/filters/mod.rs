@@ -2,6 +2,10 @@
 //! OpenCL call.
 
 mod aspect;
+mod avgblur;
+mod bilateral;
+mod box_mean;
+mod boxblur;
 mod colour;
 mod components;
 mod convolution;
@@ -10,19 +14,34 @@ mod deinterlace;
 mod format;
 mod fps;
 mod geometry;
+mod edges;
+mod format;
+mod gaussian;
+mod gblur;
 mod gray;
+mod median;
 mod morphology;
+mod nlmeans;
 mod normalize;
 mod null;
 mod picture;
 mod reduction;
 mod resample;
 mod scale;
+mod separable;
+mod similarity;
+mod tdenoise;
+mod unsharp;
 
 pub use declaration::{Aspect, Filter, Fixture, Reference};
 pub use picture::{Picture, Samples};
 
 pub static ALL: &[&Filter] = &[
+    &avgblur::AVGBLUR,
+    &avgblur::AVGBLUR_OPENCL,
+    &bilateral::BILATERAL,
+    &boxblur::BOXBLUR,
+    &boxblur::BOXBLUR_OPENCL,
     &convolution::CONVOLUTION,
     &convolution::CONVOLUTION_OPENCL,
     &deinterlace::BWDIF,
@@ -43,13 +62,26 @@ pub static ALL: &[&Filter] = &[
     &morphology::EROSION_OPENCL,
     &gray::FOCUS,
     &format::FORMAT,
+    &gblur::GBLUR,
     &gray::GRAYCONV,
     &null::HWDOWNLOAD,
     &null::HWUPLOAD,
+    &median::MEDIAN,
+    &nlmeans::NLMEANS,
+    &nlmeans::NLMEANS_OPENCL,
     &normalize::NORMALIZE,
     &null::NULL,
+    &edges::PREWITT,
+    &edges::PREWITT_OPENCL,
+    &edges::ROBERTS,
+    &edges::ROBERTS_OPENCL,
     &scale::SCALE,
     &scale::SCALE_OPENCL,
     &aspect::SETDAR,
     &aspect::SETSAR,
+    &edges::SOBEL,
+    &edges::SOBEL_OPENCL,
+    &tdenoise::TDENOISE,
+    &unsharp::UNSHARP,
+    &unsharp::UNSHARP_OPENCL,
 ];

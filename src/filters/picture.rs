@@ -52,6 +52,11 @@ impl Picture {
         Self { planes: planes.collect(), ..*self }
     }
 
+    /// The same frame with only the chosen components changed.
+    pub fn map_chosen(&self, chosen: [bool; 4], change: impl Fn(&Samples) -> Samples) -> Self {
+        self.map(|component, plane| if chosen[component] { change(plane) } else { plane.clone() })
+    }
+
     /// The nearest code value, with halves rounded up.
     pub fn rounded(&self, value: f64) -> i32 {
         (value + 0.5).floor().clamp(0.0, f64::from(self.info.format.peak())) as i32

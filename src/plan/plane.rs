@@ -88,6 +88,11 @@ impl Image {
         let planes = self.planes.iter().enumerate().map(|(index, &plane)| change(index, plane));
         Self { info: self.info, planes: planes.collect() }
     }
+
+    /// The same stream with only the chosen components changed.
+    pub fn map_chosen(&self, chosen: [bool; 4], mut change: impl FnMut(Plane) -> Plane) -> Self {
+        self.map(|component, plane| if chosen[component] { change(plane) } else { plane })
+    }
 }
 
 /// What one frame leaves for the next. `previous` holds rubbish while the state is fresh.

@@ -1,0 +1,61 @@
+// The bilateral filter by way of LEVELS blurred pictures: see levels.rs. They lie interleaved in
+// one plane, and row `value` of `shares` says how much of a sample each of them takes.
+// See `Resampling` in gaussian.rs for the fields of `walk`.
+
+#define VECTORS (LEVELS / LANES)
+
+INLINE global const vfloat *shares_of(global const vfloat *shares, int value) {
+    return shares + (value & PEAK) * VECTORS;
+}
+
+INLINE float sum_of_lanes(vfloat v) {
+#if LANES == 16
+    const float8 eight = v.lo + v.hi;
+    const float4 four = eight.lo + eight.hi;
+#else
+    const float4 four = v;
+#endif
+    const float2 two = four.lo + four.hi;
+    return two.x + two.y;
+}
+
+// Blurs each row onto the coarse grid.
+kernel void scatter(PLANE(grid), PLANE(in), global const vfloat *shares, global const float *table,
+                    int4 walk) {
+    OPEN(grid); OPEN(in);
+    const int start = walk.x, step = walk.y, taps = walk.w;
+    FOR_EACH_VECTOR(x, y, grid) {
+        const int first = start + x / LEVELS * step, part = x % LEVELS / LANES;
+        vfloat sum = 0.0f;
+        for (int tap = 0; tap < taps; tap++) {
+            sum += table[tap] * shares_of(shares, SAMPLE_AT(sample, in, first + tap, y))[part];
+        }
+        STORE(float, grid, x, y, sum);
+    }
+}
+
+// Blurs each row back from the grid. Level `i` stands for the value `scale.x + i * scale.y`.
+kernel void gather(PLANE(out), PLANE(in), PLANE(grid), global const vfloat *shares, float2 scale,
+                   global const float *table, int4 walk) {
+    OPEN(out); OPEN(in); OPEN(grid);
+    const int phases = walk.z, taps = walk.w;
+    FOR_EACH_VECTOR(left, y, out) {
+        float moments[LANES] = {0}, totals[LANES] = {0};
+        for (int lane = 0; lane < LANES && left + lane < out.width; lane++) {
+            const int x = left + lane, value = ROW(sample, in, y)[x];
+            global const vfloat *nodes = ROW(vfloat, grid, y) + x / phases * VECTORS;
+            global const float *weights = table + x % phases * taps;
+            vfloat moment = 0.0f, total = 0.0f;
+            for (int part = 0; part < VECTORS; part++) {
+                vfloat density = 0.0f;
+                for (int tap = 0; tap < taps; tap++) density += weights[tap] * nodes[tap * VECTORS + part];
+                density *= shares_of(shares, value)[part];
+                total += density;
+                moment += density * (TO(float, lane_numbers() + part * LANES) * scale.y + (scale.x - value));
+            }
+            moments[lane] = sum_of_lanes(moment), totals[lane] = sum_of_lanes(total);
+        }
+        const vfloat halfway = READ(float, private, moments) / READ(float, private, totals);
+        store(out, left, y, rounded(load_as_float(in, left, y) + 2.0f * halfway));
+    }
+}

@@ -1,0 +1,131 @@
+// The mean of a box, at a cost that does not depend on its size.
+//
+// Sums slide down each column, each strip starting from the totals of whole blocks of rows. Along
+// a row, a box's sum is the running total of what enters and leaves it. Column sums lose SHIFT
+// bits where a box's would overflow. `terms` is the gain and the offset that give a sample.
+
+INLINE vuint row_at(const Plane in, int x, int y) {
+    return TO(uint, load(in, x, y));
+}
+
+kernel void box_blocks(PLANE(blocks), PLANE(in)) {
+    OPEN(blocks); OPEN(in);
+    FOR_EACH_VECTOR(x, block, blocks) {
+        vuint sum = 0;
+        for (int i = 0; i < BLOCK_ROWS; i++) sum += row_at(in, x, block * BLOCK_ROWS + i);
+        STORE(uint, blocks, x, block, sum);
+    }
+}
+
+INLINE vuint column_sum(const Plane in, const Plane blocks, int x, int y, int reach) {
+    const int end = min(y + reach + 1, in.height);
+    vuint sum = (uint)max(reach - y, 0) * row_at(in, x, 0) +
+                (uint)(y + reach + 1 - end) * row_at(in, x, in.height - 1);
+    int row = max(y - reach, 0);
+    for (; row < end && row % BLOCK_ROWS; row++) sum += row_at(in, x, row);
+    for (; row + BLOCK_ROWS <= end; row += BLOCK_ROWS) sum += LOAD(uint, blocks, x, row / BLOCK_ROWS);
+    for (; row < end; row++) sum += row_at(in, x, row);
+    return sum;
+}
+
+// What a column's sum gains from row `y - 1` to row `y`.
+INLINE vuint column_change(const Plane in, int x, int y, int reach) {
+    return row_at(in, x, y + reach) - row_at(in, x, y - reach - 1);
+}
+
+// Rounds up, so that a flat picture's mean does not fall below its value.
+#define SHORTENED(sum) (((sum) + ((1u << SHIFT) - 1)) >> SHIFT)
+
+INLINE vsample mean(vuint sum, float2 terms) {
+    const vint value = TO(int, TO(float, TO(int, sum)) * terms.x + terms.y);
+    return TO(SAMPLE, SHIFT ? vmin(value, (vint)(PEAK)) : value);
+}
+
+// Far enough to the left that the box holds only the first column.
+INLINE int first_place(int reach) {
+    return -((reach + LANES - 1) / LANES * LANES);
+}
+
+#if CPU_SCHEDULE
+
+INLINE vuint columns_at(const uint *columns, int x, int width) {
+    return SHORTENED(READ(uint, private, columns + (x < -LANES ? -LANES : x < width ? x : width)));
+}
+
+kernel void box(PLANE(out), PLANE(in), PLANE(blocks), int2 reach, float2 terms) {
+    OPEN(out); OPEN(in); OPEN(blocks);
+    uint padded[MOST_WIDTH + 3 * LANES] __attribute__((aligned(64)));
+    uint *columns = padded + LANES;
+    const int top = get_global_id(1) * BOX_ROWS;
+    for (int x = 0; x < in.width; x += LANES) {
+        WRITE(uint, private, columns + x, column_sum(in, blocks, x, top - 1, reach.y));
+    }
+
+    for (int y = top; y < min(top + BOX_ROWS, in.height); y++) {
+        for (int x = 0; x < in.width; x += LANES) {
+            const vuint sum = READ(uint, private, columns + x) + column_change(in, x, y, reach.y);
+            WRITE(uint, private, columns + x, sum);
+        }
+        WRITE(uint, private, columns - LANES, (vuint)(columns[0]));
+        WRITE(uint, private, columns + in.width, (vuint)(columns[in.width - 1]));
+
+        vuint before = (uint)(2 * reach.x + 1) * SHORTENED(columns[0]);
+        for (int x = first_place(reach.x); x < in.width; x += LANES) {
+            const vuint change = running_total(columns_at(columns, x + reach.x, in.width) -
+                                               columns_at(columns, x - reach.x - 1, in.width));
+            if (x >= 0) store(out, x, y, mean(before + change, terms));
+            before += LAST_LANE(change);
+        }
+    }
+}
+
+#else
+
+// On a grid that covers `blocks`.
+kernel void box_down(PLANE(columns), PLANE(in), PLANE(blocks), int2 reach) {
+    OPEN(columns); OPEN(in); OPEN(blocks);
+    FOR_EACH_VECTOR(x, block, blocks) {
+        const int top = block * BLOCK_ROWS;
+        vuint sum = column_sum(in, blocks, x, top - 1, reach.y);
+        for (int y = top; y < min(top + BLOCK_ROWS, in.height); y++) {
+            sum += column_change(in, x, y, reach.y);
+            STORE(uint, columns, x, y, SHORTENED(sum));
+        }
+    }
+}
+
+// Gives the sum of `value` over the group's items up to this one, and over them all.
+INLINE uint2 group_totals(local uint *scratch, uint value) {
+    const int item = get_local_id(0);
+    int side = 0;
+    scratch[item] = value;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int distance = 1; distance < GROUP_WIDTH; distance *= 2) {
+        if (item >= distance) value += scratch[side + item - distance];
+        side = GROUP_WIDTH - side;
+        scratch[side + item] = value;
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    const uint whole = scratch[side + GROUP_WIDTH - 1];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return (uint2)(value, whole);
+}
+
+// One group for each row.
+kernel void box_across(PLANE(out), PLANE(columns), int2 reach, float2 terms) {
+    OPEN(out); OPEN(columns);
+    local uint scratch[2 * GROUP_WIDTH];
+    const int y = get_group_id(1);
+    uint before = (2 * reach.x + 1) * ROW(uint, columns, y)[0];
+    for (int left = first_place(reach.x); left < out.width; left += GROUP_WIDTH * LANES) {
+        const int x = left + get_local_id(0) * LANES;
+        const vuint change = running_total(LOAD(uint, columns, x + reach.x, y) -
+                                           LOAD(uint, columns, x - reach.x - 1, y));
+        const uint2 totals = group_totals(scratch, LAST_LANE(change));
+        const vuint sum = change + (before + totals.x - LAST_LANE(change));
+        if (x >= 0 && x < out.width) store(out, x, y, mean(sum, terms));
+        before += totals.y;
+    }
+}
+
+#endif

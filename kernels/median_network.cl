@@ -1,0 +1,15 @@
+// Selects one of a window's samples. NETWORK lists steps that each define a wire, from a sample
+// or from two earlier wires, and RESULT is the wire that holds the answer.
+
+#define TAP(wire, dx, dy) const vsample wire = AT(dx, dy);
+#define LOW(wire, a, b) const vsample wire = vmin(a, b);
+#define HIGH(wire, a, b) const vsample wire = vmax(a, b);
+
+INLINE vsample STENCIL(const Window w) {
+    NETWORK
+    return RESULT;
+}
+
+#undef TAP
+#undef LOW
+#undef HIGH

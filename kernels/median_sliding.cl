@@ -1,0 +1,81 @@
+// Each work-item slides a window down `rows` rows of one column, and keeps a histogram of it.
+//
+// The bins count a sample's leading bits. Where bits are left over, more bins count those for
+// the samples in the one bin that holds the answer.
+
+#if CPU_SCHEDULE && DEPTH > 8
+#define LEADING_BITS 10
+#else
+#define LEADING_BITS 8
+#endif
+#define FINE_BITS (DEPTH - LEADING_BITS)
+#define BINS (1 << LEADING_BITS)
+#define FINE_BINS (FINE_BITS ? 1 << FINE_BITS : 0)
+
+#if CPU_SCHEDULE
+#define COUNTS_SPACE private
+#define COUNT(bin) h->counts[bin]
+#else
+#define COUNTS_SPACE local
+#define COUNT(bin) h->counts[(bin) * GROUP_WIDTH]
+#endif
+#define FINE_COUNT(value) COUNT(BINS + ((value) & (FINE_BINS - 1)))
+
+typedef struct {
+    COUNTS_SPACE ushort *counts;
+    int bin;    // Where the last answer lay.
+    int below;  // The samples in lower bins.
+} Histogram;
+
+INLINE void count_row(Histogram *h, const Plane in, int x, int y, int reach, int change) {
+    global const sample *row = ROW(sample, in, clamped(y, in.height));
+    for (int dx = -reach; dx <= reach; dx++) {
+        const int value = row[clamped(x + dx, in.width)] & PEAK, bin = value >> FINE_BITS;
+        COUNT(bin) += change;
+        h->below += bin < h->bin ? change : 0;
+        if (FINE_BITS && bin == h->bin) FINE_COUNT(value) += change;
+    }
+}
+
+INLINE void recount_fine_bins(Histogram *h, const Plane in, int x, int y, int2 reach) {
+    for (int value = 0; value < FINE_BINS; value++) FINE_COUNT(value) = 0;
+    for (int dy = -reach.y; dy <= reach.y; dy++) {
+        for (int dx = -reach.x; dx <= reach.x; dx++) {
+            const int value = SAMPLE_AT(sample, in, x + dx, y + dy) & PEAK;
+            if (value >> FINE_BITS == h->bin) FINE_COUNT(value)++;
+        }
+    }
+}
+
+INLINE int value_of_rank(Histogram *h, const Plane in, int x, int y, int2 reach, int rank) {
+    const int last_bin = h->bin;
+    while (h->below > rank) h->below -= COUNT(--h->bin);
+    while (h->below + COUNT(h->bin) <= rank) h->below += COUNT(h->bin++);
+    int value = h->bin << FINE_BITS;
+    if (FINE_BITS) {
+        if (h->bin != last_bin) recount_fine_bins(h, in, x, y, reach);
+        for (int seen = h->below + FINE_COUNT(value); seen <= rank; seen += FINE_COUNT(value)) value++;
+    }
+    return value;
+}
+
+kernel void median_sliding(PLANE(out), PLANE(in), int2 reach, int rank, int rows) {
+    OPEN(out); OPEN(in);
+#if CPU_SCHEDULE
+    ushort counts[BINS + FINE_BINS];
+    Histogram histogram = {counts, 0, 0}, *h = &histogram;
+#else
+    local ushort counts[(BINS + FINE_BINS) * GROUP_WIDTH];
+    Histogram histogram = {counts + get_local_id(0), 0, 0}, *h = &histogram;
+#endif
+    const int x = get_global_id(0), top = get_global_id(1) * rows;
+    if (x >= in.width) return;
+
+    for (int bin = 0; bin < BINS + FINE_BINS; bin++) COUNT(bin) = 0;
+    for (int dy = -reach.y; dy < reach.y; dy++) count_row(h, in, x, top + dy, reach.x, 1);
+    for (int y = top; y < min(top + rows, in.height); y++) {
+        count_row(h, in, x, y + reach.y, reach.x, 1);
+        ROW(sample, out, y)[x] = value_of_rank(h, in, x, y, reach, rank);
+        count_row(h, in, x, y - reach.y, reach.x, -1);
+    }
+}

@@ -1,0 +1,147 @@
+// Non-local means. For each offset in the search window, a tile's squared differences are summed
+// over patches by sliding down the columns and then along the rows.
+//
+// A patch reaches PATCH samples each way, and `padded` has a margin of `PATCH + search`. A patch at
+// distance `d` weighs `2 ^ (d * falloff)`, or nothing from `cutoff` on.
+
+#define SPAN (2 * PATCH + 1)
+
+// In steps of an 8-bit picture, so that a patch's sum fits at any depth.
+INLINE vuint squared_difference(global const sample *own, int offset) {
+    const vuint difference =
+        TO(uint, READ(SAMPLE, global, own)) - TO(uint, READ(SAMPLE, global, own + offset));
+    const int shift = 2 * (DEPTH - 8);
+    return (difference * difference + (1u << shift) / 2) >> shift;
+}
+
+INLINE vfloat weight_at(vuint distance, float falloff, int cutoff) {
+    const vint d = TO(int, distance);
+    return d < cutoff ? power_of_two(TO(float, d) * falloff) : (vfloat)(0.0f);
+}
+
+#if CPU_SCHEDULE
+
+#define VECTORS (TILE_WIDTH / LANES)
+#define COLUMN_VECTORS ((TILE_WIDTH + 2 * PATCH + LANES - 1) / LANES)
+
+typedef struct {
+    vfloat weights, values;
+} Sums;
+
+typedef struct {
+    global const sample *corner;  // Of the first sample's patch.
+    int stride, width, height;
+    Sums sums[TILE_HEIGHT][VECTORS];
+} Tile;
+
+INLINE void add_offset(Tile *tile, int offset, float falloff, int cutoff) {
+    const int stride = tile->stride, width = tile->width;
+    const int count = (width + 2 * PATCH + LANES - 1) / LANES;
+    vuint columns[COLUMN_VECTORS];
+    for (int i = 0; i < count; i++) columns[i] = 0;
+    for (int y = 0; y < SPAN - 1; y++) {
+        global const sample *row = tile->corner + y * stride;
+        for (int i = 0; i < count; i++) columns[i] += squared_difference(row + i * LANES, offset);
+    }
+
+    // `totals[x]` adds up the columns before `x`.
+    uint storage[(COLUMN_VECTORS + 2) * LANES] __attribute__((aligned(64))) = {0};
+    uint *totals = storage + LANES - 1;
+    for (int y = 0; y < tile->height; y++) {
+        global const sample *first = tile->corner + y * stride, *last = first + (SPAN - 1) * stride;
+        vuint before = 0;
+        for (int i = 0; i < count; i++) {
+            const vuint column = columns[i] + squared_difference(last + i * LANES, offset);
+            columns[i] = column - squared_difference(first + i * LANES, offset);
+            const vuint total = running_total(column);
+            WRITE(uint, private, totals + 1 + i * LANES, before + total);
+            before += LAST_LANE(total);
+        }
+        global const sample *candidates = first + PATCH * stride + PATCH + offset;
+        Sums *sums = tile->sums[y];
+        for (int x = 0; x < width; x += LANES, sums++) {
+            const vuint distance = READ(uint, private, totals + x + SPAN) - READ(uint, private, totals + x);
+            const vfloat weight = weight_at(distance, falloff, cutoff);
+            sums->weights += weight;
+            sums->values += weight * TO(float, READ(SAMPLE, global, candidates + x));
+        }
+    }
+}
+
+kernel void nlmeans(PLANE(out), PLANE(padded), int search, float falloff, int cutoff) {
+    OPEN(out); OPEN(padded);
+    const int left = get_global_id(0) * TILE_WIDTH, top = get_global_id(1) * TILE_HEIGHT;
+    Tile tile;
+    tile.corner = ROW(sample, padded, top + search) + left + search;
+    tile.stride = padded.stride / (int)sizeof(sample);
+    tile.width = min(TILE_WIDTH, out.width - left);
+    tile.height = min(TILE_HEIGHT, out.height - top);
+    for (int y = 0; y < tile.height; y++) {
+        for (int i = 0; i < VECTORS; i++) tile.sums[y][i].weights = tile.sums[y][i].values = 0.0f;
+    }
+    for (int dy = -search; dy <= search; dy++) {
+        for (int dx = -search; dx <= search; dx++) add_offset(&tile, dy * tile.stride + dx, falloff, cutoff);
+    }
+    for (int y = 0; y < tile.height; y++) {
+        for (int x = 0; x < tile.width; x += LANES) {
+            const Sums sums = tile.sums[y][x / LANES];
+            store(out, left + x, top + y, rounded(sums.values / sums.weights));
+        }
+    }
+}
+
+#else
+
+// A group has an item for each column of its tile and the patches' margins. Between the barriers
+// the same items each take a run of samples along one row, whose sums stay in registers.
+#define RUN TILE_HEIGHT
+
+kernel void nlmeans(PLANE(out), PLANE(padded), int search, float falloff, int cutoff) {
+    OPEN(out); OPEN(padded);
+    // A spare word in each row puts the rows in different banks.
+    local uint columns[TILE_HEIGHT][GROUP_WIDTH + 1];
+    local sample candidates[TILE_HEIGHT][GROUP_WIDTH + 4 / sizeof(sample)];
+
+    const int left = get_group_id(0) * TILE_WIDTH, top = get_group_id(1) * TILE_HEIGHT;
+    const int item = get_local_id(0), row = item % TILE_HEIGHT, start = item / TILE_HEIGHT * RUN;
+    const int stride = padded.stride / (int)sizeof(sample);
+    global const sample *own = ROW(sample, padded, top + search) + left + search + item;
+    float weights[RUN], values[RUN];
+    UNROLL for (int i = 0; i < RUN; i++) weights[i] = values[i] = 0.0f;
+
+    const int side = 2 * search + 1;
+    for (int place = 0; place < side * side; place++) {
+        const int offset = (place / side - search) * stride + place % side - search;
+        if (item < TILE_WIDTH + 2 * PATCH) {
+            uint sum = 0;
+            for (int y = 0; y < SPAN - 1; y++) sum += squared_difference(own + y * stride, offset);
+            UNROLL for (int y = 0; y < TILE_HEIGHT; y++) {
+                sum += squared_difference(own + (y + SPAN - 1) * stride, offset);
+                columns[y][item] = sum;
+                candidates[y][item] = own[(y + PATCH) * stride + offset];
+                sum -= squared_difference(own + y * stride, offset);
+            }
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (start < TILE_WIDTH) {
+            uint distance = 0;
+            for (int i = 0; i < SPAN - 1; i++) distance += columns[row][start + i];
+            UNROLL for (int i = 0; i < RUN; i++) {
+                distance += columns[row][start + i + SPAN - 1];
+                const float weight = weight_at(distance, falloff, cutoff);
+                weights[i] += weight;
+                values[i] += weight * candidates[row][start + i + PATCH];
+                distance -= columns[row][start + i];
+            }
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+
+    if (start >= TILE_WIDTH || top + row >= out.height) return;
+    UNROLL for (int i = 0; i < RUN; i++) {
+        const int x = left + start + i;
+        if (x < out.width) ROW(sample, out, top + row)[x] = rounded(values[i] / weights[i]);
+    }
+}
+
+#endif

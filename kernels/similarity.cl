@@ -1,0 +1,30 @@
+// For the filters that weigh a sample's neighbours by their likeness to it.
+
+// A copy in type PADDED with a margin all round, so that the filter's loads need no check.
+kernel void pad(PLANE(out), PLANE(in), int margin) {
+    OPEN(out); OPEN(in);
+    FOR_EACH_VECTOR(x, y, out) {
+        STORE(PADDED, out, x, y, TO(PADDED, load(in, x - margin, y - margin)));
+    }
+}
+
+#if CPU_SCHEDULE
+
+// `exp2` for powers up to 0, as exact as the depth needs. PoCL's is many times slower.
+INLINE vfloat power_of_two(vfloat power) {
+    // Adding this rounds to a whole number, which lands in the low bits.
+    const float rounder = 0x1.8p23f;
+    power = vmax(power, (vfloat)(-60.0f));
+    const vfloat whole = power + rounder, f = power - (whole - rounder);
+#if DEPTH > 10
+    const vfloat high = 0.05550713f + f * (0.00967554f + f * 0.00132765f);
+    const vfloat mantissa = 1.0000001f + f * (0.69314697f + f * (0.2402212f + f * high));
+#else
+    const vfloat mantissa = 0.99992807f + f * (0.69326099f + f * (0.24261112f + f * 0.05517167f));
+#endif
+    return as_float16(as_uint16(mantissa) + (as_uint16(whole) << 23));
+}
+
+#else
+#define power_of_two exp2
+#endif

@@ -1,0 +1,32 @@
+// The last step of `unsharp`: adds a multiple of each sample's distance from its blur.
+
+#ifdef SHIFT
+
+// The blur is `sum >> SHIFT`, rounded, and the multiple is `terms.x + terms.y / 65536`. Both
+// terms fit a short, so that 8-bit video needs no wider lanes.
+typedef int2 Terms;
+
+#if DEPTH > 10
+#define DETAIL int
+#else
+#define DETAIL short
+#endif
+typedef JOIN(v, DETAIL) vdetail;
+
+INLINE vsample finish(JOIN(v, SUM) sum, vsample centre, Terms terms) {
+    const vdetail value = TO(DETAIL, centre);
+    const vdetail detail = value - TO(DETAIL, (sum + (SUM)(1u << (SHIFT - 1))) >> SHIFT);
+    const vdetail fraction = TO(DETAIL, TO(int, detail) * TO(int, (vdetail)((DETAIL)terms.y)) >> 16);
+    return saturated(DETAIL, value + detail * (DETAIL)terms.x + fraction);
+}
+
+#else
+
+typedef float Terms;
+
+INLINE vsample finish(vfloat blur, vsample centre, Terms amount) {
+    const vfloat value = TO(float, centre);
+    return rounded(value + (value - blur) * amount);
+}
+
+#endif

@@ -1,0 +1,88 @@
+//! The bilateral filter at a cost that does not grow with the spatial sigma.
+//!
+//! The range Gaussian is split into two halves that meet on a coarse grid of levels, as a wide
+//! blur's do. Each sample is shared out among the levels near its value, and each level's picture
+//! is blurred. Two samples meet most at the level halfway between their values, so the mean level
+//! at which a sample meets its neighbours lies halfway to its result.
+
+use std::f64::consts::SQRT_2;
+
+use super::Sigmas;
+use crate::filters::gaussian::{self, Resampling, Tolerance};
+use crate::plan::{Plane, Planner, Sample, Source};
+
+const SOURCE: Source =
+    Source::new("bilateral_levels.cl", include_str!("../../../kernels/bilateral_levels.cl"));
+
+/// A whole number of vectors on any device.
+const LEVELS_AT_ONCE: usize = 16;
+const MOST_LEVELS: usize = 320;
+const MOST_GRID_BYTES: usize = 1 << 30;
+
+/// Smaller shares do not matter, and would lead to slow subnormal numbers.
+const LEAST_SHARE: f64 = 1e-9;
+
+pub struct Levels {
+    sigmas: Sigmas,
+    count: usize,
+    /// The first level's value, and the distance to the next.
+    lowest: f64,
+    spacing: f64,
+    across: [Resampling; 2],
+    down: [Resampling; 2],
+}
+
+impl Levels {
+    /// `None` where the grid would be too fine.
+    pub fn new(sigmas: Sigmas, plane: Plane) -> Option<Self> {
+        // Each of these four approximations moves a result by about a tenth of a code value.
+        let range = sigmas.range.max(10.0);
+        let spacing = gaussian::grid_step(sigmas.range, 0.04 / range);
+        let margin = sigmas.range / 2.0 * (2.0 * (20.0 * range).ln()).sqrt() - spacing;
+        let tolerance = Tolerance { tail: 0.1 / sigmas.leverage(), ripple: 0.1 / range };
+
+        let needed = ((sigmas.peak + 2.0 * margin) / spacing).ceil() + 1.0;
+        if needed > MOST_LEVELS as f64 {
+            return None;
+        }
+        let count = (needed as usize).next_multiple_of(LEVELS_AT_ONCE);
+        let [across, down] =
+            [plane.width, plane.height].map(|size| gaussian::halves(sigmas.space, size, tolerance));
+        let bytes =
+            count * across[0].outputs * plane.height.max(down[0].outputs) * size_of::<f32>();
+        let levels = Self { sigmas, count, lowest: -margin, spacing, across, down };
+        (bytes <= MOST_GRID_BYTES).then_some(levels)
+    }
+
+    /// For each sample, in neighbours of the direct method, as measured on a CPU.
+    pub fn cost(&self) -> usize {
+        self.count * (3 + 12 / self.across[0].step)
+    }
+
+    pub fn plan(&self, from: Plane, planner: &mut Planner) -> Plane {
+        let shares = self.shares();
+        let [scatter, gather] = &self.across;
+        let mut grid = planner.plane(scatter.outputs * self.count, from.height, Sample::F32);
+        let pass = planner.pass(&SOURCE, "scatter").define("LEVELS", self.count);
+        scatter.run(pass.output(grid).input(from).table(&shares));
+        for half in &self.down {
+            grid = half.down(grid, Sample::F32, planner);
+        }
+        let to = planner.plane_like(from);
+        let pass = planner.pass(&SOURCE, "gather").define("LEVELS", self.count);
+        let scale = [self.lowest as f32, self.spacing as f32];
+        gather.run(pass.output(to).inputs(&[from, grid]).table(&shares).value(scale));
+        to
+    }
+
+    /// For each code value, its share of each level.
+    fn shares(&self) -> Vec<f32> {
+        let share = |index: usize| {
+            let level = self.lowest + (index % self.count) as f64 * self.spacing;
+            let value = (index / self.count) as f64;
+            let share = gaussian::height(value - level, self.sigmas.range / SQRT_2);
+            if share < LEAST_SHARE { 0.0 } else { share as f32 }
+        };
+        (0..(self.sigmas.peak as usize + 1) * self.count).map(share).collect()
+    }
+}

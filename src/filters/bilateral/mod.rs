@@ -1,0 +1,144 @@
+//! `bilateral`.
+
+mod levels;
+
+use std::f64::consts::{LOG2_E, TAU};
+
+use anyhow::Result;
+
+use self::levels::Levels;
+use super::{Filter, Picture, Reference, Samples, components, gaussian, similarity};
+use crate::format::PixelFormat;
+use crate::param::{Args, Param};
+use crate::plan::{Image, Plane, Planner, Sample, Source};
+
+const SOURCE: Source = Source::new("bilateral.cl", include_str!("../../../kernels/bilateral.cl"));
+
+/// With more, a frame would take a CPU a minute.
+const MOST_NEIGHBOURS: usize = 100_000;
+
+const SPACE: Param<f64> = Param::float(
+    "sigmaS",
+    "The standard deviation of distance, in samples of each plane",
+    0.1,
+    0.0..=512.0,
+);
+const RANGE: Param<f64> = Param::float(
+    "sigmaR",
+    "The standard deviation of difference, as a share of the largest code value",
+    0.1,
+    0.0..=1.0,
+);
+const PLANES: Param<i64> = components::planes(1);
+
+pub static BILATERAL: Filter = Filter {
+    name: "bilateral",
+    about: "Smooths while keeping edges, by weighing neighbours by both distance and difference.",
+    details: "The result is within one code value of the textbook filter with two Gaussians, \
+        which FFmpeg only approximates. The default `sigmaS` is FFmpeg's, and too small to change \
+        anything. The cost stops growing at a `sigmaS` of about 3, or later for a `sigmaR` below \
+        0.1. A `sigmaS` above about 35 needs a `sigmaR` of about 0.005 or more.",
+    params: &[&SPACE, &RANGE, &PLANES],
+    examples: &["bilateral=sigmaS=2:sigmaR=0.05", "bilateral=sigmaS=12:sigmaR=0.1:planes=7"],
+    trials: &["bilateral=0.7:0.08:3", "bilateral=3.5:0.2"],
+    plan,
+    reference: Reference::Frame(reference),
+    max_error: 1,
+    ..Filter::PLAIN
+};
+
+#[derive(Clone, Copy)]
+struct Sigmas {
+    space: f64,
+    /// In code values.
+    range: f64,
+    peak: f64,
+}
+
+impl Sigmas {
+    fn new(args: &Args, format: PixelFormat) -> Self {
+        let peak = f64::from(format.peak());
+        Self { space: args.get(&SPACE), range: args.get(&RANGE) * peak, peak }
+    }
+
+    /// How many code values a result can move for each share of the spatial weight that is left
+    /// out. It is most for a sample that is unlike all its near neighbours.
+    fn leverage(self) -> f64 {
+        let whole_weight = TAU * self.space.powi(2) + 8.0;
+        whole_weight * (self.range * gaussian::height(1.0, 1.0)).max(1.0)
+    }
+
+    /// The distance beyond which neighbours cannot move a result by `error` code values.
+    fn radius(self, error: f64) -> f64 {
+        // Below this even the nearest other code value weighs nothing.
+        let is_idle = self.range < 0.1;
+        if is_idle { 0.0 } else { self.space * (2.0 * (self.leverage() / error).ln()).sqrt() }
+    }
+
+    /// How far each row of the window reaches, from the middle one outward.
+    fn spans(self) -> Vec<i32> {
+        let radius = self.radius(0.5);
+        (0..=radius as i32).map(|dy| (radius.powi(2) - f64::from(dy * dy)).sqrt() as i32).collect()
+    }
+
+    fn plan(self, plane: Plane, planner: &mut Planner) -> Result<Plane> {
+        let spans = self.spans();
+        let neighbours = 4 * spans.iter().sum::<i32>() as usize;
+        match Levels::new(self, plane) {
+            _ if neighbours == 0 => Ok(plane),
+            Some(levels) if levels.cost() < neighbours => Ok(levels.plan(plane, planner)),
+            _ if neighbours <= MOST_NEIGHBOURS => Ok(self.plan_directly(&spans, plane, planner)),
+            _ => Err(SPACE.reject(format!(
+                "with so small a `sigmaR`, each sample would have to be compared with {neighbours} \
+                 others. Lower `sigmaS`, or raise `sigmaR`."
+            ))),
+        }
+    }
+
+    fn plan_directly(self, spans: &[i32], from: Plane, planner: &mut Planner) -> Plane {
+        let reach = spans.len() - 1;
+        let to = planner.plane_like(from);
+        let (width, height) = (from.width + similarity::OVERRUN, from.height);
+        let padded = planner.plane(width + 2 * reach, height + 2 * reach, Sample::F32);
+        let falloff = [self.space, self.range].map(|sigma| (-0.5 * LOG2_E / sigma.powi(2)) as f32);
+        planner.by_schedule(|planner, schedule| {
+            let pad = similarity::pass(&SOURCE, "pad", Sample::F32, schedule, planner);
+            pad.output(padded).input(from).int(reach).run();
+            let pass = similarity::pass(&SOURCE, "bilateral", Sample::F32, schedule, planner);
+            pass.output(to).input(padded).table(spans).int(reach).value(falloff).run();
+        });
+        to
+    }
+}
+
+fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
+    let sigmas = Sigmas::new(args, input.info.format);
+    let mut output = input.clone();
+    let chosen = components::chosen(args, input.info.format);
+    for (plane, _) in output.planes.iter_mut().zip(chosen).filter(|&(_, is_chosen)| is_chosen) {
+        *plane = sigmas.plan(*plane, planner)?;
+    }
+    Ok(output)
+}
+
+fn reference(args: &Args, input: &Picture) -> Result<Picture> {
+    let sigmas = Sigmas::new(args, input.info.format);
+    let reach = sigmas.radius(0.05) as usize;
+    let nearness = gaussian::side(sigmas.space, reach);
+    let likeness = gaussian::side(sigmas.range, sigmas.peak as usize);
+    Ok(input.map_chosen(components::chosen(args, input.info.format), |plane| {
+        Samples::from_fn(plane.width, plane.height, |x, y| {
+            let centre = plane.at(x, y);
+            let (mut weights, mut values) = (0.0, 0.0);
+            for (dx, dy) in similarity::square(reach) {
+                let value = plane.at(x + dx, y + dy);
+                let weight = nearness[dx.unsigned_abs() as usize]
+                    * nearness[dy.unsigned_abs() as usize]
+                    * likeness[value.abs_diff(centre) as usize];
+                weights += weight;
+                values += weight * f64::from(value);
+            }
+            input.rounded(values / weights)
+        })
+    }))
+}

@@ -1,0 +1,130 @@
+//! Gaussian weights, and Gaussian blur at a cost that does not grow with sigma.
+//!
+//! Two blurs by `sigma / √2` make one by `sigma`. The first leaves so little detail that its result
+//! is needed only on a coarse grid, from which the second fills in every sample.
+
+use std::f64::consts::{PI, SQRT_2};
+
+use crate::plan::{Lanes, PassBuilder, Plane, Planner, Sample, Source};
+
+const SOURCE: Source = Source::new("gaussian.cl", include_str!("../../kernels/gaussian.cl"));
+
+/// The curve's height, which is 1 at its centre even when `sigma` is 0.
+pub fn height(distance: f64, sigma: f64) -> f64 {
+    if distance == 0.0 { 1.0 } else { (-0.5 * (distance / sigma).powi(2)).exp() }
+}
+
+/// Heights from the centre outward.
+pub fn side(sigma: f64, reach: usize) -> Vec<f64> {
+    (0..=reach).map(|distance| height(distance as f64, sigma)).collect()
+}
+
+/// The least reach that leaves out no more than `error` of the whole weight.
+pub fn reach(sigma: f64, error: f64) -> usize {
+    let side = side(sigma, (8.0 * sigma).ceil() as usize);
+    let allowed = error * (side.iter().sum::<f64>() - 0.5);
+    let mut tail = 0.0;
+    let matters = |weight: &f64| {
+        tail += weight;
+        tail > allowed
+    };
+    side.iter().rposition(matters).unwrap_or(0)
+}
+
+/// The widest grid between the two halves of a blur that changes no weight by more than `error`
+/// of itself.
+pub fn grid_step(sigma: f64, error: f64) -> f64 {
+    PI * sigma / (2.0 * (2.0 / error).ln()).sqrt()
+}
+
+/// How far a blur's weights may be from a Gaussian's.
+#[derive(Clone, Copy)]
+pub struct Tolerance {
+    /// The share of the whole weight that each half may leave out.
+    pub tail: f64,
+    /// The share of itself by which the grid may change a weight.
+    pub ripple: f64,
+}
+
+/// Weighted sums along one axis. Output `i` takes `taps` inputs from `start + i / phases * step`
+/// on, with row `i % phases` of the weights.
+pub struct Resampling {
+    start: i32,
+    pub step: usize,
+    phases: usize,
+    taps: usize,
+    weights: Vec<f32>,
+    pub outputs: usize,
+}
+
+/// The two halves of a blur along an axis of `size` samples: to the coarse grid, and back.
+pub fn halves(sigma: f64, size: usize, Tolerance { tail, ripple }: Tolerance) -> [Resampling; 2] {
+    let step = grid_step(sigma, ripple) as usize;
+    if step < 2 {
+        return [sigma, 0.0].map(|sigma| Resampling::onto_grid(sigma, tail, 1, 0, size));
+    }
+    let sigma = sigma / SQRT_2;
+    let margin = reach(sigma, tail) / step;
+    let taps = 2 * margin + 2;
+    let row = |phase| {
+        let place = (phase + margin * step) as f64;
+        normalised((0..taps).map(move |tap| height(place - (tap * step) as f64, sigma)))
+    };
+    let weights = (0..step).flat_map(row).collect();
+    [
+        Resampling::onto_grid(sigma, tail, step, margin, (size - 1) / step + taps),
+        Resampling { start: 0, step: 1, phases: step, taps, weights, outputs: size },
+    ]
+}
+
+fn normalised(weights: impl Iterator<Item = f64> + Clone) -> impl Iterator<Item = f32> {
+    let total: f64 = weights.clone().sum();
+    weights.map(move |weight| (weight / total) as f32)
+}
+
+impl Resampling {
+    /// The grid's first `margin` points lie before the first sample.
+    fn onto_grid(sigma: f64, tail: f64, step: usize, margin: usize, outputs: usize) -> Self {
+        let reach = reach(sigma, tail) as i32;
+        let weights: Vec<_> =
+            normalised((-reach..=reach).map(|tap| height(tap.into(), sigma))).collect();
+        let start = -reach - (margin * step) as i32;
+        Self { start, step, phases: 1, taps: weights.len(), weights, outputs }
+    }
+
+    /// Adds the arguments `table` and `walk`, and plans the pass.
+    pub fn run(&self, pass: PassBuilder) {
+        let walk = [self.start, self.step as i32, self.phases as i32, self.taps as i32];
+        pass.table(&self.weights).value(walk).run();
+    }
+
+    /// Resamples each column. One side at least is `F32`.
+    pub fn down(&self, from: Plane, into: Sample, planner: &mut Planner) -> Plane {
+        let entry = match (from.sample, into) {
+            (Sample::F32, Sample::F32) => "resample",
+            (Sample::F32, _) => "resample_to_samples",
+            _ => "resample_from_samples",
+        };
+        let to = planner.plane(from.width, self.outputs, into);
+        self.run(planner.pass(&SOURCE, entry).lanes(Lanes::Wide).output(to).input(from));
+        to
+    }
+}
+
+/// Blurs by `sigma` across and down. Rows are blurred as columns, while there are few of them.
+pub fn blur(plane: Plane, sigma: (f64, f64), error: f64, planner: &mut Planner) -> Plane {
+    let tolerance = Tolerance { tail: error / 2.0, ripple: error / 2.0 };
+    let [shrink, grow] = halves(sigma.1, plane.height, tolerance);
+    let coarse = shrink.down(plane, Sample::F32, planner);
+    let mut turned = turn(coarse, planner);
+    for half in halves(sigma.0, plane.width, tolerance) {
+        turned = half.down(turned, Sample::F32, planner);
+    }
+    grow.down(turn(turned, planner), plane.sample, planner)
+}
+
+fn turn(from: Plane, planner: &mut Planner) -> Plane {
+    let to = planner.plane(from.height, from.width, from.sample);
+    planner.pass(&SOURCE, "turn").lanes(Lanes::Wide).output(to).input(from).run();
+    to
+}

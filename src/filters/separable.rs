@@ -1,0 +1,104 @@
+//! Short symmetric filters that run down the columns and then along the rows.
+
+use bytemuck::Pod;
+
+use super::Samples;
+use crate::format::MAX_SIDE;
+use crate::plan::{Lanes, PassBuilder, Plane, Planner, Sample, Schedule, Source};
+
+const SOURCE: Source = Source::new("separable.cl", include_str!("../../kernels/separable.cl"));
+
+/// The last step of the filters that only blur.
+pub const BLUR: Source = Source::new("blur.cl", include_str!("../../kernels/blur.cl"));
+
+/// Each list runs from the centre outward.
+pub struct Weights {
+    pub across: Vec<f64>,
+    pub down: Vec<f64>,
+}
+
+/// How a filter's sums are held, and what becomes of them.
+pub struct Finish<T> {
+    /// `F32`, or `U16` or `U32` for whole weights.
+    pub sum: Sample,
+    /// Defines `finish` and its `Terms`.
+    pub source: Source,
+    pub define: Option<(&'static str, u32)>,
+    pub terms: T,
+}
+
+impl Weights {
+    pub fn scaled(&self, factor: f64) -> Self {
+        let scale = |side: &[f64]| side.iter().map(|weight| weight * factor).collect();
+        Self { across: scale(&self.across), down: scale(&self.down) }
+    }
+
+    pub fn normalised(&self) -> Self {
+        let normalise = |side: &[f64]| {
+            let total = 2.0 * side.iter().sum::<f64>() - side[0];
+            side.iter().map(|weight| weight / total).collect()
+        };
+        Self { across: normalise(&self.across), down: normalise(&self.down) }
+    }
+
+    pub fn plan<T: Pod>(&self, finish: &Finish<T>, from: Plane, planner: &mut Planner) -> Plane {
+        let to = planner.plane_like(from);
+        let table = self.table(finish.sum);
+        planner.by_schedule(|planner, schedule| {
+            let last = if schedule == Schedule::Cpu {
+                self.pass(finish, "separable", planner).output(to).input(from)
+            } else {
+                let columns = planner.plane(from.width, from.height, finish.sum);
+                let first = self.pass(finish, "separable_down", planner);
+                first.output(columns).input(from).table(&table).run();
+                self.pass(finish, "separable_across", planner).output(to).inputs(&[from, columns])
+            };
+            last.table(&table).value(finish.terms).run();
+        });
+        to
+    }
+
+    fn pass<'a, T>(
+        &self,
+        finish: &Finish<T>,
+        entry: &str,
+        planner: &'a mut Planner,
+    ) -> PassBuilder<'a> {
+        let pass = (planner.pass(&SOURCE, entry).include(&finish.source).lanes(Lanes::Wide))
+            .define("SUM", finish.sum.name())
+            .define("REACH_X", self.across.len() - 1)
+            .define("REACH_Y", self.down.len() - 1)
+            .define("MOST_WIDTH", MAX_SIDE);
+        finish.define.into_iter().fold(pass, |pass, (name, value)| pass.define(name, value))
+    }
+
+    fn table(&self, sum: Sample) -> Vec<u8> {
+        let weights = self.down.iter().chain(&self.across);
+        match sum {
+            Sample::U16 => weights.flat_map(|w| (w.round() as u16).to_ne_bytes()).collect(),
+            Sample::U32 => weights.flat_map(|w| (w.round() as u32).to_ne_bytes()).collect(),
+            _ => weights.flat_map(|&w| (w as f32).to_ne_bytes()).collect(),
+        }
+    }
+
+    /// The scalar reference. `finish` gets each weighted sum and the sample at its centre.
+    pub fn apply(&self, plane: &Samples, finish: impl Fn(f64, i32) -> i32) -> Samples {
+        let Samples { width, height, .. } = *plane;
+        let columns: Vec<f64> = (0..width * height)
+            .map(|index| {
+                let (x, y) = ((index % width) as i32, (index / width) as i32);
+                symmetric_sum(&self.down, |dy| f64::from(plane.at(x, y + dy)))
+            })
+            .collect();
+        Samples::from_fn(width, height, |x, y| {
+            let row = &columns[y as usize * width..];
+            let beside = |dx: i32| row[(x + dx).clamp(0, width as i32 - 1) as usize];
+            finish(symmetric_sum(&self.across, beside), plane.at(x, y))
+        })
+    }
+}
+
+fn symmetric_sum(weights: &[f64], value: impl Fn(i32) -> f64) -> f64 {
+    let pairs = (1..).zip(&weights[1..]).map(|(i, weight)| weight * (value(-i) + value(i)));
+    weights[0] * value(0) + pairs.sum::<f64>()
+}
