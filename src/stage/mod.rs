@@ -73,6 +73,10 @@ enum Waiting<F, M> {
     Swap(Box<Executor<Ticket<F>>>),
 }
 
+#[allow(
+    clippy::large_enum_variant,
+    reason = "nearly all jobs are runs, and a box is an allocation"
+)]
 enum Job<F, M> {
     Run { run: InFlight<Ticket<F>>, enqueued: Instant },
     Mark(M),

@@ -141,7 +141,7 @@ fn starts_and_stops(count: usize) {
         let new = (number % 2 == 1).then(|| Player::new(&source, 1));
         let player = new.as_ref().unwrap_or(&reused);
         player.set_state(if number % 8 == 2 { gst::State::Paused } else { gst::State::Playing });
-        if number % 3 == 0 {
+        if number.is_multiple_of(3) {
             player.await_frames(1);
         }
         std::thread::sleep(Duration::from_micros(random.u64(..3000)));
