@@ -103,6 +103,16 @@ typedef struct {
     Pixels at[DOWN][ACROSS];
 } Block;
 
+// Counts through a block's `PIXEL`s. It is for long bodies: only a GPU, which could not keep the
+// block in registers otherwise, gets a copy of the body for each.
+#if CPU_SCHEDULE
+#define UNROLL_ON_GPU _Pragma("nounroll")
+#else
+#define UNROLL_ON_GPU UNROLL
+#endif
+#define FOR_EACH_PIXEL(n) UNROLL_ON_GPU for (int n = 0; n < DOWN * ACROSS; n++)
+#define PIXEL(block, n) (block).at[(n) / ACROSS][(n) % ACROSS]
+
 INLINE Block load_block(const Picture picture, int x, int y) {
     const Patch luma = load_patch(picture.first, x, y);
     Pixels pixels;

@@ -1,4 +1,4 @@
-// Changes of code values within a plane, or two. It follows colour.cl.
+// Changes of code values within a plane, or the two of chroma. It follows colour.cl.
 
 // `line` is a gain and an offset.
 kernel void levels(PLANE(out), PLANE(in), float2 line) {
@@ -6,4 +6,44 @@ kernel void levels(PLANE(out), PLANE(in), float2 line) {
     FOR_EACH_VECTOR(x, y, out) {
         store_result(out, x, y, as_result(load_as_float(in, x, y) * line.x + line.y));
     }
+}
+
+kernel void negate(PLANE(out), PLANE(in)) {
+    OPEN(out); OPEN(in);
+    FOR_EACH_VECTOR(x, y, out) store(out, x, y, load(in, x, y) ^ (sample)PEAK);
+}
+
+// `turn` is a cosine and a sine, each times the saturation.
+kernel void turn_hue(PLANE(out_u), PLANE(out_v), PLANE(in_u), PLANE(in_v), float2 turn) {
+    OPEN(out_u); OPEN(out_v); OPEN(in_u); OPEN(in_v);
+    const float neutral = 1 << (DEPTH - 1);
+    FOR_EACH_VECTOR(x, y, out_u) {
+        const vfloat u = load_as_float(in_u, x, y) - neutral, v = load_as_float(in_v, x, y) - neutral;
+        store_result(out_u, x, y, as_result(u * turn.x + (neutral - v * turn.y)));
+        store_result(out_v, x, y, as_result(u * turn.y + (neutral + v * turn.x)));
+    }
+}
+
+// `table` has one row, with a column for each code value.
+kernel void look_up(PLANE(out), PLANE(in), PLANE(table)) {
+    OPEN(out); OPEN(in); OPEN(table);
+    global const RESULT *entries = ROW(RESULT, table, 0);
+    FOR_EACH_VECTOR(x, y, out) {
+        sample codes[LANES];
+        RESULT results[LANES];
+        WRITE(SAMPLE, private, codes, load(in, x, y));
+        FOR_EACH_LANE(lane) results[lane] = entries[codes[lane] & PEAK];
+        store_result(out, x, y, READ(RESULT, private, results));
+    }
+}
+
+// A table for `look_up`, made here because it may change with each frame. `curve` is a gain, an
+// offset, an exponent, and the share of the result that the power has.
+kernel void gamma_table(PLANE(table), float4 curve) {
+    OPEN(table);
+    const int code = get_global_id(0);
+    if (code > PEAK || get_global_id(1) > 0) return;
+    const float level = max(code * curve.x + curve.y, 0.0f) / PEAK;
+    const float bent = level + (powr(level, curve.z) - level) * curve.w;
+    ROW(RESULT, table, 0)[code] = (RESULT)(min(bent, 1.0f) * PEAK + 0.5f);
 }

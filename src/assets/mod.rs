@@ -1,7 +1,9 @@
 //! Readers of users' files.
 
+mod cube;
 mod image;
 mod text;
 
 pub use self::image::read_image;
+pub use cube::{Lut, Table, read_cube};
 pub use text::{MAX_SOURCE_BYTES, read_text};

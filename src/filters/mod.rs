@@ -11,26 +11,33 @@ mod components;
 mod convolution;
 mod declaration;
 mod deinterlace;
+mod edges;
+mod eq;
 mod format;
 mod fps;
-mod geometry;
-mod edges;
-mod format;
 mod gaussian;
 mod gblur;
+mod geometry;
 mod gray;
+mod hue;
+mod key;
+mod lut3d;
 mod median;
 mod morphology;
+mod negate;
 mod nlmeans;
 mod normalize;
 mod null;
+mod overlay;
 mod picture;
 mod reduction;
 mod resample;
 mod scale;
 mod separable;
+mod setting;
 mod similarity;
 mod tdenoise;
+mod tonemap;
 mod unsharp;
 
 pub use declaration::{Aspect, Filter, Fixture, Reference};
@@ -42,9 +49,20 @@ pub static ALL: &[&Filter] = &[
     &bilateral::BILATERAL,
     &boxblur::BOXBLUR,
     &boxblur::BOXBLUR_OPENCL,
+    &key::CHROMAKEY,
+    &key::COLORKEY,
+    &key::COLORKEY_OPENCL,
     &convolution::CONVOLUTION,
     &convolution::CONVOLUTION_OPENCL,
     &deinterlace::BWDIF,
+    &eq::EQ,
+    &hue::HUE,
+    &lut3d::LUT3D,
+    &negate::NEGATE,
+    &overlay::OVERLAY,
+    &overlay::OVERLAY_OPENCL,
+    &tonemap::TONEMAP,
+    &tonemap::TONEMAP_OPENCL,
     &deinterlace::YADIF,
     &fps::FPS,
     &geometry::CROP,

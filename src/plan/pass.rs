@@ -171,6 +171,15 @@ impl<'a> PassBuilder<'a> {
         self.arg(Arg::PerFrame(Arc::new(move |moment| bytemuck::bytes_of(&value(moment)).to_vec())))
     }
 
+    /// `per_frame` if the value `varies`, and else a constant, which leaves the plan timeless.
+    pub fn per_frame_if<T: Pod>(
+        self,
+        varies: bool,
+        value: impl Fn(&Moment) -> T + Send + Sync + 'static,
+    ) -> Self {
+        if varies { self.per_frame(value) } else { self.value(value(&Moment::default())) }
+    }
+
     pub fn fresh(self, state: State) -> Self {
         self.arg(Arg::Fresh(state.slot))
     }

@@ -1,10 +1,14 @@
 //! Filters through the command, against FFmpeg and against what they are for.
 
-mod geometry;
 mod blur;
+mod colour;
+mod compositing;
 mod denoise;
+mod format;
+mod geometry;
 mod neighbourhood;
 mod scale;
 mod statistics;
 mod time;
+mod tonemap;
 mod video;

@@ -1,14 +1,15 @@
 //! What filters share to work on whole pixels: the meaning of code values, and colour.cl.
 
 mod affine;
+pub mod light;
 
 use std::array::from_fn;
 
 pub use affine::{Affine, Line};
 
-use super::Picture;
-use crate::format::{Family, Range, VideoInfo};
-use crate::plan::{Grid, Image, PassBuilder, Plane, Planner, Sample, Source};
+use super::{Picture, Samples};
+use crate::format::{Family, Moment, Range, VideoInfo};
+use crate::plan::{Grid, Image, Lanes, PassBuilder, Plane, Planner, Sample, Source};
 
 const SHARED: Source = Source::new("colour.cl", include_str!("../../../kernels/colour.cl"));
 const LEVELS: Source = Source::new("levels.cl", include_str!("../../../kernels/levels.cl"));
@@ -85,7 +86,7 @@ pub fn levels_pass<'a>(
     entry: &str,
     depths: (u32, u32),
 ) -> PassBuilder<'a> {
-    pass(planner, (&LEVELS, entry), (1, 1), depths)
+    pass(planner, (&LEVELS, entry), (1, 1), depths).lanes(Lanes::Wide)
 }
 
 /// `plane` with `line` applied to its code values. `depths` are those before and after.
@@ -93,10 +94,45 @@ pub fn levelled(planner: &mut Planner, plane: Plane, line: Line, depths: (u32, u
     if line == Line::IDENTITY && depths.0 == depths.1 {
         return plane;
     }
-    let sample = if depths.1 > 8 { Sample::U16 } else { Sample::U8 };
-    let result = planner.plane(plane.width, plane.height, sample);
+    let result = planner.plane(plane.width, plane.height, sample_of(depths.1));
     levels_pass(planner, "levels", depths).output(result).input(plane).value(line.argument()).run();
     result
+}
+
+/// `plane` with each code value replaced by that column of `table`'s one row.
+pub fn looked_up(planner: &mut Planner, plane: Plane, table: Plane, depths: (u32, u32)) -> Plane {
+    let result = planner.plane(plane.width, plane.height, table.sample);
+    levels_pass(planner, "look_up", depths).output(result).inputs(&[plane, table]).run();
+    result
+}
+
+/// Plans [`recoloured`] for a gray picture, where it is a table of code values.
+pub fn recolour_gray(
+    planner: &mut Planner,
+    input: &Image,
+    output: VideoInfo,
+    change: impl Fn([f64; 3]) -> [f64; 3],
+) -> Image {
+    let (from, to) = (input.info.format, output.format);
+    let (width, height) = (1 << from.depth, 1);
+    let ramp = VideoInfo { width, height, ..input.info };
+    let ramp = Picture::from_fn(ramp, Moment::default(), |_, x, _| x);
+    let results = recoloured(&ramp, VideoInfo { width, height, ..output }, change);
+    let table = constant(planner, &results.planes[0], to.depth);
+    let plane = looked_up(planner, input.planes[0], table, (from.depth, to.depth));
+    Image { info: output, planes: vec![plane] }
+}
+
+/// Uploads code values once.
+pub fn constant(planner: &mut Planner, samples: &Samples, depth: u32) -> Plane {
+    let (Samples { width, height, values }, sample) = (samples, sample_of(depth));
+    let bytes =
+        values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(sample.bytes()));
+    planner.constant(*width, *height, sample, &bytes.collect::<Vec<u8>>())
+}
+
+fn sample_of(depth: u32) -> Sample {
+    if depth > 8 { Sample::U16 } else { Sample::U8 }
 }
 
 /// The code values at a pixel, with chroma repeated as `load_block` does. Gray gives its one thrice.
@@ -121,11 +157,15 @@ pub fn recoloured(
             return input.planes[3].at(x, y);
         }
         let (across, down) = output.format.subsampling_of(component);
-        let (across, down) = (across as i32, down as i32);
-        let block = (0..across * down).map(|i| (x * across + i % across, y * down + i / across));
-        let sum: f64 = block.map(|(x, y)| changed(x, y)[component]).sum();
-        nearest_code(&output, sum / f64::from(across * down))
+        let sum: f64 = block_at((across, down), x, y).map(|(x, y)| changed(x, y)[component]).sum();
+        nearest_code(&output, sum / (across * down) as f64)
     })
+}
+
+/// The pixels over the sample (x, y) of a plane with this subsampling.
+pub fn block_at(subsampling: (usize, usize), x: i32, y: i32) -> impl Iterator<Item = (i32, i32)> {
+    let (across, down) = (subsampling.0 as i32, subsampling.1 as i32);
+    (0..across * down).map(move |i| (x * across + i % across, y * down + i / across))
 }
 
 /// Halves round up.

@@ -41,6 +41,40 @@ pub fn convert(input: &Image, to: VideoInfo, planner: &mut Planner) -> Image {
     Image { info: to, planes }
 }
 
+/// Plans a filter that works on YUV or gray. RGB goes to it as BT.601, as in FFmpeg, and with two
+/// more bits, so that the way there and back loses nothing.
+pub fn through_yuv(
+    input: &Image,
+    planner: &mut Planner,
+    filter: impl FnOnce(&Image, &mut Planner) -> Image,
+) -> Image {
+    if input.info.format.family != Family::Rgb {
+        return filter(input, planner);
+    }
+    let yuv = convert(input, as_yuv(&input.info), planner);
+    let mut planes = convert(&filter(&yuv, planner), input.info, planner).planes;
+    planes.splice(3.., input.planes.get(3).copied());
+    Image { info: input.info, planes }
+}
+
+/// The reference for [`through_yuv`].
+pub fn picture_through_yuv(input: &Picture, filter: impl FnOnce(&Picture) -> Picture) -> Picture {
+    if input.info.format.family != Family::Rgb {
+        return filter(input);
+    }
+    let mut output =
+        convert_picture(&filter(&convert_picture(input, as_yuv(&input.info))), input.info);
+    output.planes.splice(3.., input.planes.get(3).cloned());
+    output
+}
+
+/// The YUV in which FFmpeg's filters see an RGB stream, at 10 bits.
+pub fn as_yuv(info: &VideoInfo) -> VideoInfo {
+    let mut yuv = in_format(info, PixelFormat::Y444_10);
+    yuv.colour.matrix = Matrix::Bt601;
+    yuv
+}
+
 struct Conversion<'a> {
     input: &'a Image,
     to: VideoInfo,

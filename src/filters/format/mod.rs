@@ -5,7 +5,9 @@ mod conversion;
 
 use anyhow::Result;
 pub use choice::Wanted;
-pub use conversion::{convert, convert_picture, in_format};
+pub use conversion::{
+    as_yuv, convert, convert_picture, in_format, picture_through_yuv, through_yuv,
+};
 
 use super::{Aspect, Filter, Reference};
 use crate::format::VideoInfo;

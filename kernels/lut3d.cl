@@ -1,0 +1,120 @@
+// A colour cube, blended from CORNERS of a cell: 1 (nearest), 4 (tetrahedral) or 8 (trilinear).
+// With CURVES, a curve for each component comes first. It follows colour.cl.
+
+typedef struct {
+    global const ushort4 *points;  // Red varies fastest.
+    int side;
+    float2 line;  // From a point's integers to R'G'B'.
+} Cube;
+
+// The point before a place along an axis of `side` points, and the share of the way to the next.
+INLINE vint point_before(vfloat place, int side, private vfloat *share) {
+    const vfloat inside = vclamp(place, (vfloat)(0.0f), (vfloat)(side - 1.0f));
+    const vint before = vmin(TO(int, inside), (vint)(side - 2));
+    *share = inside - TO(float, before);
+    return before;
+}
+
+INLINE vfloat along_curve(vfloat place, global const float *curve, int side) {
+    int points[LANES];
+    float low[LANES], high[LANES];
+    vfloat share;
+    WRITE(int, private, points, point_before(place, side, &share));
+    FOR_EACH_LANE(lane) low[lane] = curve[points[lane]], high[lane] = curve[points[lane] + 1];
+    return READ(float, private, low) * (1.0f - share) + READ(float, private, high) * share;
+}
+
+// The corners that count for each lane, and their weights.
+typedef struct {
+    int points[CORNERS][LANES];
+    float weights[CORNERS][LANES];
+} Corners;
+
+INLINE void set_corner(private Corners *corners, int corner, vint point, vfloat weight) {
+    WRITE(int, private, corners->points[corner], point);
+    WRITE(float, private, corners->weights[corner], weight);
+}
+
+INLINE void find_corners(private Corners *corners, Pixels place, int side) {
+    const vint red = 1, green = side, blue = side * side, none = 0;
+    vfloat r, g, b;
+    const vint first = point_before(place.first, side, &r) + point_before(place.second, side, &g) * green +
+                       point_before(place.third, side, &b) * blue;
+#if CORNERS == 1
+    const vint step = (r >= 0.5f ? red : none) + (g >= 0.5f ? green : none) + (b >= 0.5f ? blue : none);
+    set_corner(corners, 0, first + step, (vfloat)(1.0f));
+#elif CORNERS == 4
+    // The path from the first corner to the last goes along the axis of the largest share first.
+    const vfloat most = vmax(vmax(r, g), b), least = vmin(vmin(r, g), b), middle = r + g + b - most - least;
+    const vint last = first + red + green + blue;
+    set_corner(corners, 0, first, 1.0f - most);
+    set_corner(corners, 1, first + (r == most ? red : g == most ? green : blue), most - middle);
+    set_corner(corners, 2, last - (b == least ? blue : g == least ? green : red), middle - least);
+    set_corner(corners, 3, last, least);
+#else
+    UNROLL for (int i = 0; i < 8; i++) {
+        const vint step = (i & 1 ? red : none) + (i & 2 ? green : none) + (i & 4 ? blue : none);
+        const vfloat weight = (i & 1 ? r : 1.0f - r) * (i & 2 ? g : 1.0f - g) * (i & 4 ? b : 1.0f - b);
+        set_corner(corners, i, first + step, weight);
+    }
+#endif
+}
+
+INLINE Pixels in_cube(Pixels place, const Cube cube) {
+    Corners corners;
+    find_corners(&corners, place, cube.side);
+    // Lane by lane, with a point's components side by side: one load fetches all three.
+    float sums[4 * LANES];
+    UNROLL_ON_GPU for (int lane = 0; lane < LANES; lane++) {
+        float4 sum = 0.0f;
+        UNROLL for (int i = 0; i < CORNERS; i++) {
+            sum += convert_float4(cube.points[corners.points[i][lane]]) * corners.weights[i][lane];
+        }
+        vstore4(sum, lane, sums);
+    }
+    vfloat v[4];
+    UNROLL for (int i = 0; i < 4; i++) v[i] = READ(float, private, sums + i * LANES);
+    const vfloat red_blue[2] = {EVENS(float, v[0], v[1]), EVENS(float, v[2], v[3])};
+    const vfloat green[2] = {ODDS(float, v[0], v[1]), ODDS(float, v[2], v[3])};
+    const Pixels result = {
+        EVENS(float, red_blue[0], red_blue[1]) * cube.line.x + cube.line.y,
+        EVENS(float, green[0], green[1]) * cube.line.x + cube.line.y,
+        ODDS(float, red_blue[0], red_blue[1]) * cube.line.x + cube.line.y,
+    };
+    return result;
+}
+
+// YUV can lie outside 0..1 in R'G'B'. That excess stays where the table leaves the limit in place.
+INLINE vfloat with_excess(vfloat graded, vfloat original) {
+    const vfloat inside = within_unit(graded), none = 0.0f;
+    return inside + vmin(original + inside * FADE, none) + vmax(original - 1.0f - (1.0f - inside) * FADE, none);
+}
+
+// `to_places` goes from R'G'B' to the first table's points, and curves give the cube's.
+kernel void lut3d(PICTURE(out), PICTURE(in), float16 to_rgb, float16 to_places, float16 to_codes,
+                  global const ushort4 *points, int side, float2 line,
+                  global const float *curves, int curve_side) {
+    OPEN_PICTURE(out); OPEN_PICTURE(in);
+    const Cube cube = {points, side, line};
+    FOR_EACH_VECTOR(x, y, in.second) {
+        Block block = load_block(in, x, y);
+        FOR_EACH_PIXEL(n) {
+            const Pixels rgb = mapped(to_rgb, PIXEL(block, n));
+            Pixels place = {
+                rgb.first * to_places.s0 + to_places.s3,
+                rgb.second * to_places.s5 + to_places.s7,
+                rgb.third * to_places.sa + to_places.sb,
+            };
+#if CURVES
+            place.first = along_curve(place.first, curves, curve_side);
+            place.second = along_curve(place.second, curves + curve_side, curve_side);
+            place.third = along_curve(place.third, curves + 2 * curve_side, curve_side);
+#endif
+            const Pixels graded = in_cube(place, cube);
+            PIXEL(block, n).first = with_excess(graded.first, rgb.first);
+            PIXEL(block, n).second = with_excess(graded.second, rgb.second);
+            PIXEL(block, n).third = with_excess(graded.third, rgb.third);
+        }
+        store_block(out, x, y, block, to_codes);
+    }
+}

@@ -1,0 +1,103 @@
+// From PQ, or with HLG from that, to BT.709. It follows colour.cl. Light is in units of 100 nits.
+
+#define bits_of JOIN(as_int, LANES)
+#define from_bits JOIN(as_float, LANES)
+#define at_least(v, least) vmax(v, (vfloat)(least))
+
+#if CPU_SCHEDULE
+
+// Polynomials, good to about 1e-7. Both take and give only normal numbers.
+
+INLINE vfloat log_2(vfloat v) {
+    const int root_of_half = 0x3f3504f3;
+    const vint exponent = (bits_of(v) - root_of_half) >> 23;
+    const vfloat t = from_bits(bits_of(v) - exponent * (1 << 23)) - 1.0f, square = t * t;
+    const vfloat low = (1.44269499f - 0.721352931f * t) + square * (0.480916708f - 0.360225182f * t);
+    const vfloat high = (0.287288882f - 0.249271822f * t) + square * (0.232652579f - 0.142759734f * t);
+    return TO(float, exponent) + t * (low + square * square * high);
+}
+
+INLINE vfloat exp_2(vfloat v) {
+    const vint biased = TO(int, v + 127.5f);
+    const vfloat t = v - TO(float, biased - 127), square = t * t;
+    const vfloat high = (0.240221075f + 0.0555035711f * t) + square * (0.00967603192f + 0.00133908634f * t);
+    return from_bits(biased << 23) * ((1.00000008f + 0.693147188f * t) + square * high);
+}
+
+#else
+#define log_2 native_log2
+#define exp_2 native_exp2
+#endif
+
+INLINE vfloat power(vfloat v, float exponent) {
+    return exp_2(log_2(v) * exponent);
+}
+
+INLINE vfloat light_of(vfloat signal) {
+    const vfloat e = vclamp(signal, (vfloat)(1e-6f), (vfloat)(1.0f));
+#if HLG
+    const vfloat bright = (exp_2((e - 0.55991073f) * (M_LOG2E_F / 0.17883277f)) + 0.28466892f) * (1.0f / 12);
+    return 10.0f * power(e <= 0.5f ? e * e * (1.0f / 3) : bright, 1.2f);
+#else
+    // BT.2100's formula in terms of 1 - e^(1/m2), as a series: taken literally it cancels badly.
+    const vfloat z = log_2(e) * (-M_LN2_F * 32 / 2523);
+    const vfloat gap = z * (1.0f - z * (0.5f - z * (1.0f / 6 - z * (1.0f / 24 - z * (1.0f / 120)))));
+    return 100.0f * power((0.1640625f - gap) / (0.1640625f + 18.6875f * gap), 16384.0f / 2610);
+#endif
+}
+
+INLINE vfloat brightest_of(Pixels p) {
+    return at_least(vmax(vmax(p.first, p.second), p.third), 1e-12f);
+}
+
+// Draws light above `start` toward gray.
+INLINE Pixels desaturated(Pixels p, float start) {
+    const vfloat luma = weighted((float4)(0.2126f, 0.7152f, 0.0722f, 0.0f), p);
+    const vfloat kept = start / at_least(luma, start), gray = luma - luma * kept;
+    const Pixels result = {gray + p.first * kept, gray + p.second * kept, gray + p.third * kept};
+    return result;
+}
+
+// The table's places are the leading bits of a float, from FIRST_PLACE on.
+INLINE vfloat gain_for(vfloat light, global const float *gains) {
+    int places[LANES];
+    float found[LANES];
+    const vint place = (bits_of(light) >> PLACE_SHIFT) - FIRST_PLACE;
+    WRITE(int, private, places, vclamp(place, (vint)(0), (vint)(PLACES - 1)));
+    FOR_EACH_LANE(lane) found[lane] = gains[places[lane]];
+    return READ(float, private, found);
+}
+
+// BT.1886, but straight below `toe`.
+INLINE vfloat signal_of(vfloat light, vfloat toe) {
+    return at_least(light, 0.0f) * power(vmax(light, toe), 1 / 2.4f - 1);
+}
+
+kernel void tonemap(PICTURE(out), PICTURE(in), float16 to_rgb, float16 to_bt709, float16 to_codes,
+                    float desaturation, global const float *gains) {
+    OPEN_PICTURE(out); OPEN_PICTURE(in);
+    FOR_EACH_VECTOR(x, y, in.second) {
+        Block block = load_block(in, x, y);
+        // Each stage takes the whole block, so that its long chains of arithmetic overlap.
+        FOR_EACH_PIXEL(n) {
+            Pixels *p = &PIXEL(block, n);
+            *p = mapped(to_rgb, *p);
+            p->first = light_of(p->first), p->second = light_of(p->second), p->third = light_of(p->third);
+        }
+        FOR_EACH_PIXEL(n) {
+            Pixels *p = &PIXEL(block, n);
+            *p = mapped(to_bt709, *p);
+            if (desaturation > 0.0f) *p = desaturated(*p, desaturation);
+            const vfloat gain = gain_for(brightest_of(*p), gains);
+            p->first *= gain, p->second *= gain, p->third *= gain;
+        }
+        FOR_EACH_PIXEL(n) {
+            Pixels *p = &PIXEL(block, n);
+            const vfloat toe = brightest_of(*p) * TOE;
+            p->first = signal_of(p->first, toe);
+            p->second = signal_of(p->second, toe);
+            p->third = signal_of(p->third, toe);
+        }
+        store_block(out, x, y, block, to_codes);
+    }
+}

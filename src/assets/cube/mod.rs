@@ -1,0 +1,181 @@
+//! Colour look-up tables in the .cube format, as Adobe and DaVinci Resolve define it.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::read_text;
+
+const MAX_CUBE_SIDE: usize = 256;
+const MAX_CURVE_POINTS: usize = 65536;
+/// Room for the largest cube, at 64 bytes a line.
+const MAX_BYTES: u64 = 1 << 30;
+
+/// Black and white in video range.
+const VIDEO_RANGE: (f64, f64) = (64.0 / 1023.0, 940.0 / 1023.0);
+
+/// A file's tables, at least one, in the order in which they apply.
+#[derive(Debug, PartialEq)]
+pub struct Lut {
+    /// A curve for each component.
+    pub curves: Option<Table>,
+    /// Red varies fastest, then green.
+    pub cube: Option<Table>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Table {
+    /// Points along each input component, at least 2.
+    pub side: usize,
+    /// The inputs at the first and the last point, which is the greater.
+    pub domain: [[f64; 3]; 2],
+    pub points: Vec<[f32; 3]>,
+}
+
+pub fn read_cube(path: &Path) -> Result<Lut> {
+    parse(&read_text(path, MAX_BYTES)?)
+        .with_context(|| format!("cannot read {} as a .cube file", path.display()))
+}
+
+fn parse(text: &str) -> Result<Lut> {
+    let mut reader = Reader::default();
+    for (index, line) in text.split(['\n', '\r']).enumerate() {
+        let content = line.split('#').next().unwrap_or_default().trim();
+        if !content.is_empty() {
+            reader.line(content).with_context(|| format!("line {}", index + 1))?;
+        }
+    }
+    reader.finish()
+}
+
+/// What the lines so far say. Pairs are for the curves and the cube.
+#[derive(Default)]
+struct Reader {
+    sides: [usize; 2],
+    ranges: [Option<[f64; 2]>; 2],
+    domain: [Option<[f64; 3]>; 2],
+    takes_video_range: bool,
+    gives_video_range: bool,
+    points: Vec<[f32; 3]>,
+}
+
+impl Reader {
+    fn line(&mut self, line: &str) -> Result<()> {
+        if !line.starts_with(char::is_alphabetic) {
+            return self.point(line);
+        }
+        let (keyword, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        match keyword.to_ascii_uppercase().as_str() {
+            "TITLE" => {}
+            "LUT_1D_SIZE" => self.size(0, rest, MAX_CURVE_POINTS)?,
+            "LUT_3D_SIZE" => self.size(1, rest, MAX_CUBE_SIDE)?,
+            "LUT_1D_INPUT_RANGE" => self.ranges[0] = Some(rising(rest)?),
+            "LUT_3D_INPUT_RANGE" => self.ranges[1] = Some(rising(rest)?),
+            "DOMAIN_MIN" => self.domain[0] = Some(numbers(rest)?),
+            "DOMAIN_MAX" => self.domain[1] = Some(numbers(rest)?),
+            "LUT_IN_VIDEO_RANGE" => self.takes_video_range = true,
+            "LUT_OUT_VIDEO_RANGE" => self.gives_video_range = true,
+            _ => bail!(
+                "{} is not a keyword or a finite number; a comment starts with `#`",
+                shown(keyword)
+            ),
+        }
+        Ok(())
+    }
+
+    fn size(&mut self, table: usize, text: &str, limit: usize) -> Result<()> {
+        ensure!(
+            self.sides[table] == 0 && self.points.is_empty(),
+            "a size comes once, before the points"
+        );
+        let [side] = numbers(text)?;
+        ensure!(
+            side.fract() == 0.0 && (2.0..=limit as f64).contains(&side),
+            "the size {side} is not a whole number from 2 to the limit of {limit} points a side"
+        );
+        self.sides[table] = side as usize;
+        Ok(())
+    }
+
+    fn point(&mut self, line: &str) -> Result<()> {
+        let (point, expected) = (numbers(line)?, self.expected());
+        ensure!(expected > 0, "LUT_3D_SIZE must come before the points");
+        ensure!(
+            self.points.len() < expected,
+            "there are more than the {expected} points that the size asks for"
+        );
+        self.points.push(point.map(|value| value as f32));
+        Ok(())
+    }
+
+    fn expected(&self) -> usize {
+        self.sides[0] + self.sides[1].pow(3)
+    }
+
+    fn finish(mut self) -> Result<Lut> {
+        let (found, expected) = (self.points.len(), self.expected());
+        ensure!(expected > 0, "it has no LUT_3D_SIZE line");
+        ensure!(found == expected, "it is cut short: it has {found} of its {expected} points");
+        let domain = [self.domain[0].unwrap_or([0.0; 3]), self.domain[1].unwrap_or([1.0; 3])];
+        ensure!(
+            (0..3).all(|index| is_span(domain[0][index], domain[1][index])),
+            "DOMAIN_MAX must be above DOMAIN_MIN"
+        );
+
+        let curve_points = self.points.drain(..self.sides[0]).collect();
+        let mut domain = Some(domain);
+        let mut tables = [(0, curve_points), (1, self.points)].map(|(index, points)| {
+            let side = Some(self.sides[index]).filter(|&side| side > 0)?;
+            let usual = domain.take().unwrap_or([[0.0; 3], [1.0; 3]]);
+            let domain = self.ranges[index].map_or(usual, |ends| ends.map(|end| [end; 3]));
+            Some(Table { side, domain, points })
+        });
+        let to_full = |value: f64| (value - VIDEO_RANGE.0) / (VIDEO_RANGE.1 - VIDEO_RANGE.0);
+        if let Some(first) = tables.iter_mut().flatten().next().filter(|_| self.takes_video_range) {
+            first.domain = first.domain.map(|end| end.map(to_full));
+        }
+        if let Some(last) = tables.iter_mut().flatten().last().filter(|_| self.gives_video_range) {
+            last.points.iter_mut().flatten().for_each(|it| *it = to_full((*it).into()) as f32);
+        }
+        let [curves, cube] = tables;
+        Ok(Lut { curves, cube })
+    }
+}
+
+/// Wide enough to divide by in single precision.
+fn is_span(least: f64, most: f64) -> bool {
+    most - least > 1e-6
+}
+
+fn rising(text: &str) -> Result<[f64; 2]> {
+    let [least, most] = numbers(text)?;
+    ensure!(is_span(least, most), "the range must end above its start");
+    Ok([least, most])
+}
+
+fn numbers<const COUNT: usize>(text: &str) -> Result<[f64; COUNT]> {
+    const LARGEST: f64 = 1e20;
+    let (mut values, mut count) = ([0.0; COUNT], 0);
+    for word in text.split_whitespace() {
+        let Some(value) = word.parse().ok().filter(|value: &f64| value.abs() < LARGEST) else {
+            let hint = if word.contains(',') {
+                "; use decimal points, and spaces between numbers"
+            } else {
+                ""
+            };
+            bail!("{} is not a finite number{hint}", shown(word));
+        };
+        values[count.min(COUNT - 1)] = value;
+        count += 1;
+    }
+    ensure!(count == COUNT, "expected {COUNT} number(s), but found {count}");
+    Ok(values)
+}
+
+/// The start of a word, safe to print even from a binary file.
+fn shown(word: &str) -> String {
+    format!("`{}`", word.chars().take(24).flat_map(char::escape_debug).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests;

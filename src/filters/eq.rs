@@ -1,0 +1,183 @@
+//! `eq`.
+
+use anyhow::Result;
+
+use super::colour::{self, Line};
+use super::format::{picture_through_yuv, through_yuv};
+use super::setting::{self, Setting, VARIABLES};
+use super::{Filter, Picture, Reference, Samples};
+use crate::format::{Moment, PixelFormat, VideoInfo};
+use crate::param::{Args, Expr, Param};
+use crate::plan::{Grid, Image, Plane, Planner};
+
+const fn option(name: &'static str, help: &'static str, default: &'static str) -> Param<Expr> {
+    Param::expr(name, help, default, VARIABLES)
+}
+
+const CONTRAST: Param<Expr> = option("contrast", "Luma's gain, from -1000 to 1000", "1");
+const BRIGHTNESS: Param<Expr> = option("brightness", "Added to luma, from -1 to 1", "0");
+const SATURATION: Param<Expr> = option("saturation", "Chroma's gain, from 0 to 3", "1");
+const GAMMA: Param<Expr> = option("gamma", "From 0.1 to 10; above 1 lightens the mid-tones", "1");
+const GAMMA_R: Param<Expr> = option("gamma_r", "The same for red", "1");
+const GAMMA_G: Param<Expr> = option("gamma_g", "The same for green", "1");
+const GAMMA_B: Param<Expr> = option("gamma_b", "The same for blue", "1");
+const GAMMA_WEIGHT: Param<Expr> = option("gamma_weight", "Gamma's strength, from 0 to 1", "1");
+const EVAL: Param<bool> = setting::eval("init");
+
+pub static EQ: Filter = Filter {
+    name: "eq",
+    about: "Adjusts contrast, brightness, saturation and gamma.",
+    details: "Values outside their range count as its nearest end. Expressions of the frame's \
+        number `n` and time `t` need `eval=frame`; `r` is the frame rate. Without gamma, \
+        brightness moves in steps of 0.01, as in FFmpeg. Unlike FFmpeg's, it keeps the frame's \
+        depth, and gray stays exactly gray when the saturation changes. RGB is adjusted as \
+        BT.601 YUV.",
+    params: &[
+        &CONTRAST,
+        &BRIGHTNESS,
+        &SATURATION,
+        &GAMMA,
+        &GAMMA_R,
+        &GAMMA_G,
+        &GAMMA_B,
+        &GAMMA_WEIGHT,
+        &EVAL,
+    ],
+    examples: &[
+        "eq=contrast=1.2:brightness=0.05:saturation=1.3",
+        "eq=gamma=1.5",
+        "eq=brightness='min(t-1,0)':eval=frame",
+    ],
+    plan,
+    reference: Reference::Frame(reference),
+    max_error: 1,
+    trials: &[
+        "eq=0.8:0.05:1.2+n/4:gamma_b=1.2:eval=frame",
+        "eq=-0.9:gamma=0.7+t:gamma_weight=0.6:eval=1",
+    ],
+    ..Filter::PLAIN
+};
+
+/// The options that bear on one component.
+#[derive(Clone)]
+struct Adjustment {
+    format: PixelFormat,
+    is_chroma: bool,
+    gain: Setting,
+    brightness: Setting,
+    /// Overall for luma, and blue's or red's for chroma.
+    gamma: Setting,
+    green_gamma: Setting,
+    gamma_weight: Setting,
+}
+
+/// `line` on code values, then a power, of which `weight` is mixed in.
+struct Curve {
+    line: Line,
+    exponent: f64,
+    weight: f64,
+}
+
+impl Adjustment {
+    /// `None` for a component that stays as it is.
+    fn of(args: &Args, info: &VideoInfo, component: usize) -> Option<Self> {
+        let read = |param| Setting::new(args, param, info, args.get(&EVAL));
+        let is_chroma = component > 0;
+        let adjustment = Self {
+            format: info.format,
+            is_chroma,
+            gain: read(if is_chroma { &SATURATION } else { &CONTRAST }),
+            brightness: read(&BRIGHTNESS),
+            gamma: read([&GAMMA, &GAMMA_B, &GAMMA_R].get(component)?),
+            green_gamma: read(&GAMMA_G),
+            gamma_weight: read(&GAMMA_WEIGHT),
+        };
+        let is_shifted = !is_chroma && !adjustment.brightness.is_default();
+        (is_shifted || !adjustment.gain.is_default() || adjustment.has_gamma())
+            .then_some(adjustment)
+    }
+
+    fn has_gamma(&self) -> bool {
+        !self.gamma.is_default() || !self.green_gamma.is_default()
+    }
+
+    fn varies(&self) -> bool {
+        let Self { gain, brightness, gamma, green_gamma, gamma_weight, .. } = self;
+        [gain, brightness, gamma, green_gamma, gamma_weight].iter().any(|setting| setting.varies)
+    }
+
+    fn curve(&self, moment: &Moment) -> Curve {
+        let [own, green] =
+            [&self.gamma, &self.green_gamma].map(|it| it.at(moment).clamp(0.1, 10.0));
+        let (gain, brightness, gamma) = if self.is_chroma {
+            (self.gain.at(moment).clamp(0.0, 3.0), 0.0, (own / green).sqrt())
+        } else {
+            let brightness = self.brightness.at(moment).clamp(-1.0, 1.0);
+            (self.gain.at(moment).clamp(-1000.0, 1000.0), brightness, own * green)
+        };
+        let peak = f64::from(self.format.peak());
+        // FFmpeg turns about another middle, and coarsens brightness, where it uses integers.
+        let (middle, shift) = if gamma == 1.0 && gain.abs() < 7.9 {
+            let steps = coarse_shift(brightness) - f64::from(gain < 0.0);
+            ((peak + 1.0) / 2.0, steps * peak / 255.0)
+        } else {
+            (peak / 2.0, brightness * peak)
+        };
+        Curve {
+            line: Line { gain, offset: middle * (1.0 - gain) + shift },
+            exponent: gamma.recip(),
+            weight: self.gamma_weight.at(moment).clamp(0.0, 1.0),
+        }
+    }
+
+    fn plan(self, plane: Plane, planner: &mut Planner) -> Plane {
+        let (depth, varies) = (self.format.depth, self.varies());
+        if !self.has_gamma() {
+            let result = planner.plane_like(plane);
+            let pass = colour::levels_pass(planner, "levels", (depth, depth));
+            let line = move |moment: &Moment| self.curve(moment).line.argument();
+            pass.output(result).input(plane).per_frame_if(varies, line).run();
+            return result;
+        }
+        let table = planner.plane(1 << depth, 1, plane.sample);
+        colour::levels_pass(planner, "gamma_table", (depth, depth))
+            .grid(Grid::Items(table.width, 1))
+            .output(table)
+            .per_frame_if(varies, move |moment| {
+                let Curve { line, exponent, weight } = self.curve(moment);
+                [line.gain, line.offset, exponent, weight].map(|value| value as f32)
+            })
+            .run();
+        colour::looked_up(planner, plane, table, (depth, depth))
+    }
+}
+
+/// Brightness in 8-bit code values, cut down to whole hundredths from single precision.
+fn coarse_shift(brightness: f64) -> f64 {
+    let hundredths = (f64::from(brightness as f32) * 100.0 + 100.0).floor();
+    (hundredths * 2.555).floor() - 255.0
+}
+
+fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
+    Ok(through_yuv(input, planner, |yuv, planner| {
+        yuv.map(|component, plane| {
+            Adjustment::of(args, &yuv.info, component).map_or(plane, |it| it.plan(plane, planner))
+        })
+    }))
+}
+
+fn reference(args: &Args, input: &Picture) -> Result<Picture> {
+    Ok(picture_through_yuv(input, |yuv| {
+        let peak = f64::from(yuv.info.format.peak());
+        yuv.map(|component, plane| {
+            let Some(adjustment) = Adjustment::of(args, &yuv.info, component) else {
+                return plane.clone();
+            };
+            let Curve { line, exponent, weight } = adjustment.curve(&yuv.moment);
+            Samples::from_fn(plane.width, plane.height, |x, y| {
+                let level = line.apply(f64::from(plane.at(x, y))).max(0.0) / peak;
+                yuv.rounded(peak * (level * (1.0 - weight) + level.powf(exponent) * weight))
+            })
+        })
+    }))
+}

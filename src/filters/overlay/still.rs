@@ -1,0 +1,60 @@
+//! A still image in a stream's own code values, converted once.
+
+use image::{DynamicImage, Rgba32FImage};
+
+use crate::filters::colour::light::{self, Hdr, SDR_GAMMA, SDR_WHITE};
+use crate::filters::{Samples, colour};
+use crate::format::VideoInfo;
+
+/// The transparent samples on each side of a layer.
+pub const RIM: i32 = 1;
+
+/// What is blended into one component.
+pub struct Layer {
+    pub colour: Samples,
+    /// From 0 to 255.
+    pub cover: Samples,
+}
+
+/// A layer for each of the stream's components. Alpha's colour is opaque.
+pub fn layers(image: DynamicImage, is_premultiplied: bool, info: &VideoInfo) -> Vec<Layer> {
+    let mut pixels = image.into_rgba32f();
+    let (hdr, to_codes) = (Hdr::of(info.colour.transfer), colour::from_rgb(info));
+    let to_primaries = light::to_bt709(info.colour.primaries).inverse();
+    for pixel in pixels.pixels_mut() {
+        let [red, green, blue, alpha] = pixel.0.map(f64::from);
+        let scale = if is_premultiplied && alpha > 0.0 { alpha.recip() } else { 1.0 };
+        let mut rgb = [red, green, blue].map(|part| (part * scale).min(1.0));
+        if let Some(hdr) = hdr {
+            let nits = to_primaries.apply(rgb.map(|part| SDR_WHITE * part.powf(SDR_GAMMA)));
+            rgb = nits.map(|part| hdr.signal(part));
+        }
+        pixel.0[..3].copy_from_slice(&to_codes.apply(rgb).map(|code| code as f32));
+    }
+    (0..info.format.components.len()).map(|component| layer(&pixels, info, component)).collect()
+}
+
+/// Chroma is weighted by alpha, so the colour of transparent pixels leaves no fringe.
+fn layer(pixels: &Rgba32FImage, info: &VideoInfo, component: usize) -> Layer {
+    let (across, down) = info.format.subsampling_of(component);
+    let side = |pixels: u32, step| (pixels as usize).div_ceil(step) + 2 * RIM as usize;
+    let (width, height) = (side(pixels.width(), across), side(pixels.height(), down));
+    let block = |x: i32, y: i32| {
+        colour::block_at((across, down), x - RIM, y - RIM)
+            .filter_map(|(x, y)| pixels.get_pixel_checked(x.try_into().ok()?, y.try_into().ok()?))
+    };
+    let colour = Samples::from_fn(width, height, |x, y| {
+        if component == 3 {
+            return info.format.peak() as i32;
+        }
+        let add =
+            |(sum, weight), it: &image::Rgba<f32>| (sum + it[component] * it[3], weight + it[3]);
+        let (sum, weight): (f32, f32) = block(x, y).fold((0.0, 0.0), add);
+        colour::nearest_code(info, (sum / weight.max(f32::MIN_POSITIVE)).into())
+    });
+    let cover = Samples::from_fn(width, height, |x, y| {
+        block(x, y).map(|pixel| (pixel[3] * 255.0).round() as i32).sum::<i32>()
+            / (across * down) as i32
+    });
+    Layer { colour, cover }
+}

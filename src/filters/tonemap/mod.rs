@@ -1,0 +1,245 @@
+//! `tonemap`.
+
+mod curve;
+
+use std::ops::Range as Span;
+
+use anyhow::Result;
+
+use self::curve::{Curve, Shape, UNIT};
+use super::colour::light::{self, HLG_PEAK, Hdr, SDR_GAMMA};
+use super::colour::{self, Affine};
+use super::format::{Wanted, convert, convert_picture};
+use super::{Aspect, Filter, Picture, Reference};
+use crate::format::{Colour, Family, Matrix, PixelFormat, Primaries, Range, Transfer, VideoInfo};
+use crate::param::{Args, Param};
+use crate::plan::{Image, Planner, Source, float_literal};
+
+const SOURCE: Source = Source::new("tonemap.cl", include_str!("../../../kernels/tonemap.cl"));
+
+/// The table of gains has a place for each value of a float's leading bits: 512 to an octave, from
+/// 2^-10, below which every curve is straight, to 2^8.
+const PLACE_SHIFT: u32 = 14;
+const PLACES: Span<u32> = (127 - 10) << 9..(127 + 8) << 9;
+
+/// The share of a pixel's brightest component below which the others are encoded by a straight
+/// line. A pure power is infinitely steep there, and would turn rounding into noise at the edge of
+/// the gamut.
+const TOE: f64 = 2e-4;
+
+const CURVE: Param<Shape> = Param::choice(
+    "tonemap",
+    "The curve",
+    "bt2390",
+    &[
+        ("none", Shape::None),
+        ("linear", Shape::Linear),
+        ("gamma", Shape::Gamma),
+        ("clip", Shape::Clip),
+        ("reinhard", Shape::Reinhard),
+        ("hable", Shape::Hable),
+        ("mobius", Shape::Mobius),
+        ("bt2390", Shape::Bt2390),
+    ],
+);
+const PARAM: Param<f64> = Param::float(
+    "param",
+    "Tunes the curve; 0 takes its default: bt2390's knee offset (0.5), mobius's knee (0.3), \
+     reinhard's contrast (0.5), gamma's exponent (1.8), or the gain of linear and clip (1)",
+    0.0,
+    0.0..=1000.0,
+);
+const DESAT: Param<f64> = Param::float(
+    "desat",
+    "The luminance, in units of 100 nits, above which colours fade to white; 0 for none",
+    0.0,
+    0.0..=1000.0,
+);
+const PEAK: Param<f64> = Param::float(
+    "peak",
+    "The light that becomes white, in units of 100 nits; 0 takes PQ's metadata, or else 10",
+    0.0,
+    0.0..=10_000.0,
+);
+const FORMAT: Param<Wanted> = Param::custom(
+    "format",
+    "The output's pixel format; by default the input's, at 8 bits",
+    "",
+    "the name of a pixel format",
+    Wanted::parse,
+);
+const RANGE: Param<Range> = Param::choice(
+    "range",
+    "The range of YUV output",
+    "tv",
+    &[
+        ("tv", Range::Limited),
+        ("limited", Range::Limited),
+        ("pc", Range::Full),
+        ("full", Range::Full),
+    ],
+)
+.numbered(&[1, 1, 2, 2])
+.aliases(&["r"]);
+
+const fn always_bt709(name: &'static str, alias: &'static [&'static str]) -> Param<()> {
+    Param::unsupported(name, "the output is always BT.709")
+        .tolerating(&["bt709", "1"])
+        .aliases(alias)
+}
+
+const TRANSFER: Param<()> = always_bt709("transfer", &["t"]);
+const MATRIX: Param<()> = always_bt709("matrix", &["m"]);
+const PRIMARIES: Param<()> = always_bt709("primaries", &["p"]);
+const THRESHOLD: Param<()> =
+    Param::unsupported("threshold", "scenes are not measured: set `peak`").tolerating(&["0"]);
+
+pub static TONEMAP: Filter = Filter {
+    name: "tonemap",
+    about: "Converts HDR video, PQ or HLG, to BT.709 SDR.",
+    details: "It does the whole job, where FFmpeg's needs `zscale` on both sides: it decodes the \
+        signal, converts the primaries, applies the curve to each pixel's brightest component, \
+        and tags the result. SDR input passes unchanged, apart from `format`; if an HDR clip has \
+        lost its tags, give them with `--input-color`.\n\n\
+        `bt2390` keeps shadows and mid-tones as they are, on a scale where white is 203 nits, and \
+        rolls off the rest. The other curves are FFmpeg's, where white is 100 nits. HLG is taken \
+        as shown at 1000 nits, with its gamma on each component as in zscale. Colours outside \
+        BT.709 are clipped. Dolby Vision and HDR10+ metadata are not used.",
+    params: &[&CURVE, &PARAM, &DESAT, &PEAK, &FORMAT],
+    examples: &["tonemap", "tonemap=hable:peak=10:format=nv12"],
+    trials: &["tonemap", "tonemap=mobius:desat=2:peak=40"],
+    ..COMMON
+};
+
+pub static TONEMAP_OPENCL: Filter = Filter {
+    name: "tonemap_opencl",
+    about: "`tonemap`, with the options of FFmpeg's OpenCL filter.",
+    details: "Its defaults and its result are those of `tonemap`: it does not adapt to each scene.",
+    params: &[
+        &CURVE, &TRANSFER, &MATRIX, &PRIMARIES, &RANGE, &FORMAT, &PEAK, &PARAM, &DESAT, &THRESHOLD,
+    ],
+    examples: &["tonemap_opencl=tonemap=hable:t=bt709:m=bt709:p=bt709:r=tv:format=nv12"],
+    trials: &["tonemap_opencl=hable:r=pc"],
+    ..COMMON
+};
+
+const COMMON: Filter = Filter {
+    changes: &[Aspect::Format],
+    plan,
+    reference: Reference::Frame(reference),
+    max_error: 1,
+    ..Filter::PLAIN
+};
+
+struct Mapping {
+    hdr: Hdr,
+    to_bt709: Affine,
+    desaturation: f64,
+    curve: Curve,
+    /// SDR in the input's family and subsampling.
+    output: VideoInfo,
+}
+
+impl Mapping {
+    /// `None` for SDR input.
+    fn new(args: &Args, input: &VideoInfo) -> Result<Option<Self>> {
+        let unless_zero = |param| Some(args.get(param)).filter(|&value| value > 0.0);
+        let (shape, param) = (args.get(&CURVE), unless_zero(&PARAM));
+        if matches!(shape, Shape::Reinhard | Shape::Mobius) && param >= Some(1.0) {
+            return Err(PARAM.reject("this curve takes a value below 1."));
+        }
+        let Some(hdr) = Hdr::of(input.colour.transfer) else { return Ok(None) };
+        let tagged = input.colour.peak_nits.filter(|_| hdr == Hdr::Pq).map_or(HLG_PEAK, f64::from);
+        Ok(Some(Self {
+            hdr,
+            to_bt709: light::to_bt709(input.colour.primaries),
+            desaturation: args.get(&DESAT),
+            curve: Curve {
+                shape,
+                param,
+                peak: unless_zero(&PEAK).unwrap_or(tagged / UNIT).max(0.01),
+            },
+            output: as_sdr(args, input),
+        }))
+    }
+
+    fn plan(&self, input: &Image, planner: &mut Planner) -> Image {
+        if input.info.format.family == Family::Gray {
+            return colour::recolour_gray(planner, input, self.output, |rgb| self.apply(rgb));
+        }
+        let middle = |place| f32::from_bits((2 * place + 1) << (PLACE_SHIFT - 1));
+        let gains: Vec<_> = PLACES.map(|it| self.curve.gain(middle(it).into()) as f32).collect();
+        let mut output = planner.image(self.output);
+        output.planes.splice(3.., input.planes.get(3).copied());
+        colour::block_pass(planner, (&SOURCE, "tonemap"), input, &output)
+            .define("HLG", u8::from(self.hdr == Hdr::Hlg))
+            .define("TOE", float_literal(TOE))
+            .define("PLACE_SHIFT", PLACE_SHIFT)
+            .define("FIRST_PLACE", PLACES.start)
+            .define("PLACES", gains.len())
+            .value(colour::to_rgb(&input.info).argument())
+            .value(self.to_bt709.argument())
+            .value(colour::from_rgb(&self.output).argument())
+            .float(self.desaturation)
+            .table(&gains)
+            .run();
+        output
+    }
+
+    fn apply(&self, signal: [f64; 3]) -> [f64; 3] {
+        let mut light = self.to_bt709.apply(signal.map(|part| self.hdr.nits(part) / UNIT));
+        let luma = 0.2126 * light[0] + 0.7152 * light[1] + 0.0722 * light[2];
+        if self.desaturation > 0.0 && luma > self.desaturation {
+            light = light.map(|part| luma + (part - luma) * self.desaturation / luma);
+        }
+        let brightest = light.into_iter().fold(1e-9, f64::max);
+        let gain = self.curve.gain(brightest);
+        let toe = (brightest * gain * TOE).max(f64::MIN_POSITIVE);
+        light.map(|part| {
+            (part * gain).max(0.0) * (part * gain).max(toe).powf(SDR_GAMMA.recip() - 1.0)
+        })
+    }
+}
+
+fn as_sdr(args: &Args, input: &VideoInfo) -> VideoInfo {
+    let stays_deep = args.given(&FORMAT).is_some_and(|wanted| wanted.format.depth > 8);
+    let from = input.format;
+    let is_shallow_twin = |it: &PixelFormat| {
+        it.depth == 8 && (it.components, it.subsampling) == (from.components, from.subsampling)
+    };
+    let shallow = PixelFormat::ALL.into_iter().find(is_shallow_twin).filter(|_| !stays_deep);
+    let format = shallow.unwrap_or(from);
+    let colour = Colour {
+        range: if from.family == Family::Yuv { args.get(&RANGE) } else { Range::Full },
+        matrix: if from.family == Family::Rgb { Matrix::Rgb } else { Matrix::Bt709 },
+        primaries: Primaries::Bt709,
+        transfer: Transfer::Bt709,
+        peak_nits: None,
+        ..input.colour
+    };
+    VideoInfo { format, colour, ..*input }
+}
+
+fn final_stream(args: &Args, sdr: &VideoInfo) -> VideoInfo {
+    args.given(&FORMAT).map_or(*sdr, |wanted| wanted.stream(sdr))
+}
+
+fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
+    let sdr = match Mapping::new(args, &input.info)? {
+        Some(mapping) => mapping.plan(input, planner),
+        None => {
+            planner
+                .notice("tonemap: the input is not tagged as PQ or HLG, so its colours are kept");
+            input.clone()
+        }
+    };
+    Ok(convert(&sdr, final_stream(args, &sdr.info), planner))
+}
+
+fn reference(args: &Args, input: &Picture) -> Result<Picture> {
+    let sdr = match Mapping::new(args, &input.info)? {
+        Some(mapping) => colour::recoloured(input, mapping.output, |rgb| mapping.apply(rgb)),
+        None => input.clone(),
+    };
+    Ok(convert_picture(&sdr, final_stream(args, &sdr.info)))
+}

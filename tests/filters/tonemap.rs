@@ -1,0 +1,79 @@
+//! `tonemap`.
+
+use std::process::Command;
+
+use super::video::{Shape, Video};
+use crate::support::{Run, clstream};
+
+const HDR: Shape = ("yuv420p10le", 192, 128);
+const SDR: Shape = ("yuv420p", HDR.1, HDR.2);
+
+/// Every hue, from black at the top to about 1000 nits, with some grain.
+fn scene(brightest: f64) -> Video {
+    let mut random = fastrand::Rng::with_seed(1);
+    Video::from_fn(HDR, 1, |_, component, x, y| {
+        let (angle, reach) = (x as f64 / 15.0, y as f64 * 1.2);
+        let value = match component {
+            0 => 64.0 + 876.0 * brightest * y as f64 / HDR.2 as f64,
+            1 => 512.0 + reach * angle.cos(),
+            _ => 512.0 + reach * angle.sin() * 0.6,
+        };
+        value as i32 + random.i32(-2..=2)
+    })
+}
+
+#[test]
+fn ffmpegs_curves_match_the_zscale_chain() {
+    let cases = [
+        ("pq", "smpte2084", 0.7, "hable:desat=0"),
+        ("pq", "smpte2084", 0.7, "reinhard:param=0.4:desat=0"),
+        ("pq", "smpte2084", 0.7, "mobius:desat=1.5"),
+        ("hlg", "arib-std-b67", 0.85, "hable:desat=0"),
+        ("hlg", "arib-std-b67", 0.85, "mobius:desat=0"),
+    ];
+    for (tag, transfer, brightest, curve) in cases {
+        let (input, filter) = (scene(brightest), format!("tonemap={curve}:peak=10"));
+        let ours = input.ours_as(SDR, &filter, &["--input-color", &format!("bt2020,{tag}")]);
+        let graph = format!(
+            "setparams=color_primaries=bt2020:color_trc={transfer}:colorspace=bt2020nc,\
+             zscale=t=linear:npl=100,format=gbrpf32le,zscale=p=bt709,{filter},\
+             zscale=t=bt709:m=bt709:r=tv,format=yuv420p"
+        );
+        let psnr = ours.psnr(&input.ffmpegs_as(SDR, &graph));
+        assert!(psnr >= 40.0, "{tag} {curve}: {psnr} dB");
+    }
+}
+
+#[test]
+fn the_default_keeps_mid_gray_and_takes_the_peak_to_white() {
+    // Black, 18% gray (26 nits) and 1000 nits in PQ. On a 203-nit display, 26 nits is code 109.
+    let (signals, expected) = ([64, 397, 723], [16, 109, 235]);
+    let input = Video::from_fn(HDR, 1, |_, c, x, _| if c == 0 { signals[x / 64] } else { 512 });
+    let wanted = Video::from_fn(SDR, 1, |_, c, x, _| if c == 0 { expected[x / 64] } else { 128 });
+    let ours = input.ours_as(SDR, "tonemap", &["--input-color", "bt2020,pq"]);
+    assert!(
+        ours.difference(&wanted, 0) <= 1,
+        "{:?}",
+        [0, 64, 128].map(|x| ours.frames[0][0].at(x, 0))
+    );
+}
+
+#[test]
+fn sdr_passes_unchanged() {
+    let input = scene(1.0);
+    assert_eq!(input.ours("tonemap"), input);
+}
+
+#[test]
+fn an_encoded_file_is_tagged_as_8_bit_bt709() {
+    let folder = tempfile::tempdir().unwrap();
+    let (input, output) = (scene(0.9).save(folder.path()), folder.path().join("out.mp4"));
+    let mut run = clstream();
+    run.args(["run", "-f", "tonemap", "--input-color", "bt2020,hlg", "-i"]).arg(input);
+    run.arg("-o").arg(&output).succeeds();
+    let fields = "stream=pix_fmt,color_range,color_space,color_transfer,color_primaries";
+    let mut probe = Command::new("ffprobe");
+    let tags =
+        probe.args(["-show_entries", fields, "-of", "csv=p=0"]).arg(output).succeeds().stdout;
+    assert_eq!(String::from_utf8_lossy(&tags).trim(), "yuv420p,tv,bt709,bt709,bt709");
+}
