@@ -1,4 +1,4 @@
-.PHONY: demo release deb test soak lint setup setup-test
+.PHONY: bench demo release deb test soak lint setup setup-test
 
 DEMO := target/demo
 DEMO_CHAIN := convolution=0 -1 0 -1 5 -1 0 -1 0,erosion,scale=640:-2:flags=lanczos
@@ -35,3 +35,9 @@ setup:
 
 setup-test:
 	scripts/setup test
+
+# BENCH passes flags on, as in `make bench BENCH='--device cpu --video clip.mp4'`.
+bench: release setup-test
+	python3 -m venv target/bench-venv
+	target/bench-venv/bin/pip install --quiet --requirement benches/requirements.txt
+	target/bench-venv/bin/python benches/compare.py target/release/clstream $(BENCH)

@@ -2,6 +2,7 @@
 
 use std::fmt::Write as _;
 use std::io::Write as _;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -29,6 +30,9 @@ pub struct BenchArgs {
     /// Their colour tags, such as `bt2020,pq`
     #[arg(long, value_name = "TAGS")]
     input_color: Option<ColourTags>,
+    /// Send the first eight frames of this raw file, with rows padded to 4 bytes, in place of noise
+    #[arg(long, value_name = "FILE")]
+    frames: Option<PathBuf>,
     /// `gpu`, `cpu`, an index or part of a name [default: the best GPU, else a CPU]
     #[arg(long, env = "CLSTREAM_DEVICE")]
     device: Option<String>,
@@ -67,6 +71,7 @@ pub fn run(arguments: BenchArgs) -> Result<ExitCode> {
         size: arguments.size,
         format: arguments.format,
         colour: arguments.input_color.unwrap_or_default(),
+        frames: arguments.frames,
         streams: arguments.streams,
         pace: arguments.fps,
         time: arguments.seconds,

@@ -7,9 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 use gst::prelude::*;
 
-use super::frames::{ROTATION, fill_with_noise};
+use super::frames::{Frames, ROTATION};
 use crate::element;
-use crate::format::PixelFormat;
 use crate::job::{self, Filtering};
 use crate::stage::lock;
 
@@ -27,7 +26,6 @@ pub struct Feeder {
     filter: gst::Element,
     pad: gst::Pad,
     caps: gst::Caps,
-    format: PixelFormat,
     frame_time: Duration,
     buffers: Vec<gst::Buffer>,
     sent: u64,
@@ -43,7 +41,6 @@ impl Feeder {
             filter: filtering.element()?,
             pad: gst::Pad::new(gst::PadDirection::Src),
             caps: caps.clone(),
-            format: info.format,
             frame_time: Duration::from_secs_f64(*rate.denom() as f64 / *rate.numer() as f64),
             buffers: Vec::new(),
             sent: 0,
@@ -66,7 +63,7 @@ impl Feeder {
     }
 
     /// Fills new buffers in this kind of memory, and sends each at least once.
-    pub fn warm_up(&mut self, memory: Memory) -> Result<()> {
+    pub fn warm_up(&mut self, memory: Memory, frames: &Frames) -> Result<()> {
         self.buffers = match memory {
             Memory::Pooled => self.pooled_buffers()?,
             Memory::Foreign => {
@@ -74,8 +71,8 @@ impl Feeder {
                 (0..ROTATION).map(|_| gst::Buffer::with_size(size)).collect::<Result<_, _>>()?
             }
         };
-        for (seed, buffer) in self.buffers.iter_mut().enumerate() {
-            fill_with_noise(&mut buffer.make_mut().map_writable()?, self.format, seed);
+        for (index, buffer) in self.buffers.iter_mut().enumerate() {
+            buffer.make_mut().map_writable()?.copy_from_slice(frames.get(index));
         }
         (0..ROTATION).try_for_each(|_| self.send(|_| ()))?;
         self.flood(WARM_UP).map(drop)

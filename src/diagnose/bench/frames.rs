@@ -1,12 +1,50 @@
 //! The frames that a benchmark sends.
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
 use crate::format::PixelFormat;
 
 /// So many frames take turns, so that no cache holds the input.
 pub const ROTATION: usize = 8;
 
+/// The bytes of the frames that take turns.
+pub struct Frames(Vec<Vec<u8>>);
+
+impl Frames {
+    pub fn noise(format: PixelFormat, size: usize) -> Self {
+        let mut frames = vec![vec![0; size]; ROTATION];
+        frames
+            .iter_mut()
+            .enumerate()
+            .for_each(|(seed, bytes)| fill_with_noise(bytes, format, seed));
+        Self(frames)
+    }
+
+    /// The first frames of a file that holds nothing else.
+    pub fn read(path: &Path, size: usize) -> Result<Self> {
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take((ROTATION * size) as u64).read_to_end(&mut bytes))
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        ensure!(
+            !bytes.is_empty() && bytes.len().is_multiple_of(size),
+            "{} does not hold whole frames of {size} bytes. Check --size and --format",
+            path.display()
+        );
+        Ok(Self(bytes.chunks(size).cycle().take(ROTATION).map(<[u8]>::to_vec).collect()))
+    }
+
+    pub fn get(&self, index: usize) -> &[u8] {
+        &self.0[index]
+    }
+}
+
 /// Fills a frame with random samples that are valid for its format.
-pub fn fill_with_noise(bytes: &mut [u8], format: PixelFormat, seed: usize) {
+fn fill_with_noise(bytes: &mut [u8], format: PixelFormat, seed: usize) {
     fastrand::Rng::with_seed(seed as u64).fill(bytes);
     if format.bytes_per_sample() == 2 {
         let mask = ((format.peak() << format.shift) as u16).to_le_bytes();

@@ -4,6 +4,7 @@ mod feeder;
 mod frames;
 mod passes;
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -11,6 +12,7 @@ use cpu_time::ProcessTime;
 use serde::Serialize;
 
 use self::feeder::{Feeder, Memory};
+use self::frames::Frames;
 pub use self::passes::Passes;
 use crate::chain::Chain;
 use crate::device::Device;
@@ -44,6 +46,8 @@ pub struct Bench {
     pub size: (u32, u32),
     pub format: PixelFormat,
     pub colour: ColourTags,
+    /// Raw frames to send in place of noise.
+    pub frames: Option<PathBuf>,
     pub streams: u32,
     /// The rate of the live source that latency is measured with. Without one, each frame is sent
     /// when the last has left.
@@ -101,6 +105,10 @@ impl Bench {
         let plan = chain.plan(&element::video_info(&caps)?)?;
         let output_caps = element::output_caps(&caps, &plan.input, &plan.output)?;
         let [input, output] = [element::layout_of(&caps)?, element::layout_of(&output_caps)?];
+        let frames = match &self.frames {
+            Some(path) => Frames::read(path, input.size)?,
+            None => Frames::noise(self.format, input.size),
+        };
         let device = Device::open(self.filtering.device.as_deref())?;
         let wants = |measurement| self.measurements.contains(&measurement);
 
@@ -115,7 +123,7 @@ impl Bench {
         };
         if [Measurement::Pooled, Measurement::Foreign, Measurement::Latency].into_iter().any(wants)
         {
-            self.through_elements(&caps, &mut results)?;
+            self.through_elements(&caps, &frames, &mut results)?;
         }
         if wants(Measurement::Limit) {
             let depth = self.filtering.depth.max(LIMIT_DEPTH) as usize;
@@ -124,7 +132,8 @@ impl Bench {
                 Some(Limit { limit_fps: limit.fps, round_trip_ms: limit.round_trip_ms });
         }
         if wants(Measurement::Passes) {
-            results.passes = Some(passes::measure(&device, &plan, input, output, self.time)?);
+            results.passes =
+                Some(passes::measure(&device, &plan, &frames, input, output, self.time)?);
         }
         Ok(results)
     }
@@ -138,16 +147,21 @@ impl Bench {
         Ok(caps)
     }
 
-    fn through_elements(&self, caps: &gst::Caps, results: &mut Results) -> Result<()> {
+    fn through_elements(
+        &self,
+        caps: &gst::Caps,
+        frames: &Frames,
+        results: &mut Results,
+    ) -> Result<()> {
         let feeders = (0..self.streams).map(|_| Feeder::start(&self.filtering, caps));
         let feeders = &mut feeders.collect::<Result<Vec<_>>>()?;
         let wants = |measurement| self.measurements.contains(&measurement);
         if wants(Measurement::Foreign) {
-            together(feeders, |feeder| feeder.warm_up(Memory::Foreign))?;
+            together(feeders, |feeder| feeder.warm_up(Memory::Foreign, frames))?;
             results.foreign_fps = Some(self.throughput(feeders)?.fps);
         }
         if wants(Measurement::Pooled) || wants(Measurement::Latency) {
-            together(feeders, |feeder| feeder.warm_up(Memory::Pooled))?;
+            together(feeders, |feeder| feeder.warm_up(Memory::Pooled, frames))?;
         }
         if wants(Measurement::Pooled) {
             results.pooled = Some(self.throughput(feeders)?);

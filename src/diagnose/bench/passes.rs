@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::NOMINAL_RATE;
-use super::frames::{ROTATION, fill_with_noise};
+use super::frames::{Frames, ROTATION};
 use crate::device::{Block, Device, Executor, HostFrame, Span};
 use crate::format::{Layout, Timing};
 use crate::plan::Plan;
@@ -45,13 +45,14 @@ impl HostFrame for Frame {
 pub fn measure(
     device: &Device,
     plan: &Plan,
+    frames: &Frames,
     input: Layout,
     output: Layout,
     time: Duration,
 ) -> Result<Passes> {
-    let frames = (0..ROTATION).map(|seed| {
+    let frames = (0..ROTATION).map(|index| {
         let mut block = device.block(input.size)?;
-        fill_with_noise(block.as_mut(), plan.input.format, seed);
+        block.as_mut().copy_from_slice(frames.get(index));
         Ok(Arc::new(Frame { block, layout: input.clone() }))
     });
     let frames = frames.collect::<Result<Vec<_>>>()?;

@@ -1,0 +1,151 @@
+"""Times clstream, FFmpeg, OpenCV and the bare bus. Start-up is never counted."""
+
+import json
+import re
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+import cv2
+import numpy as np
+from material import FRAMES, Material, Shape
+from rows import PlaneFilter
+
+REPEATS = 3
+
+
+@dataclass(frozen=True)
+class Clstream:
+    binary: str
+    device: str
+    seconds: float
+
+    def command(self, verb: str, *arguments: str) -> list[str]:
+        return [self.binary, verb, "--device", self.device, *arguments]
+
+    def bench(self, chain: str, shape: Shape, *more: str, seconds: float = 0) -> dict[str, Any]:
+        colour = "bt2020,pq" if shape.is_deep else "bt709"
+        arguments = ["-f", chain, "--size", shape.size, "--format", shape.format]
+        arguments += ["--input-color", colour, "--seconds", str(seconds or self.seconds), *more]
+        results: dict[str, Any] = json.loads(output_of(self.command("bench", "--json", *arguments)))
+        return results
+
+    def filter_frames(self, chain: str, frames: str, shape: Shape, count: int) -> bytes:
+        pipeline = (
+            "filesrc location=${FRAMES} blocksize=${BYTES} num-buffers=${COUNT}"
+            " ! rawvideoparse width=${WIDTH} height=${HEIGHT} format=${FORMAT}"
+            " colorimetry=${COLOUR} ! clfilter chain=${CHAIN} ! fdsink"
+        )
+        values = {
+            "FRAMES": frames,
+            "BYTES": shape.bytes,
+            "COUNT": count,
+            "WIDTH": shape.width,
+            "HEIGHT": shape.height,
+            "FORMAT": shape.format.lower().replace("_", "-"),
+            "COLOUR": "bt2100-pq" if shape.is_deep else "bt709",
+            "CHAIN": chain,
+        }
+        return output_of(self.command("launch", pipeline, *(f"{k}={v}" for k, v in values.items())))
+
+
+def output_of(command: Sequence[str]) -> bytes:
+    ended = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
+    if ended.returncode != 0:
+        raise RuntimeError(f"{command} failed:\n{ended.stderr.decode(errors='replace')}")
+    return ended.stdout
+
+
+def wall_seconds(command: Sequence[str]) -> float:
+    start = time.perf_counter()
+    output_of(command)
+    return time.perf_counter() - start
+
+
+def opencl_arguments(device: str) -> list[str]:
+    """FFmpeg fails if no device has this name."""
+    return ["-init_hw_device", f"opencl=gpu:,device_name={device}", "-filter_hw_device", "gpu"]
+
+
+CUDA_ARGUMENTS = ["-init_hw_device", "cuda=gpu", "-filter_hw_device", "gpu"]
+
+
+def on_device(graph: str, shape: Shape) -> str:
+    return f"hwupload,{graph},hwdownload,format={shape.pix_fmt}"
+
+
+def ffmpeg_fps(
+    material: Material, shape: Shape, graph: str, seconds: float, before: Sequence[str] = ()
+) -> float:
+    """Loops the frames in memory, and reads the rate from the progress reports."""
+    loop = f"loop=loop=-1:size={FRAMES}"
+    graph = f"{loop}[in];{graph}" if graph.startswith("movie") else f"{loop},{graph}"
+    command = ["ffmpeg", "-v", "error", "-nostdin", *before, *material.as_input(shape)]
+    command += ["-filter_complex", graph, "-vsync", "passthrough", "-f", "null", "-"]
+    command += ["-progress", "pipe:1", "-stats_period", str(seconds)]
+    marks: list[tuple[float, int]] = []
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+        assert process.stdout and process.stderr
+        for line in process.stdout:
+            now, frames = time.perf_counter(), re.fullmatch(r"frame=(\d+)\n", line)
+            if frames and int(frames[1]) > (marks[-1][1] if marks else 0):
+                marks.append((now, int(frames[1])))
+            # The first stretch reads the frames from their file.
+            if len(marks) == REPEATS + 2:
+                process.kill()
+                break
+        else:
+            raise RuntimeError(f"{command} failed:\n{process.stderr.read()}")
+    stretches = zip(marks[1:], marks[2:], strict=False)
+    return median((later[1] - mark[1]) / (later[0] - mark[0]) for mark, later in stretches)
+
+
+def opencv_fps(
+    material: Material, shape: Shape, work: PlaneFilter, planes: int, seconds: float, gpu: str = ""
+) -> float:
+    """With `gpu`, each plane is uploaded as a `UMat`, filtered and downloaded."""
+    cv2.ocl.setUseOpenCL(bool(gpu))
+    if gpu and cv2.ocl.Device.getDefault().name() != gpu:
+        raise RuntimeError(f"OpenCV would not use {gpu}; set OPENCV_OPENCL_DEVICE")
+    luma = shape.width * shape.height
+    samples = np.fromfile(material.frames(shape.planar()), np.uint8).reshape(FRAMES, -1)
+    frames = [
+        [frame[:luma].reshape(shape.height, -1), *frame[luma:].reshape(2, shape.height // 2, -1)]
+        for frame in samples
+    ]
+    outputs: list[list[Any]] = [[None] * planes for _ in range(2)]
+
+    def rate() -> float:
+        start, count = time.perf_counter(), 0
+        while count < len(outputs) or time.perf_counter() - start < seconds:
+            frame, output = frames[count % FRAMES], outputs[count % len(outputs)]
+            for index in range(planes):
+                output[index] = work(cv2.UMat(frame[index]) if gpu else frame[index], output[index])
+            for plane in output if gpu else []:
+                plane.get()
+            count += 1
+        return count / (time.perf_counter() - start)
+
+    return median([rate() for _ in range(REPEATS + 1)][1:])
+
+
+@dataclass(frozen=True)
+class BusLimit:
+    fps: float
+    round_trip_ms: float
+    # With input copied from ordinary memory by four threads.
+    copying_fps: float | None = None
+
+
+def bus_limit(program: str, bytes_in: int, bytes_out: int, device: str) -> BusLimit:
+    """`program` prints the device, then a line each for one frame in flight, three, and copying."""
+    name, *lines = output_of([program, str(bytes_in), str(bytes_out)]).decode().splitlines()
+    if name.strip() != device:
+        raise RuntimeError(f"{program} measured {name}, not {device}")
+    alone, pipelined, copying = (float(line.split(" fps")[0].split()[-1]) for line in lines)
+    return BusLimit(pipelined, 1e3 / alone, copying)
