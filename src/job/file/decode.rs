@@ -8,16 +8,18 @@ use super::track::{Track, codec_name};
 use crate::job::endpoint::FileFormat;
 use crate::job::{Job, Output, parts};
 
-/// Whether a hardware decoder is likely to finish sooner than a software one. Setting one up
-/// takes about as long as software needs for this much video.
+/// Whether a hardware decoder is likely to finish sooner than a software one. The figures are from
+/// 2160p H.264 on NVDEC and on Xeon cores.
 pub fn is_faster_in_hardware(media: &Media) -> bool {
-    const LEAST_FRAME_PIXELS: f64 = 1280.0 * 720.0;
-    const LEAST_PIXELS: f64 = 1920.0 * 1080.0 * 300.0;
+    const SET_UP_SECONDS: f64 = 2.5;
+    const HARDWARE_PIXELS_A_SECOND: f64 = 1.5e9;
+    const CORE_PIXELS_A_SECOND: f64 = 0.2e9;
     let side = |name| f64::from(media.video.field::<i32>(name).unwrap_or(0));
     let rate = f64::from(media.pacing.rate.numer()) / f64::from(media.pacing.rate.denom());
     let frames = media.duration.map_or(0.0, |duration| duration.seconds_f64() * rate);
-    let frame_pixels = side("width") * side("height");
-    frame_pixels >= LEAST_FRAME_PIXELS && frame_pixels * frames >= LEAST_PIXELS
+    let pixels = side("width") * side("height") * frames;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from) as f64;
+    SET_UP_SECONDS + pixels / HARDWARE_PIXELS_A_SECOND < pixels / (cores * CORE_PIXELS_A_SECOND)
 }
 
 /// Hardware gives other pixel formats than software does, and `.raw` does not say which it holds.
