@@ -10,4 +10,6 @@ v4l2src device=${CAMERA:-/dev/video0}
 ! videoconvert
 ! clfilter chain="${CHAIN:-hflip}"
 ! videoconvert
-! autovideosink sync=false
+! videoscale
+# autovideosink can crash where there is no screen. Try SINK=glimagesink or SINK=waylandsink.
+! ${SINK:-ximagesink} sync=false

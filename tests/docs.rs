@@ -11,7 +11,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
-use crate::support::{Run, ffmpeg};
+use crate::support::{Run, clstream, ffmpeg};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -157,4 +157,31 @@ fn every_relative_link_resolves() {
         }
     }
     assert!(broken.is_empty(), "\n{}", broken.join("\n"));
+}
+
+#[test]
+fn every_command_and_flag_is_in_the_manual_and_the_completions() {
+    let folder = TempDir::new().unwrap();
+    clstream().arg("package-files").arg(folder.path()).succeeds();
+    let read = |path: PathBuf| fs::read_to_string(path).unwrap();
+    let help = |command: Option<&str>| {
+        String::from_utf8(clstream().args(command).arg("-h").succeeds().stdout).unwrap()
+    };
+    let (page, overview) = (read(Path::new(ROOT).join("docs/commands.md")), help(None));
+    let completions = read(folder.path().join("clstream.bash"));
+    let rows = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let commands =
+        rows.filter_map(|row| row.get(2..)?.split(' ').next()).filter(|it| !it.is_empty());
+    let commands: Vec<_> = commands.take_while(|&command| command != "help").collect();
+    assert!(commands.contains(&"launch") && !completions.contains("package-files"));
+    for command in commands {
+        assert!(page.contains(&format!("`clstream {command}")), "{command}");
+        let man_page = read(folder.path().join(format!("clstream-{command}.1"))).replace('\\', "");
+        let help = help(Some(command));
+        let words = help.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
+        for flag in words.filter(|word| word.starts_with("--") && *word != "--vf") {
+            let is_in = [&page, &man_page, &completions].map(|text| text.contains(flag));
+            assert_eq!(is_in, [true; 3], "{command} {flag}");
+        }
+    }
 }

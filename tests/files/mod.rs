@@ -1,11 +1,11 @@
 //! `clstream run` on files and pipes, checked with FFmpeg.
 
 mod encoding;
-mod folder;
+pub mod folder;
 mod frames;
 mod media;
 mod picture;
-mod probe;
+pub mod probe;
 mod safety;
 mod timing;
 mod tracks;

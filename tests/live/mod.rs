@@ -3,11 +3,11 @@
 mod http;
 mod inputs;
 mod network_outputs;
-mod peers;
+pub mod peers;
 mod preview;
 mod recordings;
 mod rtsp;
-mod running;
+pub mod running;
 
 /// A pattern that costs a loaded machine next to nothing.
 const PATTERN: &str = "-i test --size 160x120 --fps 25";

@@ -105,6 +105,10 @@ impl Live {
         eventually(look, || what.into());
     }
 
+    pub fn wait_for_start(&mut self) {
+        self.wait_until("it started", |live| !live.statistics().is_null());
+    }
+
     pub fn wait_for_message(&mut self, text: &str) {
         self.wait_until(&format!("`{text}`"), |live| live.messages().contains(text));
     }

@@ -1,0 +1,139 @@
+//! Each file in pipelines/.
+
+use std::process::Command;
+
+use super::command;
+use super::levels::flat;
+use crate::files::folder::{Folder, PICTURE, TONE, assert_says};
+use crate::files::probe::mean_difference;
+use crate::live::peers::{BROADCAST, ffmpeg_peer, free_port, rtsp_camera};
+use crate::live::running::{Live, Recording, count};
+use crate::support::Run;
+
+fn path(name: &str) -> String {
+    format!("{}/pipelines/{name}.gst", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn launch(folder: &Folder, name: &str, variables: &str) -> Command {
+    let mut command = command(folder, "launch");
+    command.arg(path(name)).args(shlex::split(variables).unwrap());
+    command
+}
+
+fn assert_is_flat(folder: &Folder, name: &str, level: u8) {
+    let luma = folder.pixels(name, "extractplanes=y");
+    assert!(mean_difference(&luma, &vec![level; luma.len()]) < 1.0, "{name}");
+}
+
+#[test]
+fn transcode_keeps_every_frame_with_sound_or_without() {
+    let folder = Folder::new();
+    // Long enough to fill a queue of the usual size while the encoder looks ahead.
+    folder.ffmpeg(&format!(
+        "{PICTURE} {TONE} -vf loop=3:25 -af apad=whole_dur=4 -pix_fmt yuv444p in.mkv"
+    ));
+    launch(&folder, "transcode", "INPUT=in.mkv OUTPUT=out.mp4 CHAIN=erosion").succeeds();
+    assert_eq!(folder.streams("out.mp4", "codec_name pix_fmt"), ["h264 yuv420p", "aac -"]);
+    let expected = folder.pixels("in.mkv", "erosion,format=yuv420p");
+    assert!(mean_difference(&folder.pixels("out.mp4", "null"), &expected) < 4.0);
+
+    folder.ffmpeg(&format!("{PICTURE} silent.mp4"));
+    let message = launch(&folder, "transcode", "INPUT=silent.mp4 OUTPUT=out.mp4").message(0);
+    assert_says(&message, "no stream for this branch");
+    assert_eq!(folder.streams("out.mp4", "codec_name nb_read_packets"), ["h264 25"]);
+
+    folder.ffmpeg(&format!("{TONE} sound.mp4"));
+    let message = launch(&folder, "transcode", "INPUT=sound.mp4 OUTPUT=out.mp4").message(1);
+    assert_says(&message, "no stream of the input fits this branch");
+}
+
+#[test]
+fn the_ladder_makes_three_sizes() {
+    let folder = Folder::with_clip();
+    let variables = format!("INPUT=in.mp4 OUTPUT=a HIGH=48 MEDIUM=32 LOW=16 'CHAIN={}'", flat(50));
+    launch(&folder, "ladder", &variables).succeeds();
+    for (name, video) in [("high", "72 48 25"), ("medium", "48 32 25"), ("low", "24 16 25")] {
+        let name = format!("a-{name}.mp4");
+        assert_eq!(folder.video(&name, "width height nb_read_packets"), video);
+        assert_is_flat(&folder, &name, 50);
+    }
+}
+
+/// A test pattern stands in for the camera, and a file for the window or the virtual camera.
+#[test]
+fn the_camera_files_take_mjpeg_and_yuy2() {
+    for (name, sink, format) in [
+        ("webcam-preview", "${SINK:-ximagesink}", "video/x-raw,format=YUY2 ! "),
+        ("virtual-camera", "v4l2sink device=${OUTPUT:-/dev/video10}", ""),
+    ] {
+        let folder = Folder::new();
+        let text = std::fs::read_to_string(path(name)).unwrap();
+        for mode in ["jpegenc", "video/x-raw,format=YUY2 ! identity"] {
+            let camera = format!("videotestsrc is-live=true num-buffers=3 ! {mode}");
+            let text = text
+                .replace("v4l2src device=${CAMERA:-/dev/video0}", &camera)
+                .replace(sink, &format!("{format}filesink location=out.raw"));
+            assert!(!text.contains("/dev/video0") && text.contains("filesink"));
+            folder.write("a.gst", text);
+            let arguments = format!("launch a.gst WIDTH=64 HEIGHT=48 FPS=5 'CHAIN={}'", flat(128));
+            command(&folder, &arguments).succeeds();
+            let frames = folder.read("out.raw");
+            assert!(!frames.is_empty() && frames.len() % (64 * 48 * 2) == 0, "{name}, {mode}");
+            assert!(frames.iter().step_by(2).all(|luma| luma.abs_diff(128) <= 3), "{name}, {mode}");
+        }
+        // As it is, the file gets as far as opening its devices.
+        let output = if sink.contains("OUTPUT") { "OUTPUT=absent" } else { "SINK=fakesink" };
+        let message = launch(&folder, name, &format!("CAMERA=absent {output}")).message(1);
+        assert_says(&message, "'absent'");
+    }
+}
+
+#[test]
+fn the_recorder_adds_to_its_file() {
+    let (folder, port) = (Folder::new(), free_port());
+    let _camera = rtsp_camera(port, (160, 120), &[]);
+    let variables =
+        format!("INPUT=rtsp://127.0.0.1:{port}/camera OUTPUT=a.ts 'CHAIN={}'", flat(50));
+    let mut frames = 0;
+    for _ in 0..2 {
+        let mut live = Live::of(&mut launch(&folder, "rtsp-recorder", &variables));
+        live.wait_for_total("/frames_out", 10);
+        live.process.signal("INT");
+        frames += count(&live.exits_with(0), "frames_out");
+    }
+    assert_eq!(folder.frame_count("a.ts") as u64, frames);
+    assert_is_flat(&folder, "a.ts", 50);
+}
+
+#[test]
+fn the_relay_passes_on_picture_and_sound() {
+    let folder = Folder::new();
+    let [input, output] = [free_port(), free_port()].map(|port| format!("srt://127.0.0.1:{port}"));
+    let variables =
+        format!("INPUT={input}?mode=listener OUTPUT={output}?mode=listener 'CHAIN={}'", flat(50));
+    let mut relay = Live::of(&mut launch(&folder, "srt-relay", &variables));
+    relay.wait_for_start();
+    let _sender = ffmpeg_peer(folder.path(""), &format!("{BROADCAST} -f mpegts {input}"));
+    relay.wait_for_total("/frames_out", 25);
+    let receive = format!("-analyzeduration 1M -i {output} -frames:v 25 -c copy out.mkv");
+    assert_eq!(ffmpeg_peer(folder.path(""), &receive).wait(), Some(0), "{}", relay.messages());
+    assert_eq!(Recording::at(folder.path(""), "out.mkv").codecs(), ["aac", "h264"]);
+    assert_is_flat(&folder, "out.mkv", 50);
+    relay.process.signal("INT");
+    relay.exits_with(0);
+}
+
+#[test]
+fn the_focus_monitor_tells_when_the_picture_blurs() {
+    let folder = Folder::new();
+    let noise = "nullsrc=96x64:d=0.4,format=yuv420p,geq=255*random(1):128:128";
+    folder
+        .ffmpeg(&format!("-f lavfi -i '{noise}' -vf \"gblur=20:enable='gte(n,5)'\" -qp 0 in.mp4"));
+    let variables = format!("INPUT=file://{} LOG=log", folder.path("in.mp4").display());
+    let message = launch(&folder, "focus-monitor", &variables).message(0);
+    let mut verdicts: Vec<_> =
+        message.split_whitespace().filter(|it| it.starts_with("blurred=")).collect();
+    verdicts.dedup();
+    assert_eq!(verdicts, ["blurred=false", "blurred=true"], "{message}");
+    assert_eq!(folder.read("log").split_inclusive(|&byte| byte == b'\n').count(), 10);
+}
