@@ -26,6 +26,31 @@ fn a_file_on_a_server_gives_every_frame_once() {
 }
 
 #[test]
+fn a_turned_mp4_with_an_edit_list_is_whole_and_upright() {
+    let folder = tempdir().unwrap();
+    make_clip(&folder, 3, "whole.mp4");
+    let cut = "-ss 0.4 -i whole.mp4 -c copy -metadata:s:v rotate=90 in.mp4";
+    ffmpeg_in(&folder, cut).succeeds();
+    let expected = ffmpeg_in(&folder, "-i in.mp4 -f rawvideo -").succeeds().stdout;
+    let url = format!("{}/in.mp4", file_server(&folder, true));
+    let report = Live::start(&folder, &format!("-i {url} -o out.raw --timeout 60")).ends();
+    assert!(fs::read(folder.path().join("out.raw")).unwrap() == expected, "{report}");
+}
+
+#[test]
+fn an_mp4_with_a_distant_index_needs_no_range_requests() {
+    let folder = tempdir().unwrap();
+    ffmpeg_in(
+        &folder,
+        "-f lavfi -i testsrc2=s=640x480 -frames:v 30 -c:v rawvideo -pix_fmt uyvy422 in.mov",
+    )
+    .succeeds();
+    let url = format!("{}/in.mov", file_server(&folder, true));
+    let report = Live::start(&folder, &format!("-i {url} -o null --timeout 60")).ends();
+    assert_eq!(count(&report, "frames_out"), 30);
+}
+
+#[test]
 fn a_download_that_breaks_off_fails_and_keeps_what_came() {
     let folder = tempdir().unwrap();
     make_clip(&folder, 6, "in.mkv");

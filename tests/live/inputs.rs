@@ -26,7 +26,7 @@ fn the_pattern_has_the_size_rate_and_duration_asked_for() {
 /// Records from FFmpeg, which is killed and started again.
 fn outlives_its_sender(our_url: &str, senders_output: &str) {
     let folder = tempdir().unwrap();
-    let send = || ffmpeg_peer(&folder, &format!("{BROADCAST} -f mpegts {senders_output}"));
+    let send = || ffmpeg_peer(&folder, &format!("{BROADCAST} {senders_output}"));
     let mut live = Live::start(&folder, &format!("-i {our_url} -o out.mkv --timeout 20"));
     for _ in 0..2 {
         let mut sender = send();
@@ -50,19 +50,35 @@ fn outlives_its_sender(our_url: &str, senders_output: &str) {
 #[test]
 fn udp_outlives_its_sender() {
     let url = format!("udp://127.0.0.1:{}", free_port());
-    outlives_its_sender(&url, &format!("{url}?pkt_size=1316"));
+    outlives_its_sender(&url, &format!("-f mpegts {url}?pkt_size=1316"));
 }
 
 #[test]
 fn an_srt_caller_outlives_its_sender() {
     let url = format!("srt://127.0.0.1:{}?passphrase=s3cret-s3cret", free_port());
-    outlives_its_sender(&url, &format!("{url}&mode=listener"));
+    outlives_its_sender(&url, &format!("-f mpegts {url}&mode=listener"));
 }
 
 #[test]
 fn an_srt_listener_outlives_its_sender() {
     let url = format!("srt://127.0.0.1:{}", free_port());
-    outlives_its_sender(&format!("{url}?mode=listener"), &url);
+    outlives_its_sender(&format!("{url}?mode=listener"), &format!("-f mpegts {url}"));
+}
+
+#[test]
+fn rtmp_outlives_its_server() {
+    let url = format!("rtmp://127.0.0.1:{}/live/s3cret", free_port());
+    outlives_its_sender(&url, &format!("-f flv -listen 1 {url}"));
+}
+
+#[test]
+fn a_filter_that_is_too_slow_drops_frames_and_counts_them() {
+    let folder = tempdir().unwrap();
+    let chain = ["scale=2048:2048,scale=64:64"; 4].join(",");
+    let mut live =
+        Live::start(&folder, &format!("-i test --size 64x64 --fps 500 -f {chain} -o null"));
+    live.wait_for_total("/frames_dropped", 1);
+    assert!(count(&live.interrupt(), "frames_out") > 0);
 }
 
 #[test]

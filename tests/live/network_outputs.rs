@@ -10,7 +10,7 @@ use super::running::{Live, Recording, count, eventually};
 
 /// Has FFmpeg take a second of the stream, calling again for as long as nobody answers.
 fn receive(folder: &Path, input: &str) -> Recording {
-    let arguments = format!("-analyzeduration 2M {input} -frames:v 25 -map 0 -c copy got.mkv");
+    let arguments = format!("-analyzeduration 4M {input} -frames:v 25 -map 0 -c copy got.mkv");
     let has_received = || (ffmpeg_peer(folder, &arguments).wait() == Some(0)).then_some(());
     eventually(has_received, || format!("a stream at {input}"));
     Recording::at(folder, "got.mkv")

@@ -67,16 +67,7 @@ pub fn rtsp_camera(port: u16, (width, height): (u32, u32), login: &[&str]) -> Pr
 /// An X server, and the value of `DISPLAY` for it.
 pub fn screen(size: &str) -> (Process, String) {
     let mut command = Command::new("Xvfb");
-    command.args([
-        "-displayfd",
-        "1",
-        "-nolisten",
-        "tcp",
-        "-noreset",
-        "-screen",
-        "0",
-        &format!("{size}x24"),
-    ]);
+    command.args(["-displayfd", "1", "-nolisten", "tcp", "-screen", "0", &format!("{size}x24")]);
     let mut server = Process::start(command.stdout(Stdio::piped()).stderr(Stdio::null()));
     let display = format!(":{}", first_line(&mut server));
     (server, display)

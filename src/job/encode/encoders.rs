@@ -13,6 +13,9 @@ const LIVE_KEY_FRAME_SECONDS: f64 = 1.0;
 /// Below this many pixels, software has encoded a clip before hardware has been set up.
 const LEAST_HARDWARE_PIXELS: u32 = 1280 * 720;
 
+/// A live frame is split among threads. Up to this size, they take longer to wake than they save.
+const MOST_ONE_THREAD_PIXELS: u32 = 640 * 480;
+
 type Properties = Vec<(&'static str, String)>;
 
 struct Encoder {
@@ -41,6 +44,7 @@ struct Tuning {
     preset: Preset,
     /// The most frames between key frames of a live stream; `None` for a file.
     live_key_interval: Option<u32>,
+    pixels: u32,
 }
 
 /// The best working encoder of `codec` for this stream, set up.
@@ -57,6 +61,7 @@ pub fn choose(
         quality: encoding.quality.unwrap_or(codec.default_quality()),
         bitrate: encoding.kilobits_per_second,
         preset: encoding.preset.unwrap_or(if is_live { Preset::Veryfast } else { Preset::Medium }),
+        pixels: stream.width() * stream.height(),
         live_key_interval: is_live.then(|| (rate * LIVE_KEY_FRAME_SECONDS).round() as u32),
     };
     for encoder in ENCODERS.iter().filter(|encoder| encoder.codec == codec) {
@@ -133,6 +138,9 @@ impl Tuning {
 
 fn x264(tuning: &Tuning) -> Properties {
     let mut all = tuning.preset_and_latency();
+    if tuning.live_key_interval.is_some() && tuning.pixels <= MOST_ONE_THREAD_PIXELS {
+        all.extend(properties!["threads" = 1]);
+    }
     all.extend(match tuning.bitrate {
         Some(bitrate) => properties!["bitrate" = bitrate, "vbv-buf-capacity" = 2000],
         // With a buffer, x264enc would cap constant quality at its default of 2 Mbit/s.

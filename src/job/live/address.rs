@@ -16,8 +16,8 @@ const SOURCES: &[(&str, &str)] = &[
     ("udp", "udpsrc"),
     ("http", "souphttpsrc"),
     ("https", "souphttpsrc"),
-    ("rtmp", "rtmp2src"),
-    ("rtmps", "rtmp2src"),
+    ("rtmp", "rtmpsrc"),
+    ("rtmps", "rtmpsrc"),
 ];
 const SINKS: &[(&str, &str)] =
     &[("srt", "srtsink"), ("udp", "udpsink"), ("rtmp", "rtmp2sink"), ("rtmps", "rtmp2sink")];
@@ -25,15 +25,17 @@ const SINKS: &[(&str, &str)] =
 /// Room for a burst of several key frames. The system may grant less.
 const UDP_BUFFER_BYTES: &str = "8388608";
 
-/// Long enough to put packets in order. GStreamer's default is two seconds.
-const RTSP_LATENCY_MS: &str = "200";
+/// In milliseconds: long enough to put packets in order. GStreamer's default is two seconds.
+const RTSP_LATENCY: (&str, &str) = ("latency", "200");
+/// Left to follow the packets' arrival, timestamps would record every hiccup of the network.
+const RTSP_OWN_TIMES: (&str, &str) = ("buffer-mode", "none");
 
 pub fn source(url: &Url) -> Result<gst::Element> {
     let source = element(url, SOURCES, "read")?;
     let properties: &[_] = match url.scheme() {
         // TCP loses no packets, passes firewalls, and tells at once when the server has gone.
-        "rtsp" => &[("latency", RTSP_LATENCY_MS), ("protocols", "tcp")],
-        "rtsps" | "rtspu" => &[("latency", RTSP_LATENCY_MS)],
+        "rtsp" => &[RTSP_LATENCY, RTSP_OWN_TIMES, ("protocols", "tcp")],
+        "rtsps" | "rtspu" => &[RTSP_LATENCY, RTSP_OWN_TIMES],
         "udp" => &[("buffer-size", UDP_BUFFER_BYTES), ("caps", "video/mpegts,systemstream=true")],
         "srt" => &[("auto-reconnect", "false")],
         _ => &[],

@@ -20,6 +20,9 @@ const RATE_TICKS: usize = 20;
 /// How long the input is given to take leave of its peer.
 const FAREWELL: Duration = Duration::from_secs(1);
 
+/// How long after a signal the filter may go on with the frames that wait for it.
+const LONGEST_DRAIN: Duration = Duration::from_secs(2);
+
 pub struct Supervisor {
     intake: Arc<Intake>,
     outputs: Outputs,
@@ -31,6 +34,7 @@ pub struct Supervisor {
     /// The failures of outputs that the user has been told of.
     told: Vec<String>,
     first_frame_out: Option<Instant>,
+    stopped: Option<Instant>,
     /// The frames that had left the filter at each of the latest ticks.
     history: VecDeque<(Instant, u64)>,
 }
@@ -43,7 +47,7 @@ impl Supervisor {
         receiver: JoinHandle<Result<()>>,
         timeout: Duration,
     ) -> Self {
-        let (failure, told, first_frame_out, history) = Default::default();
+        let (failure, told, first_frame_out, stopped, history) = Default::default();
         let receiver = Some(receiver);
         Self {
             intake,
@@ -54,6 +58,7 @@ impl Supervisor {
             failure,
             told,
             first_frame_out,
+            stopped,
             history,
         }
     }
@@ -162,12 +167,16 @@ impl Driver for Supervisor {
         if self.intake.is_overdue() || self.outputs.have_ended() {
             self.intake.frames.close();
         }
+        if self.stopped.is_some_and(|since| since.elapsed() > LONGEST_DRAIN) {
+            self.intake.frames.discard();
+        }
         let line = self.status_line(report);
         self.observer.progress(&Progress::Status(line));
         Ok(())
     }
 
     fn stop(&mut self, _: &gst::Pipeline) {
+        self.stopped = Some(Instant::now());
         self.intake.frames.close();
         self.outputs.hurry();
     }

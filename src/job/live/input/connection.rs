@@ -79,15 +79,16 @@ impl Connection {
 
     fn call(&self, source: &gst::Element, tracks: &Arc<Tracks>) -> Result<()> {
         self.pipeline.add(source)?;
-        if self.receiver.source.is_pulled() {
-            http::seek_only_if_the_server_can(source)?;
-        }
         let Some(pad) = source.static_pad("src") else {
             tracks.decode_session(source);
             return Ok(());
         };
         self.count_packets(&pad);
-        tracks.decode(&pad)
+        if !self.receiver.source.is_pulled() {
+            return tracks.decode(&pad);
+        }
+        let tracks = tracks.clone();
+        http::read(&self.pipeline, source, move |pad| tracks.decode(pad))
     }
 
     fn play(&self, playback: &Playback, video_sink: &gst::Element) -> Result<()> {
@@ -136,12 +137,6 @@ impl Connection {
                 observer.warning(&format!("the sound is lost: {:#}", faults::explain(error)));
             }
             gst::MessageView::Error(error) => return Err(explain(error)),
-            gst::MessageView::Element(_) => {
-                if let Ok(missing) = gst_pbutils::MissingPluginMessage::parse(message) {
-                    let hint = parts::install_hint("avdec_");
-                    observer.warning(&format!("no {} is installed. {hint}", missing.description()));
-                }
-            }
             gst::MessageView::Latency(_) => drop(self.pipeline.recalculate_latency()),
             _ => {}
         }
@@ -182,7 +177,7 @@ impl Connection {
         let is_due = !waits_for_ever && pulse.is_multiple_of(2);
         let silence = self.silence.observe(if pulse == 0 { packets } else { pulse }, is_due);
         ensure!(silence <= limit, "no video came for {limit:?}");
-        let blindness = self.blindness.observe(0, is_due && pulse == 0);
+        let blindness = self.blindness.observe(0, is_due && pulse == 0 && !source.is_pulled());
         let longest = limit.max(LONGEST_WAIT_FOR_A_KEY_FRAME);
         ensure!(blindness <= longest, "data came for {longest:?}, but no picture");
         // A backlog in the network or the decoder is one that only a new connection can drop.

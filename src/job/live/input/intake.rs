@@ -127,7 +127,8 @@ impl Intake {
     }
 
     fn place_sound(&self, timeline: &Timeline, buffer: gst::Buffer, stamp: i64) {
-        if let Some(pts) = timeline.place_sound(stamp) {
+        let is_in_time = |&pts: &i64| self.terms.duration.is_none_or(|duration| pts < duration);
+        if let Some(pts) = timeline.place_sound(stamp).filter(is_in_time) {
             (self.pass_sound)(Sound { buffer, pts });
         }
     }
@@ -150,5 +151,5 @@ pub fn frame_time(frame: &Frame) -> i64 {
     let by_rate =
         rate.and_then(|it| (SECOND * i64::from(it.denom())).checked_div(it.numer().into()));
     let own = frame.buffer.duration().map(nanoseconds).filter(|&time| time > 0);
-    own.or(by_rate).unwrap_or(USUAL_FRAME_TIME)
+    own.or(by_rate.filter(|&time| time > 0)).unwrap_or(USUAL_FRAME_TIME)
 }

@@ -10,6 +10,8 @@ const LONGEST_GAP: i64 = 10 * SECOND;
 const SHORTEST_STEP: i64 = SECOND / 1000;
 /// Going back by more than this is a restarted sender rather than jitter.
 const LARGEST_JITTER: i64 = SECOND / 2;
+/// A sender's clock may lose one part in this many without that counting as delay.
+const CLOCK_ERROR: i64 = 5000;
 /// Sound is decoded sooner than the picture, by as much as the demuxer has read.
 const LONGEST_SOUND_LEAD: i64 = 60 * SECOND;
 
@@ -53,15 +55,21 @@ impl Timeline {
             (Some(pts), _) if self.stored || !self.is_jump(pts) => pts,
             (None, None) if self.offset.is_some() => by_arrival,
             _ => {
+                // A gap of whole frames keeps a steady rate steady.
+                let pts = self.last.map_or(0, |last| {
+                    let frames = (by_arrival - last.pts + frame_time / 2) / frame_time;
+                    last.pts + frames.max(1) * frame_time
+                });
                 let stamp = stamp.unwrap_or(now);
-                self.offset = Some(by_arrival - stamp);
-                self.origin = stamp - by_arrival;
-                by_arrival
+                self.offset = Some(pts - stamp);
+                self.origin = stamp - pts;
+                pts
             }
         };
         let pts = pts.max(self.last.map_or(0, |last| last.pts + SHORTEST_STEP));
         // Some sources stamp frames with a time to come. No frame is due later than it arrives.
-        self.origin = self.origin.min(now - pts);
+        let drift = self.last.map_or(0, |last| (now - last.arrival) / CLOCK_ERROR);
+        self.origin = (self.origin + drift).min(now - pts);
         let stamp = stamp.or(self.last.map(|last| last.stamp)).unwrap_or(now);
         self.last = Some(Placed { stamp, pts, arrival: now });
         pts
@@ -105,7 +113,7 @@ mod tests {
     fn stamps_set_the_spacing_and_sound_keeps_its_distance() {
         let mut timeline = Timeline::default();
         assert_eq!(place(&mut timeline, &[(5000, 5030), (5040, 5200), (5080, 5201)]), [0, 40, 80]);
-        assert_eq!(timeline.origin(), 5000 * MS);
+        assert_eq!(timeline.origin() / MS, 5000);
         assert_eq!(timeline.place_sound(5100 * MS), Some(100 * MS));
         assert_eq!(timeline.place_sound(99_000 * MS), None);
     }
@@ -116,7 +124,7 @@ mod tests {
         place(&mut timeline, &[(0, 0), (40, 40)]);
         timeline.disconnect();
         assert_eq!(timeline.place_sound(0), None);
-        assert_eq!(place(&mut timeline, &[(7, 3040), (47, 3080)]), [3040, 3080]);
+        assert_eq!(place(&mut timeline, &[(7, 3030), (47, 3070)]), [3040, 3080]);
         assert_eq!(timeline.place_sound(27 * MS), Some(3060 * MS));
         timeline.disconnect();
         assert_eq!(place(&mut timeline, &[(9_000_000, 9_000_000)]), [13_080]);
@@ -130,6 +138,14 @@ mod tests {
             [(9000, 0), (9040, 40), (9030, 80), (0, 120), (40, 160), (77_000, 200), (77_000, 240)];
         assert_eq!(place(&mut timeline, &frames), [0, 40, 41, 81, 121, 161, 201]);
         assert_eq!(timeline.place_frame(None, 40 * MS, 300 * MS), 261 * MS);
+    }
+
+    #[test]
+    fn a_slow_clock_at_the_sender_is_not_delay() {
+        let mut timeline = Timeline::default();
+        let frames: Vec<_> = (0..1000).map(|frame| (frame * 9999, frame * 10_000)).collect();
+        let places = place(&mut timeline, &frames);
+        assert_eq!(timeline.origin() / MS + places[999], 999 * 10_000);
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! Decoding a source's chosen video track and its first audio track into their sinks.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow};
 use gst::prelude::*;
@@ -20,7 +20,8 @@ pub struct Tracks {
     reception: Arc<Reception>,
     pub video_sink: gst::Element,
     /// The first of the elements that bring sound to its sink, once there is any.
-    sound: std::sync::OnceLock<gst::Element>,
+    sound: OnceLock<gst::Element>,
+    turner: OnceLock<gst::Element>,
     videos_seen: AtomicUsize,
     has_video: AtomicBool,
 }
@@ -34,8 +35,16 @@ impl Tracks {
         let video_sink = reception.video_sink()?;
         pipeline.add(&video_sink)?;
         let (receiver, reception) = (receiver.clone(), reception.clone());
-        let (sound, videos_seen, has_video) = Default::default();
-        Ok(Arc::new(Self { receiver, reception, video_sink, sound, videos_seen, has_video }))
+        let (sound, turner, videos_seen, has_video) = Default::default();
+        Ok(Arc::new(Self {
+            receiver,
+            reception,
+            video_sink,
+            sound,
+            turner,
+            videos_seen,
+            has_video,
+        }))
     }
 
     /// Decodes a container or a bare stream that comes from `pad`.
@@ -99,6 +108,16 @@ impl Tracks {
             let is_unwanted = !wants_sound && media_of(values[2].get().ok()) == "audio";
             Some((!is_unwanted).to_value())
         });
+        let observer = self.receiver.observer.clone();
+        decoder.connect("unknown-type", false, move |values| {
+            let caps: gst::Caps = values[2].get().ok()?;
+            if matches!(media_of(Some(caps.clone())).as_str(), "video" | "audio") {
+                let codec = gst_pbutils::pb_utils_get_codec_description(&caps);
+                let hint = parts::install_hint("avdec_");
+                observer.warning(&format!("no decoder for {codec} is installed. {hint}"));
+            }
+            None
+        });
         Ok(decoder)
     }
 
@@ -147,16 +166,18 @@ impl Tracks {
 
     /// The element that takes the picture, and turns it if its container says so.
     fn upright(&self) -> Result<gst::Element> {
+        if let Some(turner) = self.turner.get() {
+            return Ok(turner.clone());
+        }
         let pipeline = self.pipeline()?;
-        let is_linked = parts::pad(&self.video_sink, "sink")?.is_linked();
         let turn = http::container_tags(&pipeline).iter().find_map(|tags| file::turn_in(tags));
-        if is_linked || turn.is_none() {
+        if turn.is_none() {
             return Ok(self.video_sink.clone());
         }
         let turner = file::prepare_stream(turn, Default::default())?;
         parts::add_row(&pipeline, std::slice::from_ref(&turner))?;
         turner.link(&self.video_sink)?;
-        Ok(turner)
+        Ok(self.turner.get_or_init(|| turner).clone())
     }
 
     fn sound(&self) -> Result<gst::Element> {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use gst::prelude::*;
 
 use super::feeder::Feeder;
@@ -15,10 +15,13 @@ use super::route::{Builder, Route};
 use crate::job::live::retry::{Stillness, TICK};
 use crate::job::live::stream::{Frame, nanoseconds};
 use crate::job::live::{lock, spawn};
-use crate::job::{faults, session};
+use crate::job::{faults, parts, session};
 
 /// A sender that hangs up at once takes its last packets with it.
 const LINGER: Duration = Duration::from_millis(500);
+
+/// How long the user is kept waiting for an output that stores nothing, and is only slow.
+const LONGEST_FINISH: Duration = Duration::from_secs(5);
 
 pub struct Attempt {
     outlet: Arc<Outlet>,
@@ -80,7 +83,7 @@ impl Attempt {
             let wait = gst::ClockTime::try_from(TICK.saturating_sub(last_tick.elapsed()))?;
             match bus.timed_pop(wait).as_ref().map(|message| message.view()) {
                 Some(gst::MessageView::Eos(_)) => return Ok(()),
-                Some(gst::MessageView::Error(error)) => return Err(faults::explain(error)),
+                Some(gst::MessageView::Error(error)) => return Err(explain(error)),
                 _ if last_tick.elapsed() < TICK => continue,
                 _ => last_tick = Instant::now(),
             }
@@ -95,6 +98,8 @@ impl Attempt {
         let still_for = stillness.observe(counts.taken + lock(meter).frames, has_work);
         let limit = role.stall_limit(phase, settings.stream.nature().is_stored, settings.timeout);
         ensure!(still_for <= limit, "it took nothing for {limit:?}");
+        let waited = self.outlet.hurried.get().map(Instant::elapsed).unwrap_or_default();
+        ensure!(role.keeps_files_whole() || waited < LONGEST_FINISH, "it is too slow to finish");
         Ok(())
     }
 
@@ -109,5 +114,13 @@ impl Attempt {
         if has_succeeded || self.outlet.phase() == Phase::Running {
             session::shut_down(&self.pipeline);
         }
+    }
+}
+
+/// A file's descriptor would mean nothing to the user.
+fn explain(error: &gst::message::Error) -> anyhow::Error {
+    match error.src().and_then(|source| source.downcast_ref()).map(parts::factory_name).as_deref() {
+        Some("fdsink") => anyhow!(faults::system_reason(error)),
+        _ => faults::explain(error),
     }
 }

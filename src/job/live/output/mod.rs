@@ -13,8 +13,7 @@ mod route;
 mod soundtrack;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 
@@ -90,7 +89,9 @@ impl Outputs {
 
     /// From now on, an output that is stuck is soon given up.
     pub fn hurry(&self) {
-        self.0.iter().for_each(|outlet| outlet.is_hurried.store(true, Relaxed));
+        for outlet in &self.0 {
+            outlet.hurried.get_or_init(Instant::now);
+        }
     }
 
     pub fn have_ended(&self) -> bool {
@@ -112,7 +113,7 @@ impl Outputs {
         let fails = |outlet: &Outlet| {
             let error = outlet.outcome()?.as_ref().err()?;
             let is_excused = outlet.role != Role::Recording
-                && (outlet.is_hurried.load(Relaxed)
+                && (outlet.hurried.get().is_some()
                     || (outlet.role == Role::Network && outlet.has_ever_worked()));
             let text = format!("{error:#}");
             (!is_excused).then(|| if is_usage(error) { usage(text) } else { anyhow!(text) })

@@ -1,7 +1,7 @@
 //! One output for the whole run: its backlog, its figures, and its attempts.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -30,7 +30,8 @@ pub struct Outlet {
     pub frames: Backlog<Frame>,
     pub sounds: Backlog<Sound>,
     pub meter: Mutex<Meter>,
-    pub is_hurried: AtomicBool,
+    /// When the user asked the run to stop.
+    pub hurried: OnceLock<Instant>,
     /// Frames that were taken from the backlog and went down with an attempt.
     lost: AtomicU64,
     /// The latest failure, with the frames that had been delivered by then.
@@ -52,21 +53,10 @@ pub struct Figures {
 
 impl Outlet {
     pub fn new(output: &Output, settings: &Arc<Settings>) -> Result<Self> {
-        let (frames, sounds, is_hurried, lost, trouble, outcome) = Default::default();
+        let (frames, sounds, hurried, lost, trouble, outcome) = Default::default();
         let (role, meter) = (Role::of(output), Mutex::new(Meter::new()?));
         let (output, settings) = (output.clone(), settings.clone());
-        Ok(Self {
-            output,
-            role,
-            settings,
-            frames,
-            sounds,
-            meter,
-            is_hurried,
-            lost,
-            trouble,
-            outcome,
-        })
+        Ok(Self { output, role, settings, frames, sounds, meter, hurried, lost, trouble, outcome })
     }
 
     pub fn offer_frame(&self, frame: &Frame) {
@@ -88,7 +78,7 @@ impl Outlet {
     }
 
     pub fn phase(&self) -> Phase {
-        match (self.is_hurried.load(Relaxed), self.frames.is_closed()) {
+        match (self.hurried.get().is_some(), self.frames.is_closed()) {
             (true, _) => Phase::Hurried,
             (false, true) => Phase::Ending,
             (false, false) => Phase::Running,

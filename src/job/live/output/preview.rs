@@ -19,7 +19,8 @@ use crate::job::{faults, parts, session};
 pub const PREVIEW_COMMAND: &str = "preview-window";
 
 /// In order of preference. `autovideosink` would settle for showing nothing.
-const SINKS: [&str; 4] = ["xvimagesink", "glimagesink", "waylandsink", "ximagesink"];
+const BETTER_SINKS: [&str; 3] = ["xvimagesink", "glimagesink", "waylandsink"];
+const PLAIN_SINK: &str = "ximagesink";
 
 /// The parent's hold on the window. The window also closes when its sink is dropped.
 pub struct Window(Arc<Mutex<Child>>);
@@ -88,7 +89,9 @@ pub fn show_preview(caps: &str) -> Result<()> {
         ["videoconvert", "videoscale"].map(|it| parts::make_with(it, &[("n-threads", "0")]));
     let row: Vec<_> = converters.into_iter().chain([screen()]).collect::<Result<_>>()?;
     let pipeline = gst::Pipeline::new();
-    parts::add_row(&pipeline, &row)?;
+    // Unlike `add_row`, this leaves the screen open.
+    pipeline.add_many(&row)?;
+    gst::Element::link_many(&row)?;
     let feed = Feed::new(&row[0], gst::ClockTime::ZERO)?;
     session::set_state(&pipeline, gst::State::Playing)?;
     loop {
@@ -104,16 +107,20 @@ pub fn show_preview(caps: &str) -> Result<()> {
 }
 
 fn screen() -> Result<gst::Element> {
-    let works = |sink: &gst::Element| {
-        let opens = sink.set_state(gst::State::Ready).is_ok();
-        let _ = sink.set_state(gst::State::Null);
-        opens
+    let open = |factory| {
+        let sink = parts::unpaced_sink(factory)?;
+        sink.set_state(gst::State::Ready).context("check DISPLAY or WAYLAND_DISPLAY")?;
+        anyhow::Ok(sink)
     };
-    let mut sinks = SINKS.into_iter().flat_map(parts::unpaced_sink);
-    sinks.find(works).with_context(|| match parts::is_installed("ximagesink") {
-        true => "no screen can be opened; check DISPLAY or WAYLAND_DISPLAY".into(),
-        false => format!("no screen can be opened. {}", parts::install_hint("ximagesink")),
-    })
+    // This is held open meanwhile, since an X server may reset when its last client leaves.
+    let plain = open(PLAIN_SINK);
+    let Some(better) = BETTER_SINKS.into_iter().flat_map(open).next() else {
+        return plain.map_err(|error| anyhow!("no screen can be opened: {error}"));
+    };
+    if let Ok(plain) = plain {
+        plain.set_state(gst::State::Null)?;
+    }
+    Ok(better)
 }
 
 fn why_it_ended(pipeline: &gst::Pipeline) -> Result<()> {

@@ -153,7 +153,7 @@ fn sound_encoder(container: Container) -> Result<Vec<gst::Element>> {
     if container == Container::WebM {
         row.push(parts::make_with("opusenc", &[("bitrate", "128000")])?);
     } else {
-        row.push(parts::make_with("avenc_aac", &[("bitrate", "160000")])?);
+        row.push(parts::make_with("avenc_aac", &[("bitrate", "160000"), ("aac-coder", "fast")])?);
         row.push(parts::make("aacparse")?);
     }
     Ok(row)
