@@ -14,6 +14,7 @@ mod deinterlace;
 mod edges;
 mod eq;
 mod format;
+mod format;
 mod fps;
 mod gaussian;
 mod gblur;

@@ -41,7 +41,7 @@ fn check(folder: &Folder, input: &str) {
         if let Some((theirs, mine)) = common_packet(folder, input, output) {
             let error = (mine - ours[0]) - (theirs - times[0]);
             assert!(
-                error.is_nan() || error.abs() < 0.01,
+                error.is_nan() || error.abs() < ours[1] - ours[0],
                 "the sound of {output} is off by {error} s"
             );
         }

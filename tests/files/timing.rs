@@ -72,6 +72,22 @@ fn an_edit_list_is_applied() {
 }
 
 #[test]
+fn an_edit_between_frames_shows_those_that_start_within_it() {
+    let folder = Folder::new();
+    folder
+        .ffmpeg(&format!("{PICTURE} -x264opts b-adapt=0 -movflags negative_cts_offsets whole.mp4"));
+    let mut file = folder.read("whole.mp4");
+    let edit = file.windows(4).position(|it| it == b"elst").unwrap() + 12;
+    // 0.51 s in the movie's units, from 0.1 s in the track's.
+    file[edit..edit + 8].copy_from_slice(&[510_u32, 1280].map(u32::to_be_bytes).concat());
+    folder.write("in.mp4", file);
+    folder.run("-i in.mp4 -o out.raw");
+    assert!(
+        folder.read("out.raw") == folder.pixels("whole.mp4", "trim=start_frame=3:end_frame=16")
+    );
+}
+
+#[test]
 fn a_bare_stream_is_timed_by_its_rate() {
     let folder = Folder::new();
     folder.ffmpeg(&format!("{PICTURE} -r 30 in.h264"));

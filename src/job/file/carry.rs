@@ -1,7 +1,6 @@
 //! How an audio or subtitle track gets into a container: copied, converted, or not at all.
 
 use anyhow::{Context, Result, bail};
-use gst::prelude::*;
 
 use super::timeline::{Nanos, Placing, SECOND, nanos};
 use super::track::Track;

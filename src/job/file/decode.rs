@@ -74,6 +74,23 @@ pub fn video_row(track: &Track, decoder: gst::Element) -> Result<Vec<gst::Elemen
             caps.make_mut().iter_mut().for_each(|it| it.remove_field("colorimetry"));
         });
     }
+    hide_early_frames(&parts::pad(&decoder, "sink")?);
     row.extend([decoder, parts::caps_filter(&gst::Caps::new_empty_simple("video/x-raw"))?]);
     Ok(row)
+}
+
+/// A decoder would show the frame that an edit list's start falls within, which FFmpeg and the
+/// phones that make such lists count as cut away.
+fn hide_early_frames(packets: &gst::Pad) {
+    packets.add_probe(gst::PadProbeType::BUFFER, |pad, probed| {
+        const ROUNDING: gst::ClockTime = gst::ClockTime::MSECOND;
+        let segment = pad.sticky_event::<gst::event::Segment>(0);
+        let start = segment.and_then(|it| it.segment().downcast_ref::<gst::ClockTime>()?.start());
+        if let Some(packet) = probed.buffer_mut()
+            && packet.pts().zip(start).is_some_and(|(time, start)| time + ROUNDING < start)
+        {
+            packet.make_mut().set_duration(gst::ClockTime::NSECOND);
+        }
+        gst::PadProbeReturn::Ok
+    });
 }

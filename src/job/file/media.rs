@@ -4,10 +4,11 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use gst::prelude::*;
 use gst_video::VideoOrientationMethod as Turn;
 
+use super::demuxed::{Demuxed, declared_end};
 use super::rate::pacing_of;
 use super::source::{self, FrameSource, Request, Source};
 use super::survey::Survey;
@@ -19,10 +20,7 @@ use crate::job::encode::TrackKind;
 use crate::job::frames::{self, DEFAULT_RATE};
 use crate::job::{Job, Observer, Session, parts};
 
-/// The demuxers that have an index and seek exactly. Other input is decoded up to `--start`.
-const INDEXED: [&str; 3] = ["qtdemux", "matroskademux", "avidemux"];
-
-/// A seek aims this far before the start, since a decoder moves the frame that spans its target.
+/// A seek aims this far before the start, so that the audio and subtitles which span it are read.
 const SEEK_MARGIN: Nanos = SECOND;
 
 pub struct Media {
@@ -40,14 +38,6 @@ pub struct Media {
     /// Whether the input could be read a second time.
     pub is_regular_file: bool,
     demuxed: Option<Demuxed>,
-}
-
-struct Demuxed {
-    survey: Survey,
-    /// `None` for a bare stream.
-    demuxer: Option<String>,
-    file: Option<File>,
-    known_tracks: usize,
 }
 
 impl Media {
@@ -69,7 +59,7 @@ impl Media {
             }
             Source::File(file) => {
                 let element = source::file_element(&file)?;
-                mp4::withhold_duration(&file, &parts::pad(&element, "src")?);
+                mp4::read_to_the_end(&file, &parts::pad(&element, "src")?);
                 pipeline.add(&element)?;
                 (element, Some(file))
             }
@@ -107,7 +97,7 @@ impl Media {
             video: Track::new(queue, None),
             others: Vec::new(),
             reader: Some(source.kind),
-            pacing: Pacing { rate, is_counted: counted_rate.is_some() },
+            pacing: Pacing { rate, is_counted: counted_rate.is_some(), end: None },
             turn: None,
             zero,
             duration: source.count.map(|count| clock_time(frame_time(count, rate) - zero)),
@@ -138,12 +128,14 @@ impl Media {
             .and_then(mp4::duration)
             .or_else(|| declared_end(&video))
             .filter(|_| !pacing.is_counted);
+        let in_mp4 = demuxed.mp4_track(&video);
+        let edited_end = in_mp4.and_then(|(file, id)| mp4::edited_end(file, id));
         let is_sought = start > 2 * SEEK_MARGIN && demuxed.seek(&video, zero - SEEK_MARGIN);
         let number = |index: usize| {
             others[..index].iter().filter(|it| it.kind() == others[index].kind()).count()
         };
         Ok(Self {
-            turn: turn_of(&video, &demuxed),
+            turn: in_mp4.and_then(|(file, id)| mp4::orientation(file, id)).or(turn_in(&video.tags)),
             zero: if is_sought { SEEK_MARGIN } else { zero },
             duration: declared.map(|end| clock_time(end - zero)),
             others: others
@@ -153,7 +145,7 @@ impl Media {
                 .collect(),
             video,
             reader: None,
-            pacing,
+            pacing: Pacing { end: edited_end.map(|end| end - zero), ..pacing },
             is_regular_file: demuxed.file.is_some(),
             demuxed: Some(demuxed),
         })
@@ -185,42 +177,6 @@ impl Media {
             observer.warning(
                 "the input is truncated or damaged; the output has the frames that could be read",
             );
-        }
-    }
-}
-
-impl Demuxed {
-    /// Goes to a running time, which is 0 from then on, if the input can.
-    fn seek(&self, video: &Track, time: Nanos) -> bool {
-        let is_indexed = self.demuxer.as_deref().is_some_and(|name| INDEXED.contains(&name));
-        let target = clock_time(time + stream_time_skew(video));
-        let flags = gst::SeekFlags::FLUSH | gst::SeekFlags::ACCURATE;
-        let seek = gst::event::Seek::new(
-            1.0,
-            flags,
-            gst::SeekType::Set,
-            Some(target),
-            gst::SeekType::Set,
-            gst::ClockTime::NONE,
-        );
-        let pad = video.queue.static_pad("sink").filter(|_| is_indexed && self.file.is_some());
-        pad.is_some_and(|pad| pad.push_event(seek))
-    }
-
-    fn is_cut_short(&self, tracks: &[Track], declared_end: Option<Nanos>) -> bool {
-        const TRANSPORT_PACKETS: [u64; 3] = [188, 192, 204];
-        let length = self.file.as_ref().and_then(|file| file.metadata().ok()).map(|it| it.len());
-        match (self.demuxer.as_deref(), &self.file) {
-            (Some("qtdemux"), Some(file)) => mp4::is_cut_short(file),
-            (Some("tsdemux"), _) => {
-                length.is_some_and(|length| TRANSPORT_PACKETS.iter().all(|size| length % size != 0))
-            }
-            (Some("qtdemux" | "matroskademux" | "avidemux" | "flvdemux" | "asfdemux"), _) => {
-                let reached =
-                    tracks.iter().map(|track| track.reached + track.interval().unwrap_or(SECOND));
-                declared_end.is_some_and(|end| reached.max().unwrap_or(0) + SECOND / 10 < end)
-            }
-            _ => false,
         }
     }
 }
@@ -262,24 +218,6 @@ fn choose_video(
         ));
     }
     Ok(videos.swap_remove(chosen))
-}
-
-/// What to add to a running time to get the time that seeks and durations speak of.
-fn stream_time_skew(track: &Track) -> Nanos {
-    track.segment.time().map_or(0, nanos) - track.segment.base().map_or(0, nanos)
-}
-
-/// The running time at which the input says that it ends.
-fn declared_end(video: &Track) -> Option<Nanos> {
-    let duration = video.queue.static_pad("sink")?.peer_query_duration::<gst::ClockTime>()?;
-    Some(nanos(duration) - stream_time_skew(video)).filter(|&end| end > 0)
-}
-
-fn turn_of(video: &Track, demuxed: &Demuxed) -> Option<Turn> {
-    let file = demuxed.file.as_ref().filter(|_| demuxed.demuxer.as_deref() == Some("qtdemux"));
-    let id = video.stream_id.as_ref().and_then(|id| id.rsplit('/').next()?.parse().ok());
-    let in_matrix = file.zip(id).and_then(|(file, id)| mp4::orientation(file, id));
-    in_matrix.or_else(|| turn_in(&video.tags))
 }
 
 /// The turn that a stream's tags ask for.

@@ -5,6 +5,7 @@ mod bottleneck;
 mod carry;
 mod checks;
 mod decode;
+mod demuxed;
 mod media;
 mod monitor;
 mod mp4;
@@ -27,7 +28,7 @@ mod track;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use gst::prelude::*;
 
 use self::assembly::{Assembled, Assembly};

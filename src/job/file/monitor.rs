@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use gst::prelude::*;
-use gst_video::VideoInfo;
 
 use super::assembly::Assembled;
 use super::bottleneck::Stage;
@@ -17,7 +16,7 @@ use super::{INPUT_PATIENCE, is_repeatable};
 use crate::job::encode::TrackKind;
 use crate::job::report::Report;
 use crate::job::session::{Driver, Verdict};
-use crate::job::{Job, Observer, Progress, faults, parts};
+use crate::job::{Job, Observer, Progress, faults};
 
 /// How long a job that has frames to work on may stand still: a slow encoder takes in many
 /// before it gives one out.

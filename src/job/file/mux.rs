@@ -8,13 +8,11 @@ use anyhow::{Context, Result};
 use gst::prelude::*;
 
 use super::carry::{Carriage, carry};
-use super::media::Media;
 use super::mp4::Edit;
 use super::timeline::{Nanos, Placing, Reach};
-use super::track::Track;
 use super::{Assembly, tags};
 use crate::job::encode::{self, Container, Pace, TrackKind};
-use crate::job::{Observer, Output, parts};
+use crate::job::{Output, parts};
 
 /// The packets of each track that may wait for the muxer. A queue grows past this while another
 /// is empty, so that neither an encoder's delay nor a gap in a track can stop the job.

@@ -3,16 +3,16 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gst::prelude::*;
 
 use super::mux::{self, Muxed};
 use super::target::Target;
 use super::{Assembly, mp4};
-use crate::job::encode::{self, TrackKind};
+use crate::job::encode;
 use crate::job::endpoint::FileFormat;
 use crate::job::frames::{self, PictureWriter, RawWriter, Y4mWriter};
-use crate::job::{Observer, Output, parts};
+use crate::job::{Output, parts};
 
 /// The filtered frames that may wait for an output.
 pub const WAITING_FRAMES: u32 = 4;

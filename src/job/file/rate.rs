@@ -17,13 +17,13 @@ pub fn pacing_of(video: &Track, has_container: bool, job: &Job, observer: &dyn O
             observer.warning("--fps is ignored, since the input's frames have their own times");
         }
         let rate = declared.or(video.interval().map(nearest_rate)).unwrap_or(DEFAULT_RATE.into());
-        return Pacing { rate, is_counted: false };
+        return Pacing { rate, is_counted: false, end: None };
     }
     let rate = job.rate.or(declared).unwrap_or_else(|| {
         observer.notice("the input has no frame rate, so it gets 25; --fps sets another");
         DEFAULT_RATE.into()
     });
-    Pacing { rate, is_counted: true }
+    Pacing { rate, is_counted: true, end: None }
 }
 
 /// The whole or NTSC rate that an interval stands for, or else the rate to a thousandth.

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Seek};
 use std::os::fd::{AsFd, AsRawFd};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use gst::prelude::*;
@@ -14,7 +13,7 @@ use crate::error::usage;
 use crate::format::PixelFormat;
 use crate::job::endpoint::FileFormat;
 use crate::job::frames::{
-    self, DEFAULT_RATE, FrameReader, GIF_MAGIC, GifReader, Numbering, PictureReader, RawReader,
+    DEFAULT_RATE, FrameReader, GIF_MAGIC, GifReader, Numbering, PictureReader, RawReader,
     Y4M_MAGIC, Y4mReader,
 };
 use crate::job::{Input, Job, Observer, faults, parts};

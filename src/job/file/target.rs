@@ -1,7 +1,7 @@
 //! Where an output's bytes go: beside its target until the job has succeeded.
 
 use std::fs::{File, Permissions};
-use std::io::{self, IsTerminal};
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

@@ -62,6 +62,8 @@ pub struct Pacing {
     pub rate: gst::Fraction,
     /// Whether frames are timed by their number alone.
     pub is_counted: bool,
+    /// Where on the timeline an edit list ends the video.
+    pub end: Option<Nanos>,
 }
 
 /// How an audio or subtitle track's times are to be moved in one output.
@@ -143,7 +145,8 @@ impl Timeline {
             };
             let time = if timeline.has_cut_start { time } else { time.max(0) };
             previous = Some(time);
-            if time < -ROUNDING {
+            let room = pacing.end.map_or(Nanos::MAX, |end| end - time);
+            if time < -ROUNDING || room <= 0 {
                 return Fate::Skip;
             }
             if timeline.is_past_end(time) {
@@ -155,6 +158,7 @@ impl Timeline {
                 Some(duration) if duration > 0 => duration,
                 _ => step,
             };
+            let duration = duration.min(room);
             frame.set_pts(clock_time(time));
             frame.set_dts(ClockTime::NONE);
             frame.set_duration(clock_time(duration));

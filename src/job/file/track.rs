@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use gst::prelude::*;
-
 use super::timeline::{Nanos, running_time};
 use crate::job::encode::TrackKind;
 

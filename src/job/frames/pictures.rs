@@ -2,13 +2,13 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use gst_video::prelude::*;
 use gst_video::{VideoFormat, VideoInfo};
 use image::codecs::{jpeg::JpegEncoder, png::PngEncoder};
-use image::{ColorType, DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder};
+use image::{ColorType, DynamicImage, ExtendedColorType, ImageEncoder};
 
 use super::packed::{Frames, write_plane};
 use super::{Frame, FrameReader, FrameWriter, buffered};

@@ -54,10 +54,65 @@ pub fn after_dates(file: &File, header: &Place) -> Option<u64> {
     number(file, header.start + 4 + 2 * time_width(file, header)?, 4)
 }
 
-/// The movie's header and the place of its duration, unless fragments add to it.
-pub fn duration_field(file: &File) -> Option<(Place, Place)> {
+/// A number in the file.
+#[derive(Clone, Copy)]
+pub struct Field {
+    pub at: u64,
+    pub width: u64,
+    pub value: u64,
+}
+
+impl Field {
+    pub fn read(file: &File, at: u64, width: u64) -> Option<Self> {
+        Some(Self { at, width, value: number(file, at, width as usize)? })
+    }
+
+    /// With another value, or the largest that fits.
+    pub fn holding(self, value: u64) -> Self {
+        Self { value: value.min(u64::MAX >> (64 - 8 * self.width)), ..self }
+    }
+
+    pub fn bytes(self) -> Vec<u8> {
+        self.value.to_be_bytes()[8 - self.width as usize..].to_vec()
+    }
+}
+
+pub struct Movie {
+    /// Units a second.
+    pub scale: u64,
+    pub duration: Field,
+}
+
+/// `None` also for a movie that fragments add to.
+pub fn movie(file: &File) -> Option<Movie> {
     let header = find(file, whole(file), &[b"moov", b"mvhd"])?;
     let width = time_width(file, &header)?;
-    let at = header.start + 8 + 2 * width;
-    find(file, whole(file), &[b"moov", b"mvex"]).is_none().then_some((header, at..at + width))
+    let scale = after_dates(file, &header).filter(|&scale| scale > 0)?;
+    let duration = Field::read(file, header.start + 8 + 2 * width, width)?;
+    find(file, whole(file), &[b"moov", b"mvex"]).is_none().then_some(Movie { scale, duration })
+}
+
+pub struct OnlyEdit {
+    /// The length of the empty edit before it, in the movie's units as `duration` is.
+    pub wait: u64,
+    pub duration: Field,
+    pub media_start: Field,
+}
+
+/// The edit of a track that shows one stretch of its media.
+pub fn only_edit(file: &File, track: Place) -> Option<OnlyEdit> {
+    let list = find(file, track, &[b"edts", b"elst"])?;
+    let width = time_width(file, &list)?;
+    let entry = |index: u64| {
+        let at = list.start + 8 + index * (2 * width + 4);
+        Field::read(file, at, width).zip(Field::read(file, at + width, width))
+    };
+    let (first_duration, first_start) = entry(0)?;
+    let is_empty = first_start.value == first_start.holding(u64::MAX).value;
+    let (wait, (duration, media_start)) = match (number(file, list.start + 4, 4)?, is_empty) {
+        (1, false) => (0, entry(0)?),
+        (2, true) => (first_duration.value, entry(1)?),
+        _ => return None,
+    };
+    Some(OnlyEdit { wait, duration, media_start })
 }

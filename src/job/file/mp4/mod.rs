@@ -4,5 +4,7 @@ mod boxes;
 mod input;
 mod output;
 
-pub use input::{duration, is_cut_short, orientation, withhold_duration, withhold_piped_duration};
+pub use input::{
+    duration, edited_end, is_cut_short, orientation, read_to_the_end, withhold_piped_duration,
+};
 pub use output::{Edit, correct};

@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 
 use anyhow::Result;
 
-use super::boxes::{Place, after_dates, duration_field, find, number, time_width, tracks};
+use super::boxes::{Field, Place, after_dates, find, movie, only_edit, time_width, tracks};
 use crate::job::file::timeline::{Nanos, SECOND};
 
 /// What is to be shown of a track.
@@ -18,49 +18,34 @@ pub struct Edit {
 /// Writes true edit lists. The muxer hides no lead, and takes a track's length from its decoding
 /// times, which loses the last of some uneven frames.
 pub fn correct(file: &File, edits: &[Edit]) -> Result<()> {
-    let Some((movie, length)) = duration_field(file) else { return Ok(()) };
+    let Some(movie) = movie(file) else { return Ok(()) };
     // A track that stayed empty has no edit.
-    let of_tracks =
-        tracks(file).zip(edits).filter_map(|(track, edit)| edit_fields(file, &movie, track, edit));
-    let end = edits.iter().map(|edit| edit.end).max().and_then(|end| units(file, &movie, end));
-    let length =
-        end.map(|value| Field { at: length.start, width: length.end - length.start, value });
+    let of_edits = tracks(file)
+        .zip(edits)
+        .filter_map(|(track, edit)| edit_fields(file, movie.scale, track, edit));
     let of_opus = tracks(file).filter_map(|track| opus_fields(file, track));
-    for Field { at, width, value } in of_tracks.chain(of_opus).flatten().chain(length) {
-        file.write_all_at(&value.to_be_bytes()[8 - width as usize..], at)?;
+    let end = edits.iter().map(|edit| edit.end).max().and_then(|end| units(end, movie.scale));
+    for field in of_edits.chain(of_opus).flatten().chain(end.map(|end| movie.duration.holding(end)))
+    {
+        file.write_all_at(&field.bytes(), field.at)?;
     }
     Ok(())
 }
 
-struct Field {
-    at: u64,
-    width: u64,
-    value: u64,
-}
-
-/// A time in the scale that a header gives.
-fn units(file: &File, header: &Place, time: Nanos) -> Option<u64> {
-    let scaled = i128::from(time) * i128::from(after_dates(file, header)?);
+fn units(time: Nanos, scale: u64) -> Option<u64> {
+    let scaled = i128::from(time) * i128::from(scale);
     u64::try_from((scaled + i128::from(SECOND / 2)) / i128::from(SECOND)).ok()
 }
 
-/// A track has one edit, after an empty one if it starts late.
-fn edit_fields(file: &File, movie: &Place, track: Place, edit: &Edit) -> Option<[Field; 3]> {
-    let end = units(file, movie, edit.end)?;
-    let lead = units(file, &find(file, track.clone(), &[b"mdia", b"mdhd"])?, edit.lead)?;
-    let (header, list) =
-        (find(file, track.clone(), &[b"tkhd"])?, find(file, track, &[b"edts", b"elst"])?);
-    let (header_width, width) = (time_width(file, &header)?, time_width(file, &list)?);
-    let first = list.start + 8;
-    let (at, wait) = match number(file, list.start + 4, 4)? {
-        1 => (first, 0),
-        2 => (first + 2 * width + 4, number(file, first, width as usize)?),
-        _ => return None,
-    };
+fn edit_fields(file: &File, movie_scale: u64, track: Place, edit: &Edit) -> Option<[Field; 3]> {
+    let media_scale = after_dates(file, &find(file, track.clone(), &[b"mdia", b"mdhd"])?)?;
+    let (end, lead) = (units(edit.end, movie_scale)?, units(edit.lead, media_scale)?);
+    let header = find(file, track.clone(), &[b"tkhd"])?;
+    let (width, written) = (time_width(file, &header)?, only_edit(file, track)?);
     Some([
-        Field { at: header.start + 12 + 2 * header_width, width: header_width, value: end },
-        Field { at, width, value: end.checked_sub(wait)? },
-        Field { at: at + width, width, value: number(file, at + width, width as usize)? + lead },
+        Field::read(file, header.start + 12 + 2 * width, width)?.holding(end),
+        written.duration.holding(end.checked_sub(written.wait)?),
+        written.media_start.holding(written.media_start.value + lead),
     ])
 }
 
@@ -70,10 +55,8 @@ fn opus_fields(file: &File, track: Place) -> Option<[Field; 3]> {
     let entries = find(file, track, &[b"mdia", b"minf", b"stbl", b"stsd"])?;
     let entry = find(file, entries.start + 8..entries.end, &[b"Opus"])?;
     let header = find(file, entry.start + 28..entry.end, &[b"dOps"])?.start;
-    let swapped = |at, width: u64| {
-        let value = number(file, at, width as usize)?.swap_bytes() >> (64 - 8 * width);
-        Some(Field { at, width, value })
-    };
-    let fields = [swapped(header + 2, 2)?, swapped(header + 4, 4)?, swapped(header + 8, 2)?];
-    (number(file, header + 4, 4)? > HIGHEST_RATE).then_some(fields)
+    let field = |offset, width| Field::read(file, header + offset, width);
+    let [skip, rate, gain] = [field(2, 2)?, field(4, 4)?, field(8, 2)?];
+    let swapped = |field: Field| field.holding(field.value.swap_bytes() >> (64 - 8 * field.width));
+    (rate.value > HIGHEST_RATE).then(|| [skip, rate, gain].map(swapped))
 }
