@@ -29,12 +29,6 @@ pub struct FilterStats {
     pub frames_out: u64,
     pub frames_dropped: u64,
     pub latency_ms: Percentiles,
-    #[serde(skip)]
-    pub device_seconds: f64,
-    #[serde(skip)]
-    pub upstream_wait_seconds: f64,
-    #[serde(skip)]
-    pub downstream_wait_seconds: f64,
 }
 
 /// Every `clfilter` in a bin, however deep.
@@ -64,9 +58,6 @@ impl FilterStats {
                 p99: worst("latency-p99"),
                 max: worst("latency-max"),
             },
-            device_seconds: worst("busy-seconds"),
-            upstream_wait_seconds: worst("upstream-wait-seconds"),
-            downstream_wait_seconds: worst("downstream-wait-seconds"),
         }
     }
 }

@@ -108,7 +108,8 @@ fn text(track: &Track, container: Container, accepted: &gst::Caps) -> Result<Car
     // WebM's muxer offers Matroska's subtitles, which no WebM player reads.
     let is_held = |caps: &gst::Caps| container != Container::WebM && caps.is_subset(accepted);
     let is_copied = is_held(caps) && track.media_type() != "application/x-subtitle-unknown";
-    if !is_copied && !(is_text && is_held(&subtitles::plain_caps())) {
+    let is_convertible = is_text && is_held(&subtitles::plain_caps());
+    if !is_copied && !is_convertible {
         bail!("it cannot be written to {}", container.name());
     }
     let (mut row, is_subrip) = (Vec::new(), container == Container::Matroska);

@@ -109,11 +109,9 @@ impl Driver for Monitor<'_> {
                 }
             }
             gst::MessageView::Eos(_) => self.parts.bottleneck.finish(),
-            gst::MessageView::Warning(warning) => {
-                // A damaged input gives the same warning at every frame.
-                if !self.warnings.insert(warning.error().message().into()) {
-                    return Ok(Verdict::Ignore);
-                }
+            // A damaged input gives the same warning at every frame.
+            gst::MessageView::Warning(it) if !self.warnings.insert(it.error().message().into()) => {
+                return Ok(Verdict::Ignore);
             }
             _ => {}
         }
