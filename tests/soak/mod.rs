@@ -46,6 +46,11 @@ fn in_a_process_of_its_own() {
     many_frames(share(FRAMES));
     starts_and_stops(share(CYCLES));
     storms::each_and_all(share(DISTURBANCES));
+    // A task's thread lets go of it only after it has been joined.
+    let stopped = Instant::now();
+    while live_objects() != registry && stopped.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(10));
+    }
     assert_eq!(live_objects(), registry);
 
     let leak = gst::Buffer::new();
