@@ -45,6 +45,7 @@ INLINE vsample gray_at(const Window w, int x, int y) {
 INLINE bool fetch_row(const Window w, int4 box) {
     const int y = w.y + REACH;
     for (int x = box.x - REACH; x < box.z + REACH; x += LANES) {
+        PREFETCH(ROW(sample, w.red, y + 4) + x);
         WRITE(SAMPLE, private, RING_AT(w, x, y), gray_at(w, x, y));
     }
     return w.y >= box.y;

@@ -100,17 +100,35 @@ kernel void fit_line(PLANE(line), PLANE(history), PLANE(earlier), int is_fresh, 
 #define RESULT uchar
 #endif
 
-// Adding this to a float from 0 to itself rounds that to a whole number, with halves to even.
-#define WHOLE 0x1p23f
+// Saturates, and rounds halves to even. The result is in the low bits, with rubbish in the top byte.
+INLINE vint in_low_bits(vfloat v) {
+    return JOIN(as_int, LANES)(vclamp(v, (vfloat)(0.0f), (vfloat)((1 << OUT_DEPTH) - 1)) + 0x1p23f);
+}
+
+// Maps a vector of 32-bit words, each of four samples. They stay in their lanes, which makes this
+// much faster on a CPU than widening and narrowing them.
+INLINE vint mapped_words(vint words, float4 line) {
+    const float offset = line.z - line.x * line.y;
+    vint result = in_low_bits(TO(float, words & 0xff) * line.y + offset) & 0xff;
+    result |= in_low_bits(TO(float, words & 0xff00) * (line.y * 0x1p-8f) + offset) << 8;
+    result |= in_low_bits(TO(float, words & 0xff0000) * (line.y * 0x1p-16f) + offset) << 16;
+    return result | in_low_bits(TO(float, TO(int, TO(uint, words) >> 24)) * line.y + offset) << 24;
+}
 
 kernel void apply_line(PLANE(out), PLANE(in), PLANE(mask), int is_masked, PLANE(line)) {
     OPEN(out); OPEN(in); OPEN(mask); OPEN(line);
     const float4 l = vload4(0, ROW(float, line, 0));
     FOR_EACH_VECTOR(x, y, out) {
+#if EXTENSIONS && DEPTH == 8 && OUT_DEPTH == 8
+        for (; !is_masked && x + 4 * LANES <= out.width; x += 4 * LANES) {
+            const vint words = READ(int, global, ROW(uchar, in, y) + x);
+            WRITE(int, global, ROW(uchar, out, y) + x, mapped_words(words, l));
+        }
+        if (x == out.width) break;
+#endif
         const vfloat v = load_as_float(in, x, y);
         vfloat mapped = (v - l.x) * l.y + l.z;
         if (is_masked) mapped = TO(int, load(mask, x, y)) != 0 ? mapped : v;
-        mapped = vclamp(mapped, (vfloat)(0.0f), (vfloat)((1 << OUT_DEPTH) - 1));
-        STORE(RESULT, out, x, y, TO(RESULT, TO(int, mapped + WHOLE) & 0xffff));
+        STORE(RESULT, out, x, y, TO(RESULT, in_low_bits(mapped) & 0xffff));
     }
 }

@@ -68,13 +68,18 @@ kernel void resample_across(PLANE(out), PLANE(in), global const int *firsts,
 //
 // Everything moves in 32-bit lanes. A "word" is a lane of samples as they lie in a plane. A "unit"
 // is a lane of operands: with IN_PAIRS two neighbouring shorts in fixed point, and else one float.
-// For each output sample of an axis, a table has its first row or unit, then `steps` units of weights.
+// For each output sample of an axis, a table has its first unit, then `steps` units of weights.
 
 #define WORD_SAMPLES (4 / (int)sizeof(sample))
 #define UNIT_SAMPLES (IN_PAIRS ? 2 : 1)
 #define WORD_UNITS (WORD_SAMPLES / UNIT_SAMPLES)
 #define VECTOR_BYTES 64
 #define EACH(index, count) UNROLL for (int index = 0; index < (count); index++)
+
+// The units that run down from a vector of words: one vector for each sample of a word.
+typedef struct {
+    vint at[WORD_SAMPLES];
+} Operands;
 
 // Planes are seen as bytes here.
 RARE vint words_at_edge(const Plane plane, int x, int y) {
@@ -85,9 +90,13 @@ RARE vint words_at_edge(const Plane plane, int x, int y) {
     return (vint)(quarters[0], quarters[1], quarters[2], quarters[3]);
 }
 
-INLINE vint words_at(const Plane plane, int x, int y, bool is_at_edge) {
-    if (is_at_edge || !EXTENSIONS) return words_at_edge(plane, x, y);
-    return READ(int, global, (global const int *)(ROW(uchar, plane, y) + x));
+// A row with a row on either side can be overrun, and what lies there gets no weight.
+INLINE vint words_at(const Plane plane, int x, int y) {
+    const bool may_overrun = plane.width >= VECTOR_BYTES && y > 0 && y < plane.height - 1;
+    if (!EXTENSIONS || !LIKELY(may_overrun)) return words_at_edge(plane, x, y);
+    global const uchar *address = ROW(uchar, plane, y) + x;
+    PREFETCH(address + 2 * VECTOR_BYTES);
+    return READ(int, global, (global const int *)address);
 }
 
 #if IN_PAIRS
@@ -98,6 +107,7 @@ INLINE vint words_at(const Plane plane, int x, int y, bool is_at_edge) {
 #define ACROSS_SHIFT (WEIGHT_BITS + 13 - DEPTH)
 
 typedef vint vsum;
+#define DOWN_ROUNDING (1 << (DOWN_SHIFT - 1))
 #define ACROSS_ROUNDING (1 << (ACROSS_SHIFT - 1))
 #define weighed(units, weights) pair_products(units, (vint)(weights))
 
@@ -113,21 +123,19 @@ INLINE vint high_bytes(vint pairs) {
     return (vint)(as_int8(as_ushort16(pairs.lo) >> 8), as_int8(as_ushort16(pairs.hi) >> 8));
 }
 
-INLINE void weigh_rows(vint *units, const Plane in, int x, global const int *entry, int steps,
-                       bool is_at_edge) {
-    vint sums[WORD_SAMPLES];
-    EACH(i, WORD_SAMPLES) sums[i] = 1 << (DOWN_SHIFT - 1);
-    for (int step = 0, y = entry[0]; step < steps; step++, y += 2) {
-        const vint a = words_at(in, x, y, is_at_edge), b = words_at(in, x, y + 1, is_at_edge);
-        const vint halves[2] = {low_halves(a, b), high_halves(a, b)};
-        EACH(i, WORD_SAMPLES) {
-            const vint pairs = DEPTH > 8 ? halves[i % 2]
-                               : i % 2   ? high_bytes(halves[i / 2])
-                                         : halves[i / 2] & 0x00ff00ff;
-            sums[i] += weighed(pairs, entry[1 + step]);
-        }
-    }
-    EACH(i, WORD_UNITS) units[i] = low_halves(sums[2 * i] >> DOWN_SHIFT, sums[2 * i + 1] >> DOWN_SHIFT);
+INLINE Operands unpacked(const Plane in, int x, int y) {
+    const vint a = words_at(in, x, y), b = words_at(in, x, y + 1);
+    const vint low = low_halves(a, b), high = high_halves(a, b);
+#if DEPTH > 8
+    const Operands operands = {{low, high}};
+#else
+    const Operands operands = {{low & 0xff00ff, high_bytes(low), high & 0xff00ff, high_bytes(high)}};
+#endif
+    return operands;
+}
+
+INLINE vint as_units(const vsum *sums) {
+    return low_halves(sums[0] >> DOWN_SHIFT, sums[1] >> DOWN_SHIFT);
 }
 
 INLINE int8 finished_half(int8 pairs) {
@@ -148,20 +156,21 @@ INLINE vint as_words(const vsum *sums) {
 #define SAMPLE_BITS (32 / WORD_SAMPLES)
 
 typedef vfloat vsum;
+#define DOWN_ROUNDING 0.0f
 #define ACROSS_ROUNDING 0.5f
 #define weighed(units, weight) (as_float16(units) * as_float(weight))
 
-INLINE void weigh_rows(vint *units, const Plane in, int x, global const int *entry, int steps,
-                       bool is_at_edge) {
-    vfloat sums[WORD_SAMPLES] = {0}, lost[WORD_SAMPLES] = {0};
-    for (int step = 0; step < steps; step++) {
-        const vint words = words_at(in, x, entry[0] + step, is_at_edge);
-        EACH(i, WORD_SAMPLES) {
-            const vint samples = (words >> (i * SAMPLE_BITS)) & ((1 << SAMPLE_BITS) - 1);
-            ACCUMULATE(vfloat, sums[i], lost[i], TO(float, samples) * as_float(entry[1 + step]));
-        }
+INLINE Operands unpacked(const Plane in, int x, int y) {
+    const vint words = words_at(in, x, y);
+    Operands operands;
+    EACH(i, WORD_SAMPLES) {
+        operands.at[i] = as_int16(TO(float, (words >> (i * SAMPLE_BITS)) & ((1 << SAMPLE_BITS) - 1)));
     }
-    EACH(i, WORD_UNITS) units[i] = as_int16(sums[i]);
+    return operands;
+}
+
+INLINE vint as_units(const vsum *sums) {
+    return as_int16(sums[0]);
 }
 
 INLINE vint as_words(const vsum *sums) {
@@ -172,15 +181,19 @@ INLINE vint as_words(const vsum *sums) {
 
 #endif
 
+// In each group of four lanes: (a0, b0, a1, b1) and (a2, b2, a3, b3).
+INLINE void zip_quads(vint *low, vint *high, vint a, vint b) {
+    low->even = a.s014589cd, low->odd = b.s014589cd;
+    high->even = a.s2367abef, high->odd = b.s2367abef;
+}
+
 // Transposes each of the four 4x4 squares that lie side by side in v[0] to v[3].
 INLINE void transpose_squares(vint *v) {
-#define ZIP(a, b, i, j, k, l, m, n, o, p) \
-    (vint)(a.i, b.i, a.j, b.j, a.k, b.k, a.l, b.l, a.m, b.m, a.n, b.n, a.o, b.o, a.p, b.p)
-#define ZIP_LOW(a, b) ZIP(a, b, s0, s1, s4, s5, s8, s9, sc, sd)
-#define ZIP_HIGH(a, b) ZIP(a, b, s2, s3, s6, s7, sa, sb, se, sf)
-    const vint a = ZIP_LOW(v[0], v[2]), b = ZIP_LOW(v[1], v[3]);
-    const vint c = ZIP_HIGH(v[0], v[2]), d = ZIP_HIGH(v[1], v[3]);
-    v[0] = ZIP_LOW(a, b), v[1] = ZIP_HIGH(a, b), v[2] = ZIP_LOW(c, d), v[3] = ZIP_HIGH(c, d);
+    vint a, b, c, d;
+    zip_quads(&a, &c, v[0], v[2]);
+    zip_quads(&b, &d, v[1], v[3]);
+    zip_quads(&v[0], &v[1], a, b);
+    zip_quads(&v[2], &v[3], c, d);
 }
 
 typedef union {
@@ -188,23 +201,43 @@ typedef union {
     int4 quarters[4];
 } Quartered;
 
-// Fills the columns that come from one vector's width of the input.
-INLINE void strip_down(vint *columns, const Plane in, int x, global const int *table, int steps) {
-    Quartered rows[WORD_UNITS][LANES];
+// The part of the pass down that one work-item does.
+typedef struct {
+    global const int *table;
+    int steps;
+    int origin;      // The row at which unit 0 starts.
+    int first, end;  // The units that the strip reads.
+} Strip;
+
+// Resamples one vector's width of the input. With STAGED_UNITS, which the strip then does not
+// exceed, each input row is unpacked once and not for each use: a quarter less time for Lanczos.
+INLINE void weigh_rows(Quartered rows[WORD_UNITS][LANES], const Plane in, int x, const Strip strip) {
+#define UNPACKED(unit) unpacked(in, x, strip.origin + (unit) * UNIT_SAMPLES)
+#if STAGED_UNITS
+    Operands staged[STAGED_UNITS];
+    for (int unit = strip.first; unit < strip.end; unit++) staged[unit - strip.first] = UNPACKED(unit);
+#endif
     for (int row = 0; row < LANES; row++) {
-        global const int *entry = table + row * (1 + steps);
-        // A row with a row on either side can be overrun, and what lies there gets no weight.
-        const bool may_overrun =
-            in.width >= VECTOR_BYTES && entry[0] > 0 && entry[0] + steps * UNIT_SAMPLES < in.height;
-        vint units[WORD_UNITS];
-        if (LIKELY(x + VECTOR_BYTES <= in.width || may_overrun)) weigh_rows(units, in, x, entry, steps, false);
-        else weigh_rows(units, in, x, entry, steps, true);
-        EACH(i, WORD_UNITS) rows[i][row].whole = units[i];
+        global const int *entry = strip.table + row * (1 + strip.steps);
+        vsum sums[WORD_SAMPLES], lost[WORD_SAMPLES] = {0};
+        EACH(i, WORD_SAMPLES) sums[i] = DOWN_ROUNDING;
+        for (int step = 0; step < strip.steps; step++) {
+#if STAGED_UNITS
+            const Operands operands = (staged + (entry[0] - strip.first))[step];
+#else
+            const Operands operands = UNPACKED(entry[0] + step);
+#endif
+            EACH(i, WORD_SAMPLES) ACCUMULATE(vsum, sums[i], lost[i], weighed(operands.at[i], entry[1 + step]));
+        }
+        EACH(i, WORD_UNITS) rows[i][row].whole = as_units(sums + i * UNIT_SAMPLES);
     }
+}
+
+INLINE void turn_to_columns(vint *columns, Quartered rows[WORD_UNITS][LANES]) {
     for (int unit = 0; unit < WORD_UNITS; unit++) {
         for (int quarter = 0; quarter < 4; quarter++) {
-            vint v[4];
 #define PART(row) rows[unit][row].quarters[quarter]
+            vint v[4];
             EACH(i, 4) v[i] = (vint)(PART(i), PART(i + 4), PART(i + 8), PART(i + 12));
             transpose_squares(v);
             EACH(i, 4) columns[(4 * quarter + i) * WORD_UNITS + unit] = v[i];
@@ -247,18 +280,22 @@ INLINE Plane as_bytes(Plane plane) {
 }
 
 // Both tables are padded to a multiple of 16 entries.
-kernel void resample(PLANE(to), PLANE(from), global const int *down, int down_steps,
+kernel void resample(PLANE(to), PLANE(from), global const int *down, int down_steps, int origin,
                      global const int *across, int across_steps) {
     OPEN(to); OPEN(from);
     const Plane out = as_bytes(to), in = as_bytes(from);
     const int top = get_global_id(1) * LANES;
-    vint columns[MOST_WIDTH / UNIT_SAMPLES];
+    Strip strip = {down + top * (1 + down_steps), down_steps, origin, INT_MAX, 0};
+    for (int row = 0; row < LANES; row++) {
+        strip.first = min(strip.first, strip.table[row * (1 + down_steps)]);
+        strip.end = max(strip.end, strip.table[row * (1 + down_steps)] + down_steps);
+    }
 
-    down += top * (1 + down_steps);
-    const int end_row = down[(LANES - 1) * (1 + down_steps)] + down_steps * UNIT_SAMPLES;
+    vint columns[MOST_WIDTH / UNIT_SAMPLES];
     for (int x = 0; x < in.width; x += VECTOR_BYTES) {
-        for (int y = down[0]; y < end_row; y++) PREFETCH(ROW(uchar, in, y) + x + 2 * VECTOR_BYTES);
-        strip_down(columns + x / 4 * WORD_UNITS, in, x, down, down_steps);
+        Quartered rows[WORD_UNITS][LANES];
+        weigh_rows(rows, in, x, strip);
+        turn_to_columns(columns + x / 4 * WORD_UNITS, rows);
     }
     for (int x = 0; x < out.width; x += 16) {
         strip_across(out, x, top, columns, across + x / sizeof(sample) * (1 + across_steps), across_steps);

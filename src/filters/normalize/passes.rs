@@ -2,7 +2,7 @@
 
 use super::{Measured, Method, Norm, Normalize};
 use crate::filters::reduction;
-use crate::plan::{Image, Lanes, PassBuilder, Plane, Planner, Sample, Schedule, Source};
+use crate::plan::{Image, PassBuilder, Plane, Planner, Sample, Schedule, Source};
 
 const SOURCE: Source = Source::new("normalize.cl", include_str!("../../../kernels/normalize.cl"));
 
@@ -63,7 +63,7 @@ impl Normalize {
     }
 
     fn pass<'a>(&self, planner: &'a mut Planner, entry: &str) -> PassBuilder<'a> {
-        let pass = planner.pass(&SOURCE, entry).include(&reduction::SOURCE).lanes(Lanes::Wide);
+        let pass = planner.pass(&SOURCE, entry).include(&reduction::SOURCE);
         pass.define("OUT_DEPTH", self.output.format.depth)
     }
 }

@@ -10,6 +10,9 @@ const SOURCE: Source = Source::new("resample.cl", include_str!("../../../kernels
 /// The rows of a CPU work-item, and the most columns that it writes at once.
 const STRIP: usize = 16;
 
+/// The units of input rows that a CPU work-item can keep unpacked in its first cache.
+const STAGED_UNITS: usize = 96;
+
 /// Bits after the point in a fixed-point weight.
 const WEIGHT_BITS: u32 = 14;
 
@@ -35,23 +38,35 @@ impl Resampler {
     }
 
     fn in_strips(&self, planner: &mut Planner, from: Plane, to: Plane, depth: u32) {
-        let in_pairs =
-            self.suits_fixed_point(depth) && longest(&self.down).next_multiple_of(2) <= from.height;
+        let in_pairs = self.suits_fixed_point(depth);
         let unit = if in_pairs { 2 } else { 1 };
-        let down = evened(&self.down, from.height, unit, 1);
-        let across = evened(&self.across, from.width.next_multiple_of(unit), unit, unit);
+        let across = evened(&self.across, from.width, unit);
+        let (down, rows_above) = self.down_in_units(from.height, unit);
+        let is_staged = down.chunks(STRIP).all(|strip| is_worth_staging(strip, unit));
         self.pass(planner, "resample", depth)
             .define("IN_PAIRS", u8::from(in_pairs))
             .define("WEIGHT_BITS", WEIGHT_BITS)
+            .define("STAGED_UNITS", if is_staged { STAGED_UNITS } else { 0 })
             .define("MOST_WIDTH", if from.width <= 4096 { 4096 } else { MAX_SIDE })
             .grid(Grid::Items(1, to.height.div_ceil(STRIP)))
             .output(to)
             .input(from)
-            .table(&strip_table(&down, 1, in_pairs))
+            .table(&strip_table(&down, unit))
             .int(longest(&down) / unit)
-            .table(&strip_table(&across, unit, in_pairs))
+            .int(-(rows_above as i32))
+            .table(&strip_table(&across, unit))
             .int(longest(&across) / unit)
             .run();
+    }
+
+    /// Pairs of rows start one row above the plane if that takes fewer of them, as halving does.
+    fn down_in_units(&self, height: usize, unit: usize) -> (Vec<Taps>, usize) {
+        let starting = |above: usize| {
+            let lowered = |taps: &Taps| Taps { first: taps.first + above, ..taps.clone() };
+            let all: Vec<_> = self.down.iter().map(lowered).collect();
+            (evened(&all, height + above, unit), above)
+        };
+        (0..unit).map(starting).min_by_key(|(all, _)| longest(all)).expect("a unit has a row")
     }
 
     fn pass<'a>(&self, planner: &'a mut Planner, entry: &str, depth: u32) -> PassBuilder<'a> {
@@ -77,20 +92,27 @@ impl Resampler {
 }
 
 fn with_tables_by_tap<'a>(pass: PassBuilder<'a>, all: &[Taps], size: usize) -> PassBuilder<'a> {
-    let all = evened(all, size, 1, 1);
+    let all = evened(all, size, 1);
     let count = longest(&all);
     let firsts: Vec<i32> = all.iter().map(|taps| taps.first as i32).collect();
     let weights = (0..count).flat_map(|tap| all.iter().map(move |taps| taps.weights[tap] as f32));
     pass.table(&firsts).table(&weights.collect::<Vec<_>>()).int(count)
 }
 
-/// Each entry's first place, in steps of `place_size` samples, and then its weights.
-fn strip_table(all: &[Taps], place_size: usize, in_pairs: bool) -> Vec<u32> {
+/// Whether the units of rows that a strip reads fit the kernel's stage, and few go unused.
+fn is_worth_staging(strip: &[Taps], unit: usize) -> bool {
+    let firsts = || strip.iter().map(|taps| taps.first);
+    let rows = firsts().max().unwrap_or(0) - firsts().min().unwrap_or(0) + longest(strip);
+    rows <= STAGED_UNITS * unit && rows <= STRIP * longest(strip)
+}
+
+/// Each entry's first unit, and then its weights.
+fn strip_table(all: &[Taps], unit: usize) -> Vec<u32> {
     let mut table = Vec::new();
     for index in 0..all.len().next_multiple_of(STRIP) {
         let Taps { first, weights } = &all[index.min(all.len() - 1)];
-        table.push((first / place_size) as u32);
-        if in_pairs {
+        table.push((first / unit) as u32);
+        if unit == 2 {
             let fixed = fixed_point(weights);
             table.extend(fixed.chunks(2).map(|pair| u32::from(pair[0]) | u32::from(pair[1]) << 16));
         } else {

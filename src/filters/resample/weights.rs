@@ -72,13 +72,12 @@ fn mirrored(position: i64, size: usize) -> usize {
     phase.min(2 * size - 1 - phase)
 }
 
-/// Pads with zeros, so that all have one length and lie within `0..size`. The length is a multiple
-/// of `group`, and each starts at a multiple of `alignment`; `size` must allow for both.
-pub(super) fn evened(all: &[Taps], size: usize, group: usize, alignment: usize) -> Vec<Taps> {
-    let needed = all.iter().map(|taps| taps.first % alignment + taps.weights.len());
-    let length = needed.max().unwrap_or(1).next_multiple_of(group);
+/// Pads with zeros, so that all have one length and cover whole units of an axis of `size` samples.
+pub(super) fn evened(all: &[Taps], size: usize, unit: usize) -> Vec<Taps> {
+    let needed = all.iter().map(|taps| taps.first % unit + taps.weights.len());
+    let length = needed.max().unwrap_or(1).next_multiple_of(unit);
     let padded = |taps: &Taps| {
-        let first = (taps.first - taps.first % alignment).min(size - length);
+        let first = (taps.first - taps.first % unit).min(size.next_multiple_of(unit) - length);
         let mut weights = vec![0.0; length];
         weights[taps.first - first..][..taps.weights.len()].copy_from_slice(&taps.weights);
         Taps { first, weights }

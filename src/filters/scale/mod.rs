@@ -99,7 +99,7 @@ pub static SCALE_OPENCL: Filter = Filter {
     ],
     examples: &["scale_opencl=w=1280:h=720:algo=lanczos"],
     plan,
-    trials: &["scale_opencl=iw+3:ih/2+1", "scale_opencl=iw/2+1:ih*2:nv12:neighbor"],
+    trials: &["scale_opencl=iw+3:ih/2+1", "scale_opencl=iw*2:ih/4+1:nv12:neighbor"],
     ..SCALE
 };
 
