@@ -87,7 +87,8 @@ INLINE Pixels in_cube(Pixels place, const Cube cube) {
 // YUV can lie outside 0..1 in R'G'B'. That excess stays where the table leaves the limit in place.
 INLINE vfloat with_excess(vfloat graded, vfloat original) {
     const vfloat inside = within_unit(graded), none = 0.0f;
-    return inside + vmin(original + inside * FADE, none) + vmax(original - 1.0f - (1.0f - inside) * FADE, none);
+    const vfloat below = original + inside * FADE, above = original - 1.0f - (1.0f - inside) * FADE;
+    return inside + vmin(below, none) + vmax(above, none);
 }
 
 // `to_places` goes from R'G'B' to the first table's points, and curves give the cube's.

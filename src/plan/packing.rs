@@ -32,6 +32,17 @@ impl Planner {
         self.packing_pass("fill", plane.sample).output(plane).int(value).run();
     }
 
+    /// Says that `packed` holds an RGB image in its format's layout, which saves weaving it.
+    pub fn offer_interleaved(&mut self, image: &Image, packed: Plane) {
+        self.splits.push(Split { packed, shift: 0, parts: in_memory_order(image) });
+    }
+
+    /// A plane that already holds an RGB image in its format's layout, which saves splitting it.
+    pub fn interleaved(&self, image: &Image) -> Option<Plane> {
+        let (planes, count) = (in_memory_order(image), image.info.format.components[0].step);
+        self.splits.iter().find_map(|it| it.view_of(&planes, count, count * image.info.width, 0))
+    }
+
     pub(super) fn unpack_input(&mut self) -> Image {
         let info = self.plan.input;
         let mut components = Vec::new();
@@ -161,6 +172,12 @@ impl Split {
         let view = self.packed.cropped(origin.0 * count, top, width, height);
         Some(if flipped { view.upside_down() } else { view })
     }
+}
+
+fn in_memory_order(image: &Image) -> Vec<Plane> {
+    let mut members: Vec<_> = image.info.format.components.iter().zip(&image.planes).collect();
+    members.sort_by_key(|(component, _)| component.offset);
+    members.into_iter().map(|(_, &plane)| plane).collect()
 }
 
 /// One level of interleaving: the members in each of its parts, with their places there. YUY2 has

@@ -3,7 +3,7 @@
 use super::video::Video;
 use crate::support::{Run, clstream};
 
-const SIZE: (usize, usize) = (96, 64);
+const SIZE: (usize, usize) = (200, 32);
 
 fn mid_range(format: &'static str) -> Video {
     let scale = if format.ends_with("10le") { 4 } else { 1 };
@@ -19,11 +19,13 @@ fn conversions_match_zscale() {
         ("yuv420p", "bt601", "yuv444p10le", "cin=center"),
         ("yuv444p10le", "bt709", "yuv420p", "c=left"),
         ("yuv444p", "bt709,full", "yuv422p10le", "rin=pc:r=pc:c=left"),
+        ("yuv420p", "bt601", "rgba", "min=170m:rin=tv:cin=center,format=gbrp"),
+        ("rgba", "full", "yuv420p", "m=170m:r=tv:c=left"),
         ("rgb24", "full", "yuv420p", "m=170m:r=tv:c=left"),
     ];
     for (from, tags, to, zscale) in cases {
         let (input, shape) = (mid_range(from), (to, SIZE.0, SIZE.1));
-        let planar = if from == "rgb24" { "format=gbrp," } else { "" };
+        let planar = if from.starts_with("rgb") { "format=gbrp," } else { "" };
         let ours = input.ours_as(shape, &format!("format={to}"), &["--input-color", tags]);
         let theirs = input.ffmpegs_as(shape, &format!("{planar}zscale={zscale},format={to}"));
         assert!(ours.difference(&theirs, 0) <= 1, "{from} to {to}");

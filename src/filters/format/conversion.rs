@@ -1,5 +1,6 @@
 //! From any pixel format to any other, for `format` and for filters that work in another.
 
+use super::packed;
 use crate::filters::colour::{self, Affine, Line};
 use crate::filters::{Picture, Samples};
 use crate::format::{Colour, Family, Matrix, PixelFormat, Primaries, Siting, VideoInfo};
@@ -38,7 +39,9 @@ pub fn convert(input: &Image, to: VideoInfo, planner: &mut Planner) -> Image {
     if to.format.has_alpha() {
         planes.push(conversion.component(3));
     }
-    Image { info: to, planes }
+    let output = Image { info: to, planes };
+    packed::offer(input, &output, planner);
+    output
 }
 
 /// Plans a filter that works on YUV or gray. RGB goes to it as BT.601, as in FFmpeg, and with two
@@ -118,6 +121,9 @@ impl Conversion<'_> {
     }
 
     fn rgb_to_yuv(&mut self) -> Vec<Plane> {
+        if let Some(planes) = packed::to_yuv(self.input, self.to, self.planner) {
+            return planes;
+        }
         let (rgb, to) = (&self.input.planes[..3], self.to);
         let map = across_families(&self.input.info, &to).argument();
         let mut planes = vec![self.new_plane(0)];
@@ -154,12 +160,12 @@ fn recoding(from: &VideoInfo, to: &VideoInfo, component: usize) -> Line {
     colour::coding(from, component).onto(colour::coding(to, component))
 }
 
-fn across_families(from: &VideoInfo, to: &VideoInfo) -> Affine {
+pub(super) fn across_families(from: &VideoInfo, to: &VideoInfo) -> Affine {
     colour::to_rgb(from).then(&colour::from_rgb(to))
 }
 
 /// How far a chroma sample lies from the first of its two pixels, across and down.
-fn distances(siting: Siting) -> [f32; 2] {
+pub(super) fn distances(siting: Siting) -> [f32; 2] {
     [siting.left, siting.top].map(|is_cosited| if is_cosited { 0.0 } else { 0.5 })
 }
 

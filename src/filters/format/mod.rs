@@ -2,6 +2,7 @@
 
 mod choice;
 mod conversion;
+mod packed;
 
 use anyhow::Result;
 pub use choice::Wanted;
@@ -44,7 +45,14 @@ pub static FORMAT: Filter = Filter {
         Ok(convert_picture(input, output(args, &input.info)?))
     }),
     max_error: 1,
-    trials: &["format=bgra", "format=yuvj420p", "format=yuv444p10", "format=gray16", "format=YUY2"],
+    trials: &[
+        "format=bgra",
+        "format=yuvj420p",
+        "format=yuv444p10",
+        "format=p010",
+        "format=gray16",
+        "format=YUY2",
+    ],
     ..Filter::PLAIN
 };
 

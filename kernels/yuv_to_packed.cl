@@ -1,0 +1,101 @@
+// 8-bit YUV with half-width chroma, straight to opaque RGB of four bytes a pixel, in 16-bit lanes.
+//
+// `first` and `third` are the chroma planes that bear on a pixel's first and third byte. The gains
+// are defines, which lets the compiler see that `scaled` is one instruction. Sums are in 32nds.
+
+#define scaled(v, gain) TO(short, TO(int, v) * (gain) >> 16)
+
+// Away from a row's ends nothing needs checking, and the loop has no calls that spill registers.
+INLINE vsample fetch(const Plane plane, int x, int y, bool is_inside) {
+    if (is_inside) return READ(uchar, global, ROW(uchar, plane, clamped(y, plane.height)) + x);
+    return load(plane, x, y);
+}
+
+// The chroma under each of a row's two pixels.
+typedef struct {
+    vshort at[2];
+} Pair;
+
+// Four times the chroma. `quarters` of the sample before go to the first pixel.
+INLINE Pair across(const Plane plane, int x, int y, short quarters, bool is_inside) {
+    const vshort own = TO(short, fetch(plane, x, y, is_inside));
+    const Pair pair = {{
+        (own << 2) + (TO(short, fetch(plane, x - 1, y, is_inside)) - own) * quarters,
+        (own << 2) + (TO(short, fetch(plane, x + 1, y, is_inside)) - own) * (short)(2 - quarters),
+    }};
+    return pair;
+}
+
+// 256 times the chroma's distance from neutral, `quarters` of the way from `own` to `other`.
+INLINE vshort toward(vshort own, vshort other, short quarters) {
+    return (own - (short)512) * (short)(64 - 16 * quarters) + (other - (short)512) * (short)(16 * quarters);
+}
+
+INLINE vushort as_byte(vshort sum) {
+    return TO(ushort, vclamp(sum >> 5, (vshort)(0), (vshort)(255)));
+}
+
+// Interleaves the lanes of two vectors.
+INLINE void zip(vushort *a, vushort *b) {
+    vushort low = *a, high = *a;
+    low.even = (*a).lo, low.odd = (*b).lo;
+    high.even = (*a).hi, high.odd = (*b).hi;
+    *a = low, *b = high;
+}
+
+// `halves` holds the two halves of the even pixels, then those of the odd ones.
+INLINE void store_pixels(const Plane out, int x, int y, vushort *halves, bool is_inside) {
+    zip(halves, halves + 2), zip(halves + 1, halves + 3);
+    zip(halves, halves + 1), zip(halves + 2, halves + 3);
+    UNROLL for (int i = 0; i < 4; i++) {
+        const int start = 4 * x + 2 * LANES * i;
+#if EXTENSIONS
+        if (is_inside || start + 2 * LANES <= out.width) {
+            WRITE(ushort, global, ROW(uchar, out, y) + start, halves[i]);
+            continue;
+        }
+#endif
+        vushort low = halves[i] & (ushort)255, high = halves[i] >> 8;
+        zip(&low, &high);
+        if (start < out.width) store(out, start, y, TO(uchar, low));
+        if (start + LANES < out.width) store(out, start + LANES, y, TO(uchar, high));
+    }
+}
+
+typedef struct {
+    Plane out, luma, first, third;
+    short before, above;  // The quarters that a block's first pixel takes from its neighbours.
+} Job;
+
+INLINE void convert_block(const Job job, int x, int y, bool is_inside) {
+    const Pair own_a = across(job.first, x, y, job.before, is_inside);
+    const Pair own_c = across(job.third, x, y, job.before, is_inside);
+    for (int row = 0; row < DOWN && y * DOWN + row < job.out.height; row++) {
+        const int line = y * DOWN + row, near = y + (DOWN - 1) * (2 * row - 1);
+        const short quarters = row ? 2 - job.above : job.above;
+        const Pair near_a = across(job.first, x, near, job.before, is_inside);
+        const Pair near_c = across(job.third, x, near, job.before, is_inside);
+        const vsample left = fetch(job.luma, 2 * x, line, is_inside);
+        const vsample right = fetch(job.luma, 2 * x + LANES, line, is_inside);
+        const vsample lumas[2] = {EVENS(uchar, left, right), ODDS(uchar, left, right)};
+        vushort halves[4];
+        UNROLL for (int i = 0; i < 2; i++) {
+            const vshort a = toward(own_a.at[i], near_a.at[i], quarters);
+            const vshort c = toward(own_c.at[i], near_c.at[i], quarters);
+            const vshort gray = scaled(TO(short, lumas[i]) << 7, LUMA_GAIN) + (short)OFFSET;
+            const vshort green = gray + scaled(a, FIRST_IN_GREEN) + scaled(c, THIRD_IN_GREEN);
+            halves[2 * i] = as_byte(gray + scaled(a, FIRST_GAIN)) | as_byte(green) << 8;
+            halves[2 * i + 1] = as_byte(gray + scaled(c, THIRD_GAIN)) | (ushort)0xff00;
+        }
+        store_pixels(job.out, 2 * x, line, halves, is_inside);
+    }
+}
+
+kernel void yuv_to_packed(PLANE(out), PLANE(luma), PLANE(first), PLANE(third), float2 siting) {
+    OPEN(out); OPEN(luma); OPEN(first); OPEN(third);
+    const Job job = {out, luma, first, third, (short)(siting.x * 2), (short)(siting.y * 2)};
+    FOR_EACH_VECTOR(x, y, first) {
+        if (EXTENSIONS && x > 0 && x + LANES < first.width) convert_block(job, x, y, true);
+        else convert_block(job, x, y, false);
+    }
+}

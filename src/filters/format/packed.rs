@@ -1,0 +1,103 @@
+//! The commonest conversions, between 8-bit YUV and RGB of four bytes a pixel, in one pass that
+//! works on the interleaved frame. They take about half of the general passes' time on a CPU.
+
+use super::conversion::{across_families, distances};
+use crate::filters::colour;
+use crate::format::{Family, PixelFormat, Siting, VideoInfo};
+use crate::plan::{Image, Lanes, Plane, Planner, Sample, Source};
+
+const TO_PACKED: Source =
+    Source::new("yuv_to_packed.cl", include_str!("../../../kernels/yuv_to_packed.cl"));
+const FROM_PACKED: Source =
+    Source::new("packed_to_yuv.cl", include_str!("../../../kernels/packed_to_yuv.cl"));
+
+/// The components in a pixel's first and third byte, if the two formats suit these passes.
+fn outer_bytes(yuv: PixelFormat, rgb: PixelFormat) -> Option<[usize; 2]> {
+    let suits = (yuv.family, yuv.depth, yuv.subsampling.0) == (Family::Yuv, 8, 2)
+        && (rgb.family, rgb.components[0].step) == (Family::Rgb, 4);
+    suits.then(|| if rgb.components[0].offset == 0 { [0, 2] } else { [2, 0] })
+}
+
+fn fixed(value: f64, bits: u32) -> i32 {
+    (value * f64::from(1 << bits)).round() as i32
+}
+
+/// Plans `output` a second time, interleaved. Whichever of the two is not read is never run.
+pub fn offer(input: &Image, output: &Image, planner: &mut Planner) {
+    let (from, to) = (input.info, output.info);
+    let is_opaque = !(from.format.has_alpha() && to.format.has_alpha());
+    let Some([first, third]) = outer_bytes(from.format, to.format).filter(|_| is_opaque) else {
+        return;
+    };
+    // Red comes from V, and blue from U.
+    let (map, chroma) = (across_families(&from, &to), |primary: usize| 2 - primary / 2);
+    // Each product is rounded down, which the 17th 32nd makes up for.
+    let offset = fixed(map.apply([0.0, 128.0, 128.0])[1], 5) + 17;
+    let packed = planner.plane(4 * to.width, to.height, Sample::U8);
+    planner
+        .pass(&TO_PACKED, "yuv_to_packed")
+        .depth(8)
+        .lanes(Lanes::Wide)
+        .define("DOWN", from.format.subsampling.1)
+        .define("OFFSET", offset)
+        .define("LUMA_GAIN", fixed(map.0[1][0], 14))
+        .define("FIRST_GAIN", fixed(map.0[first][chroma(first)], 13))
+        .define("THIRD_GAIN", fixed(map.0[third][chroma(third)], 13))
+        .define("FIRST_IN_GREEN", fixed(map.0[1][chroma(first)], 13))
+        .define("THIRD_IN_GREEN", fixed(map.0[1][chroma(third)], 13))
+        .grid(colour::covering(input.planes[1]))
+        .output(packed)
+        .inputs(&[0, chroma(first), chroma(third)].map(|component| input.planes[component]))
+        .value(distances(from.colour.siting))
+        .run();
+    planner.offer_interleaved(output, packed);
+}
+
+/// Y, U and V, if `input` is also at hand interleaved.
+pub fn to_yuv(input: &Image, to: VideoInfo, planner: &mut Planner) -> Option<Vec<Plane>> {
+    let [first, third] =
+        outer_bytes(to.format, input.info.format).filter(|_| to.colour.siting == Siting::LEFT)?;
+    let (packed, map) = (planner.interleaved(input)?, across_families(&input.info, &to));
+    let gains = |row: [f64; 4], shift| {
+        let outer = fixed(row[first], 15) & 0xffff | fixed(row[third], 15) << 16;
+        [outer, fixed(row[1], 15), fixed(row[3] + 0.5, shift), 0]
+    };
+    let planes = planner.image(to).planes[..3].to_vec();
+    planner
+        .pass(&FROM_PACKED, "packed_to_yuv")
+        .depth(8)
+        .define("DOWN", to.format.subsampling.1)
+        .grid(colour::covering(planes[1]))
+        .outputs(&planes)
+        .input(packed)
+        .value(gains(map.0[0], 15))
+        .value(gains(map.0[1], 20))
+        .value(gains(map.0[2], 20))
+        .run();
+    Some(planes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::filters::format::{convert, in_format};
+    use crate::plan::{Action, Schedule};
+
+    fn kernels(from: PixelFormat, to: PixelFormat) -> Vec<String> {
+        let (mut planner, input) = Planner::new(&VideoInfo::new(from, 64, 48));
+        let output = convert(&input, in_format(&input.info, to), &mut planner);
+        let plan = planner.finish(&output).lowered(Schedule::Cpu);
+        let entries = plan.sections[0].steps.iter().filter_map(|step| match &step.action {
+            Action::Pass(pass) => Some(pass.entry.clone()),
+            _ => None,
+        });
+        entries.collect()
+    }
+
+    #[test]
+    fn common_conversions_take_one_pass() {
+        assert_eq!(kernels(PixelFormat::I420, PixelFormat::RGBA), ["yuv_to_packed"]);
+        assert_eq!(kernels(PixelFormat::BGRX, PixelFormat::I420), ["packed_to_yuv"]);
+        assert_eq!(kernels(PixelFormat::I420, PixelFormat::NV12), ["weave"]);
+    }
+}
