@@ -14,7 +14,6 @@ mod deinterlace;
 mod edges;
 mod eq;
 mod format;
-mod format;
 mod fps;
 mod gaussian;
 mod gblur;
