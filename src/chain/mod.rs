@@ -54,6 +54,11 @@ impl Chain {
         self.links.iter().flat_map(|link| link.args.files(FileUse::Read)).collect()
     }
 
+    /// The files that the chain writes.
+    pub fn written_files(&self) -> Vec<PathBuf> {
+        self.links.iter().flat_map(|link| link.args.files(FileUse::Written)).collect()
+    }
+
     /// Makes an error from the plan of `links[index]` a usage error that shows the filter, the
     /// place and, if it is a [`Rejection`](crate::param::Rejection), the option and its value.
     pub fn locate(&self, index: usize, error: anyhow::Error) -> anyhow::Error {

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::device::Report;
 use crate::plan::{Action, Plan};
@@ -21,7 +21,7 @@ impl ReportFiles {
                 && let Some(path) = &read_back.file
                 && !self.0.contains_key(path)
             {
-                let file = File::create(path)
+                let file = create(path)
                     .with_context(|| format!("{}: cannot write {}", step.owner, path.display()))?;
                 self.0.insert(path.clone(), file);
             }
@@ -42,4 +42,15 @@ impl ReportFiles {
         }
         Ok(())
     }
+}
+
+/// Replaces only an earlier report, since a slip in the chain could name the very video being read.
+fn create(path: &Path) -> Result<File> {
+    let mut start = *b"{";
+    let holds_data = path.is_file() && File::open(path)?.read(&mut start)? > 0;
+    ensure!(
+        !holds_data || start == *b"{",
+        "it holds something other than reports: use another name"
+    );
+    Ok(File::create(path)?)
 }

@@ -117,3 +117,26 @@ fn focus_scores_tiles_row_by_row_and_alike_at_every_depth() {
         );
     }
 }
+
+#[test]
+fn a_focus_report_replaces_only_an_earlier_report() {
+    let folder = tempfile::tempdir().unwrap();
+    let video = rows("gray", &[&[1, 2]]).save(folder.path());
+    let contents = |name| std::fs::read(folder.path().join(name)).unwrap();
+    let original = contents("in.y4m");
+    std::fs::copy(&video, folder.path().join("other.y4m")).unwrap();
+    let run = |file: &str, status| {
+        let chain = format!("focus=file={file}");
+        let arguments = ["run", "-y", "-i", "in.y4m", "-f", &chain, "-o", "out.y4m"];
+        clstream().current_dir(folder.path()).args(arguments).message(status)
+    };
+    assert!(run("./in.y4m", 2).contains("would overwrite"));
+    assert!(run("out.y4m", 2).contains("would overwrite"));
+    assert!(run("other.y4m", 1).contains("something other than reports"));
+    assert!(contents("in.y4m") == original && contents("other.y4m") == original);
+
+    run("focus.jsonl", 0);
+    let first = contents("focus.jsonl");
+    run("focus.jsonl", 0);
+    assert_eq!(contents("focus.jsonl"), first);
+}

@@ -41,7 +41,8 @@ pub static FOCUS: Filter = Filter {
         scene counts as blurred too. A frame with fewer pixels than tiles gets fewer tiles.\n\n\
         Each frame gives an element message named `focus` and, with `file`, a line such as \
         `{\"pts\":40000000,\"scores\":[312,97],\"blurred\":false}`. `pts` is in nanoseconds, or \
-        `null` for a frame without a time, and `scores` goes row by row.",
+        `null` for a frame without a time, and `scores` goes row by row. The file may replace \
+        an earlier report, but nothing else.",
     params: &[&COLUMNS, &ROWS, &THRESHOLD, &FILE],
     examples: &["focus=file=focus.jsonl", "focus=cols=4:rows=3:threshold=80"],
     plan,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{source, target};
+use crate::chain::Chain;
 use crate::error::usage;
 use crate::job::endpoint::FileFormat;
 use crate::job::{Input, Job, Output};
@@ -22,6 +23,7 @@ pub fn check_report(job: &Job) -> Result<()> {
 }
 
 pub fn check_outputs(job: &Job) -> Result<()> {
+    check_filter_reports(job)?;
     let inputs = inputs(job);
     for (index, output) in job.outputs.iter().enumerate() {
         if job.outputs[..index].iter().any(|earlier| is_same_output(earlier, output)) {
@@ -45,6 +47,19 @@ pub fn check_outputs(job: &Job) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn check_filter_reports(job: &Job) -> Result<()> {
+    let mut others = inputs(job);
+    others.extend(job.outputs.iter().flat_map(files_of).chain(job.reporting.file.clone()));
+    let written = Chain::parse(&job.filtering.chain)?.written_files();
+    match written.iter().find(|path| others.iter().any(|other| is_same(path, other))) {
+        Some(path) => Err(usage(format!(
+            "a filter would overwrite {}: give its file another name",
+            path.display()
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// The files that the job reads.
