@@ -33,10 +33,13 @@ fn overlay_matches_ffmpeg_wherever_the_image_lies() {
     let path = logo().save(folder.path()).display().to_string();
     let input = Video::noise(("yuv420p", 96, 64), 3, 60..=190);
     let places = ["x=W-w-10:y=11", "x=-7:y=H-h/2", "x=W+5:y=-1e9", "x=t*1000+1:y=x/4-3"];
+    // FFmpeg's automatic conversion would dither the image's colour.
+    let exact = "format=gbrap,zscale=m=170m:r=tv,format=yuva420p";
     for place in places {
         let ours = input.ours(&format!("overlay=file={path}:{place}"));
-        let theirs = input.ffmpegs(&format!("movie={path}[logo];[in][logo]overlay={place}"));
-        assert!(ours.difference(&theirs, 1) <= 1, "{place}");
+        let theirs =
+            input.ffmpegs(&format!("movie={path},{exact}[logo];[in][logo]overlay={place}"));
+        assert!(ours.difference(&theirs, 0) <= 1, "{place}");
     }
 }
 
