@@ -43,6 +43,9 @@ impl Changes {
                 return Err(error);
             }
         }
+        for (filter, _) in changes {
+            self.observer.info(&format!("{} now runs `{}`.", filter.name(), chain_of(filter)));
+        }
         self.refused = None;
         Ok(())
     }

@@ -11,7 +11,7 @@ mod socket;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -31,6 +31,9 @@ const POLL: Duration = Duration::from_millis(100);
 /// How long a request waits for the first frames. Until then only its text could be checked.
 const FIRST_FRAME_PATIENCE: Duration = Duration::from_secs(10);
 
+/// How long the end of a job waits for a change that is under way, and may be stuck on a file.
+const LAST_CHANGE_PATIENCE: Duration = Duration::from_secs(20);
+
 enum Event {
     Started(WeakRef<gst::Pipeline>),
     Request(Request, Sender<Reply>),
@@ -40,7 +43,7 @@ enum Event {
 pub struct Control {
     events: Sender<Event>,
     listener: Option<Listener>,
-    worker: Option<JoinHandle<()>>,
+    worker_ended: Receiver<()>,
 }
 
 impl Control {
@@ -59,9 +62,12 @@ impl Control {
         };
         let listener = socket.map(|path| Listener::open(path, answer)).transpose()?;
         let changes = Changes::new(filter_file, observer);
-        let worker =
-            thread::Builder::new().name("control".into()).spawn(|| work(inbox, changes))?;
-        Ok(Self { events, listener, worker: Some(worker) })
+        let (ended, worker_ended) = mpsc::channel();
+        thread::Builder::new().name("control".into()).spawn(move || {
+            work(inbox, changes);
+            let _ = ended.send(());
+        })?;
+        Ok(Self { events, listener, worker_ended })
     }
 
     /// From now on, changes go to the `clfilter`s of this pipeline.
@@ -75,7 +81,7 @@ impl Drop for Control {
         self.listener = None;
         let _ = self.events.send(Event::Ended);
         // A driver may crash if the process ends while it compiles.
-        let _ = self.worker.take().map(JoinHandle::join);
+        let _ = self.worker_ended.recv_timeout(LAST_CHANGE_PATIENCE);
     }
 }
 
