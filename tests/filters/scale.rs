@@ -63,6 +63,17 @@ fn other_algorithms_and_options_match_ffmpeg() {
 }
 
 #[test]
+fn halving_by_area_gives_each_blocks_mean() {
+    for (format, peak) in [("gray", 255), ("gray16le", 65535)] {
+        let (input, shape) = (Video::noise((format, 150, 6), 1, 0..=peak), (format, 75, 3));
+        let at = |x, y| input.frames[0][0].at(x, y);
+        let sum = |x, y| at(x, y) + at(x + 1, y) + at(x, y + 1) + at(x + 1, y + 1);
+        let means = Video::from_fn(shape, 1, |_, _, x, y| (sum(2 * x, 2 * y) + 2) / 4);
+        assert_eq!(input.ours_as(shape, "scale=iw/2:-1:area", &[]), means);
+    }
+}
+
+#[test]
 fn range_and_matrix_are_converted_as_by_zscale() {
     let input = Video::noise(("yuv444p", 32, 16), 1, 64..=192);
     let ours =

@@ -6,6 +6,7 @@ use crate::format::MAX_SIDE;
 use crate::plan::{Grid, Lanes, PassBuilder, Plane, Planner, Sample, Schedule, Source};
 
 const SOURCE: Source = Source::new("resample.cl", include_str!("../../../kernels/resample.cl"));
+const HALVE: Source = Source::new("halve.cl", include_str!("../../../kernels/halve.cl"));
 
 /// The rows of a CPU work-item, and the most columns that it writes at once.
 const STRIP: usize = 16;
@@ -20,6 +21,16 @@ impl Resampler {
     /// Resamples a plane whose samples have `depth` bits.
     pub fn plan(&self, planner: &mut Planner, from: Plane, depth: u32) -> Plane {
         let to = planner.plane(self.across.len(), self.down.len(), from.sample);
+        if averages_pairs(&self.across) && averages_pairs(&self.down) {
+            planner
+                .pass(&HALVE, "halve")
+                .lanes(Lanes::Wide)
+                .depth(depth)
+                .output(to)
+                .input(from)
+                .run();
+            return to;
+        }
         planner.by_schedule(|planner, schedule| match schedule {
             Schedule::Cpu => self.in_strips(planner, from, to, depth),
             Schedule::Gpu => self.in_two_passes(planner, from, to, depth),
@@ -89,6 +100,10 @@ impl Resampler {
             && self.most_taps() << depth <= 2 << WEIGHT_BITS
             && self.across.iter().chain(&self.down).all(is_tame)
     }
+}
+
+fn averages_pairs(all: &[Taps]) -> bool {
+    all.iter().enumerate().all(|(index, taps)| taps.first == 2 * index && taps.weights == [0.5; 2])
 }
 
 fn with_tables_by_tap<'a>(pass: PassBuilder<'a>, all: &[Taps], size: usize) -> PassBuilder<'a> {

@@ -80,6 +80,7 @@ pub static SCALE: Filter = Filter {
         "scale=iw*2/3+1:ih*3/4+1:lanczos",
         "scale=iw*2+1:ih*2:spline:interl=1",
         "scale=2:1:sinc",
+        "scale=iw/2:ih/2:area",
         "scale=out_color_matrix=bt709:in_range=pc:out_range=tv",
     ],
     ..Filter::PLAIN
