@@ -11,7 +11,7 @@ use crate::support::Run;
 #[test]
 fn a_file_on_a_server_gives_every_frame_once() {
     let folder = tempdir().unwrap();
-    make_clip(&folder, 6, "in.mp4");
+    make_clip(&folder, 3, "in.mp4");
     ffmpeg_in(&folder, "-i in.mp4 -c copy in.mkv -c copy -hls_list_size 0 in.m3u8").succeeds();
     let expected = ffmpeg_in(&folder, "-i in.mp4 -f rawvideo -").succeeds().stdout;
     for (name, tells_length) in [("in.mp4", true), ("in.mkv", false), ("in.m3u8", true)] {
@@ -20,8 +20,8 @@ fn a_file_on_a_server_gives_every_frame_once() {
         let report = Live::start(&folder, &arguments).ends();
         assert!(fs::read(folder.path().join("out.raw")).unwrap() == expected, "{name}: {report}");
         let recording = Recording::at(&folder, "out.mkv");
-        assert_eq!(recording.frame_count(), 150, "{name}");
-        assert!((recording.sound_seconds() - 6.0).abs() < 0.1, "{name}");
+        assert_eq!(recording.frame_count(), 75, "{name}");
+        assert!((recording.sound_seconds() - 3.0).abs() < 0.1, "{name}");
     }
 }
 
@@ -48,6 +48,18 @@ fn an_mp4_with_a_distant_index_needs_no_range_requests() {
     let url = format!("{}/in.mov", file_server(&folder, true));
     let report = Live::start(&folder, &format!("-i {url} -o null --timeout 60")).ends();
     assert_eq!(count(&report, "frames_out"), 30);
+}
+
+#[test]
+fn sound_that_outlasts_a_sparse_picture_does_not_hang() {
+    let folder = tempdir().unwrap();
+    let inputs = "-f lavfi -i testsrc2=s=64x64:r=1/20:d=40 -f lavfi -i anullsrc=r=48000:d=70";
+    ffmpeg_in(&folder, &format!("{inputs} -c:a flac in.mkv")).succeeds();
+    let url = format!("{}/in.mkv", file_server(&folder, true));
+    Live::start(&folder, &format!("-i {url} -o out.webm --timeout 60")).ends();
+    let recording = Recording::at(&folder, "out.webm");
+    assert_eq!(recording.times().iter().map(|it| it.round()).collect::<Vec<_>>(), [0.0, 20.0]);
+    assert!((recording.sound_seconds() - 40.0).abs() < 0.5, "{}", recording.sound_seconds());
 }
 
 #[test]

@@ -10,4 +10,4 @@ mod rtsp;
 pub mod running;
 
 /// A pattern that costs a loaded machine next to nothing.
-const PATTERN: &str = "-i test --size 160x120 --fps 25";
+const PATTERN: &str = "-i test --size 160x120 --fps 25 --preset ultrafast";

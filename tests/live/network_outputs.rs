@@ -5,12 +5,13 @@ use std::path::Path;
 use tempfile::tempdir;
 
 use super::PATTERN;
-use super::peers::{ffmpeg_peer, free_port, make_clip};
+use super::peers::{ffmpeg_in, ffmpeg_peer, free_port, make_clip};
 use super::running::{Live, Recording, count, eventually};
+use crate::support::Run;
 
 /// Has FFmpeg take a second of the stream, calling again for as long as nobody answers.
 fn receive(folder: &Path, input: &str) -> Recording {
-    let arguments = format!("-analyzeduration 4M {input} -frames:v 25 -map 0 -c copy got.mkv");
+    let arguments = format!("-analyzeduration 4M {input} -frames:v 10 -map 0 -c copy got.mkv");
     let has_received = || (ffmpeg_peer(folder, &arguments).wait() == Some(0)).then_some(());
     eventually(has_received, || format!("a stream at {input}"));
     Recording::at(folder, "got.mkv")
@@ -19,14 +20,16 @@ fn receive(folder: &Path, input: &str) -> Recording {
 /// Streams a clip to one peer, and after that has left, to another.
 fn reaches_each_peer(our_url: &str, peers_input: &str) {
     let folder = tempdir().unwrap();
-    make_clip(&folder, 2, "clip.mkv");
-    let repeat = "-stream_loop 150 -i clip.mkv -c copy in.mkv";
-    assert_eq!(ffmpeg_peer(&folder, repeat).wait(), Some(0));
+    // Few frames and silence, so that it stays in real time on a loaded machine.
+    let clip =
+        "-f lavfi -i testsrc2=s=160x120:r=10 -f lavfi -i anullsrc=r=48000 -t 2 -c:a flac clip.mkv";
+    ffmpeg_in(&folder, clip).succeeds();
+    ffmpeg_in(&folder, "-stream_loop 150 -i clip.mkv -c copy in.mkv").succeeds();
     let mut live = Live::start(&folder, &format!("-i in.mkv -o {our_url} --timeout 100"));
     for _ in 0..2 {
         let got = receive(folder.path(), peers_input);
         assert_eq!((got.codecs(), got.sizes()), (vec!["aac", "h264"], vec![(160, 120)]));
-        assert!(got.frame_count() == 25 && got.sound_seconds() > 0.5 && !got.reorders_frames());
+        assert!(got.frame_count() == 10 && got.sound_seconds() > 0.5 && !got.reorders_frames());
     }
     live.interrupt();
     assert!(!live.all_text().contains("s3cret"), "{}", live.all_text());
@@ -87,8 +90,6 @@ fn dead_and_stuck_outputs_leave_the_recording_whole() {
     assert_eq!(count(&outputs[0], "frames_dropped"), 0);
     for output in &outputs[1..] {
         assert!(output["error"].is_string() && count(output, "frames_out") < 10, "{output}");
-    }
-    for output in &outputs[1..5] {
         let handled = count(output, "frames_out") + count(output, "frames_dropped");
         assert_eq!(handled, count(&report, "frames_out"), "{output}");
     }

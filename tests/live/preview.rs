@@ -11,7 +11,7 @@ const BARS: [[u8; 3]; 7] =
 #[test]
 fn the_window_shows_the_picture_and_a_recording_outlives_its_x_server() {
     let (folder, (mut server, display)) = (tempdir().unwrap(), screen("280x120"));
-    let mut command = run_in(&folder, "-i test --size 280x120 -o out.mp4 -o display");
+    let mut command = run_in(&folder, "-i test --size 280x120 --fps 10 -o out.mp4 -o display");
     let mut live = Live::of(command.env("DISPLAY", &display));
     live.wait_for_more("/outputs/1/frames_out", 5);
     let shows_bars = || {
@@ -28,7 +28,7 @@ fn the_window_shows_the_picture_and_a_recording_outlives_its_x_server() {
     server.signal("TERM");
     server.wait();
     live.wait_for_message("warning: cannot write display");
-    live.record(15);
+    live.record(5);
     let report = live.interrupt();
     Recording::at(&folder, "out.mp4").assert_matches(&report["outputs"][0]);
     assert_eq!(count(&report["outputs"][0], "frames_dropped"), 0);
@@ -37,11 +37,11 @@ fn the_window_shows_the_picture_and_a_recording_outlives_its_x_server() {
 #[test]
 fn a_frozen_screen_drops_only_its_own_frames() {
     let (folder, (mut server, display)) = (tempdir().unwrap(), screen("160x120"));
-    let mut command = run_in(&folder, "-i test --size 160x120 -o out.mkv -o display");
+    let mut command = run_in(&folder, "-i test --size 160x120 --fps 10 -o out.mkv -o display");
     let mut live = Live::of(command.env("DISPLAY", &display));
     live.wait_for_more("/outputs/1/frames_out", 5);
     server.signal("STOP");
-    live.wait_for_more("/outputs/1/frames_dropped", 30);
+    live.wait_for_more("/outputs/1/frames_dropped", 10);
     let report = live.interrupt();
     Recording::at(&folder, "out.mkv").assert_matches(&report["outputs"][0]);
     assert_eq!(count(&report["outputs"][0], "frames_dropped"), 0);

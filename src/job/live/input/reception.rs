@@ -14,8 +14,11 @@ use super::pacer::Pacer;
 use crate::job::live::feed::{self, Flow};
 use crate::job::live::output::sound_caps;
 use crate::job::live::retry::TICK;
-use crate::job::live::stream::{Frame, Nature, nanoseconds, now};
+use crate::job::live::stream::{Frame, Nature, SECOND, nanoseconds, now};
 use crate::job::parts::{self, lock};
+
+/// How far a file's sound is decoded ahead of its picture. Nothing else would hold it back.
+const LONGEST_SOUND_LEAD: i64 = 15 * SECOND;
 
 /// What a connection's streaming threads share with the thread that watches it.
 pub struct Reception {
@@ -27,6 +30,8 @@ pub struct Reception {
     /// How late the latest frame came.
     pub lateness: AtomicI64,
     pub is_over: AtomicBool,
+    /// The latest frame's stamp; 0 before the first, and the greatest when no more will come.
+    picture_reached: AtomicI64,
     gate: Mutex<Gate>,
 }
 
@@ -43,19 +48,39 @@ struct Gate {
 
 impl Reception {
     pub fn new(receiver: &Arc<Receiver>, pipeline: &gst::Pipeline) -> Arc<Self> {
-        let (has_sound, pulse, lateness, is_over, gate) = Default::default();
+        let (has_sound, pulse, lateness, is_over, picture_reached, gate) = Default::default();
         let (receiver, pipeline) = (receiver.clone(), pipeline.downgrade());
-        Arc::new(Self { receiver, pipeline, has_sound, pulse, lateness, is_over, gate })
+        Arc::new(Self {
+            receiver,
+            pipeline,
+            has_sound,
+            pulse,
+            lateness,
+            is_over,
+            picture_reached,
+            gate,
+        })
     }
 
     pub fn video_sink(self: &Arc<Self>) -> Result<gst::Element> {
         let this = self.clone();
-        feed::tap(&feed::raw_video(), move |_, sample| {
+        let sink = feed::tap(&feed::raw_video(), move |_, sample| {
             this.pulse.fetch_add(1, Relaxed);
             let flow = this.take_frame(sample);
             this.pulse.fetch_add(1, Relaxed);
             flow
-        })
+        })?;
+        let this = self.clone();
+        parts::pad(&sink, "sink")?.add_probe(
+            gst::PadProbeType::EVENT_DOWNSTREAM,
+            move |_, probed| {
+                if probed.event().is_some_and(|event| event.type_() == gst::EventType::Eos) {
+                    this.picture_reached.store(i64::MAX, Relaxed);
+                }
+                gst::PadProbeReturn::Ok
+            },
+        );
+        Ok(sink)
     }
 
     /// The row of elements that takes any raw sound, which is stamped `ahead` of the picture.
@@ -63,20 +88,31 @@ impl Reception {
         self.has_sound.store(true, Relaxed);
         let this = self.clone();
         let sink = feed::tap(&sound_caps(), move |_, sample| {
-            if let Some((buffer, stamp)) = sample.buffer_owned().zip(this.stamp(sample))
-                && !this.is_over.load(Relaxed)
-            {
-                this.receiver.intake.take_sound(buffer, stamp - ahead);
+            if let Some((buffer, stamp)) = sample.buffer_owned().zip(this.stamp(sample)) {
+                this.take_sound(buffer, stamp - ahead);
             }
             Ok(gst::FlowSuccess::Ok)
         })?;
         Ok([parts::make("audioconvert")?, parts::make("audioresample")?, sink])
     }
 
+    fn take_sound(&self, buffer: gst::Buffer, stamp: i64) {
+        let start = self.base_time().unwrap_or(0);
+        let is_early =
+            || stamp - LONGEST_SOUND_LEAD > self.picture_reached.load(Relaxed).max(start);
+        while self.receiver.source.is_pulled() && is_early() && !self.is_over.load(Relaxed) {
+            std::thread::sleep(TICK / 10);
+        }
+        if !self.is_over.load(Relaxed) {
+            self.receiver.intake.take_sound(buffer, stamp);
+        }
+    }
+
     fn take_frame(&self, sample: &gst::Sample) -> Flow {
         let parts = sample.buffer_owned().zip(sample.caps_owned());
         let (buffer, caps) = parts.ok_or(gst::FlowError::NotNegotiated)?;
         let (frame, stamp) = (Frame { buffer, caps }, self.stamp(sample));
+        self.picture_reached.store(stamp.unwrap_or(i64::MAX), Relaxed);
         if self.admits(&frame, stamp) && !self.is_over.load(Relaxed) {
             self.lateness.store(self.receiver.intake.take_frame(frame, stamp), Relaxed);
         }
@@ -132,7 +168,11 @@ impl Reception {
     fn stamp(&self, sample: &gst::Sample) -> Option<i64> {
         let segment = sample.segment()?.downcast_ref::<gst::ClockTime>()?;
         let running_time = segment.to_running_time(sample.buffer()?.pts())?;
-        Some(nanoseconds(self.pipeline.upgrade()?.base_time()? + running_time))
+        Some(self.base_time()? + nanoseconds(running_time))
+    }
+
+    fn base_time(&self) -> Option<i64> {
+        self.pipeline.upgrade()?.base_time().map(nanoseconds)
     }
 
     /// Whether this is a file. That is known once its first frame has been decoded.

@@ -32,6 +32,8 @@ pub struct Outlet {
     pub meter: Mutex<Meter>,
     /// When the user asked the run to stop.
     pub hurried: OnceLock<Instant>,
+    /// Unlike the backlog's count, this goes on after the output has ended.
+    offered: AtomicU64,
     /// Frames that were taken from the backlog and went down with an attempt.
     lost: AtomicU64,
     /// The latest failure, with the frames that had been delivered by then.
@@ -53,13 +55,26 @@ pub struct Figures {
 
 impl Outlet {
     pub fn new(output: &Output, settings: &Arc<Settings>) -> Result<Self> {
-        let (frames, sounds, hurried, lost, trouble, outcome) = Default::default();
+        let (frames, sounds, hurried, offered, lost, trouble, outcome) = Default::default();
         let (role, meter) = (Role::of(output), Mutex::new(Meter::new()?));
         let (output, settings) = (output.clone(), settings.clone());
-        Ok(Self { output, role, settings, frames, sounds, meter, hurried, lost, trouble, outcome })
+        Ok(Self {
+            output,
+            role,
+            settings,
+            frames,
+            sounds,
+            meter,
+            hurried,
+            offered,
+            lost,
+            trouble,
+            outcome,
+        })
     }
 
     pub fn offer_frame(&self, frame: &Frame) {
+        self.offered.fetch_add(1, Relaxed);
         let overflow = self.role.overflow(self.settings.stream.nature().is_stored);
         self.frames.push(frame.clone(), frame.buffer.size(), overflow);
     }
@@ -188,10 +203,10 @@ impl Outlet {
     pub fn figures(&self) -> Figures {
         let (counts, frames_out) = (self.frames.counts(), self.delivered());
         let (frames_dropped, error) = match self.outcome() {
-            Some(outcome) => (
-                counts.offered.saturating_sub(frames_out),
-                outcome.as_ref().err().map(|error| format!("{error:#}")),
-            ),
+            Some(Ok(())) => (counts.offered.saturating_sub(frames_out), None),
+            Some(Err(error)) => {
+                (self.offered.load(Relaxed).saturating_sub(frames_out), Some(format!("{error:#}")))
+            }
             None => (counts.dropped + self.lost.load(Relaxed), self.trouble()),
         };
         let (output, delay_ms) = (self.output.to_string(), lock(&self.meter).delay());
