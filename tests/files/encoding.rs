@@ -88,6 +88,17 @@ fn a_run_says_what_it_chose_and_did() {
 }
 
 #[test]
+fn a_chain_sets_the_size_and_leaves_the_rest() {
+    let folder = Folder::new();
+    folder.ffmpeg("-f lavfi -i smptehdbars=128x720:d=0.2 -f lavfi -i sine=d=0.2 -aspect 1 -colorspace unknown in.mp4");
+    folder.write("chain.txt", "# Half the size\nerosion,\nscale=64:-2:flags=lanczos\n");
+    folder.run("-i in.mp4 --filter-file chain.txt -o out.mp4");
+    let keys = "width height nb_read_packets display_aspect_ratio color_space";
+    assert_eq!(folder.video("out.mp4", keys), "64 360 5 1:1 bt709");
+    assert_eq!(folder.packets("out.mp4", "a:0"), folder.packets("in.mp4", "a:0"));
+}
+
+#[test]
 fn a_terminal_gets_a_progress_bar() {
     let folder = Folder::with_clip();
     let slow = r#"'$RUN -i in.mp4 -o - | (head -c 99 > /dev/null; sleep 0.5; cat > /dev/null)'"#;

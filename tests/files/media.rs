@@ -28,15 +28,17 @@ fn check(folder: &Folder, input: &str) {
     if !folder.streams(input, "codec_type disposition/attached_pic").contains(&"video 0".into()) {
         return assert_says(&command.message(1), "no video track");
     }
-    command.succeeds();
+    let message = command.message(0);
+    assert!(!message.contains("could not be decoded"), "{message}");
     let mut times = folder.times(input, "v:0");
-    if !times.is_sorted_by(|a, b| a < b) {
+    if !times.iter().filter(|time| !time.is_nan()).is_sorted_by(|a, b| a < b) {
         times.fill(f64::NAN);
     }
     for output in ["out.mp4", "out.mkv"] {
         let ours = folder.times(output, "v:0");
         assert_same_times(&ours, &times);
-        folder.assert_alike(output, input, "scale=64:48:flags=area,format=yuv420p");
+        let small = "crop=2*trunc(iw/2):2*trunc(ih/2):0:0,scale=64:48:flags=area,format=yuv420p";
+        folder.assert_alike(output, input, small);
         assert_eq!(other_tracks(folder, output), other_tracks(folder, input));
         if let Some((theirs, mine)) = common_packet(folder, input, output) {
             let error = (mine - ours[0]) - (theirs - times[0]);

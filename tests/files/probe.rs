@@ -35,12 +35,9 @@ impl Folder {
 
     /// The time of each decoded frame of a stream such as `v:0`, or NaN.
     pub fn times(&self, name: &str, stream: &str) -> Vec<f64> {
-        let entries = "-show_entries frame=best_effort_timestamp_time";
+        let entries = "-show_entries frame=pts_time";
         let frames = self.list("frames", &format!("-select_streams {stream} {entries} '{name}'"));
-        frames
-            .iter()
-            .map(|it| seconds(&it["best_effort_timestamp_time"]).unwrap_or(f64::NAN))
-            .collect()
+        frames.iter().map(|it| seconds(&it["pts_time"]).unwrap_or(f64::NAN)).collect()
     }
 
     pub fn frame_count(&self, name: &str) -> usize {

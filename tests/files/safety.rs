@@ -165,6 +165,20 @@ fn a_truncated_input_gives_its_frames_and_a_warning() {
 }
 
 #[test]
+fn frames_lost_to_damage_are_counted() {
+    let folder = Folder::with_clip();
+    folder.ffmpeg("-i in.mp4 -c copy in.mkv");
+    for name in ["in.mp4", "in.mkv"] {
+        let mut file = folder.read(name);
+        file[9000..10_500].fill(0xaa);
+        folder.write(name, file);
+        let message = folder.run(&format!("-y -i {name} -o out.mp4"));
+        assert!(folder.frame_count("out.mp4") < 25);
+        assert_says(&message, "warning: ");
+    }
+}
+
+#[test]
 fn paths_are_only_text() {
     let folder = Folder::with_clip();
     let name =

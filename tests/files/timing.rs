@@ -136,8 +136,8 @@ fn a_cut_is_exact_with_or_without_an_index() {
 #[test]
 fn older_containers_keep_their_frames() {
     let folder = Folder::with_clip();
-    folder.ffmpeg("-i in.mp4 -bf 2 in.avi -ar 44100 in.flv in.mpg in.ogv in.wmv");
-    for input in ["in.avi", "in.flv", "in.mpg", "in.ogv", "in.wmv"] {
+    folder.ffmpeg("-i in.mp4 -bf 2 in.avi -ar 44100 in.flv in.mpg in.ogv in.wmv -c:v h264 -c:a pcm_bluray in.m2ts");
+    for input in ["in.avi", "in.flv", "in.mpg", "in.ogv", "in.wmv", "in.m2ts"] {
         let message = folder.run(&format!("-y -i {input} -o out.mp4"));
         assert!(!message.contains("warning"), "{message}");
         assert_says(&message, "1 audio");

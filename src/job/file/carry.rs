@@ -48,8 +48,8 @@ fn audio(
     accepted: &gst::Caps,
     zero: Nanos,
 ) -> Result<Carriage> {
-    let rate = track.field::<i32>("rate").filter(|_| track.packets > 0 || !track.is_over);
-    let (Some(caps), Some(rate)) = (&track.caps, rate) else {
+    let is_expected = !track.is_over && track.field::<i32>("rate").is_some();
+    let Some(caps) = track.caps.as_ref().filter(|_| track.packets > 0 || is_expected) else {
         bail!(if track.is_over { "it is empty" } else { "it is empty, or begins far too late" })
     };
     let is_aac = track.media_type() == "audio/mpeg" && track.field::<i32>("mpegversion") != Some(1);
@@ -59,7 +59,7 @@ fn audio(
     } else {
         caps.is_subset(accepted).then(Vec::new)
     };
-    let Some(row) = row else { return converted_audio(track, container, rate) };
+    let Some(row) = row else { return converted_audio(track, container) };
     let hidden = track.begins().map_or(0, |begins| zero - begins);
     let packet = track.first_duration.map_or(0, nanos);
     let lead =
@@ -78,16 +78,19 @@ fn reframed_aac(caps: &gst::Caps, accepted: &gst::Caps) -> Result<Vec<gst::Eleme
     Ok(vec![relabel, parts::make("aacparse")?])
 }
 
-fn converted_audio(track: &Track, container: Container, rate: i32) -> Result<Carriage> {
+fn converted_audio(track: &Track, container: Container) -> Result<Carriage> {
     let is_opus = container == Container::WebM;
     let channels =
-        track.field::<i32>("channels").unwrap_or(2).clamp(1, if is_opus { 8 } else { 6 });
-    let bitrate = (64_000 * channels).max(96_000).to_string();
-    let rate = if AAC_RATES.contains(&rate) && !is_opus { rate } else { 48_000 };
-    let wanted = gst::Caps::builder("audio/x-raw").field("rate", rate).field("channels", channels);
-    let layout =
-        SURROUND_LAYOUTS.get((channels as usize).wrapping_sub(3)).copied().map(gst::Bitmask);
-    let wanted = wanted.field_if_some("channel-mask", layout).build();
+        track.field::<i32>("channels").map(|it| it.clamp(1, if is_opus { 8 } else { 6 }));
+    let bitrate = (64_000 * channels.unwrap_or(2)).max(96_000).to_string();
+    let rate =
+        track.field("rate").filter(|rate| AAC_RATES.contains(rate) && !is_opus).unwrap_or(48_000);
+    let layout = channels.and_then(|count| SURROUND_LAYOUTS.get(usize::try_from(count - 3).ok()?));
+    let wanted = gst::Caps::builder("audio/x-raw")
+        .field("rate", rate)
+        .field_if_some("channels", channels)
+        .field_if_some("channel-mask", layout.copied().map(gst::Bitmask))
+        .build();
     let mut row = Vec::from_iter(decode::decoder_for(track, false)?);
     row.extend([
         parts::make("audioconvert")?,

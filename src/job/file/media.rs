@@ -160,6 +160,18 @@ impl Media {
         self.demuxed.as_ref().map_or(0, |demuxed| demuxed.survey.packets() as u64)
     }
 
+    /// Warns if the video, read from its start to its end, gave fewer frames than it should have.
+    pub fn warn_of_damage(&self, frames: u64, observer: &dyn Observer) {
+        let tracks = self.demuxed.iter().flat_map(|demuxed| demuxed.survey.latest());
+        let mut video =
+            tracks.filter(|it| it.queue == self.video.queue && it.has_a_frame_a_packet());
+        if let Some(due) = video.next().map(|it| it.shown_packets).filter(|&due| due > frames) {
+            let lost = due - frames;
+            observer
+                .warning(&format!("{lost} of {due} frames could not be decoded, and are left out"));
+        }
+    }
+
     /// Warns of what went missing from an input that was read to its end.
     pub fn warn_of_losses(&self, observer: &dyn Observer) {
         let Some(demuxed) = &self.demuxed else { return };

@@ -103,6 +103,9 @@ impl Attempt<'_> {
         }
         if ending == Ending::Done && !assembled.timeline.has_reached_end() {
             media.warn_of_losses(observer.as_ref());
+            if job.start.is_none() {
+                media.warn_of_damage(assembled.timeline.frames_seen(), observer.as_ref());
+            }
         }
         self.may_blame_hardware = false;
         deliver(assembled, ending, job, observer.as_ref())?;

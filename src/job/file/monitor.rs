@@ -16,7 +16,7 @@ use super::{INPUT_PATIENCE, is_repeatable};
 use crate::job::encode::TrackKind;
 use crate::job::report::Report;
 use crate::job::session::{Driver, Verdict};
-use crate::job::{Job, Observer, Progress, faults};
+use crate::job::{Job, Observer, Progress, faults, parts};
 
 /// How long a job that has frames to work on may stand still: a slow encoder takes in many
 /// before it gives one out.
@@ -71,6 +71,14 @@ impl<'a> Monitor<'a> {
                 (&self.job.input, &self.parts.decoder, outputs.join(", "));
             self.observer.info(&format!("{input} ({decoder}) -> {device} -> {outputs}"));
         }
+    }
+
+    /// Whether the job waits for its input. Before the first frame it may be compiling kernels.
+    fn is_starved(&self) -> bool {
+        self.frames > 0
+            && parts::queue_level(&self.media.video.queue) == 0
+            && self.parts.bottleneck.now() == Stage::Decoding
+            && !self.parts.timeline.is_video_over()
     }
 
     pub fn summary(&self, report: &Report) -> String {
@@ -144,9 +152,7 @@ impl Driver for Monitor<'_> {
     }
 
     fn activity(&self) -> Option<(u64, Duration)> {
-        let is_starved =
-            self.parts.bottleneck.now() == Stage::Decoding && !self.parts.timeline.is_video_over();
-        let own = if is_starved { INPUT_PATIENCE } else { WORK_PATIENCE };
+        let own = if self.is_starved() { INPUT_PATIENCE } else { WORK_PATIENCE };
         // The program at a pipe's other end may rest for as long as it likes.
         let patience = self.job.timeout.or(is_repeatable(self.job, self.media).then_some(own))?;
         Some((

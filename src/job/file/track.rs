@@ -17,6 +17,8 @@ pub struct Track {
     pub tags: gst::TagList,
     pub segment: gst::FormattedSegment<gst::ClockTime>,
     pub packets: usize,
+    /// The packets that are due to be shown, and not only decoded.
+    pub shown_packets: u64,
     /// The running times at which the first packets are shown, where they say.
     pub shown_at: Vec<Nanos>,
     /// The same for decoding, or else for showing.
@@ -36,6 +38,7 @@ impl Track {
             tags: gst::TagList::new(),
             segment: gst::FormattedSegment::new(),
             packets: 0,
+            shown_packets: 0,
             shown_at: Vec::new(),
             decoded_at: Vec::new(),
             first_duration: None,
@@ -63,6 +66,14 @@ impl Track {
         let shown = running_time(&self.segment, packet.pts());
         let decoded = running_time(&self.segment, packet.dts()).or(shown);
         self.packets += 1;
+        let is_hidden =
+            packet.pts().is_some_and(|time| self.segment.to_running_time(time).is_none())
+                || packet.pts().is_some_and(|time| Some(time) == self.segment.stop())
+                || packet.flags().contains(gst::BufferFlags::HEADER)
+                    && packet.pts().is_none()
+                    && packet.dts().is_none()
+                || packet.size() == 0;
+        self.shown_packets += u64::from(!is_hidden);
         if self.packets <= SAMPLED_PACKETS {
             self.shown_at.extend(shown);
             self.decoded_at.extend(decoded);
@@ -98,6 +109,14 @@ impl Track {
         ]
         .into_iter()
         .find_map(|(starts, kind)| is_one_of(starts).then_some(kind))
+    }
+
+    /// Whether each packet should give a frame. It may hold one field, or a hidden VP8 frame.
+    pub fn has_a_frame_a_packet(&self) -> bool {
+        let text = |name| self.field::<String>(name);
+        self.media_type() != "video/x-vp8"
+            && text("coded-picture-structure").is_none_or(|it| it == "frame")
+            && text("interlace-mode").is_none_or(|it| it == "progressive")
     }
 
     /// When the first packet is shown. An edit list may put that before 0.
