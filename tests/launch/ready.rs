@@ -78,7 +78,10 @@ fn the_camera_files_take_mjpeg_and_yuy2() {
             let arguments = format!("launch a.gst WIDTH=64 HEIGHT=48 FPS=5 'CHAIN={}'", flat(128));
             command(&folder, &arguments).succeeds();
             let frames = folder.read("out.raw");
-            assert!(!frames.is_empty() && frames.len() % (64 * 48 * 2) == 0, "{name}, {mode}");
+            assert!(
+                !frames.is_empty() && frames.len().is_multiple_of(64 * 48 * 2),
+                "{name}, {mode}"
+            );
             assert!(frames.iter().step_by(2).all(|luma| luma.abs_diff(128) <= 3), "{name}, {mode}");
         }
         // As it is, the file gets as far as opening its devices.
