@@ -113,17 +113,16 @@ typedef struct {
 #define FOR_EACH_PIXEL(n) UNROLL_ON_GPU for (int n = 0; n < DOWN * ACROSS; n++)
 #define PIXEL(block, n) (block).at[(n) / ACROSS][(n) % ACROSS]
 
-INLINE Block load_block(const Picture picture, int x, int y) {
+// Not returned by value: that leaves a hint in the compiled code which Oclgrind cannot run.
+INLINE void load_block(private Block *block, const Picture picture, int x, int y) {
     const Patch luma = load_patch(picture.first, x, y);
     Pixels pixels;
     pixels.second = load_as_float(picture.second, x, y);
     pixels.third = load_as_float(picture.third, x, y);
-    Block block;
     FOR_EACH_PLACE(row, column) {
         pixels.first = luma.at[row][column];
-        block.at[row][column] = pixels;
+        block->at[row][column] = pixels;
     }
-    return block;
 }
 
 // `to_codes` maps the block's pixels to the picture's code values.

@@ -15,7 +15,8 @@ INLINE vfloat opacity(vfloat distance, float2 ramp) {
 kernel void colorkey(PLANE(alpha), PICTURE(in), float2 ramp, float16 to_rgb, float4 key) {
     OPEN(alpha); OPEN_PICTURE(in);
     FOR_EACH_VECTOR(x, y, in.second) {
-        const Block block = load_block(in, x, y);
+        Block block;
+        load_block(&block, in, x, y);
         Patch patch;
         FOR_EACH_PLACE(row, column) {
             const Pixels rgb = mapped(to_rgb, block.at[row][column]);

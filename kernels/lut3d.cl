@@ -41,15 +41,17 @@ INLINE void find_corners(private Corners *corners, Pixels place, int side) {
     const vint first = point_before(place.first, side, &r) + point_before(place.second, side, &g) * green +
                        point_before(place.third, side, &b) * blue;
 #if CORNERS == 1
-    const vint step = (r >= 0.5f ? red : none) + (g >= 0.5f ? green : none) + (b >= 0.5f ? blue : none);
+    const vint step = TO(int, r + 0.5f) + TO(int, g + 0.5f) * green + TO(int, b + 0.5f) * blue;
     set_corner(corners, 0, first + step, (vfloat)(1.0f));
 #elif CORNERS == 4
     // The path from the first corner to the last goes along the axis of the largest share first.
     const vfloat most = vmax(vmax(r, g), b), least = vmin(vmin(r, g), b), middle = r + g + b - most - least;
     const vint last = first + red + green + blue;
     set_corner(corners, 0, first, 1.0f - most);
-    set_corner(corners, 1, first + (r == most ? red : g == most ? green : blue), most - middle);
-    set_corner(corners, 2, last - (b == least ? blue : g == least ? green : red), middle - least);
+    const vint longest = select(select(blue, green, g == most), red, r == most);
+    const vint shortest = select(select(red, green, g == least), blue, b == least);
+    set_corner(corners, 1, first + longest, most - middle);
+    set_corner(corners, 2, last - shortest, middle - least);
     set_corner(corners, 3, last, least);
 #else
     UNROLL for (int i = 0; i < 8; i++) {
@@ -98,7 +100,8 @@ kernel void lut3d(PICTURE(out), PICTURE(in), float16 to_rgb, float16 to_places, 
     OPEN_PICTURE(out); OPEN_PICTURE(in);
     const Cube cube = {points, side, line};
     FOR_EACH_VECTOR(x, y, in.second) {
-        Block block = load_block(in, x, y);
+        Block block;
+        load_block(&block, in, x, y);
         FOR_EACH_PIXEL(n) {
             const Pixels rgb = mapped(to_rgb, PIXEL(block, n));
             Pixels place = {

@@ -2,5 +2,9 @@
 
 kernel void change_matrix(PICTURE(out), PICTURE(in), float16 map) {
     OPEN_PICTURE(out); OPEN_PICTURE(in);
-    FOR_EACH_VECTOR(x, y, out.second) store_block(out, x, y, load_block(in, x, y), map);
+    FOR_EACH_VECTOR(x, y, out.second) {
+        Block block;
+        load_block(&block, in, x, y);
+        store_block(out, x, y, block, map);
+    }
 }

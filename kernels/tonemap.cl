@@ -77,26 +77,29 @@ kernel void tonemap(PICTURE(out), PICTURE(in), float16 to_rgb, float16 to_bt709,
                     float desaturation, global const float *gains) {
     OPEN_PICTURE(out); OPEN_PICTURE(in);
     FOR_EACH_VECTOR(x, y, in.second) {
-        Block block = load_block(in, x, y);
+        Block block;
+        load_block(&block, in, x, y);
         // Each stage takes the whole block, so that its long chains of arithmetic overlap.
         FOR_EACH_PIXEL(n) {
-            Pixels *p = &PIXEL(block, n);
-            *p = mapped(to_rgb, *p);
-            p->first = light_of(p->first), p->second = light_of(p->second), p->third = light_of(p->third);
+            const Pixels signal = mapped(to_rgb, PIXEL(block, n));
+            PIXEL(block, n).first = light_of(signal.first);
+            PIXEL(block, n).second = light_of(signal.second);
+            PIXEL(block, n).third = light_of(signal.third);
         }
         FOR_EACH_PIXEL(n) {
-            Pixels *p = &PIXEL(block, n);
-            *p = mapped(to_bt709, *p);
-            if (desaturation > 0.0f) *p = desaturated(*p, desaturation);
-            const vfloat gain = gain_for(brightest_of(*p), gains);
-            p->first *= gain, p->second *= gain, p->third *= gain;
+            Pixels light = mapped(to_bt709, PIXEL(block, n));
+            if (desaturation > 0.0f) light = desaturated(light, desaturation);
+            const vfloat gain = gain_for(brightest_of(light), gains);
+            PIXEL(block, n).first = light.first * gain;
+            PIXEL(block, n).second = light.second * gain;
+            PIXEL(block, n).third = light.third * gain;
         }
         FOR_EACH_PIXEL(n) {
-            Pixels *p = &PIXEL(block, n);
-            const vfloat toe = brightest_of(*p) * TOE;
-            p->first = signal_of(p->first, toe);
-            p->second = signal_of(p->second, toe);
-            p->third = signal_of(p->third, toe);
+            const Pixels light = PIXEL(block, n);
+            const vfloat toe = brightest_of(light) * TOE;
+            PIXEL(block, n).first = signal_of(light.first, toe);
+            PIXEL(block, n).second = signal_of(light.second, toe);
+            PIXEL(block, n).third = signal_of(light.third, toe);
         }
         store_block(out, x, y, block, to_codes);
     }

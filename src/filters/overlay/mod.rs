@@ -84,7 +84,7 @@ pub static OVERLAY: Filter = Filter {
     ],
     trials: &[
         "overlay=file=logo.png:x='if(n,W-w/2,-5)':y=(H-h)/2",
-        "overlay=3:-2:file=logo.png:behind=1",
+        "format=yuva420p|rgba,overlay=3:-2:file=logo.png:behind=1",
     ],
     ..COMMON
 };
