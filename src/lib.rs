@@ -7,6 +7,8 @@
 // Each module imports only from those above it.
 mod error;
 
+mod sync;
+
 mod format;
 
 mod param;

@@ -6,8 +6,9 @@ use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
 
-use super::{cl, lock};
+use super::cl;
 use crate::error::usage;
+use crate::sync::lock;
 
 #[derive(Clone, Debug)]
 pub struct DeviceInfo {

@@ -11,7 +11,7 @@ mod programs;
 mod waiting;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -23,6 +23,7 @@ pub use self::cl::BUFFERS_MADE;
 pub use self::executor::{Executor, Finished, HostFrame, InFlight, OutputFrame, Report, Span};
 pub use self::limit::TransferLimit;
 use crate::plan::Dialect;
+use crate::sync::lock;
 
 pub type PooledBlock = pool::Lease<Block>;
 
@@ -121,9 +122,4 @@ impl Shared {
             is_lost: AtomicBool::new(false),
         })
     }
-}
-
-/// What this module's locks guard stays whole through a panic.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, Weak};
 
 use anyhow::Result;
 
-use super::{Block, lock};
+use super::Block;
+use crate::sync::lock;
 
 /// It grows as far as its holders need, and never waits for one.
 pub(super) struct Pool<T>(Arc<Mutex<Vec<T>>>);

@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
-use super::{Device, cl, lock};
+use super::{Device, cl};
 use crate::plan::{Dialect, Program};
+use crate::sync::lock;
 
 /// Live changes can ask for any number of programs.
 const MOST_KEPT: usize = 128;

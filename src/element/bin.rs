@@ -16,7 +16,8 @@ use super::planning::Planning;
 use super::properties::{self, Settings};
 use super::streaming::Stream;
 use super::{Element, caps};
-use crate::stage::{Stage, lock};
+use crate::stage::Stage;
+use crate::sync::lock;
 
 /// Only `planning` is held while another lock is taken, and none while a message is posted or
 /// anything is pushed.

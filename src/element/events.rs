@@ -7,7 +7,7 @@ use gst::{EventType, EventView, FlowError, FlowSuccess};
 use super::bin::ClFilter;
 use super::frame::Timeline;
 use super::messages::guarded;
-use crate::stage::lock;
+use crate::sync::lock;
 
 type Handled = Result<FlowSuccess, FlowError>;
 

@@ -7,7 +7,7 @@ use gst::subclass::prelude::*;
 
 use super::bin::ClFilter;
 use crate::plan::Plan;
-use crate::stage::lock;
+use crate::sync::lock;
 
 const LEAST_BUDGET: Duration = Duration::from_millis(10);
 const MOST_BUDGET: Duration = Duration::from_secs(2);

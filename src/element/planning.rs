@@ -13,7 +13,8 @@ use super::{LOG, caps};
 use crate::chain::Chain;
 use crate::device::{Device, Executor};
 use crate::plan::Plan;
-use crate::stage::{Ticket, ensure_same_output, lock};
+use crate::stage::{Ticket, ensure_same_output};
+use crate::sync::lock;
 
 pub struct Planning {
     device: Device,

@@ -12,7 +12,8 @@ use super::bin::ClFilter;
 use super::{Element, messages};
 use crate::chain::Chain;
 use crate::device::Device;
-use crate::stage::{DEFAULT_DEPTH, MAX_DEPTH, lock};
+use crate::stage::{DEFAULT_DEPTH, MAX_DEPTH};
+use crate::sync::lock;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstClFilterDrop")]

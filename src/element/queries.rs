@@ -6,7 +6,7 @@ use gst::subclass::prelude::*;
 
 use super::bin::ClFilter;
 use super::{allocation, caps};
-use crate::stage::lock;
+use crate::sync::lock;
 
 impl ClFilter {
     pub(super) fn sink_query(&self, query: &mut gst::QueryRef) -> bool {

@@ -13,7 +13,8 @@ use super::frame::{Format, InputFrame, Timeline, output_buffer};
 use super::messages::guarded;
 use super::properties::Dropping;
 use crate::device::Span;
-use crate::stage::{Arrival, Output, Run, lock};
+use crate::stage::{Arrival, Output, Run};
+use crate::sync::lock;
 
 /// What the events so far say about the next frame.
 #[derive(Clone, Default)]

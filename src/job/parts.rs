@@ -1,10 +1,12 @@
 //! Making, setting and joining GStreamer elements, with errors in place of panics.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, bail};
 use gst::glib;
 use gst::prelude::*;
+
+pub use crate::sync::lock;
 
 use crate::error::{did_you_mean, usage};
 
@@ -177,9 +179,4 @@ pub fn edit_caps(pad: &gst::Pad, edit: impl FnMut(&mut gst::Caps) + Send + 'stat
         }
         gst::PadProbeReturn::Ok
     });
-}
-
-/// A panic in a callback is reported on the bus, so a poisoned lock need not raise another.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

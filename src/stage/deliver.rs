@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{Job, Stage, State, Ticket, lock, wait_while};
+use super::{Job, Stage, State, Ticket};
 use crate::device::{HostFrame, InFlight, OutputFrame, PooledBlock, Report, Span};
 use crate::format::Timing;
+use crate::sync::{lock, wait_while};
 
 /// A wait that is shorter than this found the run already over.
 const REAL_WAIT: Duration = Duration::from_micros(200);

@@ -5,8 +5,9 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use super::{Arrival, Job, Stage, State, Ticket, Waiting, lock, wait_while};
+use super::{Arrival, Job, Stage, State, Ticket, Waiting};
 use crate::device::{Executor, HostFrame};
+use crate::sync::{lock, wait_while};
 
 impl<F: HostFrame + 'static, M> Stage<F, M> {
     /// Returns once the frame's work is enqueued or, for a frame that can expire, once no older

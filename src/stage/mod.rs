@@ -16,7 +16,7 @@ mod stats;
 mod swap;
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -27,6 +27,7 @@ pub use self::stats::{Latencies, Stats};
 pub use self::swap::ensure_same_output;
 use crate::device::{Executor, HostFrame, InFlight};
 use crate::format::Timing;
+use crate::sync::{lock, wait_while};
 
 pub const DEFAULT_DEPTH: u32 = 2;
 pub const MAX_DEPTH: u32 = 4;
@@ -137,19 +138,6 @@ impl<F, M> State<F, M> {
     fn is_delivering(&self) -> bool {
         self.delivering || !self.outbox.is_empty()
     }
-}
-
-/// Whoever catches a panic fails the stream, so a poisoned lock need only let it shut down.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn wait_while<'a, T>(
-    wake: &Condvar,
-    guard: MutexGuard<'a, T>,
-    condition: impl FnMut(&mut T) -> bool,
-) -> MutexGuard<'a, T> {
-    wake.wait_while(guard, condition).unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<F, M> Default for Stage<F, M> {

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use super::{Stage, Ticket, lock};
+use super::{Stage, Ticket};
 use crate::device::{Executor, HostFrame};
 use crate::error::usage;
 use crate::format::VideoInfo;
+use crate::sync::lock;
 
 impl<F: HostFrame + 'static, M> Stage<F, M> {
     /// Sets the plan of a drained stage. Only the producer may call it.

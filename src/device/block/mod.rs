@@ -11,7 +11,8 @@ use std::sync::{Arc, Mutex, Weak};
 use anyhow::Result;
 
 pub(super) use self::region::Region;
-use super::{Device, lock};
+use super::Device;
+use crate::sync::lock;
 
 /// Zeroed at first. It keeps its device's context alive.
 pub struct Block(pub(super) Arc<Region>);

@@ -8,8 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Result, ensure};
 
 use super::pages::Pages;
+use crate::device::Device;
 use crate::device::cl::{Buffer, Event, Queue};
-use crate::device::{Device, lock};
+use crate::sync::lock;
 
 /// Pinned memory cannot be swapped out, and an encoder may keep dozens of frames. Past this many
 /// bytes, blocks are ordinary memory.

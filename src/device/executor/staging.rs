@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow};
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 use super::inlet::Rows;
-use crate::device::lock;
 use crate::format::{Layout, VideoInfo};
+use crate::sync::lock;
 
 /// One server core copies about a tenth of what the bus carries.
 const MOST_HELPERS: usize = 11;

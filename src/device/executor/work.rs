@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use crate::device::Device;
 use crate::device::cl::{Event, Queue};
-use crate::device::{Device, lock};
+use crate::sync::lock;
 
 /// Separate queues let a GPU upload one frame and download another while it computes a third.
 pub struct Queues {

@@ -10,7 +10,7 @@ use gst::prelude::*;
 use super::frames::{Frames, ROTATION};
 use crate::element;
 use crate::job::{self, Filtering};
-use crate::stage::lock;
+use crate::sync::lock;
 
 /// Pools and the device's clock reach their steady state in this time.
 const WARM_UP: Duration = Duration::from_millis(50);
