@@ -20,6 +20,10 @@ const SHORTEST_NAP: Duration = Duration::from_micros(20);
 /// Also covers a driver that makes no callback for a failed command.
 const LONGEST_NAP: Duration = Duration::from_millis(50);
 
+/// A turn of waiting counts for no more than this. A longer one means that the process was stopped,
+/// as by Ctrl-Z, and a CPU device with it.
+const LONGEST_TURN: Duration = Duration::from_millis(250);
+
 thread_local! {
     static USUAL_WAIT: Cell<Duration> = {
         sharpen_timers();
@@ -74,12 +78,13 @@ impl Device {
 
     /// `pause` gets the time waited so far.
     fn check_after_pauses(&self, event: &Event, mut pause: impl FnMut(Duration)) -> Result<Status> {
-        let start = Instant::now();
+        let mut waited = Duration::ZERO;
         loop {
-            self.check_patience(start.elapsed())?;
-            pause(start.elapsed());
+            self.check_patience(waited)?;
+            let turn = Instant::now();
+            pause(waited);
             match event.status()? {
-                Status::Pending => {}
+                Status::Pending => waited += turn.elapsed().min(LONGEST_TURN),
                 ended => return Ok(ended),
             }
         }

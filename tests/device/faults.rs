@@ -118,6 +118,14 @@ fn a_device_that_stops_answering_ends_the_job() {
 }
 
 #[test]
+fn time_spent_suspended_is_not_the_devices() {
+    let job = Job::new();
+    assert_eq!(job.run(&[]).frames(), FRAMES);
+    let ending = job.run(&[("SHIM_STOP_LAUNCH", "2"), ("CLSTREAM_DEVICE_TIMEOUT", "2")]);
+    assert_eq!(ending.frames(), FRAMES, "{}", ending.message);
+}
+
+#[test]
 fn a_job_too_big_for_the_device_is_refused_with_the_sizes() {
     let mut command = through_shim();
     command.env("SHIM_MEMORY", (16 << 20).to_string());

@@ -3,6 +3,7 @@
 //   SHIM_FAIL_CALL=N      the Nth call fails; releases are not counted
 //   SHIM_FAIL_LAUNCH=N    the Nth kernel launch is accepted, and later reports a failure
 //   SHIM_HANG_LAUNCH=N    the Nth kernel launch never ends
+//   SHIM_STOP_LAUNCH=N    the wait for the Nth launch stands still for 3 s, as after Ctrl-Z
 //   SHIM_DISCRETE=1       the device does not share the host's memory
 //   SHIM_MEMORY=BYTES     the device has this much memory
 //   SHIM_SPOIL=TEXT       in kernel source, the last character of TEXT becomes the next one in ASCII
@@ -15,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { OUT_OF_RESOURCES = -5, RUNNING = 1, GLOBAL_MEM_SIZE = 0x101F, HOST_UNIFIED_MEMORY = 0x1035 };
 enum { NONE, CONTEXT, QUEUE, MEMORY, PROGRAM, KERNEL, EVENT, KINDS };
@@ -27,7 +29,7 @@ typedef intptr_t Word;
 #define REAL(name) ((Word(*)(PARAMETERS))dlsym(library, name))(ARGUMENTS)
 
 static void *library;
-static atomic_long calls, launches, alive[KINDS];
+static atomic_long calls, launches, polls, alive[KINDS];
 static _Atomic Word marked_event;
 static const char *failed = "nothing";
 
@@ -84,12 +86,15 @@ static void mark_launch(const Word *event) {
     const long number = ++launches;
     if (!event) return;
     if (number == setting("SHIM_FAIL_LAUNCH") || number == setting("SHIM_HANG_LAUNCH")) marked_event = *event;
+    if (number == setting("SHIM_STOP_LAUNCH")) marked_event = *event;
 }
 
 static void falsify_status(Word event, int *status) {
     if (event != marked_event || !status) return;
     if (setting("SHIM_HANG_LAUNCH")) *status = RUNNING;
-    else if (*status == 0) *status = OUT_OF_RESOURCES;
+    if (setting("SHIM_FAIL_LAUNCH") && *status == 0) *status = OUT_OF_RESOURCES;
+    if (setting("SHIM_STOP_LAUNCH") && ++polls <= 2) *status = RUNNING;
+    if (polls == 2) sleep(3);
 }
 
 static Word spoiled(const char **sources, const size_t *lengths) {
