@@ -33,8 +33,8 @@ pub fn list() -> Result<Vec<DeviceInfo>> {
     let found = cl::devices()?;
     ensure!(
         !found.is_empty(),
-        "no OpenCL driver offers a device. Install your GPU's OpenCL driver, or pocl-opencl-icd \
-         (Debian, Ubuntu) to run on the CPU"
+        "no OpenCL driver offers a device of version 1.2 or later. Install your GPU's OpenCL \
+         driver, or pocl-opencl-icd (Debian, Ubuntu) to run on the CPU"
     );
     let describe = |(index, facts)| DeviceInfo { index, is_default: false, facts };
     let mut devices: Vec<_> = found.into_iter().enumerate().map(describe).collect();

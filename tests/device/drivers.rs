@@ -52,6 +52,15 @@ fn a_missing_library_or_driver_says_what_to_install() {
 }
 
 #[test]
+fn a_device_that_cannot_run_the_kernels_is_never_chosen() {
+    const ACCELERATOR: &str = "8";
+    for (variable, value) in [("SHIM_OLD", "1"), ("SHIM_TYPE", ACCELERATOR)] {
+        let message = through_shim().args(["doctor", "null"]).env(variable, value).message(1);
+        assert!(message.contains("1.2 or later"), "{variable}: {message}");
+    }
+}
+
+#[test]
 fn every_kernel_is_clean_under_oclgrind() {
     let folder = tempfile::tempdir().unwrap();
     let log = folder.path().join("log");

@@ -6,6 +6,8 @@
 //   SHIM_STOP_LAUNCH=N    the wait for the Nth launch stands still for 3 s, as after Ctrl-Z
 //   SHIM_DISCRETE=1       the device does not share the host's memory
 //   SHIM_MEMORY=BYTES     the device has this much memory
+//   SHIM_TYPE=BITS        the device is of this type
+//   SHIM_OLD=1            the device has OpenCL 1.1
 //   SHIM_SPOIL=TEXT       in kernel source, the last character of TEXT becomes the next one in ASCII
 //
 // At exit it writes the failed call's name and the objects still alive to SHIM_LOG.
@@ -18,7 +20,8 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { OUT_OF_RESOURCES = -5, RUNNING = 1, GLOBAL_MEM_SIZE = 0x101F, HOST_UNIFIED_MEMORY = 0x1035 };
+enum { OUT_OF_RESOURCES = -5, RUNNING = 1 };
+enum { TYPE = 0x1000, GLOBAL_MEM_SIZE = 0x101F, VERSION = 0x102F, HOST_UNIFIED_MEMORY = 0x1035 };
 enum { NONE, CONTEXT, QUEUE, MEMORY, PROGRAM, KERNEL, EVENT, KINDS };
 
 // Every OpenCL parameter is an integer or a pointer, so one signature forwards them all.
@@ -80,6 +83,8 @@ __attribute__((destructor)) static void end(void) {
 static void falsify_device(int fact, void *value) {
     if (value && fact == HOST_UNIFIED_MEMORY && setting("SHIM_DISCRETE")) *(uint32_t *)value = 0;
     if (value && fact == GLOBAL_MEM_SIZE && setting("SHIM_MEMORY")) *(uint64_t *)value = setting("SHIM_MEMORY");
+    if (value && fact == TYPE && setting("SHIM_TYPE")) *(uint64_t *)value = setting("SHIM_TYPE");
+    if (value && fact == VERSION && setting("SHIM_OLD")) memcpy(value, "OpenCL 1.1", 10);
 }
 
 static void mark_launch(const Word *event) {

@@ -36,7 +36,7 @@ pub struct Facts {
     pub alignment: usize,
 }
 
-/// Those that can compile kernels. One broken driver does not hide the others' devices.
+/// The GPUs and CPUs that can compile OpenCL C 1.2. One broken driver does not hide the others'.
 pub fn devices() -> Result<Vec<Facts>> {
     let platforms = match get_platform_ids() {
         Err(CL_PLATFORM_NOT_FOUND_KHR) => Vec::new(),
@@ -61,13 +61,19 @@ fn devices_of(platform: *mut c_void) -> Result<Vec<Facts>> {
         if !flag(CL_DEVICE_AVAILABLE)? || !flag(CL_DEVICE_COMPILER_AVAILABLE)? {
             continue;
         }
+        // Mesa's Clover and Intel's FPGA emulator are often installed, and would be the default.
+        let (kind, version) = (fact(CL_DEVICE_TYPE)?.to_ulong(), text(CL_DEVICE_VERSION)?);
+        let is_old = ["OpenCL 1.0", "OpenCL 1.1"].iter().any(|old| version.starts_with(old));
+        if is_old || kind & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU) == 0 {
+            continue;
+        }
         let platform = get_platform_info(platform, CL_PLATFORM_NAME).named("clGetPlatformInfo")?;
         found.push(Facts {
             id: DeviceId(device.expose_provenance()),
             name: text(CL_DEVICE_NAME)?,
             platform: platform.into(),
-            version: text(CL_DEVICE_VERSION)?,
-            is_gpu: fact(CL_DEVICE_TYPE)?.to_ulong() & CL_DEVICE_TYPE_CPU == 0,
+            version,
+            is_gpu: kind & CL_DEVICE_TYPE_CPU == 0,
             shares_memory: flag(CL_DEVICE_HOST_UNIFIED_MEMORY)?,
             memory_bytes: fact(CL_DEVICE_GLOBAL_MEM_SIZE)?.to_ulong(),
             largest_buffer: fact(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?.to_ulong(),
