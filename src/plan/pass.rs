@@ -55,8 +55,10 @@ pub enum Grid {
     Covering(usize, usize),
     /// This many work-items across and down, in groups that suit the device.
     Items(usize, usize),
-    /// Work-groups of a fixed size, for kernels that share local memory. Every GPU allows 256.
+    /// Work-groups of a fixed size, for kernels that share local memory. 256 at most.
     Groups { count: [usize; 2], size: [usize; 2] },
+    /// Work-groups of one row, as near to `most` work-items as the device allows.
+    GroupsUpTo { count: [usize; 2], most: usize },
 }
 
 impl Pass {
@@ -65,6 +67,10 @@ impl Pass {
         let items = match (self.grid, schedule) {
             (Grid::Groups { count, size }, _) => {
                 return ([count[0] * size[0], count[1] * size[1]], size);
+            }
+            (Grid::GroupsUpTo { count, most }, _) => {
+                let size = most.min(largest_group);
+                return ([count[0] * size, count[1]], [size, 1]);
             }
             (Grid::Items(across, down), _) => [across, down],
             (Grid::Covering(_, height), Schedule::Cpu) => [1, height.div_ceil(STRIP_ROWS)],

@@ -102,7 +102,7 @@ pub(super) fn pass(stages: &[Stencil], planes: &[StencilPlanes], schedule: Sched
                 ("OUTPUT_COLUMNS", TILE.0),
                 ("OUTPUT_ROWS", TILE.1),
             ];
-            (Grid::Groups { count, size: [GROUP, 1] }, each(&tile_rows), fitting)
+            (Grid::GroupsUpTo { count, most: GROUP }, each(&tile_rows), fitting)
         }
     };
 

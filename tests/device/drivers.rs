@@ -61,6 +61,13 @@ fn a_device_that_cannot_run_the_kernels_is_never_chosen() {
 }
 
 #[test]
+fn stencils_run_on_a_gpu_that_allows_only_small_groups() {
+    let doctor = ["doctor", "erosion", "--dialect", "gpu"];
+    let findings = printed(through_shim().args(doctor).env("SHIM_GROUP", "48"), 0);
+    assert!(findings.contains("ok       erosion"), "{findings}");
+}
+
+#[test]
 fn every_kernel_is_clean_under_oclgrind() {
     let folder = tempfile::tempdir().unwrap();
     let log = folder.path().join("log");

@@ -8,6 +8,7 @@
 //   SHIM_MEMORY=BYTES     the device has this much memory
 //   SHIM_TYPE=BITS        the device is of this type
 //   SHIM_OLD=1            the device has OpenCL 1.1
+//   SHIM_GROUP=N          kernels allow N work-items in a group, and no more are launched
 //   SHIM_SPOIL=TEXT       in kernel source, the last character of TEXT becomes the next one in ASCII
 //
 // At exit it writes the failed call's name and the objects still alive to SHIM_LOG.
@@ -87,6 +88,14 @@ static void falsify_device(int fact, void *value) {
     if (value && fact == VERSION && setting("SHIM_OLD")) memcpy(value, "OpenCL 1.1", 10);
 }
 
+static void limit_group(size_t *largest) {
+    if (largest && setting("SHIM_GROUP")) *largest = setting("SHIM_GROUP");
+}
+
+static void check_group(const size_t *size) {
+    if (size && setting("SHIM_GROUP") && size[0] * size[1] > setting("SHIM_GROUP")) abort();
+}
+
 static void mark_launch(const Word *event) {
     const long number = ++launches;
     if (!event) return;
@@ -119,7 +128,7 @@ RETURNS_STATUS(clGetDeviceIDs, NONE, )
 RETURNS_STATUS(clGetDeviceInfo, NONE, falsify_device(a1, (void *)a3))
 RETURNS_STATUS(clBuildProgram, NONE, )
 RETURNS_STATUS(clGetProgramBuildInfo, NONE, )
-RETURNS_STATUS(clGetKernelWorkGroupInfo, NONE, )
+RETURNS_STATUS(clGetKernelWorkGroupInfo, NONE, limit_group((size_t *)a4))
 RETURNS_STATUS(clSetKernelArg, NONE, )
 RETURNS_STATUS(clFlush, NONE, )
 RETURNS_STATUS(clGetEventInfo, NONE, falsify_status(a0, (int *)a3))
@@ -130,7 +139,7 @@ RETURNS_STATUS(clEnqueueCopyBuffer, EVENT, )
 RETURNS_STATUS(clEnqueueCopyBufferRect, EVENT, )
 RETURNS_STATUS(clEnqueueFillBuffer, EVENT, )
 RETURNS_STATUS(clEnqueueUnmapMemObject, EVENT, )
-RETURNS_STATUS(clEnqueueNDRangeKernel, a8 ? EVENT : NONE, mark_launch((Word *)a8))
+RETURNS_STATUS(clEnqueueNDRangeKernel, a8 ? EVENT : NONE, check_group((size_t *)a5); mark_launch((Word *)a8))
 
 RETURNS_OBJECT(clCreateContext, CONTEXT, a5, )
 RETURNS_OBJECT(clCreateCommandQueue, QUEUE, a3, )

@@ -92,7 +92,8 @@ fn prepare(device: &Device, pass: Pass) -> Result<Command> {
     let (needed, allowed) = (sizes.1[0] * sizes.1[1], kernel.largest_group);
     ensure!(
         needed <= allowed,
-        "its kernel needs groups of {needed} work-items, and the device allows {allowed}"
+        "its kernel needs groups of {needed} work-items, and the device allows {allowed}. Use \
+         another --device"
     );
     Ok(Command::Launch { pass, kernel, sizes })
 }
