@@ -137,8 +137,14 @@ impl Drop for Region {
         if self.is_pinned() {
             blocks.pinned_bytes.fetch_sub(self.size, Relaxed);
         }
-        let Some(buffer) = self.buffer.as_ref().filter(|_| !loan.is_unmapped) else { return };
-        if self.device.keep_house(|queue| queue.unmap(buffer, self.start, &loan.after)).is_err() {
+        let Some(buffer) = &self.buffer else { return };
+        let settled = if loan.is_unmapped {
+            // A frame failed half-way, and its loan was never returned.
+            loan.after.iter().try_for_each(|event| self.device.wait_for_end(event).map(drop))
+        } else {
+            self.device.keep_house(|queue| queue.unmap(buffer, self.start, &loan.after))
+        };
+        if settled.is_err() {
             // The driver may yet touch the memory.
             std::mem::forget(self.pages.take());
         }

@@ -68,7 +68,8 @@ impl Queue {
         })
     }
 
-    /// Copies `size.0` bytes from each of `size.1` rows.
+    /// Copies `size.0` bytes from each of `size.1` rows. Of several rows, NVIDIA's driver wants the
+    /// last one's padding inside the buffer too.
     pub fn copy(
         &self,
         to: Place,
@@ -92,13 +93,6 @@ impl Queue {
                     after,
                 )
             });
-        }
-        // NVIDIA's driver wants the last row's padding inside the buffer too.
-        if [to, from].iter().any(|place| place.offset + size.1 * place.stride > place.buffer.size) {
-            let [last_to, last_from] = [to, from]
-                .map(|place| Place { offset: place.offset + (size.1 - 1) * place.stride, ..place });
-            self.copy(to, from, (size.0, size.1 - 1), after)?;
-            return self.copy(last_to, last_from, (size.0, 1), &[]);
         }
         let origins = [from, to].map(|place| [place.offset, 0, 0]);
         let region = [size.0, size.1, 1];

@@ -141,8 +141,18 @@ impl<'a> Run<'a> {
         unsafe { self.work.queues.compute.launch(kernel, sizes, after, is_watched) }
     }
 
-    fn copy(&self, to: Place, from: Plane, after: &[Event]) -> Result<Event> {
-        self.work.queues.compute.copy(to, self.place(from), (from.row_bytes(), from.height), after)
+    /// A last row whose padding lies outside its buffer is copied by itself.
+    fn copy(&mut self, to: Place, plane: Plane, after: &[Event]) -> Result<Event> {
+        let (from, bytes, rows) = (self.place(plane), plane.row_bytes(), plane.height);
+        let is_whole = |place: Place| place.offset + rows * place.stride <= place.buffer.size;
+        if rows == 1 || is_whole(to) && is_whole(from) {
+            return self.work.queues.compute.copy(to, from, (bytes, rows), after);
+        }
+        let all_but_last = self.work.queues.compute.copy(to, from, (bytes, rows - 1), after)?;
+        self.work.record(all_but_last);
+        let [to, from] = [to, from]
+            .map(|place| Place { offset: place.offset + (rows - 1) * place.stride, ..place });
+        self.work.queues.compute.copy(to, from, (bytes, 1), &[])
     }
 
     fn read_back(
