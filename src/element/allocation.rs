@@ -81,13 +81,11 @@ unsafe impl AllocatorImpl for BlockAllocator {
 }
 
 impl BlockAllocator {
-    /// Blocks start on a page, which satisfies any alignment that `params` can sensibly ask for.
+    /// Blocks are zeroed and start on a page, which is all that `params` can sensibly ask for.
     fn memory(&self, size: usize, params: &gst::AllocationParams) -> Result<gst::Memory> {
         let device = self.device.get().context("the allocator has no device")?;
         let (start, end) = (params.prefix(), params.prefix() + size);
-        let mut block = device.block((end + params.padding()).max(1))?;
-        block.as_mut()[..start].fill(0);
-        block.as_mut()[end..].fill(0);
+        let block = device.block((end + params.padding()).max(1))?;
         let mut memory = gst::Memory::from_mut_slice(block);
         memory.make_mut().resize(start..end);
         Ok(memory)

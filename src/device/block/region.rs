@@ -13,8 +13,9 @@ use crate::device::cl::{Buffer, Event, Queue};
 use crate::sync::lock;
 
 /// Pinned memory cannot be swapped out, and an encoder may keep dozens of frames. Past this many
-/// bytes, blocks are ordinary memory.
-const PINNED_BUDGET: usize = 4 << 30;
+/// bytes, blocks are ordinary memory. So they are past half the device's memory, against which a
+/// driver may count them.
+const PINNED_BUDGET: u64 = 4 << 30;
 
 pub struct Region {
     device: Device,
@@ -44,7 +45,8 @@ struct Loan {
 impl Region {
     pub(super) fn new(device: &Device, size: usize) -> Result<Self> {
         let pinned_bytes = &device.shared.blocks.pinned_bytes;
-        let within_budget = |used: usize| Some(used + size).filter(|&total| total <= PINNED_BUDGET);
+        let budget = PINNED_BUDGET.min(device.info().memory_bytes / 2);
+        let within_budget = |used: usize| Some(used + size).filter(|&total| total as u64 <= budget);
         let is_pinned = !device.works_in_place
             && pinned_bytes.fetch_update(Relaxed, Relaxed, within_budget).is_ok();
         let pages = if is_pinned { None } else { Some(Pages::new(size)?) };
