@@ -99,7 +99,11 @@ impl<F: Clone> Pacer<F> {
             let pts = timing.pts.or(self.end_of_held()).unwrap_or(0);
             timing.pts = Some(pts);
             let first = rule.tick(pts, rule.rounding);
-            self.ticks.get_or_insert((first, first));
+            let (tick, _) = self.ticks.get_or_insert((first, first));
+            if self.held.is_none() {
+                // After a gap in the stream, no earlier frame is left to fill the ticks between.
+                *tick = first.max(*tick);
+            }
         }
         if let Some((_, held)) = &self.held {
             self.interval =

@@ -42,6 +42,14 @@ fn a_gap_is_filled_and_a_burst_is_thinned() {
 }
 
 #[test]
+fn a_frame_after_an_announced_gap_is_not_shown_early() {
+    let mut pacer = at_rate(10);
+    let mut runs = play(&mut pacer, 0, &[0, 100].map(at), Some(200));
+    runs.extend(play(&mut pacer, 2, &[900, 1000].map(at), None));
+    assert_eq!(shown(&runs), [(0, 0), (1, 100), (2, 900), (3, 1000)]);
+}
+
+#[test]
 fn time_never_runs_backwards() {
     let runs = play(&mut at_rate(10), 0, &[0, 100, 200, 50, 150, 300, 400].map(at), None);
     assert_eq!(shown(&runs), [(0, 0), (1, 100), (4, 200), (5, 300), (6, 400)]);
