@@ -194,10 +194,12 @@ impl Planner {
     ) -> Result<Image, E> {
         let index = self.plan.conditions.len();
         self.plan.conditions.push(test);
-        let first_store = self.plan.stores.len();
+        let (first_store, splits) = (self.plan.stores.len(), self.splits.len());
         self.when = Some(Condition { index, holds: true });
         self.bypass = None;
         let mut output = filter(self)?;
+        // An interleaved form that the filter offers would be stale while it is switched off.
+        self.splits.truncate(splits);
 
         let bypass = self.bypass.take().unwrap_or_else(|| input.clone());
         let mut claimed = Vec::new();
