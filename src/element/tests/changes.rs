@@ -102,3 +102,23 @@ fn frames_go_on_being_counted_across_a_change() {
     rig.push_gray([3]);
     assert_eq!(rig.shades(), [0, 1, 12, 23]);
 }
+
+#[test]
+fn a_filter_remembers_across_a_change_of_its_options_but_not_of_its_name_or_a_seek() {
+    let rig = Rig::new("tdenoise=0.75:20").with("depth", 4).start(GRAY);
+    // The stuck sink keeps the old plan's frames in flight while the new plan takes over.
+    rig.peers(|peers| peers.is_stuck = true);
+    rig.push_gray([100, 108]);
+    assert_eq!(rig.change("tdenoise=0.5:20"), None);
+    rig.push_gray([110]);
+    assert_eq!(rig.change("tdenoise@other=0.5:20"), None);
+    rig.push_gray([100]);
+    rig.peers(|peers| peers.is_stuck = false);
+    rig.push_gray([108]);
+    rig.await_frames(5);
+    rig.send(gst::event::FlushStart::new());
+    rig.send(gst::event::FlushStop::new(true));
+    rig.send(segment_from(gst::ClockTime::ZERO));
+    rig.push_gray([100]);
+    assert_eq!(rig.shades(), [100, 102, 106, 100, 104, 100]);
+}
