@@ -3,6 +3,7 @@
 kernel void mirror(PLANE(out), PLANE(in)) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
+        PREFETCH(ROW(sample, in, y + 2) + x);
         sample forward[LANES], backward[LANES];
         WRITE(SAMPLE, private, forward, load(in, in.width - LANES - x, y));
         FOR_EACH_LANE(lane) backward[lane] = forward[LANES - 1 - lane];

@@ -1,8 +1,12 @@
 // Swaps rows and columns, in squares of LANES samples a side that turn in registers.
 
-INLINE void transpose_square(const Plane out, const Plane in, int x, int y) {
+INLINE void transpose_square(const Plane out, const Plane in, int x, int y, bool is_inside) {
     vsample rows[LANES], mixed[LANES];
-    FOR_EACH_LANE(i) rows[i] = load(in, x, y + i);
+    global const uchar *from = (global uchar *)(ROW(sample, in, y) + x);
+    FOR_EACH_LANE(i) {
+        rows[i] = is_inside ? READ(SAMPLE, global, (global sample *)from) : load(in, x, y + i);
+        from += in.stride;
+    }
     // Each perfect shuffle moves one bit of a sample's row number into its column number.
     UNROLL for (int step = 1; step < LANES; step *= 2) {
         UNROLL for (int i = 0; i < LANES / 2; i++) {
@@ -14,20 +18,37 @@ INLINE void transpose_square(const Plane out, const Plane in, int x, int y) {
         }
         FOR_EACH_LANE(i) rows[i] = mixed[i];
     }
-    FOR_EACH_LANE(i) if (x + i < out.height) store(out, y, x + i, rows[i]);
+    global uchar *to = (global uchar *)(ROW(sample, out, x) + y);
+    FOR_EACH_LANE(i) {
+        if (is_inside) WRITE(SAMPLE, global, (global sample *)to, rows[i]);
+        else if (x + i < out.height) store(out, y, x + i, rows[i]);
+        to += out.stride;
+    }
 }
 
 kernel void transpose(PLANE(out), PLANE(in)) {
     OPEN(out); OPEN(in);
 #if CPU_SCHEDULE
     const int left = get_global_id(1) * BAND, right = min(left + BAND, in.width);
+    if (right - left < LANES || in.height < LANES) {
+        for (int x = left; x < right; x++) {
+            for (int y = 0; y < in.height; y++) ROW(sample, out, x)[y] = ROW(sample, in, y)[x];
+        }
+        return;
+    }
     for (int y = 0; y < in.height; y += LANES) {
-        FOR_EACH_LANE(i) PREFETCH(ROW(sample, in, y + 2 * LANES + i) + left);
-        for (int x = left; x < right; x += LANES) transpose_square(out, in, x, y);
+        // A CPU does not foresee either walk across rows. Four steps fill the output's cache lines.
+        const int quarter = y / LANES % 4 * (BAND / 4);
+        for (int i = 0; i < LANES; i++) PREFETCH(ROW(sample, in, y + 2 * LANES + i) + left + BAND - 1);
+        for (int i = 0; i < BAND / 4; i++) PREFETCH(ROW(sample, out, left + quarter + i) + y + 6 * LANES);
+        // The last squares step back to end at the edges.
+        for (int x = left; x < right; x += LANES) {
+            transpose_square(out, in, min(x, right - LANES), min(y, in.height - LANES), true);
+        }
     }
 #else
     const int x = get_global_id(0) * LANES, y = get_global_id(1) * LANES;
-    if (x < in.width && y < in.height) transpose_square(out, in, x, y);
+    if (x < in.width && y < in.height) transpose_square(out, in, x, y, false);
 #endif
 }
 
@@ -44,6 +65,7 @@ INLINE vint halved(const Plane in, int x, int y, int is_cosited) {
 kernel void refit(PLANE(out), PLANE(in), int is_cosited) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
+        // A CPU does not foresee either walk across rows. Four steps fill the output's cache lines.
         const int quarters = 2 * y - !is_cosited, row = quarters >> 2, share = quarters & 3;
         const vint sum = halved(in, x, row, is_cosited) * (4 - share)
                        + halved(in, x, row + 1, is_cosited) * share;
