@@ -43,7 +43,7 @@ impl Device {
         bytes_out: usize,
         depth: usize,
     ) -> Result<TransferLimit> {
-        let kernel = cl::Program::build(self.context(), SOURCE)?.kernel("negate")?;
+        let kernel = cl::Program::build(self.context(), SOURCE, false)?.kernel("negate")?;
         let sizes = [bytes_in, bytes_out].map(|size| size.next_multiple_of(BYTES_PER_ITEM));
         let mut probe = Probe { device: self, queues: Queues::new(self, false)?, kernel, sizes };
         let slots = (0..depth.max(1)).map(|_| probe.slot()).collect::<Result<Vec<_>>>()?;
@@ -93,7 +93,9 @@ impl Probe<'_> {
         self.kernel.set_value(2, &(items as u32).to_ne_bytes())?;
         let sizes = ([items.next_multiple_of(group), 1], [group, 1]);
         // SAFETY: the kernel stays within `items`, which both buffers hold.
-        let launched = unsafe { queues.compute.launch(&self.kernel, sizes, &uploaded, true)? };
+        let launched = unsafe {
+            queues.compute.launch(&self.kernel, (sizes.0, Some(sizes.1)), &uploaded, true)?
+        };
         let computed: Vec<_> = launched.into_iter().map(|event| work.record(event)).collect();
         queues.compute.flush()?;
 

@@ -29,7 +29,8 @@ impl Device {
         if let Some(compiled) = &*compiled {
             return Ok(compiled.clone());
         }
-        let built = cl::Program::build(self.context(), &program.text(self.dialect))?;
+        let built =
+            cl::Program::build(self.context(), &program.text(self.dialect), program.is_users)?;
         Ok(compiled.insert(Arc::new(built)).clone())
     }
 }

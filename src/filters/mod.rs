@@ -20,6 +20,7 @@ mod gblur;
 mod geometry;
 mod gray;
 mod hue;
+mod kernel;
 mod key;
 mod lut3d;
 mod median;
@@ -30,6 +31,7 @@ mod normalize;
 mod null;
 mod overlay;
 mod picture;
+mod program_opencl;
 mod reduction;
 mod resample;
 mod scale;
@@ -74,6 +76,7 @@ pub static ALL: &[&Filter] = &[
     &geometry::TRANSPOSE,
     &geometry::TRANSPOSE_OPENCL,
     &geometry::VFLIP,
+    &kernel::KERNEL,
     &morphology::DILATION,
     &morphology::DILATION_OPENCL,
     &morphology::EROSION,
@@ -93,6 +96,7 @@ pub static ALL: &[&Filter] = &[
     &edges::PREWITT_OPENCL,
     &edges::ROBERTS,
     &edges::ROBERTS_OPENCL,
+    &program_opencl::PROGRAM_OPENCL,
     &scale::SCALE,
     &scale::SCALE_OPENCL,
     &aspect::SETDAR,

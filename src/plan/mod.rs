@@ -4,6 +4,7 @@
 //! planner adds the passes that split interleaved input and weave the output, and drops those
 //! whose result nobody reads.
 
+mod images;
 mod interleaved;
 mod lower;
 mod pace;
@@ -18,6 +19,7 @@ mod stencil;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use images::{ImagePass, image_groups};
 pub use pace::{Due, Fields, Pace, Pacer, RateRule, Rounding};
 pub use pass::{Arg, Grid, Pass, PassBuilder};
 pub use plane::{Image, Plane, Position, Sample, State, Storage, Store};
@@ -76,6 +78,7 @@ pub struct Condition {
 #[derive(Clone)]
 pub enum Action {
     Pass(Pass),
+    Images(ImagePass),
     /// Becomes a `Pass` when the plan is lowered.
     Stencil {
         stages: Vec<Stencil>,
@@ -126,7 +129,7 @@ impl Action {
         match self {
             Self::Pass(pass) => pass.args.iter().filter_map(Arg::read).collect(),
             Self::Stencil { planes, .. } => planes.iter().map(|pair| pair.from).collect(),
-            Self::Copy { from, .. } => vec![*from],
+            Self::Copy { from, .. } | Self::Images(ImagePass { from, .. }) => vec![*from],
             Self::ReadBack(read_back) => vec![read_back.plane],
         }
     }
@@ -135,7 +138,7 @@ impl Action {
         match self {
             Self::Pass(pass) => pass.args.iter().filter_map(Arg::written).collect(),
             Self::Stencil { planes, .. } => planes.iter().map(|pair| pair.to).collect(),
-            Self::Copy { to, .. } => vec![*to],
+            Self::Copy { to, .. } | Self::Images(ImagePass { to, .. }) => vec![*to],
             Self::ReadBack(_) => Vec::new(),
         }
     }

@@ -9,7 +9,7 @@ const SOURCE: Source = Source::new("packing.cl", include_str!("../../kernels/pac
 const MOST_PARTS: usize = 4;
 
 /// A component's index, and its place in some interleaved plane.
-type Member = (usize, Component);
+pub(super) type Member = (usize, Component);
 
 /// An interleaved plane, and those of its parts that hold components.
 pub(super) struct Split {
@@ -89,7 +89,7 @@ impl Planner {
         self.section().results.push(plane.store);
     }
 
-    fn split(
+    pub(super) fn split(
         &mut self,
         packed: Plane,
         members: Vec<Member>,
@@ -109,13 +109,22 @@ impl Planner {
             .input(packed)
             .run();
         let filled = groups.iter().filter(|group| !group.is_empty()).count();
-        self.splits.push(Split { packed, shift, parts: planes[..filled].to_vec() });
+        // While a filter is switched off, its result's parts come from elsewhere.
+        if self.when.is_none() {
+            self.splits.push(Split { packed, shift, parts: planes[..filled].to_vec() });
+        }
         for (plane, group) in planes.into_iter().zip(groups).take(filled) {
             self.split(plane, group, 0, found);
         }
     }
 
-    fn weave(&mut self, image: &Image, members: Vec<Member>, width: usize, shift: u32) -> Plane {
+    pub(super) fn weave(
+        &mut self,
+        image: &Image,
+        members: Vec<Member>,
+        width: usize,
+        shift: u32,
+    ) -> Plane {
         let groups = parts(&members);
         let first = image.planes[members[0].0];
         if groups.len() == 1 && shift == 0 {

@@ -97,13 +97,7 @@ pub struct PassBuilder<'a> {
 }
 
 impl<'a> PassBuilder<'a> {
-    pub(super) fn new(planner: &'a mut Planner, source: &Source, entry: &str, depth: u32) -> Self {
-        let program = Program {
-            depth,
-            lanes: Lanes::Standard,
-            defines: Vec::new(),
-            sources: vec![source.clone()],
-        };
+    pub(super) fn new(planner: &'a mut Planner, program: Program, entry: &str) -> Self {
         Self { planner, program, entry: entry.to_owned(), args: Vec::new(), grid: None }
     }
 

@@ -9,8 +9,8 @@ use bytemuck::Pod;
 use super::packing::Split;
 use super::{
     Action, Arg, Condition, Fields, Image, Pace, PassBuilder, PerFrame, Plan, Plane, Position,
-    RateRule, ReadBack, ReportFields, Sample, Schedule, Section, Source, State, StateSlot, Stencil,
-    StencilPlanes, Step, Storage, Store,
+    Program, RateRule, ReadBack, ReportFields, Sample, Schedule, Section, Source, State, StateSlot,
+    Stencil, StencilPlanes, Step, Storage, Store,
 };
 use crate::format::{Moment, VideoInfo};
 
@@ -21,7 +21,7 @@ pub struct Planner {
     pub(super) owner: String,
     pub(super) splits: Vec<Split>,
     depth: u32,
-    when: Option<Condition>,
+    pub(super) when: Option<Condition>,
     only_for: Option<Schedule>,
     /// What leaves the filter in hand while `enable=` has it switched off.
     bypass: Option<Image>,
@@ -124,8 +124,13 @@ impl Planner {
     }
 
     pub fn pass(&mut self, source: &Source, entry: &str) -> PassBuilder<'_> {
-        let depth = self.depth;
-        PassBuilder::new(self, source, entry, depth)
+        let program = Program::ours(source, self.depth);
+        PassBuilder::new(self, program, entry)
+    }
+
+    /// A pass of a user's code, which gets no prelude and no defines.
+    pub fn users_pass(&mut self, source: &Source, entry: &str) -> PassBuilder<'_> {
+        PassBuilder::new(self, Program::users(source), entry)
     }
 
     pub fn stencil(&mut self, mut stencil: Stencil, from: Plane) -> Plane {
@@ -276,7 +281,7 @@ impl Planner {
         let [section] = &self.plan.sections[..] else { return false };
         let depends_on_time = |step: &Step| match &step.action {
             Action::Pass(pass) => pass.args.iter().any(|arg| matches!(arg, Arg::PerFrame(_))),
-            Action::ReadBack(_) => true,
+            Action::Images(_) | Action::ReadBack(_) => true,
             Action::Stencil { .. } | Action::Copy { .. } => false,
         };
         section.pace == Pace::Each

@@ -9,6 +9,7 @@ impl Step {
     pub fn label(&self) -> String {
         let what = match &self.action {
             Action::Pass(pass) => &pass.entry,
+            Action::Images(pass) => &pass.entry,
             Action::Stencil { .. } => "stencil",
             Action::Copy { .. } => "driver copy",
             Action::ReadBack(_) => "read back",

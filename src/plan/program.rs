@@ -110,10 +110,27 @@ pub struct Program {
     pub defines: Defines,
     /// In order, after the prelude.
     pub sources: Vec<Source>,
+    /// A user's program is its sources alone, and it is the user's mistake if it does not compile.
+    pub is_users: bool,
 }
 
 impl Program {
+    pub(super) fn ours(source: &Source, depth: u32) -> Self {
+        let sources = vec![source.clone()];
+        Self { depth, lanes: Lanes::Standard, defines: Vec::new(), sources, is_users: false }
+    }
+
+    pub(super) fn users(source: &Source) -> Self {
+        Self { is_users: true, ..Self::ours(source, 0) }
+    }
+
     pub fn text(&self, dialect: Dialect) -> String {
+        let mut text = if self.is_users { String::new() } else { self.preamble(dialect) };
+        self.sources.iter().for_each(|source| source.append_to(&mut text));
+        text
+    }
+
+    fn preamble(&self, dialect: Dialect) -> String {
         let lanes = match dialect.schedule() {
             Schedule::Cpu => self.lanes.on_cpu(),
             Schedule::Gpu => self.lanes.on_gpu(),
@@ -129,7 +146,6 @@ impl Program {
         append_defines(&fitting, &mut text);
         PRELUDE.append_to(&mut text);
         append_defines(&self.defines, &mut text);
-        self.sources.iter().for_each(|source| source.append_to(&mut text));
         text
     }
 }

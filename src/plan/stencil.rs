@@ -140,5 +140,5 @@ fn program(
     let mut sources = vec![WINDOW];
     sources.extend(stages.iter().enumerate().map(|(index, stage)| stage.as_stage(index)));
     sources.extend([JOBS, if schedule == Schedule::Cpu { ON_CPU } else { ON_GPU }]);
-    Program { depth: stages[0].depth, lanes: Lanes::Wide, defines, sources }
+    Program { is_users: false, depth: stages[0].depth, lanes: Lanes::Wide, defines, sources }
 }

@@ -7,6 +7,7 @@ mod denoise;
 mod format;
 mod geometry;
 mod neighbourhood;
+mod own_kernels;
 mod scale;
 mod statistics;
 mod time;

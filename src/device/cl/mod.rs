@@ -5,6 +5,7 @@
 
 mod error;
 mod event;
+mod image;
 mod platform;
 mod program;
 mod queue;
@@ -19,6 +20,7 @@ use cl3::memory::{
 
 use self::error::Named;
 pub use self::event::{Event, Status};
+pub use self::image::Image;
 pub use self::platform::{DeviceId, Facts, devices};
 pub use self::program::{Kernel, Program};
 pub use self::queue::{Place, Queue};

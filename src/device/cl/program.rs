@@ -9,6 +9,7 @@ use cl3::kernel::*;
 use cl3::program::*;
 
 use super::{Buffer, Context, DeviceId, Handle, Named};
+use crate::error::usage;
 
 pub struct Program {
     handle: Handle,
@@ -22,14 +23,19 @@ pub struct Kernel {
 }
 
 impl Program {
-    pub fn build(context: &Context, text: &str) -> Result<Self> {
+    pub fn build(context: &Context, text: &str, is_users: bool) -> Result<Self> {
         // One string only: `cl3` passes several wrongly.
         let raw = create_program_with_source(context.handle.raw, &[text])
             .named("clCreateProgramWithSource")?;
         let program =
             Self { handle: Handle { raw, release: release_program }, device: context.device };
         // Without -w, drivers count warnings on standard error.
-        match build_program(raw, &[context.device.raw()], c"-cl-std=CL1.2 -w", None, null_mut()) {
+        let options =
+            if is_users { c"-cl-std=CL1.2 -w -cl-kernel-arg-info" } else { c"-cl-std=CL1.2 -w" };
+        match build_program(raw, &[context.device.raw()], options, None, null_mut()) {
+            Err(CL_BUILD_PROGRAM_FAILURE) if is_users => {
+                Err(usage(format!("the file does not compile:\n{}", program.log()?)))
+            }
             Err(CL_BUILD_PROGRAM_FAILURE) => {
                 bail!("a kernel does not compile:\n{}", program.log()?)
             }
@@ -40,6 +46,12 @@ impl Program {
     fn log(&self) -> Result<String> {
         let log = get_program_build_info(self.handle.raw, self.device.raw(), CL_PROGRAM_BUILD_LOG);
         Ok(String::from(log.named("clGetProgramBuildInfo")?).trim().to_owned())
+    }
+
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        let names = get_program_info(self.handle.raw, CL_PROGRAM_KERNEL_NAMES);
+        let names = String::from(names.named("clGetProgramInfo")?);
+        Ok(names.split_terminator(';').map(str::to_owned).collect())
     }
 
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
@@ -59,7 +71,11 @@ impl Kernel {
     }
 
     pub fn set_buffer(&mut self, index: u32, buffer: &Buffer) -> Result<()> {
-        let memory = &raw const buffer.handle.raw;
+        self.set_memory(index, &buffer.handle)
+    }
+
+    pub(super) fn set_memory(&mut self, index: u32, memory: &Handle) -> Result<()> {
+        let memory = &raw const memory.raw;
         // SAFETY: the driver copies the handle, which is alive.
         unsafe { set_kernel_arg(self.handle.raw, index, size_of::<usize>(), memory.cast()) }
             .named("clSetKernelArg")

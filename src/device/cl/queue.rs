@@ -11,7 +11,7 @@ use cl3::types::CL_NON_BLOCKING;
 
 use super::{Buffer, Context, Event, Handle, Kernel, Named};
 
-pub struct Queue(Handle);
+pub struct Queue(pub(super) Handle);
 
 /// Rows in a buffer, in bytes.
 #[derive(Clone, Copy)]
@@ -173,14 +173,14 @@ impl Queue {
         })
     }
 
-    /// Gives an event only if `is_watched`.
+    /// Gives an event only if `is_watched`. Without a group size, the driver picks one.
     ///
     /// # Safety
     /// The kernel's arguments must be set, and their buffers as large as the kernel takes them to be.
     pub unsafe fn launch(
         &self,
         kernel: &Kernel,
-        (items, group): ([usize; 2], [usize; 2]),
+        (items, group): ([usize; 2], Option<[usize; 2]>),
         after: &[Event],
         is_watched: bool,
     ) -> Result<Option<Event>> {
@@ -189,8 +189,12 @@ impl Queue {
         let mut event = null_mut();
         let wanted = if is_watched { &raw mut event } else { null_mut() };
         let status = with_list(after, |count, after| {
-            let (queue, kernel, items, group) =
-                (self.0.raw, kernel.handle.raw, items.as_ptr(), group.as_ptr());
+            let (queue, kernel, items, group) = (
+                self.0.raw,
+                kernel.handle.raw,
+                items.as_ptr(),
+                group.as_ref().map_or(null(), |it| it.as_ptr()),
+            );
             library.clEnqueueNDRangeKernel(
                 queue,
                 kernel,
@@ -210,7 +214,7 @@ impl Queue {
     }
 }
 
-fn enqueue(
+pub(super) fn enqueue(
     call: &str,
     after: &[Event],
     command: impl FnOnce(u32, *const RawEvent) -> Result<RawEvent, i32>,

@@ -1,6 +1,7 @@
 //! Runs one plan on a stream of frames, without waiting for the device.
 
 mod frame;
+mod images;
 mod in_flight;
 mod inlet;
 mod outlet;

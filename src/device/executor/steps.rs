@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::Work;
+use super::images::ReadyImages;
 use super::in_flight::PendingReport;
 use super::stores::{Frames, Stores};
 use crate::device::cl::{Buffer, Event, Kernel, Place};
@@ -22,6 +23,7 @@ pub struct ReadyStep {
 
 enum Command {
     Launch { pass: Pass, kernel: Kernel, sizes: ([usize; 2], [usize; 2]) },
+    Images(ReadyImages),
     Copy { from: Plane, to: Plane },
     ReadBack { read_back: ReadBack, packed: Buffer, blocks: Pool<Block> },
 }
@@ -41,6 +43,9 @@ impl ReadyStep {
     pub fn new(device: &Device, step: &Step) -> Result<Self> {
         let command = match step.action.clone() {
             Action::Pass(pass) => prepare(device, pass).with_context(|| step.owner.clone())?,
+            Action::Images(pass) => {
+                Command::Images(ReadyImages::new(device, pass).with_context(|| step.owner.clone())?)
+            }
             Action::Copy { from, to } => Command::Copy { from, to },
             Action::ReadBack(read_back) => {
                 let packed = device
@@ -65,6 +70,7 @@ impl ReadyStep {
             Command::Launch { pass, kernel, sizes } => {
                 run.launch(pass, kernel, *sizes, after, is_watched)
             }
+            Command::Images(images) => images.enqueue(run, &self.label, after).map(Some),
             Command::Copy { from, to } => run.copy(run.place(*to), *from, after).map(Some),
             Command::ReadBack { read_back, packed, blocks } => {
                 run.read_back(read_back, packed, blocks, after).map(Some)
@@ -81,6 +87,9 @@ impl ReadyStep {
                 .launch(pass, kernel, (*group, *group), &[], true)
                 .with_context(|| self.label.clone())?;
             event.map(|event| run.work.record(event));
+        } else if let Command::Images(_) = self.command {
+            // The driver picks its groups, and does so by the whole size.
+            self.enqueue(run, &[], true)?;
         }
         Ok(())
     }
@@ -100,7 +109,7 @@ fn prepare(device: &Device, pass: Pass) -> Result<Command> {
 
 impl<'a> Run<'a> {
     /// The plane's top left sample, and the stride of its store.
-    fn place(&self, plane: Plane) -> Place<'a> {
+    pub fn place(&self, plane: Plane) -> Place<'a> {
         let whole = self.stores.place(plane.store, &self.plan.stores[plane.store], &self.frames);
         let (column, row) = plane.origin;
         Place { offset: whole.offset + row * whole.stride + column * plane.sample.bytes(), ..whole }
@@ -138,7 +147,9 @@ impl<'a> Run<'a> {
             index += 1;
         }
         // SAFETY: each plane's shape lies within its buffer, and kernels keep to their planes.
-        unsafe { self.work.queues.compute.launch(kernel, sizes, after, is_watched) }
+        unsafe {
+            self.work.queues.compute.launch(kernel, (sizes.0, Some(sizes.1)), after, is_watched)
+        }
     }
 
     /// A last row whose padding lies outside its buffer is copied by itself.

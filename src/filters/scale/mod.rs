@@ -4,6 +4,7 @@ mod algorithm;
 mod colours;
 mod size;
 
+pub use self::size::parse_size;
 use anyhow::Result;
 
 use self::colours::Recolour;

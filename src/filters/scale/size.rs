@@ -85,7 +85,7 @@ pub const DIVISOR: Param<i64> = Param::int(
     1..=256,
 );
 
-fn parse_size(text: &str) -> Result<Size, String> {
+pub fn parse_size(text: &str) -> Result<Size, String> {
     let side = |digits: &str| digits.parse().ok().filter(|&side| side > 0);
     let written = || text.split_once(['x', 'X', '*']).and_then(|(w, h)| side(w).zip(side(h)));
     let named = NAMED_SIZES.iter().find(|(name, _)| *name == text).map(|&(_, size)| size);

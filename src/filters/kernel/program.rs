@@ -1,0 +1,63 @@
+//! The program around a user's function.
+
+use super::header::Header;
+use crate::format::VideoInfo;
+use crate::plan::{Grid, PassBuilder, Planner, Sample, Schedule, Source};
+
+const INTERFACE: Source = Source::new("user.cl", include_str!("../../../kernels/user.cl"));
+const ON_CPU: Source = Source::new("user_cpu.cl", include_str!("../../../kernels/user_cpu.cl"));
+const ON_GPU: Source = Source::new("user_gpu.cl", include_str!("../../../kernels/user_gpu.cl"));
+
+/// A CPU's work-item converts four more rows than it writes.
+const STRIP_ROWS: usize = 32;
+
+/// The parameters' values are not in it, so a live change compiles nothing.
+pub fn pass<'a>(
+    planner: &'a mut Planner,
+    (source, header): (&Source, &Header),
+    info: &VideoInfo,
+    schedule: Schedule,
+) -> PassBuilder<'a> {
+    let (across, down) = info.format.subsampling;
+    let mut settings = format!(
+        "#define SAMPLE {}\n#define COMPONENTS {}\n#define ACROSS {across}\n#define DOWN {down}\n\
+         #define HAS_PREVIOUS {}\n",
+        Sample::of(info.format).name(),
+        info.format.components.len(),
+        u8::from(header.reads_previous),
+    );
+    let (driver, grid) = match schedule {
+        Schedule::Cpu => {
+            settings += &format!("#define STRIP_ROWS {STRIP_ROWS}\n");
+            (ON_CPU, Grid::Items(1, info.height.div_ceil(STRIP_ROWS)))
+        }
+        Schedule::Gpu => {
+            (ON_GPU, Grid::Items(info.width.div_ceil(across), info.height.div_ceil(down)))
+        }
+    };
+    let ours = [Source { name: "settings".into(), text: settings.into() }, INTERFACE, driver];
+    let pass =
+        planner.users_pass(source, "clstream_main").grid(grid).include(&params(source, header));
+    ours.iter().fold(pass, PassBuilder::include).include(&undefining(&ours))
+}
+
+/// Each member counts as being on its pragma's line, in case the compiler dislikes its name.
+fn params(source: &Source, header: &Header) -> Source {
+    let members = header.params.iter().map(|it| format!("#line {}\nfloat {};\n", it.line, it.name));
+    let members = match members.collect::<String>() {
+        none if none.is_empty() => "float clstream_nothing;".to_owned(),
+        members => members,
+    };
+    Source {
+        name: source.name.clone(),
+        text: format!("typedef struct {{\n{members}}} clstream_Params;").into(),
+    }
+}
+
+/// Frees the names of our macros for the user.
+fn undefining(sources: &[Source]) -> Source {
+    let lines = sources.iter().flat_map(|source| source.text.lines());
+    let names = lines.filter_map(|line| line.strip_prefix("#define ")?.split([' ', '(']).next());
+    let text: String = names.map(|name| format!("#undef {name}\n")).collect();
+    Source { name: "settings".into(), text: text.into() }
+}

@@ -1,0 +1,118 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::header::{Header, Parameter, Space};
+use crate::chain::{Chain, quote};
+use crate::format::{PixelFormat, VideoInfo};
+use crate::plan::{Action, Program, Schedule};
+
+const IDENTITY: &str =
+    "float4 pixel(Frame frame, int x, int y) { return read_pixel(frame, x, y); }";
+
+#[test]
+fn comments_and_strings_declare_nothing() {
+    let text = format!(
+        "// #pragma clstream space yuv\n/*\n#pragma clstream nonsense\n read_previous */\n\
+         constant char opening[] = \"/*\";\n\
+         \t# pragma  clstream param gain max = 4 min=-1 default=0.5f // how bright\n{IDENTITY}"
+    );
+    let gain = Parameter { name: "gain".into(), default: 0.5, least: -1.0, most: 4.0, line: 6 };
+    let expected = Header { space: Space::Rgb, params: vec![gain], reads_previous: false };
+    assert_eq!(Header::parse(&text), Ok(expected));
+}
+
+#[test]
+fn a_wrong_pragma_is_explained_at_its_line() {
+    for (pragma, reason) in [
+        ("parameter b", "takes `param` or `space`"),
+        ("space hsv", "`rgb` or `yuv`"),
+        ("param", "write `#pragma clstream param NAME"),
+        ("param b 1 0 2", "write `#pragma clstream param NAME"),
+        ("param b default=1", "all three numbers"),
+        ("param b defualt=1 min=0 max=2", "Did you mean `default`?"),
+        ("param b default=0,5 min=0 max=2", "`0,5` is not a number"),
+        ("param b default=1 min=0 max=1e39", "`1e39` is not a number"),
+        ("param b default=1 min=0 min=0", "`min` is given twice"),
+        ("param b default=3 min=0 max=2", "not from 0 to 2"),
+        ("param a default=1 min=0 max=2", "declared twice"),
+        ("param b;c default=1 min=0 max=2", "not a name"),
+        ("param enable default=1 min=0 max=2", "the filter's own options"),
+    ] {
+        let text = format!(
+            "#pragma clstream param a default=0 min=0 max=0\n#pragma clstream {pragma}\n{IDENTITY}"
+        );
+        let mistake = Header::parse(&text).unwrap_err();
+        assert!(mistake.line == 2 && mistake.reason.contains(reason), "{pragma}: {mistake:?}");
+    }
+}
+
+#[test]
+fn a_new_value_needs_no_new_program() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("#pragma clstream param a default=0 min=0 max=9\n{IDENTITY}"))
+        .unwrap();
+    let program = |value: u8| -> Program {
+        let chain =
+            Chain::parse(&format!("kernel={}:a={value}", quote(file.path().to_str().unwrap())));
+        let plan = chain.unwrap().plan(&VideoInfo::new(PixelFormat::I420, 8, 8)).unwrap();
+        let [step] = &plan.lowered(Schedule::Cpu).sections[0].steps[..] else { panic!("{plan}") };
+        let Action::Pass(pass) = &step.action else { panic!("{plan}") };
+        pass.program.clone()
+    };
+    assert_eq!(program(1), program(7));
+}
+
+fn fragments() -> impl Strategy<Value = String> {
+    let known = [
+        "#pragma clstream ",
+        "param ",
+        "space ",
+        "yuv",
+        "a ",
+        "default",
+        "min",
+        "max",
+        "=",
+        "1 ",
+        "nan",
+        "\n",
+        "/*",
+        "*/",
+        "//",
+        "\"",
+        "\\",
+        "é",
+        IDENTITY,
+    ];
+    let fragment = prop_oneof![9 => prop::sample::select(known.to_vec()).prop_map(String::from), 1 => ".{0,3}"];
+    prop::collection::vec(fragment, 0..30).prop_map(|fragments| fragments.concat())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..ProptestConfig::with_cases(500)
+    })]
+
+    #[test]
+    fn any_text_gives_a_header_or_one_of_its_lines(text in fragments()) {
+        match Header::parse(&text) {
+            Ok(_) => prop_assert!(text.contains(IDENTITY)),
+            Err(mistake) => prop_assert!((1..=text.lines().count().max(1)).contains(&mistake.line)),
+        }
+    }
+
+    #[test]
+    fn declarations_are_read_back_past_any_comment(
+        comment in fragments(),
+        mut numbers in [-1e30..1e30, -1.0..1.0, -1e3..1e3f64],
+    ) {
+        numbers.sort_by(f64::total_cmp);
+        let [least, default, most] = numbers;
+        let comment = format!("/* {} */\n", comment.replace('/', "|"));
+        let text = format!("{comment}#pragma clstream param p default={default} min={least:e} max={most}\n{IDENTITY}");
+        let expected = Parameter { name: "p".into(), default, least, most, line: comment.lines().count() + 1 };
+        prop_assert_eq!(Header::parse(&text).unwrap().params, [expected]);
+    }
+}
