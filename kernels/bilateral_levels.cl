@@ -27,8 +27,19 @@ kernel void scatter(PLANE(grid), PLANE(in), global const vfloat *shares, global 
     FOR_EACH_VECTOR(x, y, grid) {
         const int first = start + x / LEVELS * step, part = x % LEVELS / LANES;
         vfloat sum = 0.0f;
-        for (int tap = 0; tap < taps; tap++) {
-            sum += table[tap] * shares_of(shares, SAMPLE_AT(sample, in, first + tap, y))[part];
+        if (first >= 0 && first + taps <= in.width) {
+            global const sample *row = ROW(sample, in, y) + first;
+            // Two sums, so that each addition need not wait for the last. The taps are odd.
+            vfloat other = table[0] * shares_of(shares, row[0])[part];
+            for (int tap = 1; tap < taps; tap += 2) {
+                sum += table[tap] * shares_of(shares, row[tap])[part];
+                other += table[tap + 1] * shares_of(shares, row[tap + 1])[part];
+            }
+            sum += other;
+        } else {
+            for (int tap = 0; tap < taps; tap++) {
+                sum += table[tap] * shares_of(shares, SAMPLE_AT(sample, in, first + tap, y))[part];
+            }
         }
         STORE(float, grid, x, y, sum);
     }
@@ -38,22 +49,26 @@ kernel void scatter(PLANE(grid), PLANE(in), global const vfloat *shares, global 
 kernel void gather(PLANE(out), PLANE(in), PLANE(grid), global const vfloat *shares, float2 scale,
                    global const float *table, int4 walk) {
     OPEN(out); OPEN(in); OPEN(grid);
-    const int phases = walk.z, taps = walk.w;
+    const int phases = walk.z;
     FOR_EACH_VECTOR(left, y, out) {
         float moments[LANES] = {0}, totals[LANES] = {0};
-        for (int lane = 0; lane < LANES && left + lane < out.width; lane++) {
-            const int x = left + lane, value = ROW(sample, in, y)[x];
-            global const vfloat *nodes = ROW(vfloat, grid, y) + x / phases * VECTORS;
-            global const float *weights = table + x % phases * taps;
+        global const vfloat *nodes = ROW(vfloat, grid, y) + left / phases * VECTORS;
+        for (int lane = 0, phase = left % phases; lane < LANES && left + lane < out.width; lane++) {
+            const int value = ROW(sample, in, y)[left + lane];
+            global const float *weights = table + phase * GATHER_TAPS;
             vfloat moment = 0.0f, total = 0.0f;
             for (int part = 0; part < VECTORS; part++) {
                 vfloat density = 0.0f;
-                for (int tap = 0; tap < taps; tap++) density += weights[tap] * nodes[tap * VECTORS + part];
+                UNROLL for (int tap = 0; tap < GATHER_TAPS; tap++) {
+                    density += weights[tap] * nodes[tap * VECTORS + part];
+                }
                 density *= shares_of(shares, value)[part];
                 total += density;
-                moment += density * (TO(float, lane_numbers() + part * LANES) * scale.y + (scale.x - value));
+                const vfloat level = TO(float, lane_numbers() + part * LANES);
+                moment += density * (level * scale.y + (scale.x - value));
             }
             moments[lane] = sum_of_lanes(moment), totals[lane] = sum_of_lanes(total);
+            if (++phase == phases) phase = 0, nodes += VECTORS;
         }
         const vfloat halfway = READ(float, private, moments) / READ(float, private, totals);
         store(out, left, y, rounded(load_as_float(in, left, y) + 2.0f * halfway));

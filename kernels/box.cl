@@ -23,7 +23,9 @@ INLINE vuint column_sum(const Plane in, const Plane blocks, int x, int y, int re
                 (uint)(y + reach + 1 - end) * row_at(in, x, in.height - 1);
     int row = max(y - reach, 0);
     for (; row < end && row % BLOCK_ROWS; row++) sum += row_at(in, x, row);
-    for (; row + BLOCK_ROWS <= end; row += BLOCK_ROWS) sum += LOAD(uint, blocks, x, row / BLOCK_ROWS);
+    for (; row + BLOCK_ROWS <= end; row += BLOCK_ROWS) {
+        sum += LOAD(uint, blocks, x, row / BLOCK_ROWS);
+    }
     for (; row < end; row++) sum += row_at(in, x, row);
     return sum;
 }
@@ -41,41 +43,49 @@ INLINE vsample mean(vuint sum, float2 terms) {
     return TO(SAMPLE, SHIFT ? vmin(value, (vint)(PEAK)) : value);
 }
 
-// Far enough to the left that the box holds only the first column.
-INLINE int first_place(int reach) {
-    return -((reach + LANES - 1) / LANES * LANES);
-}
-
 #if CPU_SCHEDULE
 
-INLINE vuint columns_at(const uint *columns, int x, int width) {
-    return SHORTENED(READ(uint, private, columns + (x < -LANES ? -LANES : x < width ? x : width)));
+#define MARGIN ((MOST_REACH / LANES + 3) * LANES)
+
+INLINE void slide_down(uint *columns, const Plane in, int x, int y, int reach) {
+    PREFETCH(ROW(sample, in, clamped(y + reach + 1, in.height)) + x);
+    const vuint sum = READ(uint, private, columns + x) + column_change(in, x, y, reach);
+    WRITE(uint, private, columns + x, sum);
+}
+
+// Moves `before`, the sum of the box at `x - 1`, on by a vector.
+INLINE vuint slide_across(vuint *before, const uint *columns, int x, int reach) {
+    const vuint change = running_total(SHORTENED(READ(uint, private, columns + x + reach)) -
+                                       SHORTENED(READ(uint, private, columns + x - reach - 1)));
+    const vuint sums = *before + change;
+    *before += LAST_LANE(change);
+    return sums;
 }
 
 kernel void box(PLANE(out), PLANE(in), PLANE(blocks), int2 reach, float2 terms) {
     OPEN(out); OPEN(in); OPEN(blocks);
-    uint padded[MOST_WIDTH + 3 * LANES] __attribute__((aligned(64)));
-    uint *columns = padded + LANES;
+    uint padded[MOST_WIDTH + 2 * MARGIN] __attribute__((aligned(64)));
+    uint *columns = padded + MARGIN;
     const int top = get_global_id(1) * BOX_ROWS;
     for (int x = 0; x < in.width; x += LANES) {
         WRITE(uint, private, columns + x, column_sum(in, blocks, x, top - 1, reach.y));
     }
 
     for (int y = top; y < min(top + BOX_ROWS, in.height); y++) {
-        for (int x = 0; x < in.width; x += LANES) {
-            const vuint sum = READ(uint, private, columns + x) + column_change(in, x, y, reach.y);
-            WRITE(uint, private, columns + x, sum);
+        ALONG_ROW(x, in.width, slide_down(columns, in, x, y, reach.y))
+        const vuint first = columns[0], last = columns[in.width - 1];
+        for (int x = 0; x <= reach.x + LANES; x += LANES) {
+            WRITE(uint, private, columns - LANES - x, first);
+            WRITE(uint, private, columns + in.width + x, last);
         }
-        WRITE(uint, private, columns - LANES, (vuint)(columns[0]));
-        WRITE(uint, private, columns + in.width, (vuint)(columns[in.width - 1]));
-
-        vuint before = (uint)(2 * reach.x + 1) * SHORTENED(columns[0]);
-        for (int x = first_place(reach.x); x < in.width; x += LANES) {
-            const vuint change = running_total(columns_at(columns, x + reach.x, in.width) -
-                                               columns_at(columns, x - reach.x - 1, in.width));
-            if (x >= 0) store(out, x, y, mean(before + change, terms));
-            before += LAST_LANE(change);
+        vuint before = 0;
+        for (int x = -reach.x - 1; x < reach.x; x += LANES) {
+            const vuint lanes = SHORTENED(READ(uint, private, columns + x));
+            before += lane_numbers() < reach.x - x ? lanes : (vuint)(0);
         }
+        before = LAST_LANE(running_total(before));
+        ALONG_ROW(x, out.width,
+                  store(out, x, y, mean(slide_across(&before, columns, x, reach.x), terms)))
     }
 }
 
@@ -117,7 +127,9 @@ kernel void box_across(PLANE(out), PLANE(columns), int2 reach, float2 terms) {
     local uint scratch[2 * GROUP_WIDTH];
     const int y = get_group_id(1);
     uint before = (2 * reach.x + 1) * ROW(uint, columns, y)[0];
-    for (int left = first_place(reach.x); left < out.width; left += GROUP_WIDTH * LANES) {
+    // From so far to the left that the box holds only the first column.
+    const int start = -((reach.x + LANES - 1) / LANES * LANES);
+    for (int left = start; left < out.width; left += GROUP_WIDTH * LANES) {
         const int x = left + get_local_id(0) * LANES;
         const vuint change = running_total(LOAD(uint, columns, x + reach.x, y) -
                                            LOAD(uint, columns, x - reach.x - 1, y));

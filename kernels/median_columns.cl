@@ -31,7 +31,9 @@ INLINE vushort moved(vushort sum, const vuchar *columns, int span, int from, int
         sum = 0;
         for (int i = to; i < to + span; i++) sum += TO(ushort, columns[i]);
     } else {
-        for (int i = from; i < to; i++) sum += TO(ushort, columns[i + span]) - TO(ushort, columns[i]);
+        for (int i = from; i < to; i++) {
+            sum += TO(ushort, columns[i + span]) - TO(ushort, columns[i]);
+        }
     }
     return sum;
 }
@@ -69,7 +71,9 @@ kernel void median_columns(PLANE(out), PLANE(in), int2 reach, int rank, int rows
         columns.high[i] = 0;
         for (int bin = 0; bin < 16; bin++) columns.low[bin][i] = 0;
     }
-    for (int dy = -reach.y; dy < reach.y; dy++) count_row(&columns, count, in, first, top + dy, true);
+    for (int dy = -reach.y; dy < reach.y; dy++) {
+        count_row(&columns, count, in, first, top + dy, true);
+    }
     for (int y = top; y < min(top + rows, in.height); y++) {
         count_row(&columns, count, in, first, y + reach.y, true);
         select_row(ROW(uchar, out, y) + left, width, &columns, span, rank);

@@ -54,7 +54,7 @@ INLINE int value_of_rank(Histogram *h, const Plane in, int x, int y, int2 reach,
     int value = h->bin << FINE_BITS;
     if (FINE_BITS) {
         if (h->bin != last_bin) recount_fine_bins(h, in, x, y, reach);
-        for (int seen = h->below + FINE_COUNT(value); seen <= rank; seen += FINE_COUNT(value)) value++;
+        for (int seen = h->below; (seen += FINE_COUNT(value)) <= rank;) value++;
     }
     return value;
 }

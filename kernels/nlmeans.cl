@@ -60,7 +60,8 @@ INLINE void add_offset(Tile *tile, int offset, float falloff, int cutoff) {
         global const sample *candidates = first + PATCH * stride + PATCH + offset;
         Sums *sums = tile->sums[y];
         for (int x = 0; x < width; x += LANES, sums++) {
-            const vuint distance = READ(uint, private, totals + x + SPAN) - READ(uint, private, totals + x);
+            const vuint distance =
+                READ(uint, private, totals + x + SPAN) - READ(uint, private, totals + x);
             const vfloat weight = weight_at(distance, falloff, cutoff);
             sums->weights += weight;
             sums->values += weight * TO(float, READ(SAMPLE, global, candidates + x));
@@ -80,7 +81,9 @@ kernel void nlmeans(PLANE(out), PLANE(padded), int search, float falloff, int cu
         for (int i = 0; i < VECTORS; i++) tile.sums[y][i].weights = tile.sums[y][i].values = 0.0f;
     }
     for (int dy = -search; dy <= search; dy++) {
-        for (int dx = -search; dx <= search; dx++) add_offset(&tile, dy * tile.stride + dx, falloff, cutoff);
+        for (int dx = -search; dx <= search; dx++) {
+            add_offset(&tile, dy * tile.stride + dx, falloff, cutoff);
+        }
     }
     for (int y = 0; y < tile.height; y++) {
         for (int x = 0; x < tile.width; x += LANES) {

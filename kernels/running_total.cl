@@ -6,7 +6,8 @@
 
 INLINE vuint running_total(vuint v) {
     v += as_uint16(as_ulong8(v) << 32);
-    v += v.s111155559999dddd & (vuint)(0, 0, ~0u, ~0u, 0, 0, ~0u, ~0u, 0, 0, ~0u, ~0u, 0, 0, ~0u, ~0u);
+    const uint4 upper = (uint4)(0u, 0u, ~0u, ~0u);
+    v += v.s111155559999dddd & (vuint)(upper, upper, upper, upper);
     v += (vuint)((uint4)(0), v.s3333, (uint4)(0), v.sbbbb);
     return v + (vuint)((uint8)(0), v.s77777777);
 }

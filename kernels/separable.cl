@@ -7,22 +7,27 @@
 typedef JOIN(v, SUM) vsum;
 
 #ifdef FRACTION_BITS
-#define WEIGHED(lanes, weight) TO(SUM, TO(uint, lanes) * TO(uint, (vsum)(weight)) >> 16)
+#define WEIGHED(lanes, weight) TO(SUM, TO(uint, lanes) * TO(uint, weight) >> 16)
 #else
 #define FRACTION_BITS 0
 #define WEIGHED(lanes, weight) ((lanes) * (weight))
 #endif
 #define WIDENED(lanes) ((lanes) * (SUM)(1 << FRACTION_BITS))
 
+// Clang finds a CPU's multiply-high only if it cannot widen the weights ahead of the loop.
+#if CPU_SCHEDULE && FRACTION_BITS
+typedef volatile vsum Weight;
+#else
+typedef vsum Weight;
+#endif
+
 typedef struct {
-    SUM down[REACH_Y + 1], across[REACH_X + 1];
+    Weight down[REACH_Y + 1], across[REACH_X + 1];
 } Weights;
 
-INLINE Weights fetch_weights(global const SUM *table) {
-    Weights weights;
-    UNROLL for (int i = 0; i <= REACH_Y; i++) weights.down[i] = table[i];
-    UNROLL for (int i = 0; i <= REACH_X; i++) weights.across[i] = table[REACH_Y + 1 + i];
-    return weights;
+INLINE void fetch_weights(Weights *weights, global const SUM *table) {
+    UNROLL for (int i = 0; i <= REACH_Y; i++) weights->down[i] = table[i];
+    UNROLL for (int i = 0; i <= REACH_X; i++) weights->across[i] = table[REACH_Y + 1 + i];
 }
 
 // Defines `sum` from TAP(distance).
@@ -40,33 +45,31 @@ INLINE vsum column_sum(const Plane in, int x, int y, const Weights *weights) {
 
 #define MARGIN 64
 
+INLINE void finish_vector(const Plane out, const Plane in, const SUM *columns, int x, int y,
+                          const Weights *weights, Terms terms) {
+#define BESIDE(dx) READ(SUM, private, columns + x + (dx))
+    PREFETCH(ROW(sample, in, clamped(y + REACH_Y + 1, in.height)) + x);
+    SYMMETRIC_SUM(BESIDE, , REACH_X, weights->across);
+    store(out, x, y, finish(sum, load(in, x, y), terms));
+}
+
 // A row of column sums stays in the cache, with its ends repeated into a margin.
 kernel void separable(PLANE(out), PLANE(in), global const SUM *table, Terms terms) {
     OPEN(out); OPEN(in);
-    const Weights weights = fetch_weights(table);
+    Weights weights;
+    fetch_weights(&weights, table);
     SUM padded[MOST_WIDTH + 3 * MARGIN] __attribute__((aligned(64)));
     SUM *columns = padded + MARGIN;
 
     const int top = get_global_id(1) * STRIP_ROWS;
     for (int y = top; y < min(top + STRIP_ROWS, in.height); y++) {
-        int x = 0;
-        // Apart from the last vector, so that these loads need no check.
-        for (; x <= in.width - LANES; x += LANES) {
-            WRITE(SUM, private, columns + x, column_sum(in, x, y, &weights));
-        }
-        if (x < in.width) WRITE(SUM, private, columns + x, column_sum(in, x, y, &weights));
-        for (x = 0; x < REACH_X; x += LANES) {
+        ALONG_ROW(x, in.width, WRITE(SUM, private, columns + x, column_sum(in, x, y, &weights)))
+        for (int x = 0; x < REACH_X; x += LANES) {
             WRITE(SUM, private, columns - LANES - x, (vsum)(columns[0]));
             WRITE(SUM, private, columns + in.width + x, (vsum)(columns[in.width - 1]));
         }
-
-        global const sample *coming = ROW(sample, in, clamped(y + REACH_Y + 1, in.height));
-        for (x = 0; x < in.width; x += LANES) {
-#define BESIDE(dx) READ(SUM, private, columns + x + (dx))
-            PREFETCH(coming + x);
-            SYMMETRIC_SUM(BESIDE, , REACH_X, weights.across);
-            store(out, x, y, finish(sum, load(in, x, y), terms));
-        }
+        ALONG_ROW(x, in.width,
+                  finish_vector(as_wide_as(in, out), in, columns, x, y, &weights, terms))
     }
 }
 
@@ -74,14 +77,16 @@ kernel void separable(PLANE(out), PLANE(in), global const SUM *table, Terms term
 
 kernel void separable_down(PLANE(columns), PLANE(in), global const SUM *table) {
     OPEN(columns); OPEN(in);
-    const Weights weights = fetch_weights(table);
+    Weights weights;
+    fetch_weights(&weights, table);
     FOR_EACH_VECTOR(x, y, in) STORE(SUM, columns, x, y, column_sum(in, x, y, &weights));
 }
 
 kernel void separable_across(PLANE(out), PLANE(in), PLANE(columns), global const SUM *table,
                              Terms terms) {
     OPEN(out); OPEN(in); OPEN(columns);
-    const Weights weights = fetch_weights(table);
+    Weights weights;
+    fetch_weights(&weights, table);
     FOR_EACH_VECTOR(x, y, out) {
 #define BESIDE(dx) LOAD(SUM, columns, x + (dx), y)
         SYMMETRIC_SUM(BESIDE, , REACH_X, weights.across);

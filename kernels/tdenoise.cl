@@ -5,6 +5,7 @@
 
 #define SPARE_BITS (16 - DEPTH)
 #define REACH 2
+#define BLOCKS (LATTICE * LATTICE)
 
 INLINE int fine_at(const Plane in, int x, int y) {
     return (SAMPLE_AT(sample, in, x, y) & PEAK) << SPARE_BITS;
@@ -18,26 +19,34 @@ INLINE int block_level(const Plane in, const Plane average, int left, int top) {
         for (int x = left; x < left + BLOCK; x++) {
             const int value = fine_at(in, x, y);
             temporal += abs(value - (int)SAMPLE_AT(ushort, average, x, y));
-            spatial += abs(value - fine_at(in, x + 2, y) - fine_at(in, x, y + 2) + fine_at(in, x + 2, y + 2));
+            const int rise_below = fine_at(in, x + 2, y + 2) - fine_at(in, x, y + 2);
+            spatial += abs(rise_below - (fine_at(in, x + 2, y) - value));
         }
     }
-    return min(temporal, spatial * 3 / 4) / (BLOCK * BLOCK);
+    return min(temporal, spatial * 2 / 3) / (BLOCK * BLOCK);
 }
 
-// One group, with an item for each of LATTICE x LATTICE blocks. The level is their median.
+// One group, with an item for each block. Noise is much the same in all of them, and moving
+// texture is not, so the level is their median but at most a little above the quietest eighth's.
+// That eighth leaves out blocks with no noise at all, such as black bars.
 kernel void measure_noise(PLANE(level), PLANE(in), PLANE(average)) {
     OPEN(level); OPEN(in); OPEN(average);
-    local int levels[LATTICE * LATTICE];
+    local int keys[BLOCKS], sorted[BLOCKS];
     const int item = get_local_id(0);
     const int left = max(in.width - BLOCK - 2, 0) * (item % LATTICE) / (LATTICE - 1);
     const int top = max(in.height - BLOCK - 2, 0) * (item / LATTICE) / (LATTICE - 1);
     // The item's number breaks ties.
-    const int own = block_level(in, average, left, top) * (LATTICE * LATTICE) + item;
-    levels[item] = own;
+    const int key = block_level(in, average, left, top) * BLOCKS + item;
+    keys[item] = key;
     barrier(CLK_LOCAL_MEM_FENCE);
-    int rank = 0;
-    for (int i = 0; i < LATTICE * LATTICE; i++) rank += levels[i] < own;
-    if (rank == LATTICE * LATTICE / 2) ROW(int, level, 0)[0] = own / (LATTICE * LATTICE);
+
+    int rank = 0, silent = 0;
+    for (int i = 0; i < BLOCKS; i++) rank += keys[i] < key, silent += keys[i] < BLOCKS;
+    sorted[rank] = key / BLOCKS;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const int quiet = sorted[(7 * silent + BLOCKS - 1) / 8];
+    if (item == 0) ROW(int, level, 0)[0] = min(sorted[BLOCKS / 2], quiet * 4 / 3);
 }
 
 // Rises from 0 to 256 between two multiples of the noise level.
@@ -70,8 +79,8 @@ INLINE vint change_at(const Plane in, const Plane average, int x, int y) {
 }
 
 // `drift` and `unrest` add up the changes around the sample, and their magnitudes.
-INLINE void blend(const Plane out, const Plane next, const Plane in, const Plane average, int x, int y,
-                  vint drift, vint unrest, const Ramps ramps, int kept) {
+INLINE void blend(const Plane out, const Plane next, const Plane in, const Plane average,
+                  int x, int y, vint drift, vint unrest, const Ramps ramps, int kept) {
     const vint change = change_at(in, average, x, y);
     vuint motion = vmax(climbed(ramps.drift, magnitude(drift)), climbed(ramps.unrest, unrest));
     motion = vmax(motion, climbed(ramps.jump, magnitude(change))) >> 22;
@@ -94,29 +103,32 @@ INLINE vint row_sum(const int *row) {
     return sum;
 }
 
-#define ADD_TO(address, v) WRITE(int, private, address, READ(int, private, address) + (v))
+INLINE void add_row(int *drifts, int *unrests, const Plane in, const Plane average, int x, int y,
+                    bool drops_oldest) {
+    PREFETCH(ROW(sample, in, clamped(y + REACH + 1, in.height)) + x);
+    PREFETCH(ROW(ushort, average, clamped(y + REACH + 1, in.height)) + x);
+    const vint entering = change_at(in, average, x, y + REACH);
+    const vint leaving = drops_oldest ? change_at(in, average, x, y - REACH - 1) : (vint)(0);
+    WRITE(int, private, drifts + x, READ(int, private, drifts + x) + entering - leaving);
+    WRITE(int, private, unrests + x,
+          READ(int, private, unrests + x) + magnitude(entering) - magnitude(leaving));
+}
 
 // The sums of each column slide down the strip.
 INLINE void denoise(const Plane out, const Plane next, const Plane in, const Plane average,
                     const Ramps ramps, int kept) {
     int rows[2][MOST_WIDTH + 3 * LANES] __attribute__((aligned(64)));
     int *drifts = rows[0] + LANES, *unrests = rows[1] + LANES;
-    const int top = get_global_id(1) * DENOISE_ROWS, first = top - 2 * REACH;
-    for (int x = -LANES; x < in.width + LANES; x++) drifts[x] = unrests[x] = 0;
+    for (int x = -LANES; x < in.width + 2 * LANES; x++) drifts[x] = unrests[x] = 0;
 
-    for (int y = first; y < min(top + DENOISE_ROWS, in.height); y++) {
-        for (int x = 0; x < in.width; x += LANES) {
-            const vint entering = change_at(in, average, x, y + REACH);
-            const vint leaving = y > top ? change_at(in, average, x, y - REACH - 1) : (vint)(0);
-            ADD_TO(drifts + x, entering - leaving);
-            ADD_TO(unrests + x, magnitude(entering) - magnitude(leaving));
-        }
+    const int top = get_global_id(1) * DENOISE_ROWS;
+    for (int y = top - 2 * REACH; y < min(top + DENOISE_ROWS, in.height); y++) {
+        ALONG_ROW(x, in.width, add_row(drifts, unrests, in, average, x, y, y > top))
         if (y < top) continue;
         repeat_ends(drifts, in.width);
         repeat_ends(unrests, in.width);
-        for (int x = 0; x < in.width; x += LANES) {
-            blend(out, next, in, average, x, y, row_sum(drifts + x), row_sum(unrests + x), ramps, kept);
-        }
+        ALONG_ROW(x, in.width, blend(out, next, in, average, x, y, row_sum(drifts + x),
+                                     row_sum(unrests + x), ramps, kept))
     }
 }
 
@@ -147,5 +159,6 @@ kernel void tdenoise(PLANE(out), PLANE(next), PLANE(in), PLANE(average), PLANE(l
     OPEN(out); OPEN(next); OPEN(in); OPEN(average); OPEN(level);
     const int noise = ROW(int, level, 0)[0];
     const Ramps ramps = {ramp(noise, DRIFT), ramp(noise, UNREST), ramp(noise, JUMP)};
-    denoise(out, next, in, average, ramps, is_fresh ? 0 : kept);
+    denoise(as_wide_as(in, out), as_wide_as(in, next), in, as_wide_as(in, average), ramps,
+            is_fresh ? 0 : kept);
 }

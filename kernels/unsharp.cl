@@ -16,7 +16,8 @@ typedef JOIN(v, DETAIL) vdetail;
 INLINE vsample finish(JOIN(v, SUM) sum, vsample centre, Terms terms) {
     const vdetail value = TO(DETAIL, centre);
     const vdetail detail = value - TO(DETAIL, (sum + (SUM)(1u << (SHIFT - 1))) >> SHIFT);
-    const vdetail fraction = TO(DETAIL, TO(int, detail) * TO(int, (vdetail)((DETAIL)terms.y)) >> 16);
+    const vdetail fraction =
+        TO(DETAIL, TO(int, detail) * TO(int, (vdetail)((DETAIL)terms.y)) >> 16);
     return saturated(DETAIL, value + detail * (DETAIL)terms.x + fraction);
 }
 

@@ -1,7 +1,7 @@
 //! The mean of a box around each sample, at a cost that does not grow with the box.
 
 use super::Samples;
-use super::separable::{BLUR, Finish, Weights};
+use super::separable::{BLUR, Finish, ROWS, Weights};
 use crate::format::MAX_SIDE;
 use crate::plan::{Grid, PassBuilder, Plane, Planner, Sample, Schedule, Source};
 
@@ -90,7 +90,8 @@ impl BoxMean {
 }
 
 fn pass<'a>(entry: &str, shift: u32, planner: &'a mut Planner) -> PassBuilder<'a> {
-    (planner.pass(&SOURCE, entry).include(&RUNNING_TOTAL))
+    (planner.pass(&SOURCE, entry).include(&ROWS).include(&RUNNING_TOTAL))
+        .define("MOST_REACH", MOST_REACH)
         .define("SHIFT", shift)
         .define("BLOCK_ROWS", BLOCK_ROWS)
         .define("BOX_ROWS", BOX_ROWS)

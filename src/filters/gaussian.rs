@@ -52,7 +52,7 @@ pub struct Resampling {
     start: i32,
     pub step: usize,
     phases: usize,
-    taps: usize,
+    pub taps: usize,
     weights: Vec<f32>,
     pub outputs: usize,
 }

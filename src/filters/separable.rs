@@ -8,6 +8,8 @@ use crate::plan::{Lanes, PassBuilder, Plane, Planner, Sample, Schedule, Source};
 
 const SOURCE: Source = Source::new("separable.cl", include_str!("../../kernels/separable.cl"));
 
+pub const ROWS: Source = Source::new("rows.cl", include_str!("../../kernels/rows.cl"));
+
 /// The last step of the filters that only blur.
 pub const BLUR: Source = Source::new("blur.cl", include_str!("../../kernels/blur.cl"));
 
@@ -64,11 +66,15 @@ impl Weights {
         entry: &str,
         planner: &'a mut Planner,
     ) -> PassBuilder<'a> {
-        let pass = (planner.pass(&SOURCE, entry).include(&finish.source).lanes(Lanes::Wide))
-            .define("SUM", finish.sum.name())
-            .define("REACH_X", self.across.len() - 1)
-            .define("REACH_Y", self.down.len() - 1)
-            .define("MOST_WIDTH", MAX_SIDE);
+        let pass = (planner
+            .pass(&SOURCE, entry)
+            .include(&ROWS)
+            .include(&finish.source)
+            .lanes(Lanes::Wide))
+        .define("SUM", finish.sum.name())
+        .define("REACH_X", self.across.len() - 1)
+        .define("REACH_Y", self.down.len() - 1)
+        .define("MOST_WIDTH", MAX_SIDE);
         finish.define.into_iter().fold(pass, |pass, (name, value)| pass.define(name, value))
     }
 

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::separable::ROWS;
 use super::{Filter, Picture, Reference, Samples, similarity};
 use crate::format::MAX_SIDE;
 use crate::param::{Args, Param};
@@ -69,7 +70,7 @@ fn given_level(args: &Args) -> Option<i32> {
 
 fn pass<'a>(entry: &str, planner: &'a mut Planner) -> PassBuilder<'a> {
     let pair = |[from, to]: [i32; 2]| format!("{from}, {to}");
-    (planner.pass(&SOURCE, entry))
+    (planner.pass(&SOURCE, entry).include(&ROWS))
         .define("LATTICE", LATTICE)
         .define("BLOCK", BLOCK)
         .define("DENOISE_ROWS", DENOISE_ROWS)
@@ -156,9 +157,11 @@ fn measured_level(plane: &Samples, average: &Samples) -> i32 {
             temporal += (plane.at(x, y) - average.at(x, y)).abs();
             spatial += (rise(y + 2) - rise(y)).abs();
         }
-        temporal.min(spatial * 3 / 4) / (BLOCK * BLOCK)
+        temporal.min(spatial * 2 / 3) / (BLOCK * BLOCK)
     };
     let mut levels: Vec<_> = (0..LATTICE * LATTICE).map(block_level).collect();
     levels.sort_unstable();
-    levels[levels.len() / 2]
+    let silent = levels.partition_point(|&level| level == 0);
+    let quiet = levels[(7 * silent + levels.len() - 1) / 8];
+    levels[levels.len() / 2].min(quiet * 4 / 3)
 }

@@ -56,7 +56,8 @@ pub static UNSHARP: Filter = Filter {
     name: "unsharp",
     about: "Sharpens or softens, by adding each sample's difference from a binomial blur.",
     details: "R, G and B each take the luma options, where FFmpeg converts to YUV. Sizes that \
-        FFmpeg refuses as too big, such as 15x15, work.",
+        FFmpeg refuses as too big, such as 15x15, work. So does video deeper than 8 bits, which \
+        FFmpeg 5.1 hardly changes.",
     params: &[
         &WIDTHS[0], &HEIGHTS[0], &AMOUNTS[0],
         &WIDTHS[1], &HEIGHTS[1], &AMOUNTS[1],

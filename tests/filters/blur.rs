@@ -22,9 +22,18 @@ fn edge_filters_match_ffmpeg_inside_the_border() {
 }
 
 #[test]
-fn unsharp_and_avgblur_equal_ffmpeg_up_to_the_border() {
+fn unsharp_equals_ffmpeg_up_to_the_border() {
+    // At 10 bits FFmpeg 5.1 applies only 1/256 of the amount.
+    let input = Video::noise(("yuv420p", 97, 65), 1, 0..=255);
+    for chain in ["unsharp", "unsharp=3:9:5:ca=-0.6"] {
+        assert_near_ffmpeg(&input, chain, 0, 0);
+    }
+}
+
+#[test]
+fn avgblur_equals_ffmpeg_up_to_the_border() {
     for input in noise_at_two_depths() {
-        for chain in ["unsharp", "unsharp=3:9:5:ca=-0.6", "avgblur=2:1:4", "avgblur=6:5:13"] {
+        for chain in ["avgblur=2:1:4", "avgblur=6:5:13"] {
             assert_near_ffmpeg(&input, chain, 0, 0);
         }
     }

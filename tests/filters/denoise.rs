@@ -103,6 +103,29 @@ fn tdenoise_leaves_no_trail() {
 }
 
 #[test]
+fn tdenoise_does_not_take_a_pan_over_texture_for_noise() {
+    let grain = Video::noise(("gray", 136, 96), 1, -40..=40);
+    // The texture is faint at the top and strong at the bottom.
+    let input = Video::from_fn(("gray", 128, 96), 8, |frame, _, x, y| {
+        128 + grain.frames[0][0].at(x + frame, y) * y as i32 / 96
+    });
+    assert!(input.ours("tdenoise").psnr(&input) > 40.0);
+}
+
+#[test]
+fn tdenoise_sees_past_black_bars() {
+    let with_bars = |video: &Video| {
+        Video::from_fn(video.shape, video.frames.len(), |frame, _, x, y| match y {
+            16..104 => video.frames[frame][0].at(x, y),
+            _ => 16,
+        })
+    };
+    let clean = with_bars(&scene("gray", 10));
+    let input = with_bars(&noisy(&clean, 6.0));
+    assert!(input.ours("tdenoise").psnr(&clean) > input.psnr(&clean) + 3.0);
+}
+
+#[test]
 fn tdenoise_leaves_clean_video_alone() {
     let input = moving_square(3);
     assert_eq!(input.ours("tdenoise"), input);

@@ -9,7 +9,7 @@ use std::f64::consts::SQRT_2;
 
 use super::Sigmas;
 use crate::filters::gaussian::{self, Resampling, Tolerance};
-use crate::plan::{Plane, Planner, Sample, Source};
+use crate::plan::{PassBuilder, Plane, Planner, Sample, Source};
 
 const SOURCE: Source =
     Source::new("bilateral_levels.cl", include_str!("../../../kernels/bilateral_levels.cl"));
@@ -35,7 +35,7 @@ pub struct Levels {
 impl Levels {
     /// `None` where the grid would be too fine.
     pub fn new(sigmas: Sigmas, plane: Plane) -> Option<Self> {
-        // Each of these four approximations moves a result by about a tenth of a code value.
+        // Each of these approximations moves a result by about a tenth of a code value.
         let range = sigmas.range.max(10.0);
         let spacing = gaussian::grid_step(sigmas.range, 0.04 / range);
         let margin = sigmas.range / 2.0 * (2.0 * (20.0 * range).ln()).sqrt() - spacing;
@@ -63,16 +63,21 @@ impl Levels {
         let shares = self.shares();
         let [scatter, gather] = &self.across;
         let mut grid = planner.plane(scatter.outputs * self.count, from.height, Sample::F32);
-        let pass = planner.pass(&SOURCE, "scatter").define("LEVELS", self.count);
+        let pass = self.pass("scatter", planner);
         scatter.run(pass.output(grid).input(from).table(&shares));
         for half in &self.down {
             grid = half.down(grid, Sample::F32, planner);
         }
         let to = planner.plane_like(from);
-        let pass = planner.pass(&SOURCE, "gather").define("LEVELS", self.count);
+        let pass = self.pass("gather", planner);
         let scale = [self.lowest as f32, self.spacing as f32];
         gather.run(pass.output(to).inputs(&[from, grid]).table(&shares).value(scale));
         to
+    }
+
+    fn pass<'a>(&self, entry: &str, planner: &'a mut Planner) -> PassBuilder<'a> {
+        let pass = planner.pass(&SOURCE, entry).define("LEVELS", self.count);
+        pass.define("GATHER_TAPS", self.across[1].taps)
     }
 
     /// For each code value, its share of each level.

@@ -37,8 +37,9 @@ const PERCENTILE: Param<f64> = Param::float(
 pub static MEDIAN: Filter = Filter {
     name: "median",
     about: "Replaces each sample by the median, or another percentile, of a window around it.",
-    details: "Windows of up to 49 samples (radius 3) are much the fastest. The border repeats the \
-        outermost sample. A window may be larger than the picture, where FFmpeg shrinks it.",
+    details: "Windows of up to 49 samples (radius 3) are much the fastest. Beyond that the cost \
+        grows with the window, except for 8-bit video on a CPU. The border repeats the outermost \
+        sample. A window may be larger than the picture, where FFmpeg shrinks it.",
     params: &[&RADIUS, &PLANES, &RADIUS_DOWN, &PERCENTILE],
     examples: &["median", "median=radius=8", "median=radius=2:percentile=0.25"],
     trials: &["median", "median=5:1:3:0.3"],
