@@ -103,6 +103,7 @@ fn stills_keep_their_pixels() {
         folder.assert_alike("out.jpg", "in.png", "format=rgb24");
     }
     folder.ffmpeg(&format!("{ODD} -frames 1 -q 2 in.jpg"));
+    assert_says(&folder.run("-i in.jpg --input-color hlg -o hdr.png"), "no HDR tags");
     assert_says(&folder.run("-i in.jpg -o out.y4m"), "converted to 4:4:4");
     folder.assert_alike("out.y4m", "in.jpg", "format=rgb24");
 }

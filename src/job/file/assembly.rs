@@ -69,8 +69,8 @@ impl<'a> Assembly<'a> {
     }
 
     /// Adds all else to the pipeline, which holds the input and `filter`, in the null state.
-    pub fn build(self, filter: &gst::Element) -> Result<Assembled> {
-        let (decoder, mut row) = self.decoding()?;
+    pub fn build(self, filter: &gst::Element, suits_hardware: bool) -> Result<Assembled> {
+        let (decoder, mut row) = self.decoding(suits_hardware)?;
         let (decoded, tee) = (parts::queue(DECODED_FRAMES)?, parts::make("tee")?);
         let prepare = prepare::element(self.media, self.job.input_colour)?;
         let first_after_decoder = row.len();
@@ -123,14 +123,14 @@ impl<'a> Assembly<'a> {
         Ok(())
     }
 
-    fn decoding(&self) -> Result<(String, Vec<gst::Element>)> {
+    fn decoding(&self, suits_hardware: bool) -> Result<(String, Vec<gst::Element>)> {
         if let Some(reader) = self.media.reader {
             return Ok((reader.into(), Vec::new()));
         }
         let wants_hardware = self.may_use_hardware
             && super::is_repeatable(self.job, self.media)
             && decode::tolerates_hardware(self.job)
-            && decode::is_faster_in_hardware(self.media);
+            && suits_hardware;
         let video = &self.media.video;
         Ok(match decode::decoder_for(video, wants_hardware)? {
             Some(decoder) => (parts::factory_name(&decoder), decode::video_row(video, decoder)?),

@@ -46,8 +46,17 @@ use crate::error::is_usage;
 const INPUT_PATIENCE: Duration = Duration::from_secs(30);
 
 pub fn run(job: &Job, session: &mut Session) -> Result<Ending> {
+    run_with(job, session, decode::is_faster_in_hardware)
+}
+
+fn run_with(
+    job: &Job,
+    session: &mut Session,
+    suits_hardware: fn(&Media) -> bool,
+) -> Result<Ending> {
     checks::check_outputs(job)?;
-    let mut attempt = Attempt { job, may_use_hardware: true, may_blame_hardware: false };
+    let mut attempt =
+        Attempt { job, suits_hardware, may_use_hardware: true, may_blame_hardware: false };
     match attempt.make(session) {
         Err(error) if attempt.may_blame_hardware && !is_usage(&error) && !session.is_stopping() => {
             session.observer.warning(&format!("{error:#}; starting again without hardware codecs"));
@@ -64,6 +73,7 @@ fn is_repeatable(job: &Job, media: &Media) -> bool {
 
 struct Attempt<'a> {
     job: &'a Job,
+    suits_hardware: fn(&Media) -> bool,
     may_use_hardware: bool,
     /// Whether a failure may be a hardware codec's, and another attempt is possible.
     may_blame_hardware: bool,
@@ -87,7 +97,7 @@ impl Attempt<'_> {
             return Ok(Ending::Interrupted);
         };
         let assembled = Assembly::new(job, pipeline, &media, &observer, self.may_use_hardware)
-            .build(&filter)?;
+            .build(&filter, (self.suits_hardware)(&media))?;
         let mut monitor = Monitor::new(job, &media, &assembled, Arc::clone(&observer));
         let outcome = session::set_state(pipeline, gst::State::Paused).and_then(|()| {
             media.release();

@@ -108,7 +108,8 @@ fn transcript(input: Input, hardware_decoding: bool) -> String {
         control: None,
     };
     let transcript = Arc::new(Transcript::default());
-    job::run(&job, transcript.clone()).unwrap();
+    let run = |session: &mut job::Session| super::run_with(&job, session, |_| true);
+    job::Session::conduct(&job.reporting, transcript.clone(), run).unwrap();
     transcript.0.lock().unwrap().clone()
 }
 
@@ -119,9 +120,7 @@ fn a_failing_hardware_decoder_gives_way_to_software() {
         .unwrap();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("in.webm");
-    // Two frames far apart, so that it seems long enough for hardware.
-    let arguments =
-        "-v error -f lavfi -i color=s=1280x720:d=0.08 -vf setpts=N*999 -vsync passthrough -c:v vp8";
+    let arguments = "-v error -f lavfi -i color=s=64x48:d=0.08 -c:v vp8";
     let made = std::process::Command::new("ffmpeg").args(arguments.split(' ')).arg(&path).status();
     assert!(made.unwrap().success());
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use gst_video::prelude::*;
-use gst_video::{VideoFormat, VideoInfo};
+use gst_video::{VideoFormat, VideoInfo, VideoTransferFunction as Transfer};
 use image::codecs::{jpeg::JpegEncoder, png::PngEncoder};
 use image::{ColorType, DynamicImage, ExtendedColorType, ImageEncoder};
 
@@ -69,6 +69,11 @@ impl<F: FnMut(u64) -> Result<Option<File>> + Send + 'static> FrameWriter for Pic
             observer.notice(
                 "the pixels are not square, which a picture cannot say; \
                  `scale=iw*sar:ih,setsar=1` gives it the video's shape",
+            );
+        }
+        if matches!(stream.colorimetry().transfer(), Transfer::Smpte2084 | Transfer::AribStdB67) {
+            observer.warning(
+                "a picture has no HDR tags, so it will look pale; add the filter `tonemap`",
             );
         }
         let is_png = self.format == FileFormat::Png;
