@@ -22,7 +22,7 @@ pub struct Changes {
 impl Changes {
     pub fn new(filter_file: Option<PathBuf>, observer: Arc<dyn Observer>) -> Self {
         let mut saves = Saves::default();
-        saves.among(filter_file.as_slice());
+        saves.note(filter_file.as_slice());
         Self { observer, saves, filter_file, refused: None }
     }
 
@@ -36,9 +36,10 @@ impl Changes {
         };
         let before: Vec<_> = changes.iter().map(|(filter, _)| chain_of(filter)).collect();
         for (done, (filter, text)) in changes.iter().enumerate() {
-            if let Err(error) = change(filter, text) {
+            if let Err(error) = self.change(filter, text) {
                 for ((filter, _), old) in changes[..done].iter().zip(&before) {
-                    change(filter, old).with_context(|| format!("cannot undo after: {error}"))?;
+                    self.change(filter, old)
+                        .with_context(|| format!("cannot undo after: {error}"))?;
                 }
                 return Err(error);
             }
@@ -68,7 +69,8 @@ impl Changes {
         for filter in filters {
             let text = chain_of(filter);
             if let Some(path) = saved_in(&text) {
-                self.tell(&path, change(filter, &text));
+                let outcome = self.change(filter, &text);
+                self.tell(&path, outcome);
             }
         }
     }
@@ -82,12 +84,20 @@ impl Changes {
         self.refused = text.as_ref().ok().cloned();
         let outcome = text.and_then(|text| {
             ensure!(!text.trim().is_empty(), "it has no filter; write `null` to run with none");
-            change(filter, &text)
+            self.change(filter, &text)
         });
         let is_changed = outcome.is_ok();
         self.refused.take_if(|_| is_changed);
         self.tell(path, outcome);
         is_changed
+    }
+
+    fn change(&mut self, filter: &gst::Element, text: &str) -> Result<()> {
+        // Before the element reads the files, or a save while it compiles them would be missed.
+        // Parsing also keeps out text with a NUL, which could not be passed to it.
+        self.saves.note(&Chain::parse(text)?.files());
+        let refusal = filter.emit_by_name::<Option<String>>("change-chain", &[&text]);
+        refusal.map_or(Ok(()), |reason| Err(anyhow!(reason)))
     }
 
     fn tell(&self, path: &Path, outcome: Result<()>) {
@@ -138,11 +148,4 @@ fn chain_of(filter: &gst::Element) -> String {
 
 fn files_of(chain: &str) -> Vec<PathBuf> {
     Chain::parse(chain).map(|chain| chain.files()).unwrap_or_default()
-}
-
-fn change(filter: &gst::Element, text: &str) -> Result<()> {
-    // Text with a NUL in it could not be passed to the element.
-    Chain::parse(text)?;
-    let refusal = filter.emit_by_name::<Option<String>>("change-chain", &[&text]);
-    refusal.map_or(Ok(()), |reason| Err(anyhow!(reason)))
 }

@@ -42,6 +42,15 @@ impl Saves {
         paths.iter().filter(|path| self.is_saved(path)).cloned().collect()
     }
 
+    /// Notes how files are now, unless they are watched already.
+    pub fn note(&mut self, paths: &[PathBuf]) {
+        for path in paths {
+            if !self.files.contains_key(path) {
+                self.is_saved(path);
+            }
+        }
+    }
+
     /// Whether a file is still as it was when it was reported.
     pub fn is_unchanged(&self, path: &Path) -> bool {
         self.files.get(path).is_some_and(|file| file.stamp == stamp(path))
