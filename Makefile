@@ -1,4 +1,4 @@
-.PHONY: bench demo release deb test soak lint setup setup-test
+.PHONY: bench demo gallery release deb test soak lint setup setup-test
 
 DEMO := target/demo
 DEMO_CHAIN := convolution=0 -1 0 -1 5 -1 0 -1 0,erosion,scale=640:-2:flags=lanczos
@@ -41,3 +41,10 @@ bench: release setup-test
 	python3 -m venv target/bench-venv
 	target/bench-venv/bin/pip install --quiet --requirement benches/requirements.txt
 	target/bench-venv/bin/python benches/compare.py target/release/clstream $(BENCH)
+
+# Redraws the manual's pictures, as in `make gallery VIDEO=bunny.mp4 AT=1.28`.
+gallery: release setup-test
+	$(if $(VIDEO),,$(error name a video, as in `make gallery VIDEO=bunny.mp4`))
+	python3 -m venv target/gallery-venv
+	target/gallery-venv/bin/pip install --quiet numpy 'pillow>=10.1'
+	target/gallery-venv/bin/python scripts/gallery.py target/release/clstream '$(VIDEO)' $(if $(AT),--at '$(AT)')
