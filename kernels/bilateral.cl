@@ -10,7 +10,7 @@ kernel void bilateral(PLANE(out), PLANE(padded), global const int *spans, int re
         vfloat weights = 0.0f, differences = 0.0f;
         for (int dy = -reach; dy <= reach; dy++) {
             global const float *row = ROW(float, padded, y + reach + dy) + x + reach;
-            const int span = spans[dy < 0 ? -dy : dy];
+            const int span = spans[abs(dy)];
             const float down = dy * dy * falloff.x;
             float across = -span;
             for (int dx = -span; dx <= span; dx++, across += 1.0f) {
