@@ -5,7 +5,12 @@
 
 kernel void copy(PLANE(out), PLANE(in)) {
     OPEN(out); OPEN(in);
-    FOR_EACH_VECTOR(x, y, out) store(out, x, y, load(in, x, y));
+    FOR_EACH_VECTOR(x, y, out) {
+        // A CPU does not foresee rows that run upward.
+        PREFETCH(ROW(sample, in, y + 2) + x);
+        PREFETCH(ROW(sample, out, y + 2) + x);
+        store(out, x, y, load(in, x, y));
+    }
 }
 
 kernel void fill(PLANE(out), int value) {
