@@ -2,7 +2,6 @@
 //! GStreamer element.
 
 #![deny(unsafe_code)]
-#![allow(dead_code, unused_imports)]
 
 // Each module imports only from those above it.
 mod error;

@@ -20,8 +20,7 @@ pub use self::block::Block;
 pub use self::choice::{DeviceInfo, list};
 #[cfg(test)]
 pub use self::cl::BUFFERS_MADE;
-pub use self::executor::{Executor, Finished, HostFrame, InFlight, OutputFrame, Report, Span};
-pub use self::limit::TransferLimit;
+pub use self::executor::{Executor, HostFrame, InFlight, OutputFrame, Report, Span};
 use crate::plan::Dialect;
 use crate::sync::lock;
 

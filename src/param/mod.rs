@@ -14,4 +14,4 @@ mod values;
 pub use args::{Args, Rejection, reject};
 pub use declaration::{AnyParam, FileUse, Param};
 pub use expr::Expr;
-pub use values::{number, numbers};
+pub use values::number;

@@ -11,7 +11,7 @@ pub fn number(text: &str) -> Result<f64, String> {
 }
 
 /// Numbers separated by white space or `|`.
-pub fn numbers(text: &str) -> Result<Vec<f64>, String> {
+pub(super) fn numbers(text: &str) -> Result<Vec<f64>, String> {
     text.split(|letter: char| letter.is_whitespace() || letter == '|')
         .filter(|item| !item.is_empty())
         .enumerate()

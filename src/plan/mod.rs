@@ -23,7 +23,7 @@ pub use images::{ImagePass, image_groups};
 pub use pace::{Due, Fields, Pace, Pacer, RateRule, Rounding};
 pub use pass::{Arg, Grid, Pass, PassBuilder};
 pub use plane::{Image, Plane, Position, Sample, State, Storage, Store};
-pub use planner::{Planner, Window};
+pub use planner::Planner;
 pub use program::{Dialect, Lanes, Program, Schedule, Source, float_literal};
 pub use stencil::Stencil;
 

@@ -8,7 +8,6 @@ use crate::format::{PixelFormat, VideoInfo};
 pub enum Sample {
     U8,
     U16,
-    I16,
     I32,
     U32,
     U64,
@@ -23,7 +22,7 @@ impl Sample {
     pub fn bytes(self) -> usize {
         match self {
             Self::U8 => 1,
-            Self::U16 | Self::I16 => 2,
+            Self::U16 => 2,
             Self::I32 | Self::U32 | Self::F32 => 4,
             Self::U64 => 8,
         }
@@ -34,7 +33,6 @@ impl Sample {
         match self {
             Self::U8 => "uchar",
             Self::U16 => "ushort",
-            Self::I16 => "short",
             Self::I32 => "int",
             Self::U32 => "uint",
             Self::U64 => "ulong",

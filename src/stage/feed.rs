@@ -3,7 +3,7 @@
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{Arrival, Job, Stage, State, Ticket, Waiting};
 use crate::device::{Executor, HostFrame};

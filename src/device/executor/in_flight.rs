@@ -46,11 +46,6 @@ pub struct Report {
 }
 
 impl<T> InFlight<T> {
-    /// Whether it ends in an output frame.
-    pub fn gives_frame(&self) -> bool {
-        self.frame.is_some()
-    }
-
     pub fn wait(self) -> Result<Finished<T>> {
         let spans = self.work.finish()?;
         let frame = self.frame.map(|(block, timing, tag)| {

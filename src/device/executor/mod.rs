@@ -16,7 +16,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use self::frame::{DeviceFrame, Memory};
-pub use self::in_flight::{Finished, InFlight, OutputFrame, Report};
+pub use self::in_flight::{InFlight, OutputFrame, Report};
 pub use self::inlet::HostFrame;
 use self::inlet::{Arrival, Inlet};
 use self::outlet::Outlet;
