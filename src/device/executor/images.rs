@@ -45,18 +45,18 @@ impl ReadyImages {
         let queue = &queues.compute;
         let packed =
             |plane: &Plane| Place { buffer: &self.packed, offset: 0, stride: plane.row_bytes() };
-        let size = |plane: &Plane| (plane.row_bytes(), plane.height);
         let (source, target) = (run.place(*from), run.place(*to));
         self.kernel.set_value(1, &(run.moment.number as u32).to_ne_bytes())?;
 
-        run.work.record_as(label, queue.copy(packed(from), source, size(from), after)?);
+        let gathered = run.copy(packed(from), source, *from, after)?;
+        run.work.record_as(label, gathered);
         run.work.record_as(label, queue.copy_to_image(&self.input, &self.packed)?);
         // SAFETY: its three arguments are set, and it is given no buffer.
         let launched =
             unsafe { queue.launch(&self.kernel, (pixels(*to, *channels), None), &[], true)? };
         launched.map(|event| run.work.record_as(label, event));
         run.work.record_as(label, queue.copy_from_image(&self.packed, &self.output)?);
-        queue.copy(target, packed(to), size(to), &[])
+        run.copy(target, packed(to), *to, &[])
     }
 }
 

@@ -71,7 +71,9 @@ impl ReadyStep {
                 run.launch(pass, kernel, *sizes, after, is_watched)
             }
             Command::Images(images) => images.enqueue(run, &self.label, after).map(Some),
-            Command::Copy { from, to } => run.copy(run.place(*to), *from, after).map(Some),
+            Command::Copy { from, to } => {
+                run.copy(run.place(*to), run.place(*from), *from, after).map(Some)
+            }
             Command::ReadBack { read_back, packed, blocks } => {
                 run.read_back(read_back, packed, blocks, after).map(Some)
             }
@@ -152,9 +154,10 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// A last row whose padding lies outside its buffer is copied by itself.
-    fn copy(&mut self, to: Place, plane: Plane, after: &[Event]) -> Result<Event> {
-        let (from, bytes, rows) = (self.place(plane), plane.row_bytes(), plane.height);
+    /// Copies a rectangle the size of `like`. A last row whose padding lies outside its buffer
+    /// goes by itself.
+    pub fn copy(&mut self, to: Place, from: Place, like: Plane, after: &[Event]) -> Result<Event> {
+        let (bytes, rows) = (like.row_bytes(), like.height);
         let is_whole = |place: Place| place.offset + rows * place.stride <= place.buffer.size;
         if rows == 1 || is_whole(to) && is_whole(from) {
             return self.work.queues.compute.copy(to, from, (bytes, rows), after);
@@ -178,6 +181,7 @@ impl<'a> Run<'a> {
         self.work.keep(block.clone());
         let copied = self.copy(
             Place { buffer: packed, offset: 0, stride: plane.row_bytes() },
+            self.place(plane),
             plane,
             after,
         )?;
