@@ -122,8 +122,9 @@ THREE = f"{convolution(SHARPEN)},erosion,dilation"
 THREE_OPENCL = f"{convolution(SHARPEN, 'convolution_opencl')},erosion_opencl,dilation_opencl"
 FIVE = f"{convolution(SHARPEN)},erosion,dilation,unsharp,scale=iw/2:ih/2:flags=lanczos"
 TONEMAP = (
-    "zscale=tin=smpte2084:pin=bt2020:min=bt2020nc:rin=tv:t=linear:npl=100,format=gbrpf32le,"
-    "zscale=p=bt709,tonemap=hable:desat=0:peak=10,zscale=t=bt709:m=bt709:r=tv,format=yuv420p"
+    "setparams=color_primaries=bt2020:color_trc=smpte2084:colorspace=bt2020nc:range=tv,"
+    "zscale=t=linear:npl=100,format=gbrpf32le,zscale=p=bt709,tonemap=hable:desat=0:peak=10,"
+    "zscale=t=bt709:m=bt709:r=tv,format=yuv420p"
 )
 
 ROWS = [
@@ -143,6 +144,11 @@ ROWS = [
     Row("chain of five", FIVE, has_gpu_target=True),
     scale_row("scale 1/2 lanczos", "w=iw/2:h=ih/2", "lanczos", "iw/2:ih/2"),
     scale_row("scale 2/3 bicubic", "w=iw*2/3:h=ih*2/3", "bicubic", "iw*2/3:ih*2/3"),
+    Row(
+        "scale 1/2 area",
+        "scale=iw/2:ih/2:flags=area",
+        opencv=lambda plane, out: cv2.resize(plane, None, out, 0.5, 0.5, cv2.INTER_AREA),
+    ),
     Row(
         "normalize",
         "normalize",
