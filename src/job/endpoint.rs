@@ -131,6 +131,12 @@ fn locate(word: &OsStr) -> Result<Place> {
     Ok(Place::File(path))
 }
 
+/// The name of a playlist's segments: its own, in letters that need no escaping in a URL.
+pub fn segment_pattern(playlist: &Path) -> String {
+    let stem = playlist.file_stem().unwrap_or_default().to_string_lossy();
+    stem.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_") + "-%05d.ts"
+}
+
 fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }

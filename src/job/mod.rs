@@ -1,5 +1,6 @@
 //! Pipelines for `run` and `launch`.
 
+mod checks;
 mod control;
 mod description;
 mod encode;
@@ -8,6 +9,7 @@ mod faults;
 mod file;
 mod fitting;
 mod frames;
+mod identity;
 mod launch;
 mod live;
 mod observer;
@@ -34,9 +36,10 @@ pub use session::{Ending, Session};
 
 /// Carries out `clstream run`.
 pub fn run(job: &Job, observer: Arc<dyn Observer>) -> Result<Ending> {
-    file::check_report(job)?;
+    checks::check_report(job)?;
     Session::conduct(&job.reporting, observer, |session| {
         session.accept_changes(job.control.as_deref(), job.filtering.file.clone())?;
+        checks::check_outputs(job)?;
         if job.is_live() { live::run(job, session) } else { file::run(job, session) }
     })
 }

@@ -118,6 +118,9 @@ fn wrong_inputs_and_outputs_are_refused_with_the_fix() {
         ("PATTERN -o /dev/video987", 1, "exclusive_caps=1"),
         ("PATTERN -o display", 1, "check DISPLAY"),
         ("PATTERN -o a.mp4 -o ./a.mp4", 2, "twice"),
+        ("PATTERN -o a.m3u8 -o ./a.m3u8", 2, "twice"),
+        ("PATTERN -o a+.m3u8 -o a_.m3u8", 2, "the same names"),
+        ("PATTERN -o a.m3u8 --report a.m3u8", 2, "would overwrite"),
         ("PATTERN -o missing/a.mp4", 1, "cannot write missing/a.mp4"),
         ("PATTERN -f nonsense -o a.mp4", 2, "nonsense"),
     ] {

@@ -3,7 +3,6 @@
 mod assembly;
 mod bottleneck;
 mod carry;
-mod checks;
 mod decode;
 mod demuxed;
 mod media;
@@ -32,12 +31,12 @@ use anyhow::{Context, Result};
 use gst::prelude::*;
 
 use self::assembly::{Assembled, Assembly};
-pub use self::checks::{check_outputs, check_report};
 use self::media::Media;
 pub use self::media::turn_in;
 use self::monitor::Monitor;
 pub use self::playback::Playback;
 pub use self::prepare::for_stream as prepare_stream;
+pub use self::source::files_of;
 pub use self::target::numbering_of;
 use super::{Ending, Job, Observer, Progress, Session, parts, session};
 use crate::error::is_usage;
@@ -54,7 +53,6 @@ fn run_with(
     session: &mut Session,
     suits_hardware: fn(&Media) -> bool,
 ) -> Result<Ending> {
-    checks::check_outputs(job)?;
     let mut attempt =
         Attempt { job, suits_hardware, may_use_hardware: true, may_blame_hardware: false };
     match attempt.make(session) {

@@ -56,10 +56,7 @@ impl Request {
 pub fn files_of(path: &Path) -> Vec<PathBuf> {
     let is_picture = matches!(FileFormat::of(path), Some(FileFormat::Png | FileFormat::Jpeg));
     let numbering = Numbering::of(path).filter(|_| is_picture && !path.exists());
-    let numbered = numbering.map(|numbering| {
-        let numbers = numbering.existing().unwrap_or_default();
-        numbers.into_iter().map(|number| numbering.path(number)).collect::<Vec<_>>()
-    });
+    let numbered = numbering.map(|numbering| numbering.existing_paths());
     numbered.filter(|paths| !paths.is_empty()).unwrap_or_else(|| vec![path.into()])
 }
 

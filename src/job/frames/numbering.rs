@@ -50,6 +50,11 @@ impl Numbering {
         Ok(numbers)
     }
 
+    /// The files that exist, in order; none if the folder cannot be read.
+    pub fn existing_paths(&self) -> Vec<PathBuf> {
+        self.existing().unwrap_or_default().into_iter().map(|number| self.path(number)).collect()
+    }
+
     fn name(&self, number: u64) -> OsString {
         let number = format!("{number:0digits$}", digits = self.digits);
         OsString::from_vec([&self.before, number.as_bytes(), &self.after].concat())

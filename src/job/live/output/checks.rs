@@ -4,13 +4,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{hls, route};
+use super::route;
 use crate::error::usage;
 use crate::job::live::address;
-use crate::job::{Input, Job, Output, file};
+use crate::job::{Input, Job, Output};
 
 pub fn check(job: &Job) -> Result<()> {
-    file::check_outputs(job)?;
     for output in &job.outputs {
         if let Some(container) = route::container(output) {
             job.encoding.check(container)?;
@@ -28,9 +27,6 @@ pub fn check(job: &Job) -> Result<()> {
                 check_writable(path).with_context(|| format!("cannot write {output}"))?;
             }
             _ => {}
-        }
-        if let Output::Hls(playlist) = output {
-            hls::check_replaceable(playlist, job)?;
         }
     }
     Ok(())

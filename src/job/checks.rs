@@ -1,15 +1,16 @@
-//! Refusing a job whose outputs would harm a file.
+//! Refusing a `run`, file or live, whose outputs would harm a file.
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{source, target};
+use super::endpoint::{FileFormat, segment_pattern};
+use super::frames::Numbering;
+use super::identity::{first_shared, is_same};
+use super::{Input, Job, Output, file};
 use crate::chain::Chain;
 use crate::error::usage;
-use crate::job::endpoint::FileFormat;
-use crate::job::{Input, Job, Output};
 
 /// The report is written first of all, so this comes before anything else.
 pub fn check_report(job: &Job) -> Result<()> {
@@ -26,9 +27,7 @@ pub fn check_outputs(job: &Job) -> Result<()> {
     check_filter_reports(job)?;
     let inputs = inputs(job);
     for (index, output) in job.outputs.iter().enumerate() {
-        if job.outputs[..index].iter().any(|earlier| is_same_output(earlier, output)) {
-            return Err(usage(format!("{output} is given as an output twice")));
-        }
+        job.outputs[..index].iter().try_for_each(|earlier| check_distinct(earlier, output))?;
         if *output == Output::Stdout && std::io::stdout().is_terminal() {
             return Err(usage("standard output is a terminal: pipe it to a program or a file"));
         }
@@ -65,7 +64,7 @@ fn check_filter_reports(job: &Job) -> Result<()> {
 /// The files that the job reads.
 fn inputs(job: &Job) -> Vec<PathBuf> {
     let mut paths = match &job.input {
-        Input::File(path) => source::files_of(path),
+        Input::File(path) => file::files_of(path),
         Input::Stdin => vec!["/dev/stdin".into()],
         _ => Vec::new(),
     };
@@ -73,47 +72,35 @@ fn inputs(job: &Job) -> Vec<PathBuf> {
     paths
 }
 
-/// An output's path, or the existing files that its pattern numbers.
+/// An output's path, and the existing files that its pattern numbers.
 fn files_of(output: &Output) -> Vec<PathBuf> {
-    match (output, target::numbering_of(output)) {
-        (_, Some(numbering)) => numbering
-            .existing()
-            .unwrap_or_default()
-            .into_iter()
-            .map(|it| numbering.path(it))
-            .collect(),
-        (Output::File(path, _), None) => vec![path.clone()],
-        _ => Vec::new(),
-    }
-}
-
-/// What tells one regular file from another, whatever links lead to it.
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    use std::os::unix::fs::MetadataExt;
-    path.metadata().ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()))
-}
-
-fn first_shared<'a>(paths: &'a [PathBuf], others: &[PathBuf]) -> Option<&'a PathBuf> {
-    let others: std::collections::HashSet<_> =
-        others.iter().filter_map(|it| identity(it)).collect();
-    paths.iter().find(|path| identity(path).is_some_and(|it| others.contains(&it)))
-}
-
-/// Whether two paths name one file, which need not exist yet.
-fn is_same(one: &Path, other: &Path) -> bool {
-    let place = |path: &Path| {
-        let folder = Path::new(".").join(path.parent()?).canonicalize().ok()?;
-        Some(folder.join(path.file_name()?))
+    let (own, numbering) = match (output, file::numbering_of(output)) {
+        (_, Some(numbering)) => (None, Some(numbering)),
+        (Output::File(path, _), None) => (Some(path), None),
+        (Output::Hls(path), None) => (Some(path), Numbering::of(&segments_of(path))),
+        _ => (None, None),
     };
-    match (identity(one), identity(other)) {
-        (None, None) => !one.exists() && place(one).is_some_and(|it| Some(it) == place(other)),
-        (one, other) => one == other,
-    }
+    own.cloned().into_iter().chain(numbering.iter().flat_map(Numbering::existing_paths)).collect()
 }
 
-fn is_same_output(one: &Output, other: &Output) -> bool {
-    match (one, other) {
+fn segments_of(playlist: &Path) -> PathBuf {
+    playlist.with_file_name(segment_pattern(playlist))
+}
+
+/// Refuses two outputs that would write to the same place.
+fn check_distinct(one: &Output, other: &Output) -> Result<()> {
+    let is_twice = match (one, other) {
         (Output::File(one, _), Output::File(other, _)) => is_same(one, other),
+        (Output::Hls(one), Output::Hls(other)) => is_same(one, other),
         _ => one == other && *one != Output::Null,
+    };
+    match (one, other) {
+        _ if is_twice => Err(usage(format!("{other} is given as an output twice"))),
+        (Output::Hls(a), Output::Hls(b)) if is_same(&segments_of(a), &segments_of(b)) => {
+            Err(usage(format!(
+                "{one} and {other} would give their segments the same names: rename one"
+            )))
+        }
+        _ => Ok(()),
     }
 }
