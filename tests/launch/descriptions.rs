@@ -38,6 +38,11 @@ fn a_run_that_cannot_work_costs_no_file() {
         ("! fakesink", "put it in quotes"),
         ("--report a.gst", "the report would overwrite a.gst"),
         ("IN=in.mp4 --report ./in.mp4", "the report would overwrite in.mp4"),
+        ("--report in.mp4", "the report would overwrite in.mp4"),
+        ("OUT=new --report new", "the report would overwrite new"),
+        ("OUT=a.gst", "a.gst, line 3: a.gst is also an input"),
+        ("CHAIN=focus=file=in.mp4", "a.gst, line 2: in.mp4 is also an input"),
+        ("CHAIN=focus=file=old", "old is written twice"),
     ] {
         assert_says(&command(&folder, &format!("launch a.gst {arguments}")).message(2), complaint);
         assert!(folder.read("old") == b"precious" && folder.read("in.mp4") == clip, "{arguments}");

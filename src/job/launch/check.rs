@@ -15,7 +15,7 @@ use crate::job::parts;
 
 /// `device` goes to each `clfilter` that names none.
 pub fn check(text: &str, variables: &Variables, device: Option<&str>) -> Result<Blueprint, Fault> {
-    let items = syntax::parse(&pasted::unwrap_command(letters::read(text, variables)?)?)?;
+    let items = items(text, variables)?;
     letters::check_variables(items.iter().flat_map(Item::letters), variables)?;
     let mut writer = Writer { device, lines: HashMap::new() };
     let (names, words): (Vec<_>, _) = writer.words(&items)?.into_iter().unzip();
@@ -24,6 +24,11 @@ pub fn check(text: &str, variables: &Variables, device: Option<&str>) -> Result<
     let by_first_name =
         spare.filter_map(|it| Some((names[it.clone()].iter().find_map(Clone::clone)?, it)));
     Ok(Blueprint { words, lines: writer.lines, spare_branches: by_first_name.collect() })
+}
+
+/// What a description holds, with none of its names looked up.
+pub fn items<'a>(text: &'a str, variables: &'a Variables) -> Result<Vec<Item<'a>>, Fault> {
+    syntax::parse(&pasted::unwrap_command(letters::read(text, variables)?)?)
 }
 
 struct Writer<'a> {

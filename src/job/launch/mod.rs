@@ -40,9 +40,7 @@ pub fn launch(launch: &Launch, observer: Arc<dyn Observer>) -> Result<Ending> {
     let variables = variables(&launch.variables)?;
     let source = Source::read(&launch.pipeline)?;
     if let Some(report) = &launch.reporting.file {
-        let words = source.text.split(|it: char| it.is_whitespace() || "=\"'".contains(it));
-        let values = variables.values().chain([&launch.pipeline]).map(String::as_str);
-        files::check_report(report, words.chain(values))?;
+        files::check_report(report, &source, &variables)?;
     }
     Session::conduct(&launch.reporting, observer, |session| {
         let refuse = |fault| usage(source.describe(&fault));
@@ -51,7 +49,7 @@ pub fn launch(launch: &Launch, observer: Arc<dyn Observer>) -> Result<Ending> {
         session.accept_changes(launch.control.as_deref(), None)?;
         loop {
             let pipeline = blueprint.build().map_err(refuse)?;
-            files::check(&pipeline, &blueprint).map_err(refuse)?;
+            files::check(&pipeline, &blueprint, &source).map_err(refuse)?;
             match driver::play(&pipeline, &source, &blueprint, session)? {
                 Outcome::Ended(ending) => return Ok(ending),
                 // Some muxers cannot give up a pad: mp4mux would write a broken track for it.

@@ -18,10 +18,15 @@ const VIDEO_FIELDS: [&str; 8] = [
     "chroma-site",
 ];
 
+/// The text of a chain, with its variables put in.
+pub fn chain_text(letters: &[Letter]) -> Result<String> {
+    let values: Vec<_> = letters.iter().filter_map(|it| Some(it.variable?.value())).collect();
+    fill_blanks(&template(letters), &values)
+}
+
 /// The text of a chain that parses, and whose files are there.
 pub fn chain(letters: &[Letter]) -> Result<String> {
-    let values: Vec<_> = letters.iter().filter_map(|it| Some(it.variable?.value())).collect();
-    let text = fill_blanks(&template(letters), &values)?;
+    let text = chain_text(letters)?;
     for file in Chain::parse(&text)?.files() {
         file.metadata().with_context(|| format!("cannot read {}", file.display()))?;
     }
