@@ -18,6 +18,11 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+/// Writes to standard error. Its reader's leaving changes neither a job nor the exit status.
+pub fn print_error(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
 /// The bar draws only on a terminal.
 #[derive(Default)]
 pub struct Console {
@@ -30,8 +35,7 @@ impl Console {
     }
 
     fn print(&self, line: &str) {
-        // A closed standard error is no reason to stop a job.
-        let print = || drop(std::io::stderr().write_all(format!("{line}\n").as_bytes()));
+        let print = || print_error(&format!("{line}\n"));
         match self.bar.get() {
             Some(bar) => bar.suspend(print),
             None => print(),

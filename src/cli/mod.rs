@@ -60,13 +60,23 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     match outcome {
         Ok(Ok(status)) => status,
         Ok(Err(error)) => {
-            eprintln!("error: {error:#}");
+            console::print_error(&format!("error: {error:#}\n"));
             ExitCode::from(if is_usage(&error) { 2 } else { 1 })
         }
         Err(error) => {
-            let _ = error.print();
+            print_argument_error(&error);
             ExitCode::from(if error.use_stderr() { 2 } else { 0 })
         }
+    }
+}
+
+/// clap quotes the argument that it refuses, which may be a URL with a password.
+fn print_argument_error(error: &clap::Error) {
+    let text = error.to_string();
+    if error.use_stderr() && text.contains("://") {
+        console::print_error(&job::without_secrets(&text));
+    } else {
+        let _ = error.print();
     }
 }
 

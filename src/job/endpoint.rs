@@ -111,7 +111,8 @@ enum Place {
 
 fn locate(word: &OsStr) -> Result<Place> {
     let text = word.to_string_lossy();
-    let is_scheme = |scheme: &str| scheme.chars().all(|letter| letter.is_ascii_alphanumeric());
+    let is_in_scheme = |letter: char| letter.is_ascii_alphanumeric() || "+-".contains(letter);
+    let is_scheme = |scheme: &str| scheme.trim_start().chars().all(is_in_scheme);
     if !text.split_once("://").is_some_and(|(scheme, _)| is_scheme(scheme)) {
         let is_device = text.starts_with("/dev/video") || text.starts_with("/dev/v4l/");
         let place = if is_device { Place::VideoDevice } else { Place::File };

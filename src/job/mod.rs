@@ -26,7 +26,7 @@ pub use control::{Change, Request};
 pub use description::{ColourTags, Filtering, Job, Tracks};
 pub use encode::{Codec, CustomEncoder, Encoding, Preset};
 pub use endpoint::{Input, Output};
-pub use faults::explain;
+pub use faults::{explain, without_secrets};
 pub use launch::{Launch, launch};
 pub use live::{Camera, PREVIEW_COMMAND, cameras, show_preview};
 pub use observer::{Observer, Progress};

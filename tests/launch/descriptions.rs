@@ -70,6 +70,8 @@ fn errors_give_the_line_and_no_password() {
             command(&folder, &format!("launch '\n{source}{url} ! fakesink'")).message(status);
         assert!(message.contains("line 2: ") && !message.contains("s3cret"), "{message}");
     }
+    let message = command(&folder, &format!("launch {url}")).message(2);
+    assert!(!message.contains("s3cret"), "{message}");
 }
 
 #[test]

@@ -109,6 +109,8 @@ fn wrong_inputs_and_outputs_are_refused_with_the_fix() {
     let folder = tempdir().unwrap();
     for (arguments, code, expected) in [
         ("-i rstp://me:s3cret@127.0.0.1/a -o null", 2, "Did you mean `rtsp`?"),
+        ("rtsp://me:s3cret@127.0.0.1/a -o null", 2, "unexpected argument"),
+        ("-i rtsp+tcp://me:s3cret@127.0.0.1/a -o null", 2, "the protocols are"),
         ("-i udp://127.0.0.1 -o null", 2, "give udp://HOST:PORT"),
         ("-i udp://127.0.0.1:1 --size 2x2 -o null", 2, "-f scale"),
         ("-i /dev/video987 -o null", 1, "`clstream devices` lists"),

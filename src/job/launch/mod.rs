@@ -83,7 +83,8 @@ impl Source {
         if !path.is_file() && !looks_like_path {
             return Ok(Self { text: argument.to_owned(), file: None });
         }
-        let text = read_text(path, MAX_SOURCE_BYTES).map_err(|e| usage(format!("{e:#}")))?;
+        let text = read_text(path, MAX_SOURCE_BYTES)
+            .map_err(|e| usage(without_secrets(&format!("{e:#}"))))?;
         Ok(Self { text, file: Some(path.to_owned()) })
     }
 
