@@ -136,6 +136,8 @@ fn an_odd_size_is_made_even() {
     assert!(mean_difference(&folder.pixels("out.mp4", "null"), &cropped) < 2.0);
     folder.write("dot.y4m", "YUV4MPEG2 W1 H1\nFRAME\nabc");
     folder.refuses("-i dot.y4m -o dot.mp4", 1, "1x1 is too small");
+    folder.refuses("-i dot.y4m -f scale=2:2 --codec hevc -o dot.ts", 1, "x265enc takes no video");
+    folder.refuses("-i dot.y4m -f scale=2:20 -o dot.mp4", 1, "nearest size is 16x20");
 }
 
 #[test]

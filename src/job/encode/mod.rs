@@ -7,7 +7,7 @@ mod settings;
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use gst::prelude::*;
 use gst_video::VideoInfo;
 
@@ -39,7 +39,7 @@ pub fn video_encoder(
                 encoders::choose(codec, &encoding, pace, &stream)?
             }
         };
-        let mut row = feed(&encoder, caps, observer.as_ref())?;
+        let mut row = feed(&encoder, container, caps, observer.as_ref())?;
         let parser = parser_after(&encoder, pace)?;
         row.push(encoder);
         row.extend(parser);
@@ -56,24 +56,36 @@ pub fn chosen_encoder(video_encoder: &gst::Element) -> Option<String> {
 /// The elements that fit a stream to an encoder.
 fn feed(
     encoder: &gst::Element,
+    container: Container,
     caps: &gst::Caps,
     observer: &dyn Observer,
 ) -> Result<Vec<gst::Element>> {
     let stream = VideoInfo::from_caps(caps)?;
     let wanted = picture::in_format(caps, picture::format_for(encoder, &stream))?;
-    let mut row = vec![fitting::bin(move |caps| picture::conversion(caps, &wanted).map(Some))?];
-    let (width, height) = (stream.width(), stream.height());
-    let (right, bottom) = (width % 2, height % if stream.is_interlaced() { 4 } else { 2 });
-    if right + bottom > 0 {
-        let (even_width, even_height) = (width - right, height - bottom);
-        ensure!(even_width * even_height > 0, "{width}x{height} is too small for 4:2:0 video");
-        observer.notice(&format!(
-            "4:2:0 video needs an even size: {width}x{height} is cropped to {even_width}x{even_height}"
-        ));
-        let (right, bottom) = (right.to_string(), bottom.to_string());
-        row.push(parts::make_with("videocrop", &[("right", &right), ("bottom", &bottom)])?);
+    let (cropper, size) = picture::even_cropper(&stream, "4:2:0 video", observer)?;
+    check_size(&parts::factory_name(encoder), &picture::accepted_by(encoder), size)?;
+    let made = parts::pad(encoder, "src")?.pad_template_caps();
+    check_size(container.name(), &container.accepted(TrackKind::Video).intersect(&made), size)?;
+    let converter = fitting::bin(move |caps| picture::conversion(caps, &wanted).map(Some))?;
+    Ok([converter].into_iter().chain(cropper).collect())
+}
+
+/// Encoders and muxers refuse a size outside their range with no word of why.
+fn check_size(taker: &str, accepted: &gst::Caps, (width, height): (u32, u32)) -> Result<()> {
+    let nearest = |offer: &gst::StructureRef, side, wanted: u32| {
+        let mut offer = offer.to_owned();
+        offer.fixate_field_nearest_int(side, wanted as i32);
+        offer.get(side).map_or(wanted, i32::unsigned_abs)
+    };
+    let sizes =
+        accepted.iter().map(|it| (nearest(it, "width", width), nearest(it, "height", height)));
+    match sizes.min_by_key(|size| size.0.abs_diff(width) + size.1.abs_diff(height)) {
+        Some((near_width, near_height)) if (near_width, near_height) != (width, height) => bail!(
+            "{taker} takes no video of {width}x{height}, and its nearest size is \
+             {near_width}x{near_height}: add `scale` or `pad` to the chain"
+        ),
+        _ => Ok(()),
     }
-    Ok(row)
 }
 
 /// Muxers differ in how they want H.264 and HEVC framed, and a parser gives each its way.

@@ -1,11 +1,11 @@
 //! Bringing raw video to the format and size that its consumer takes, and doing no more.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use gst::prelude::*;
 use gst_video::{VideoColorMatrix, VideoColorRange, VideoColorimetry, VideoFormat, VideoInfo};
 
 use crate::format::Matrix;
-use crate::job::parts;
+use crate::job::{Observer, parts};
 
 pub fn is_deep(stream: &VideoInfo) -> bool {
     stream.format_info().depth()[0] > 8
@@ -104,6 +104,28 @@ fn converter(have: &VideoInfo, want: &VideoInfo) -> Result<gst::Element> {
         });
     }
     Ok(converter)
+}
+
+/// The element that crops a stream to an even size for `consumer`, if it needs one, and that size.
+/// Each field of an interlaced stream gets an even height.
+pub fn even_cropper(
+    stream: &VideoInfo,
+    consumer: &str,
+    observer: &dyn Observer,
+) -> Result<(Option<gst::Element>, (u32, u32))> {
+    let (width, height) = (stream.width(), stream.height());
+    let (right, bottom) = (width % 2, height % if stream.is_interlaced() { 4 } else { 2 });
+    let (even_width, even_height) = (width - right, height - bottom);
+    if right + bottom == 0 {
+        return Ok((None, (width, height)));
+    }
+    ensure!(even_width > 0 && even_height > 0, "{width}x{height} is too small for {consumer}");
+    observer.notice(&format!(
+        "{consumer} needs an even size: {width}x{height} is cropped to {even_width}x{even_height}"
+    ));
+    let (right, bottom) = (right.to_string(), bottom.to_string());
+    let cropper = parts::make_with("videocrop", &[("right", &right), ("bottom", &bottom)])?;
+    Ok((Some(cropper), (even_width, even_height)))
 }
 
 /// The displayed width over the height.

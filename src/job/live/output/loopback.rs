@@ -26,15 +26,8 @@ pub fn row(device: &Path, caps: &gst::Caps, observer: &dyn Observer) -> Result<V
 /// Brings frames to what every program takes from a webcam: YUY2, of an even size.
 fn fitted(caps: &gst::Caps, observer: &dyn Observer) -> Result<Vec<gst::Element>> {
     let mut row = picture::conversion(caps, &picture::in_format(caps, VideoFormat::Yuy2)?)?;
-    let stream = VideoInfo::from_caps(caps)?;
-    let (width, height) = (stream.width(), stream.height());
-    if width % 2 + height % 2 > 0 {
-        let even = format!("{}x{}", width & !1, height & !1);
-        observer
-            .notice(&format!("a camera needs an even size: {width}x{height} is cropped to {even}"));
-        let (right, bottom) = ((width % 2).to_string(), (height % 2).to_string());
-        row.push(parts::make_with("videocrop", &[("right", &right), ("bottom", &bottom)])?);
-    }
+    let (cropper, _) = picture::even_cropper(&VideoInfo::from_caps(caps)?, "a camera", observer)?;
+    row.extend(cropper);
     Ok(row)
 }
 
