@@ -115,7 +115,7 @@ impl Target {
             }
             Self::Numbered { partial, numbering } => {
                 let folder = partial.keep();
-                move_pictures(&folder, &numbering)
+                move_pictures(&folder, &numbering, may_replace)
                     .with_context(|| format!("the rest is kept in {}", folder.display()))
             }
         }
@@ -131,10 +131,14 @@ impl Target {
     }
 }
 
-fn move_pictures(folder: &Path, numbering: &Numbering) -> io::Result<()> {
+fn move_pictures(folder: &Path, numbering: &Numbering, may_replace: bool) -> io::Result<()> {
     let partial = numbering.in_folder(folder);
     for number in partial.existing()? {
-        std::fs::rename(partial.path(number), numbering.path(number))?;
+        let path = numbering.path(number);
+        if !may_replace && path.exists() {
+            return Err(io::Error::other(format!("{} has appeared meanwhile", path.display())));
+        }
+        std::fs::rename(partial.path(number), path)?;
     }
     std::fs::remove_dir(folder)
 }
@@ -142,4 +146,23 @@ fn move_pictures(folder: &Path, numbering: &Numbering) -> io::Result<()> {
 /// The system's words, without the temporary name that `tempfile` adds.
 fn reason(error: &io::Error) -> String {
     error.to_string().split(" at path ").next().unwrap_or_default().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_picture_that_appears_during_the_job_is_not_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = Target::open(&Output::File(folder.path().join("%d.png"), FileFormat::Png));
+        let target = target.unwrap();
+        let Target::Numbered { partial, .. } = &target else { panic!("it is not numbered") };
+        let (ours, theirs) = (partial.path().join("1.png"), folder.path().join("1.png"));
+        std::fs::write(&ours, "ours").unwrap();
+        std::fs::write(&theirs, "theirs").unwrap();
+        assert!(target.commit(false).is_err());
+        let kept = [ours, theirs].map(|path| std::fs::read_to_string(path).unwrap());
+        assert_eq!(kept, ["ours", "theirs"]);
+    }
 }
