@@ -1,17 +1,15 @@
 //! `clstream bench`: its flags, and its results as text.
 
 use std::fmt::Write as _;
-use std::io::Write as _;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, ValueEnum, value_parser};
 
-use super::values;
+use super::{console, values};
 use crate::diagnose::bench::{Bench, Measurement, Results};
-use crate::error::did_you_mean;
 use crate::format::PixelFormat;
 use crate::job::{ColourTags, Filtering};
 use crate::stage::{DEFAULT_DEPTH, MAX_DEPTH};
@@ -25,7 +23,7 @@ pub struct BenchArgs {
     #[arg(long, value_name = "WxH", default_value = "1920x1080", value_parser = values::size)]
     size: (u32, u32),
     /// Their pixel format, by GStreamer's name or FFmpeg's
-    #[arg(long, default_value = "NV12", value_parser = pixel_format)]
+    #[arg(long, default_value = "NV12", value_parser = values::pixel_format)]
     format: PixelFormat,
     /// Their colour tags, such as `bt2020,pq`
     #[arg(long, value_name = "TAGS")]
@@ -56,13 +54,6 @@ pub struct BenchArgs {
     json: bool,
 }
 
-fn pixel_format(name: &str) -> Result<PixelFormat> {
-    PixelFormat::from_name(name).with_context(|| {
-        let names = PixelFormat::ALL.map(|format| format.name);
-        format!("the formats are {}.{}", names.join(", "), did_you_mean(name, names))
-    })
-}
-
 pub fn run(arguments: BenchArgs) -> Result<ExitCode> {
     let BenchArgs { device, depth, only, .. } = arguments;
     let chain = arguments.filter.unwrap_or_default();
@@ -83,7 +74,7 @@ pub fn run(arguments: BenchArgs) -> Result<ExitCode> {
     } else {
         table(&bench, &results)
     };
-    std::io::stdout().write_all(text.as_bytes())?;
+    console::print(&text)?;
     Ok(ExitCode::SUCCESS)
 }
 

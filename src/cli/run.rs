@@ -15,6 +15,7 @@ use crate::job::{
     self, Codec, ColourTags, CustomEncoder, Encoding, Filtering, Input, Job, Output, Preset,
     Reporting, Tracks,
 };
+use crate::stage::{DEFAULT_DEPTH, MAX_DEPTH};
 
 #[derive(Args)]
 pub struct RunArgs {
@@ -38,7 +39,7 @@ pub struct RunArgs {
     #[arg(long, env = "CLSTREAM_DEVICE")]
     device: Option<String>,
     /// Frames on the device at once
-    #[arg(long, default_value_t = 2, value_parser = value_parser!(u32).range(1..=4))]
+    #[arg(long, default_value_t = DEFAULT_DEPTH, value_parser = value_parser!(u32).range(1..=i64::from(MAX_DEPTH)))]
     depth: u32,
     /// Use no hardware decoder or encoder
     #[arg(long)]

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::error::did_you_mean;
 use crate::format::{MAX_SIDE, PixelFormat};
 
 /// Seconds, or `[HH:]MM:SS`, with or without a fraction.
@@ -36,8 +37,10 @@ pub fn size(text: &str) -> Result<(u32, u32)> {
 
 /// GStreamer's name or FFmpeg's.
 pub fn pixel_format(text: &str) -> Result<PixelFormat> {
-    let names = || PixelFormat::ALL.map(|format| format.name).join(", ");
-    PixelFormat::from_name(text).with_context(|| format!("give one of {}", names()))
+    PixelFormat::from_name(text).with_context(|| {
+        let names = PixelFormat::ALL.map(|format| format.name);
+        format!("give one of {}.{}", names.join(", "), did_you_mean(text, names))
+    })
 }
 
 /// A number or a fraction. 23.976, 29.97 and 59.94 stand for the NTSC rates.

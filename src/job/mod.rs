@@ -17,6 +17,8 @@ mod parts;
 mod report;
 mod session;
 mod signals;
+mod stillness;
+mod time;
 
 use std::sync::Arc;
 
@@ -26,13 +28,13 @@ pub use control::{Change, Request};
 pub use description::{ColourTags, Filtering, Job, Tracks};
 pub use encode::{Codec, CustomEncoder, Encoding, Preset};
 pub use endpoint::{Input, Output};
-pub use faults::{explain, without_secrets};
+pub use faults::without_secrets;
 pub use launch::{Launch, launch};
 pub use live::{Camera, PREVIEW_COMMAND, cameras, show_preview};
 pub use observer::{Observer, Progress};
 pub use parts::{install_hint, is_installed};
 pub use report::{Percentiles, Reporting};
-pub use session::{Ending, Session};
+pub use session::{Ending, Session, check_bus};
 
 /// Carries out `clstream run`.
 pub fn run(job: &Job, observer: Arc<dyn Observer>) -> Result<Ending> {

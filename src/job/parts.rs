@@ -145,6 +145,20 @@ pub fn add_row(bin: &impl IsA<gst::Bin>, row: &[gst::Element]) -> Result<()> {
     Ok(())
 }
 
+/// Adds a row after `from`, and gives the element that is then the last. Caps are not
+/// compared, and no state is changed.
+pub fn add_row_after(
+    pipeline: &gst::Pipeline,
+    from: &gst::Element,
+    row: &[gst::Element],
+) -> Result<gst::Element> {
+    pipeline.add_many(row)?;
+    for (upstream, downstream) in std::iter::once(from).chain(row).zip(row) {
+        upstream.link_pads_full(None, downstream, None, gst::PadLinkCheck::HIERARCHY)?;
+    }
+    Ok(row.last().unwrap_or(from).clone())
+}
+
 /// Whether an element's class, such as `Codec/Decoder/Video/Hardware`, has this word.
 pub fn is_of_class(element: &gst::Element, word: &str) -> bool {
     element.factory().is_some_and(|factory| factory.klass().contains(word))

@@ -4,15 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use gst::prelude::*;
 
 use super::control::Control;
 use super::report::{FilterStats, Report, Reporting, Status, filters_in};
 use super::signals::{INTERRUPTED_STATUS, StopRequest};
+use super::stillness::{Stillness, TICK};
 use super::{Observer, Progress, faults};
-
-const TICK: Duration = Duration::from_millis(100);
 
 /// How long a pipeline may take to shut down before it is left to the end of the process.
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(5);
@@ -125,10 +124,12 @@ impl Session {
     ) -> Result<Option<T>> {
         let (done, outcome) = mpsc::channel();
         std::thread::Builder::new().spawn(move || done.send(work()).is_ok())?;
-        let mut stall = StallWatch::default();
+        let mut stillness = Stillness::default();
         while !self.is_stopping() {
             match outcome.recv_timeout(TICK) {
-                Err(mpsc::RecvTimeoutError::Timeout) => stall.check(limit.map(|it| (0, it)))?,
+                Err(mpsc::RecvTimeoutError::Timeout) => {
+                    check_progress(&mut stillness, limit.map(|it| (0, it)))?
+                }
                 outcome => return Ok(Some(outcome?)),
             }
         }
@@ -170,7 +171,7 @@ impl Session {
             control.attach(pipeline);
         }
         let mut ending = Ending::Done;
-        let mut stall = StallWatch::default();
+        let mut stillness = Stillness::default();
         let (mut last_tick, mut last_statistics) = (started, started);
         loop {
             let wait = gst::ClockTime::try_from(TICK.saturating_sub(last_tick.elapsed()))?;
@@ -193,7 +194,7 @@ impl Session {
                 driver.stop(pipeline);
             }
             driver.tick(&self.report)?;
-            stall.check(driver.activity())?;
+            check_progress(&mut stillness, driver.activity())?;
             if let Some(every) = self.reporting.stats_every
                 && last_statistics.elapsed() >= every
             {
@@ -259,10 +260,14 @@ pub fn set_state(pipeline: &gst::Pipeline, state: gst::State) -> Result<()> {
     bail!("the pipeline did not start, and gave no reason")
 }
 
-/// Fails with the first error that a pipeline has posted. Other messages are discarded.
+/// The first error that a pipeline has posted. Other messages are discarded.
+pub fn posted_error(pipeline: &gst::Pipeline) -> Option<gst::Message> {
+    pipeline.bus()?.pop_filtered(&[gst::MessageType::Error])
+}
+
+/// Fails with the [`posted_error`], if there is one.
 pub fn check_bus(pipeline: &gst::Pipeline) -> Result<()> {
-    let posted = pipeline.bus().and_then(|bus| bus.pop_filtered(&[gst::MessageType::Error]));
-    match posted.as_ref().map(|message| message.view()) {
+    match posted_error(pipeline).as_ref().map(|message| message.view()) {
         Some(gst::MessageView::Error(error)) => Err(faults::explain(error)),
         _ => Ok(()),
     }
@@ -285,24 +290,13 @@ pub fn shut_down(pipeline: &gst::Pipeline) {
     let _ = is_done.recv_timeout(SHUTDOWN_LIMIT);
 }
 
-/// Counts ticks rather than time, so that a suspended process has not stalled when it resumes.
-#[derive(Default)]
-struct StallWatch {
-    count: u64,
-    still_for: Duration,
-}
-
-impl StallWatch {
-    fn check(&mut self, activity: Option<(u64, Duration)>) -> Result<()> {
-        match activity {
-            Some((count, limit)) if count == self.count => {
-                self.still_for += TICK;
-                if self.still_for > limit {
-                    bail!("no progress for {limit:?}; if the job is only slow, raise --timeout");
-                }
-            }
-            _ => *self = Self { count: activity.map_or(0, |(count, _)| count), ..Self::default() },
-        }
-        Ok(())
-    }
+/// Call once a tick, with what [`Driver::activity`] gives.
+fn check_progress(stillness: &mut Stillness, activity: Option<(u64, Duration)>) -> Result<()> {
+    let (count, limit) = activity.unwrap_or_default();
+    let still_for = stillness.observe(count, activity.is_some());
+    ensure!(
+        still_for <= limit,
+        "no progress for {limit:?}; if the job is only slow, raise --timeout"
+    );
+    Ok(())
 }

@@ -52,13 +52,13 @@ impl Feeder {
         feeder.pad.link(&feeder.filter_pad("sink")?)?;
         feeder.pad.set_active(true)?;
         let started = feeder.pipeline.set_state(gst::State::Playing);
-        feeder.check()?;
+        job::check_bus(&feeder.pipeline)?;
         started?;
         let segment = gst::FormattedSegment::<gst::ClockTime>::new();
         feeder.pad.push_event(gst::event::StreamStart::new("bench"));
         feeder.pad.push_event(gst::event::Caps::new(caps));
         feeder.pad.push_event(gst::event::Segment::new(&segment));
-        feeder.check()?;
+        job::check_bus(&feeder.pipeline)?;
         Ok(feeder)
     }
 
@@ -136,22 +136,13 @@ impl Feeder {
         mark(frame);
         self.sent += 1;
         let Err(refusal) = self.pad.push(buffer) else { return Ok(()) };
-        self.check().and(Err(anyhow!("clfilter refused a frame: {refusal}")))
+        job::check_bus(&self.pipeline).and(Err(anyhow!("clfilter refused a frame: {refusal}")))
     }
 
     /// A serialized query waits for the frames before it, but not for those that filters hold.
     fn settle(&self) -> Result<()> {
         self.pad.peer_query(&mut gst::query::Allocation::new(None, false));
-        self.check()
-    }
-
-    fn check(&self) -> Result<()> {
-        let posted =
-            self.pipeline.bus().and_then(|bus| bus.pop_filtered(&[gst::MessageType::Error]));
-        match posted.as_ref().map(|message| message.view()) {
-            Some(gst::MessageView::Error(error)) => Err(job::explain(error)),
-            _ => Ok(()),
-        }
+        job::check_bus(&self.pipeline)
     }
 
     fn filter_pad(&self, name: &str) -> Result<gst::Pad> {

@@ -6,6 +6,7 @@ use gst::prelude::*;
 
 use super::{Codec, Encoding, Pace, Preset};
 use crate::job::parts;
+use crate::job::time::as_f64;
 
 /// How often a live stream has a key frame.
 const LIVE_KEY_FRAME_SECONDS: f64 = 1.0;
@@ -54,7 +55,7 @@ pub fn choose(
     pace: Pace,
     stream: &gst_video::VideoInfo,
 ) -> Result<gst::Element> {
-    let rate = f64::from(stream.fps().numer()) / f64::from(stream.fps().denom());
+    let rate = as_f64(stream.fps());
     let rate = if (1.0..=240.0).contains(&rate) { rate } else { 30.0 };
     let is_live = pace == Pace::Live;
     let tuning = Tuning {

@@ -5,6 +5,7 @@ use gst::prelude::*;
 use gst_video::{VideoColorMatrix, VideoColorRange, VideoColorimetry, VideoFormat, VideoInfo};
 
 use crate::format::Matrix;
+use crate::job::time::as_f64;
 use crate::job::{Observer, parts};
 
 pub fn is_deep(stream: &VideoInfo) -> bool {
@@ -130,6 +131,5 @@ pub fn even_cropper(
 
 /// The displayed width over the height.
 fn shape(stream: &VideoInfo) -> f64 {
-    let pixel = f64::from(stream.par().numer()) / f64::from(stream.par().denom());
-    pixel * f64::from(stream.width()) / f64::from(stream.height())
+    as_f64(stream.par()) * f64::from(stream.width()) / f64::from(stream.height())
 }

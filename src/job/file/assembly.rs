@@ -81,9 +81,9 @@ impl<'a> Assembly<'a> {
         row.extend([prepare, decoded.clone()]);
         self.timeline
             .time_video(&parts::pad(&row[first_after_decoder], "sink")?, self.media.pacing);
-        self.extend(&self.media.video.queue, &row)?;
+        parts::add_row_after(self.pipeline, &self.media.video.queue, &row)?;
         decoded.link_pads_full(None, filter, None, gst::PadLinkCheck::HIERARCHY)?;
-        self.extend(filter, std::slice::from_ref(&tee))?;
+        parts::add_row_after(self.pipeline, filter, std::slice::from_ref(&tee))?;
         let outlets = self.job.outputs.iter().map(|output| Outlet::build(&self, output));
         let outlets = outlets.collect::<Result<Vec<_>>>()?;
         outlets.iter().try_for_each(|outlet| tee.link(&outlet.entry))?;
@@ -104,23 +104,19 @@ impl<'a> Assembly<'a> {
             Entry::Occupied(tee) => tee.get().clone(),
             Entry::Vacant(place) => {
                 let tee = place.insert(parts::make("tee")?);
-                self.extend(&self.media.others[index].1.queue, std::slice::from_ref(tee))?;
+                parts::add_row_after(
+                    self.pipeline,
+                    &self.media.others[index].1.queue,
+                    std::slice::from_ref(tee),
+                )?;
                 tee.clone()
             }
         };
-        self.extend(&tee, row)?;
+        parts::add_row_after(self.pipeline, &tee, row)?;
         match row.last() {
             Some(last) => parts::pad(last, "src"),
             None => tee.request_pad_simple("src_%u").context("a track cannot be shared"),
         }
-    }
-
-    fn extend(&self, from: &gst::Element, row: &[gst::Element]) -> Result<()> {
-        self.pipeline.add_many(row)?;
-        for (upstream, downstream) in std::iter::once(from).chain(row).zip(row) {
-            upstream.link_pads_full(None, downstream, None, gst::PadLinkCheck::HIERARCHY)?;
-        }
-        Ok(())
     }
 
     fn decoding(&self, suits_hardware: bool) -> Result<(String, Vec<gst::Element>)> {

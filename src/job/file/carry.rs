@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::timeline::{Nanos, Placing, SECOND, nanos};
+use super::timeline::Placing;
 use super::track::Track;
 use super::{decode, subtitles};
 use crate::job::encode::{Container, TrackKind};
+use crate::job::time::{Nanos, SECOND, nanos};
 use crate::job::{fitting, parts};
 
 /// The samples by which the AAC encoder delays its input.

@@ -6,6 +6,7 @@ use gst::prelude::*;
 use super::media::Media;
 use super::track::{Track, codec_name};
 use crate::job::endpoint::FileFormat;
+use crate::job::time::as_f64;
 use crate::job::{Job, Output, parts};
 
 /// Whether a hardware decoder is likely to finish sooner than a software one. The figures are from
@@ -15,7 +16,7 @@ pub fn is_faster_in_hardware(media: &Media) -> bool {
     const HARDWARE_PIXELS_A_SECOND: f64 = 1.5e9;
     const CORE_PIXELS_A_SECOND: f64 = 0.2e9;
     let side = |name| f64::from(media.video.field::<i32>(name).unwrap_or(0));
-    let rate = f64::from(media.pacing.rate.numer()) / f64::from(media.pacing.rate.denom());
+    let rate = as_f64(media.pacing.rate);
     let frames = media.duration.map_or(0.0, |duration| duration.seconds_f64() * rate);
     let pixels = side("width") * side("height") * frames;
     let cores = std::thread::available_parallelism().map_or(1, usize::from) as f64;

@@ -6,8 +6,8 @@ use gst::prelude::*;
 
 use super::mp4;
 use super::survey::Survey;
-use super::timeline::{Nanos, SECOND, clock_time, nanos};
 use super::track::Track;
+use crate::job::time::{Nanos, SECOND, clock_time, nanos};
 
 /// The demuxers that have an index and seek exactly. Other input is decoded up to `--start`.
 const INDEXED: [&str; 3] = ["qtdemux", "matroskademux", "avidemux"];

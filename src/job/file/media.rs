@@ -12,12 +12,13 @@ use super::demuxed::{Demuxed, declared_end};
 use super::rate::pacing_of;
 use super::source::{self, FrameSource, Request, Source};
 use super::survey::Survey;
-use super::timeline::{Nanos, Pacing, SECOND, clock_time, frame_time, nanos};
+use super::timeline::{Pacing, frame_time};
 use super::track::Track;
 use super::{decode, mp4};
 use crate::error::usage;
 use crate::job::encode::TrackKind;
 use crate::job::frames::{self, DEFAULT_RATE};
+use crate::job::time::{Nanos, SECOND, clock_time, nanos};
 use crate::job::{Job, Observer, Session, parts};
 
 /// A seek aims this far before the start, so that the audio and subtitles which span it are read.

@@ -31,6 +31,7 @@ use anyhow::{Context, Result};
 use gst::prelude::*;
 
 use self::assembly::{Assembled, Assembly};
+pub use self::decode::missing_decoder;
 use self::media::Media;
 pub use self::media::turn_in;
 use self::monitor::Monitor;

@@ -9,9 +9,10 @@ use gst::prelude::*;
 
 use super::carry::{Carriage, carry};
 use super::mp4::Edit;
-use super::timeline::{Nanos, Placing, Reach};
+use super::timeline::{Placing, Reach};
 use super::{Assembly, tags};
 use crate::job::encode::{self, Container, Pace, TrackKind};
+use crate::job::time::Nanos;
 use crate::job::{Output, parts};
 
 /// The packets of each track that may wait for the muxer. A queue grows past this while another

@@ -1,12 +1,12 @@
 //! A file or a pipe, decoded for a live job.
 
 use anyhow::Result;
-use gst::prelude::*;
 
 use super::media::Media;
-use super::timeline::{Nanos, Timeline};
+use super::timeline::Timeline;
 use super::{INPUT_PATIENCE, decode, prepare};
 use crate::job::encode::TrackKind;
+use crate::job::time::Nanos;
 use crate::job::{Job, Observer, Session, parts, session};
 
 /// A paused pipeline, to which sinks are still to be added.
@@ -51,14 +51,16 @@ impl Playback {
         let timeline = Timeline::new(media.zero, job.start.is_some(), None);
         timeline.time_video(&parts::pad(&decoded, "sink")?, media.pacing);
         row.extend([decoded, prepare::element(&media, job.input_colour)?]);
-        let video = extend(pipeline, &media.video.queue, &row)?;
+        let video = parts::add_row_after(pipeline, &media.video.queue, &row)?;
 
         let mut tracks = media.others.iter().map(|(_, track)| track).filter(|_| wants_sound);
         let track = tracks.find(|it| it.kind() == Some(TrackKind::Audio) && it.packets > 0);
         let mut sound = None;
         if let Some(track) = track {
             match decode::decoder_for(track, false) {
-                Ok(decoder) => sound = Some(extend(pipeline, &track.queue, decoder.as_slice())?),
+                Ok(decoder) => {
+                    sound = Some(parts::add_row_after(pipeline, &track.queue, decoder.as_slice())?)
+                }
                 Err(error) => observer.warning(&format!("the sound is left out: {error:#}")),
             }
         }
@@ -74,17 +76,4 @@ impl Playback {
     pub fn warn_of_losses(&self, observer: &dyn Observer) {
         self.media.warn_of_losses(observer);
     }
-}
-
-/// Adds a row after `from`, and gives the element that is then the last.
-fn extend(
-    pipeline: &gst::Pipeline,
-    from: &gst::Element,
-    row: &[gst::Element],
-) -> Result<gst::Element> {
-    pipeline.add_many(row)?;
-    for (upstream, downstream) in std::iter::once(from).chain(row).zip(row) {
-        upstream.link_pads_full(None, downstream, None, gst::PadLinkCheck::HIERARCHY)?;
-    }
-    Ok(row.last().unwrap_or(from).clone())
 }

@@ -1,8 +1,9 @@
 //! The frame rate of a track, whose header may give none or a wrong one.
 
-use super::timeline::{Nanos, Pacing, SECOND};
+use super::timeline::Pacing;
 use super::track::Track;
 use crate::job::frames::DEFAULT_RATE;
+use crate::job::time::{Nanos, SECOND};
 use crate::job::{Job, Observer};
 
 /// Above this, the rate in a header is a time base or a mistake.

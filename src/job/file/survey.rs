@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use gst::prelude::*;
 
-use super::timeline::{Nanos, SECOND};
 use super::track::{SAMPLED_PACKETS, Track};
 use super::{decode, parsing};
 use crate::job::encode::TrackKind;
+use crate::job::time::{Nanos, SECOND};
 use crate::job::{Session, faults, parts, session};
 
 /// The most that is held of one track while we wait for the others to begin.

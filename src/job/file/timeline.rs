@@ -8,24 +8,13 @@ use gst::prelude::*;
 use gst::{ClockTime, PadProbeData, PadProbeReturn};
 
 use crate::job::parts;
-
-pub type Nanos = i64;
+use crate::job::time::{Nanos, SECOND, clock_time, nanos};
 
 /// Where the latest of a track's frames or packets ends.
 pub type Reach = Arc<AtomicI64>;
 
-pub const SECOND: Nanos = 1_000_000_000;
-
 /// Containers round times, Matroska to a millisecond.
 const ROUNDING: Nanos = SECOND / 2000;
-
-pub fn nanos(time: ClockTime) -> Nanos {
-    time.nseconds() as Nanos
-}
-
-pub fn clock_time(time: Nanos) -> ClockTime {
-    ClockTime::from_nseconds(time.max(0) as u64)
-}
 
 /// Negative before the start of the segment.
 pub fn running_time(

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use super::timeline::{Nanos, running_time};
+use super::timeline::running_time;
 use crate::job::encode::TrackKind;
+use crate::job::time::Nanos;
 
 /// How many of a track's first packets are timed.
 pub const SAMPLED_PACKETS: usize = 120;

@@ -80,9 +80,7 @@ impl Player<'_> {
         for filter in filters {
             let _ = filter.set_state(gst::State::Null);
         }
-        let error =
-            self.pipeline.bus().and_then(|bus| bus.pop_filtered(&[gst::MessageType::Error]));
-        error.map(|error| self.message(&error)).transpose()?;
+        session::posted_error(self.pipeline).map(|error| self.message(&error)).transpose()?;
         bail!("the pipeline did not start, and gave no reason")
     }
 

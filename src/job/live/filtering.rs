@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::backlog::{Backlog, Next};
 use super::feed::{self, Feed};
 use super::output::Outputs;
-use super::retry::TICK;
 use super::stream::Frame;
+use crate::job::stillness::TICK;
 use crate::job::{Job, file, parts};
 
 pub struct Filtering {

@@ -34,10 +34,11 @@ use self::input::{Intake, Receiver, Source, Terms};
 use self::output::Outputs;
 pub use self::output::{PREVIEW_COMMAND, show_preview};
 use self::retry::USUAL_TIMEOUT;
-use self::stream::{Stream, nanoseconds};
+use self::stream::Stream;
 use self::supervisor::Supervisor;
 use super::parts::lock;
 use super::{Ending, Job, Progress, Session, session};
+use crate::job::time::nanos;
 
 /// How long the filter may lag before frames are skipped. A network delivers in bursts.
 const CAMERA_PATIENCE: Duration = Duration::from_millis(250);
@@ -61,7 +62,7 @@ fn run_from(source: Source, job: &Job, session: &mut Session) -> Result<Ending> 
     started.inspect_err(|_| session::shut_down(&filtering.pipeline))?;
 
     let terms = Terms {
-        duration: job.duration.map(nanoseconds),
+        duration: job.duration.map(nanos),
         patience: if source.is_camera() { CAMERA_PATIENCE } else { NETWORK_PATIENCE },
         keeps_files_whole: job.outputs.iter().any(output::keeps_files_whole),
     };

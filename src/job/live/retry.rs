@@ -1,9 +1,6 @@
-//! Noticing that a connection has stalled, and the back-off between attempts to connect.
+//! How long a peer is waited for, and the back-off between attempts to connect.
 
 use std::time::Duration;
-
-/// How often a connection or an output is looked at.
-pub const TICK: Duration = Duration::from_millis(100);
 
 /// How long a peer may be silent when `--timeout` does not say.
 pub const USUAL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,23 +20,6 @@ impl Backoff {
         let doubled = if worked >= LONGEST_PAUSE { Duration::ZERO } else { self.last_pause * 2 };
         self.last_pause = doubled.clamp(FIRST_PAUSE, LONGEST_PAUSE);
         self.last_pause
-    }
-}
-
-/// How long a count has stood still. It counts ticks rather than time, so that a suspended
-/// process has not stalled when it resumes.
-#[derive(Default)]
-pub struct Stillness {
-    count: u64,
-    time: Duration,
-}
-
-impl Stillness {
-    /// Call once a tick. Time counts only while `should_move`.
-    pub fn observe(&mut self, count: u64, should_move: bool) -> Duration {
-        let is_still = should_move && count == self.count;
-        *self = Self { count, time: if is_still { self.time + TICK } else { Duration::ZERO } };
-        self.time
     }
 }
 

@@ -5,19 +5,11 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use gst::prelude::*;
 
-pub const SECOND: i64 = 1_000_000_000;
+use crate::job::time::nanos;
 
 /// The time on the clock that stamps every source's frames.
 pub fn now() -> i64 {
-    nanoseconds(gst::SystemClock::obtain().time())
-}
-
-pub fn nanoseconds(time: gst::ClockTime) -> i64 {
-    time.nseconds() as i64
-}
-
-pub fn clock_time(nanoseconds: i64) -> gst::ClockTime {
-    gst::ClockTime::from_nseconds(nanoseconds.max(0) as u64)
+    nanos(gst::SystemClock::obtain().time())
 }
 
 /// A picture, stamped with its place on the run's timeline.
@@ -29,11 +21,11 @@ pub struct Frame {
 
 impl Frame {
     pub fn pts(&self) -> i64 {
-        self.buffer.pts().map_or(0, nanoseconds)
+        self.buffer.pts().map_or(0, nanos)
     }
 
     pub fn end(&self) -> i64 {
-        self.pts() + self.buffer.duration().map_or(0, nanoseconds)
+        self.pts() + self.buffer.duration().map_or(0, nanos)
     }
 }
 

@@ -10,9 +10,9 @@ use serde_json::json;
 
 use super::input::Intake;
 use super::output::{Delay, Figures, Outputs};
-use super::retry::TICK;
 use crate::job::report::Report;
 use crate::job::session::Driver;
+use crate::job::stillness::TICK;
 use crate::job::{Observer, Progress};
 
 /// The status line's rate is the mean over this many ticks.

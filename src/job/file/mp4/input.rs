@@ -8,7 +8,7 @@ use gst_video::VideoOrientationMethod as Turn;
 use super::boxes::{
     Place, after_dates, boxes, find, movie, number, only_edit, time_width, tracks, whole,
 };
-use crate::job::file::timeline::{Nanos, SECOND};
+use crate::job::time::{Nanos, SECOND};
 
 /// Whether the file ends within its media or its index.
 pub fn is_cut_short(file: &File) -> bool {

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use anyhow::Result;
 
 use super::boxes::{Field, Place, after_dates, find, movie, only_edit, time_width, tracks};
-use crate::job::file::timeline::{Nanos, SECOND};
+use crate::job::time::{Nanos, SECOND};
 
 /// What is to be shown of a track.
 pub struct Edit {

@@ -13,9 +13,10 @@ use super::source::Source;
 use super::tracks::{SOUND_DECODER, Tracks};
 use super::{Receiver, camera, http};
 use crate::job::file::Playback;
-use crate::job::live::retry::{Stillness, TICK, USUAL_TIMEOUT};
-use crate::job::live::stream::clock_time;
+use crate::job::live::retry::USUAL_TIMEOUT;
 use crate::job::live::{address, lock};
+use crate::job::stillness::{Stillness, TICK};
+use crate::job::time::clock_time;
 use crate::job::{faults, parts, session};
 
 /// A stream that is joined late shows nothing until its next key frame.

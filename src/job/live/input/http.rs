@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Context, Result};
 use gst::prelude::*;
 
-use crate::job::live::retry::TICK;
+use crate::job::stillness::TICK;
 use crate::job::{faults, parts};
 
 /// Whether a pipeline that has decoded a frame reads a file or a finished playlist.

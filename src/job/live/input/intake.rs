@@ -7,9 +7,8 @@ use std::time::Duration;
 use super::timeline::Timeline;
 use crate::job::live::backlog::{Backlog, Overflow};
 use crate::job::live::lock;
-use crate::job::live::stream::{
-    Frame, Nature, SECOND, Sound, Stream, clock_time, nanoseconds, now,
-};
+use crate::job::live::stream::{Frame, Nature, Sound, Stream, now};
+use crate::job::time::{SECOND, clock_time, nanos};
 
 /// About a minute of sound may wait for a connection's first frame.
 const MOST_EARLY_SOUNDS: usize = 3000;
@@ -150,6 +149,6 @@ pub fn frame_time(frame: &Frame) -> i64 {
     let rate = frame.caps.structure(0).and_then(|it| it.get::<gst::Fraction>("framerate").ok());
     let by_rate =
         rate.and_then(|it| (SECOND * i64::from(it.denom())).checked_div(it.numer().into()));
-    let own = frame.buffer.duration().map(nanoseconds).filter(|&time| time > 0);
+    let own = frame.buffer.duration().map(nanos).filter(|&time| time > 0);
     own.or(by_rate.filter(|&time| time > 0)).unwrap_or(USUAL_FRAME_TIME)
 }

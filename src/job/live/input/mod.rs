@@ -24,8 +24,9 @@ pub use self::mode::Wanted;
 pub use self::source::Source;
 use super::lock;
 use super::retry::{Backoff, USUAL_TIMEOUT};
-use super::stream::{Nature, nanoseconds};
+use super::stream::Nature;
 use crate::error::is_usage;
+use crate::job::time::nanos;
 use crate::job::{Job, Observer, Output};
 
 pub struct Receiver {
@@ -54,7 +55,7 @@ impl Receiver {
         prepare: impl Fn(&gst::Caps) + Send + Sync + 'static,
     ) -> Arc<Self> {
         // A file has been cut by its own reader.
-        let start = job.start.filter(|_| job.input.is_live()).map_or(0, nanoseconds);
+        let start = job.start.filter(|_| job.input.is_live()).map_or(0, nanos);
         Arc::new(Self {
             name: job.input.to_string(),
             source,

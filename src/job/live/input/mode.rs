@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 
 use crate::error::usage;
 use crate::format::PixelFormat;
+use crate::job::time::as_f64;
 
 /// What the user asked for with `--size` and `--fps`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -74,7 +75,7 @@ impl Mode {
     }
 
     fn delivers(&self, wanted: Wanted) -> bool {
-        let near = |rate| (fps(self.rate) / fps(rate) - 1.0).abs() <= RATE_TOLERANCE;
+        let near = |rate| (as_f64(self.rate) / as_f64(rate) - 1.0).abs() <= RATE_TOLERANCE;
         wanted.size.is_none_or(|size| size == self.size) && wanted.rate.is_none_or(near)
     }
 
@@ -82,8 +83,8 @@ impl Mode {
     fn rank(&self, wanted: Wanted) -> impl Ord + use<> {
         let area = |(width, height): (u32, u32)| i64::from(width) * i64::from(height);
         let thousandths = |fps: f64| (fps * 1000.0) as i64;
-        let rate = fps(self.rate);
-        let target = wanted.rate.map_or(f64::from(USUAL_RATE), fps);
+        let rate = as_f64(self.rate);
+        let target = wanted.rate.map_or(f64::from(USUAL_RATE), as_f64);
         (
             thousandths((SMOOTH_RATE.min(target) * (1.0 - RATE_TOLERANCE) - rate).max(0.0)),
             (area(self.size) - area(USUAL_SIZE)).max(0),
@@ -101,12 +102,8 @@ impl fmt::Display for Mode {
     }
 }
 
-fn fps(rate: gst::Fraction) -> f64 {
-    f64::from(rate.numer()) / f64::from(rate.denom())
-}
-
 pub fn rounded(rate: gst::Fraction) -> f64 {
-    (fps(rate) * 100.0).round() / 100.0
+    (as_f64(rate) * 100.0).round() / 100.0
 }
 
 fn modes(offered: &gst::Caps, wanted: Wanted) -> Vec<Mode> {

@@ -1,6 +1,6 @@
 //! Holding back frames that come sooner than they are due. Times are in nanoseconds.
 
-use crate::job::live::stream::SECOND;
+use crate::job::time::SECOND;
 
 /// A source that falls further behind than this goes on from there, and does not race.
 const LONGEST_CATCH_UP: i64 = SECOND / 2;

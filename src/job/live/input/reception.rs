@@ -13,9 +13,10 @@ use super::intake::frame_time;
 use super::pacer::Pacer;
 use crate::job::live::feed::{self, Flow};
 use crate::job::live::output::sound_caps;
-use crate::job::live::retry::TICK;
-use crate::job::live::stream::{Frame, Nature, SECOND, nanoseconds, now};
+use crate::job::live::stream::{Frame, Nature, now};
 use crate::job::parts::{self, lock};
+use crate::job::stillness::TICK;
+use crate::job::time::{SECOND, nanos};
 
 /// How far a file's sound is decoded ahead of its picture. Nothing else would hold it back.
 const LONGEST_SOUND_LEAD: i64 = 15 * SECOND;
@@ -168,11 +169,11 @@ impl Reception {
     fn stamp(&self, sample: &gst::Sample) -> Option<i64> {
         let segment = sample.segment()?.downcast_ref::<gst::ClockTime>()?;
         let running_time = segment.to_running_time(sample.buffer()?.pts())?;
-        Some(self.base_time()? + nanoseconds(running_time))
+        Some(self.base_time()? + nanos(running_time))
     }
 
     fn base_time(&self) -> Option<i64> {
-        self.pipeline.upgrade()?.base_time().map(nanoseconds)
+        self.pipeline.upgrade()?.base_time().map(nanos)
     }
 
     /// Whether this is a file. That is known once its first frame has been decoded.

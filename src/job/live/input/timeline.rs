@@ -1,7 +1,7 @@
 //! One rising timeline from zero for the whole run, whatever each connection's timestamps do.
 //! All times are in nanoseconds.
 
-use crate::job::live::stream::SECOND;
+use crate::job::time::SECOND;
 
 /// An outage keeps its length on the timeline up to this, so a night off the air costs a recording
 /// ten seconds of still picture and silence.

@@ -112,9 +112,7 @@ impl Tracks {
         decoder.connect("unknown-type", false, move |values| {
             let caps: gst::Caps = values[2].get().ok()?;
             if matches!(media_of(Some(caps.clone())).as_str(), "video" | "audio") {
-                let codec = gst_pbutils::pb_utils_get_codec_description(&caps);
-                let hint = parts::install_hint("avdec_");
-                observer.warning(&format!("no decoder for {codec} is installed. {hint}"));
+                observer.warning(&file::missing_decoder(&caps).to_string());
             }
             None
         });

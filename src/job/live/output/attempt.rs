@@ -12,9 +12,10 @@ use super::feeder::Feeder;
 use super::outlet::Outlet;
 use super::role::{Phase, Role};
 use super::route::{Builder, Route};
-use crate::job::live::retry::{Stillness, TICK};
-use crate::job::live::stream::{Frame, nanoseconds};
+use crate::job::live::stream::Frame;
 use crate::job::live::{lock, spawn};
+use crate::job::stillness::{Stillness, TICK};
+use crate::job::time::nanos;
 use crate::job::{faults, parts, session};
 
 /// A sender that hangs up at once takes its last packets with it.
@@ -69,7 +70,7 @@ impl Attempt {
                 segment.to_running_time(info.buffer()?.pts())
             });
             if let Some(time) = running_time.filter(|_| !is_over.load(Relaxed)) {
-                let delay = outlet.settings.stream.delay_of(start + nanoseconds(time));
+                let delay = outlet.settings.stream.delay_of(start + nanos(time));
                 lock(&outlet.meter).record(delay);
             }
             gst::PadProbeReturn::Ok

@@ -11,8 +11,9 @@ use super::route::{self, Route};
 use super::soundtrack::{self, Soundtrack};
 use crate::job::live::backlog::Next;
 use crate::job::live::feed::Feed;
-use crate::job::live::retry::TICK;
-use crate::job::live::stream::{Frame, SECOND, clock_time};
+use crate::job::live::stream::Frame;
+use crate::job::stillness::TICK;
+use crate::job::time::{SECOND, clock_time};
 
 /// Sound may come this much later than its picture. After that, silence takes its place.
 const LONGEST_LAG: i64 = SECOND;

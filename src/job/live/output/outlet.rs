@@ -16,8 +16,9 @@ use crate::error::is_usage;
 use crate::job::Output;
 use crate::job::live::backlog::{Backlog, Next, Overflow};
 use crate::job::live::lock;
-use crate::job::live::retry::{Backoff, TICK};
+use crate::job::live::retry::Backoff;
 use crate::job::live::stream::{Frame, Sound};
+use crate::job::stillness::TICK;
 
 /// A network sink takes a few frames before it finds that nobody answers.
 const FRAMES_THAT_PROVE_A_CONNECTION: u64 = 10;

@@ -124,8 +124,7 @@ fn screen() -> Result<gst::Element> {
 }
 
 fn why_it_ended(pipeline: &gst::Pipeline) -> Result<()> {
-    let message = pipeline.bus().and_then(|bus| bus.pop_filtered(&[gst::MessageType::Error]));
-    match message.as_ref().map(|message| message.view()) {
+    match session::posted_error(pipeline).as_ref().map(|message| message.view()) {
         // This is how every video sink says that its window was closed.
         Some(gst::MessageView::Error(it)) if it.error().matches(gst::ResourceError::NotFound) => {
             Ok(())

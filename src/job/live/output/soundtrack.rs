@@ -1,7 +1,7 @@
 //! An unbroken soundtrack in one format. Muxers play samples back to back and wait for them, so a
 //! hole would put the sound out of step, or hold up the picture.
 
-use crate::job::live::stream::SECOND;
+use crate::job::time::SECOND;
 
 const RATE: i64 = 48_000;
 const CHANNELS: i32 = 2;
