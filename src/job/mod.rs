@@ -1,6 +1,7 @@
 //! Pipelines for `run` and `launch`.
 
 mod checks;
+mod colour_tags;
 mod control;
 mod description;
 mod encode;
@@ -24,8 +25,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use colour_tags::ColourTags;
 pub use control::{Change, Request};
-pub use description::{ColourTags, Filtering, Job, Tracks};
+pub use description::{Filtering, Job, Tracks};
 pub use encode::{Codec, CustomEncoder, Encoding, Preset};
 pub use endpoint::{Input, Output};
 pub use faults::without_secrets;
