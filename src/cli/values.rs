@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::error::did_you_mean;
 use crate::format::{MAX_SIDE, PixelFormat};
+use crate::job::check_rate;
 
 /// Seconds, or `[HH:]MM:SS`, with or without a fraction.
 pub fn time(text: &str) -> Result<Duration> {
@@ -56,7 +57,7 @@ pub fn rate(text: &str) -> Result<gst::Fraction> {
     };
     let rate = rate.filter(|&(frames, seconds)| (1..i32::MAX).contains(&frames) && seconds > 0);
     let (frames, seconds) = rate.context("give frames a second, such as 25 or 30000/1001")?;
-    Ok(gst::Fraction::new(frames, seconds))
+    check_rate(gst::Fraction::new(frames, seconds))
 }
 
 /// Bits a second with an optional `k` or `M`, as kilobits a second.

@@ -37,6 +37,7 @@ pub use observer::{Observer, Progress};
 pub use parts::{install_hint, is_installed};
 pub use report::{Percentiles, Reporting};
 pub use session::{Ending, Session, check_bus};
+pub use time::check_rate;
 
 /// Carries out `clstream run`.
 pub fn run(job: &Job, observer: Arc<dyn Observer>) -> Result<Ending> {

@@ -160,3 +160,11 @@ fn containers_come_through_pipes() {
         assert_eq!(folder.audio_digests(name), folder.audio_digests("in.mp4"), "{name}");
     }
 }
+
+#[test]
+fn a_rate_that_would_overflow_the_timeline_is_refused() {
+    let folder = Folder::new();
+    folder.write("slow.y4m", "YUV4MPEG2 W1 H1 F1:2000000000\nFRAME\nabc");
+    folder.refuses("-i slow.y4m -o null", 1, "one an hour");
+    folder.refuses("-i slow.y4m --fps 2000000000/1 -o null", 2, "a million a second");
+}

@@ -3,14 +3,15 @@
 use super::timeline::Pacing;
 use super::track::Track;
 use crate::job::frames::DEFAULT_RATE;
-use crate::job::time::{Nanos, SECOND};
+use crate::job::time::{Nanos, SECOND, check_rate};
 use crate::job::{Job, Observer};
 
 /// Above this, the rate in a header is a time base or a mistake.
 const HIGHEST_RATE: i32 = 240;
 
 pub fn pacing_of(video: &Track, has_container: bool, job: &Job, observer: &dyn Observer) -> Pacing {
-    let is_likely = |rate: &gst::Fraction| rate.numer() > 0 && *rate <= HIGHEST_RATE.into();
+    let is_likely =
+        |rate: &gst::Fraction| check_rate(*rate).is_ok() && *rate <= HIGHEST_RATE.into();
     let declared = video.field("framerate").filter(is_likely);
     let lacks_times = video.shown_at.len() < 2 && video.packets > 2 && declared.is_none();
     if has_container && !lacks_times {

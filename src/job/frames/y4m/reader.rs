@@ -11,6 +11,7 @@ use crate::format::{self, PixelFormat};
 use crate::job::Observer;
 use crate::job::frames::packed::{Frames, warn_of_cut_frame};
 use crate::job::frames::{DEFAULT_RATE, FrameReader};
+use crate::job::time::check_rate;
 
 const LONGEST_LINE: u64 = 4096;
 
@@ -157,7 +158,7 @@ impl Header<'_> {
             .format(format)
             .width(width as i32)
             .height(height as i32)
-            .framerate(self.ratio("F").unwrap_or(DEFAULT_RATE).into())
+            .framerate(check_rate(self.ratio("F").unwrap_or(DEFAULT_RATE).into())?)
             .pixel_aspect_ratio(self.ratio("A").unwrap_or((1, 1)).into())
             .field("interlace-mode", field_order.map_or("progressive", |_| "interleaved"))
             .field_if_some("field-order", field_order)
