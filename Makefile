@@ -1,4 +1,4 @@
-.PHONY: bench demo gallery release deb test soak lint setup setup-test
+.PHONY: test-units test-command bench demo gallery release deb test soak lint setup setup-test
 
 DEMO := target/demo
 DEMO_CHAIN := convolution=0 -1 0 -1 5 -1 0 -1 0,erosion,scale=640:-2:flags=lanczos
@@ -19,8 +19,16 @@ release: setup
 deb: release
 	scripts/build-deb target/release
 
+# The two test programs run side by side: each alone leaves cores idle, on a compiler's lock or a socket.
 test: setup-test
-	cargo test --locked
+	cargo test --locked --no-run
+	$(MAKE) -j2 --output-sync test-units test-command
+
+test-units:
+	cargo test --locked --lib
+
+test-command:
+	cargo test --locked --test suite -- --test-threads 4
 
 # A million frames, 1,000 starts and stops, and storms of seeks and changes. `make test` runs 1%.
 SOAK_PERCENT ?= 100

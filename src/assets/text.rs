@@ -21,5 +21,5 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
         path.display(),
         indicatif::BinaryBytes(limit)
     );
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }

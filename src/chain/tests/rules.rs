@@ -160,6 +160,7 @@ fn a_filter_file_is_read_as_editors_save_it() {
     let saved = "\u{feff}# Café's chain, [old]\r\nscale=48: \r\n\t# h\r\n\t32,\r\n\r\nhflip ";
     assert_eq!(chain(&read(saved.as_bytes()).unwrap()).to_string(), "scale=w=48:h=32,hflip");
     assert!(usage_message(parse(&read(b"# \xe9\n\nhflop").unwrap())).contains("line 3, column 1"));
+    assert_eq!(chain(&read(b"# Mirror\rhflip\r").unwrap()).to_string(), "hflip");
     assert!(usage_message(read(b"h\0f\0")).contains("NUL"));
     assert!(usage_message(read(&[b' '; 65_537])).contains("limit of 64"));
     assert!(usage_message(read_filter_file("no/such.vf".as_ref())).contains("no/such.vf"));

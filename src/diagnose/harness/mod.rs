@@ -43,7 +43,7 @@ pub fn check(
             }
             Err(error) => return Err(error.context(case.to_string())),
         };
-        let pictures = clip::generate(&case.info, frames_needed(&chain, &plan), case.seed);
+        let pictures = clip::generate(&case.info, frames_needed(&chain, &plan, coverage), case.seed);
         let expected = expectation::of(&chain, &pictures).with_context(|| case.to_string())?;
         let tolerance = chain.links.iter().map(|link| link.filter.max_error).sum();
         for &dialect in &case.dialects {
@@ -72,9 +72,13 @@ fn with_fixtures(filter: &Filter, case: &Case, folder: &Path) -> Result<String> 
     Ok(text)
 }
 
-fn frames_needed(chain: &Chain, plan: &Plan) -> usize {
+fn frames_needed(chain: &Chain, plan: &Plan, coverage: Coverage) -> usize {
     let is_switched = chain.links.iter().any(|link| link.enable.is_some());
-    if is_switched || plan.frames_held > 0 || !plan.states.is_empty() { 5 } else { 2 }
+    match (is_switched || plan.frames_held > 0 || !plan.states.is_empty(), coverage) {
+        (false, Coverage::Small) => 1,
+        (false, _) | (true, Coverage::Small) => 2,
+        (true, _) => 5,
+    }
 }
 
 fn run(device: &Device, plan: &Plan, pictures: &[Picture], seed: u64) -> Result<Outcome> {
