@@ -57,6 +57,7 @@ enum Command {
 pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     let arguments = arguments.into_iter().map(run::respell_vf);
     let outcome = Cli::try_parse_from(arguments).map(|cli| dispatch(cli.command));
+    crate::device::await_release();
     match outcome {
         Ok(Ok(status)) => status,
         Ok(Err(error)) => {

@@ -12,7 +12,7 @@ mod waiting;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
@@ -104,6 +104,16 @@ impl Device {
         let event = command(&self.shared.housekeeping)?;
         self.shared.housekeeping.flush()?;
         self.wait(&event)
+    }
+}
+
+/// Gives threads that nobody joins a moment to free the last frames. A driver may crash if it is
+/// called while the process exits.
+pub fn await_release() {
+    let deadline = Instant::now() + Duration::from_secs(1);
+    let is_in_use = |shared: &Arc<Shared>| Arc::strong_count(shared) > 1;
+    while lock(&OPEN).iter().any(is_in_use) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(1));
     }
 }
 

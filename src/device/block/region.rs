@@ -18,7 +18,6 @@ use crate::sync::lock;
 const PINNED_BUDGET: u64 = 4 << 30;
 
 pub struct Region {
-    device: Device,
     start: NonNull<u8>,
     size: usize,
     /// Mapped at `start`, except while the device has it on loan.
@@ -26,6 +25,8 @@ pub struct Region {
     /// The memory, unless the driver allocated it. Declared after the buffer that lies over it.
     pages: Option<Pages>,
     loan: Mutex<Loan>,
+    /// Declared last, for `await_release`.
+    device: Device,
 }
 
 // SAFETY: `start` is memory that the region owns; `Block` and the executor order access to it.

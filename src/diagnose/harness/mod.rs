@@ -43,7 +43,8 @@ pub fn check(
             }
             Err(error) => return Err(error.context(case.to_string())),
         };
-        let pictures = clip::generate(&case.info, frames_needed(&chain, &plan, coverage), case.seed);
+        let pictures =
+            clip::generate(&case.info, frames_needed(&chain, &plan, coverage), case.seed);
         let expected = expectation::of(&chain, &pictures).with_context(|| case.to_string())?;
         let tolerance = chain.links.iter().map(|link| link.filter.max_error).sum();
         for &dialect in &case.dialects {
