@@ -53,3 +53,13 @@ fn wrong_arguments_are_named() {
     assert!(message(&["--device", "no such device"]).contains("no such device"));
     assert!(message(&["--only", "speed"]).contains("pooled"));
 }
+
+#[test]
+fn a_missing_file_and_an_idle_filter_are_named() {
+    let bench = |arguments: &str, status| {
+        let quick = "bench --size 64x32 --only limit".split(' ');
+        clstream().args(quick).args(arguments.split(' ')).message(status)
+    };
+    assert!(bench("--frames missing.raw", 2).contains("cannot read missing.raw"));
+    assert!(bench("-f tonemap", 0).contains("note: "));
+}

@@ -68,7 +68,7 @@ pub fn run(arguments: BenchArgs) -> Result<ExitCode> {
         time: arguments.seconds,
         measurements: if only.is_empty() { Measurement::value_variants().to_vec() } else { only },
     };
-    let results = bench.run()?;
+    let results = bench.run(&console::Console::default())?;
     let text = if arguments.json {
         serde_json::to_string_pretty(&results)? + "\n"
     } else {

@@ -44,11 +44,14 @@ fn one_of<T: Copy + Send + Sync + 'static>(
 pub fn run(arguments: DoctorArgs) -> Result<ExitCode> {
     let named = arguments.filters.iter().map(|name| find_filter(name, ALL).map_err(usage));
     let named = named.collect::<Result<Vec<_>>>()?;
-    let failures = AtomicUsize::new(0);
+    let (failures, lacks) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let show = |Finding { subject, verdict }: Finding| {
         let (mark, detail) = match verdict {
             Verdict::Good(detail) => ("ok", detail),
-            Verdict::Lacking(detail) => ("lacking", detail),
+            Verdict::Lacking(detail) => {
+                lacks.fetch_add(1, Relaxed);
+                ("lacking", detail)
+            }
             Verdict::Broken(detail) => {
                 failures.fetch_add(1, Relaxed);
                 ("FAILED", detail)
@@ -80,7 +83,10 @@ pub fn run(arguments: DoctorArgs) -> Result<ExitCode> {
         failures == 0,
         "{failures} of the checks failed. Try another --device, or a newer driver"
     );
-    print("\nAll checks passed.");
+    print(match lacks.into_inner() {
+        0 => "\nAll checks passed.",
+        _ => "\nNo check failed, but some jobs need what the `lacking` lines name.",
+    });
     Ok(ExitCode::SUCCESS)
 }
 

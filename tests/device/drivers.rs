@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use gst::prelude::*;
+
 use super::through_shim;
 use crate::support::{Run, clstream};
 
@@ -34,6 +36,23 @@ fn doctor_names_the_package_of_a_missing_element() {
         findings.contains("`x264enc` is missing") && findings.contains("plugins-ugly"),
         "{findings}"
     );
+}
+
+#[test]
+fn doctor_ends_by_mentioning_what_is_lacking() {
+    let folder = tempfile::tempdir().unwrap();
+    gst::init().unwrap();
+    for element in ["appsink", "decodebin", "queue", "videoconvert", "videoscale"] {
+        let plugin = gst::ElementFactory::find(element).unwrap().plugin().unwrap();
+        let file = plugin.filename().unwrap();
+        std::fs::copy(&file, folder.path().join(file.file_name().unwrap())).unwrap();
+    }
+    let mut command = clstream();
+    command
+        .env("GST_PLUGIN_SYSTEM_PATH", folder.path())
+        .env("GST_REGISTRY", folder.path().join("registry"));
+    let findings = printed(command.args(["doctor", "null"]), 0);
+    assert!(findings.ends_with("what the `lacking` lines name.\n"), "{findings}");
 }
 
 #[test]

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
+use crate::error::usage;
 use crate::format::PixelFormat;
 
 /// So many frames take turns, so that no cache holds the input.
@@ -29,7 +30,7 @@ impl Frames {
         let mut bytes = Vec::new();
         File::open(path)
             .and_then(|file| file.take((ROTATION * size) as u64).read_to_end(&mut bytes))
-            .with_context(|| format!("cannot read {}", path.display()))?;
+            .map_err(|error| usage(format!("cannot read {}: {error}", path.display())))?;
         ensure!(
             !bytes.is_empty() && bytes.len().is_multiple_of(size),
             "{} does not hold whole frames of {size} bytes. Check --size and --format",

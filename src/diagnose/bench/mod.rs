@@ -18,7 +18,7 @@ use crate::chain::Chain;
 use crate::device::Device;
 use crate::element;
 use crate::format::PixelFormat;
-use crate::job::{ColourTags, Filtering, Percentiles};
+use crate::job::{ColourTags, Filtering, Observer, Percentiles};
 use crate::stage::Latencies;
 
 /// What the frames' timestamps say when they come as fast as they can.
@@ -98,11 +98,12 @@ pub struct Delay {
 }
 
 impl Bench {
-    pub fn run(&self) -> Result<Results> {
+    pub fn run(&self, observer: &dyn Observer) -> Result<Results> {
         element::register()?;
         let caps = self.caps()?;
         let chain = Chain::parse(&self.filtering.chain)?;
         let plan = chain.plan(&element::video_info(&caps)?)?;
+        plan.notices.iter().for_each(|notice| observer.notice(notice));
         let output_caps = element::output_caps(&caps, &plan.input, &plan.output)?;
         let [input, output] = [element::layout_of(&caps)?, element::layout_of(&output_caps)?];
         let frames = match &self.frames {
