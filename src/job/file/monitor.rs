@@ -85,9 +85,15 @@ impl<'a> Monitor<'a> {
         let Report { filter, seconds, fps, .. } = report;
         let (frames_in, frames_out) = (filter.frames_in, filter.frames_out);
         let stage = self.parts.bottleneck.overall().name();
+        let start_up = self.parts.bottleneck.long_start_up().map_or_else(String::new, |time| {
+            format!(
+                "{:.1} s went on starting up, such as compiling kernels, and then ",
+                time.as_secs_f64()
+            )
+        });
         format!(
             "{frames_in} frames in, {frames_out} out, in {seconds:.1} s ({fps:.0} fps); \
-             the bottleneck was {stage}"
+             {start_up}the bottleneck was {stage}"
         )
     }
 }
