@@ -6,6 +6,7 @@ mod ctl;
 mod devices;
 mod doctor;
 mod filters;
+mod habits;
 mod launch;
 mod package_files;
 mod run;
@@ -55,8 +56,8 @@ enum Command {
 
 /// Runs the `clstream` command. The first argument is the program's name.
 pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let arguments = arguments.into_iter().map(run::respell_vf);
-    let outcome = Cli::try_parse_from(arguments).map(|cli| dispatch(cli.command));
+    let arguments: Vec<_> = arguments.into_iter().map(run::respell_vf).collect();
+    let outcome = Cli::try_parse_from(&arguments).map(|cli| dispatch(cli.command));
     crate::device::await_release();
     match outcome {
         Ok(Ok(status)) => status,
@@ -66,6 +67,9 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
         }
         Err(error) => {
             print_argument_error(&error);
+            if let Some(hint) = habits::hint(&arguments, &error) {
+                console::print_error(&format!("\nhint: {hint}\n"));
+            }
             ExitCode::from(if error.use_stderr() { 2 } else { 0 })
         }
     }

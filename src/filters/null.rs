@@ -6,6 +6,13 @@ use crate::param::Param;
 const DERIVE_DEVICE: Param<String> =
     Param::text("derive_device", "Has no effect; `--device` chooses the device", "");
 
+const EXTRA_HW_FRAMES: Param<i64> = Param::int(
+    "extra_hw_frames",
+    "Has no effect; `--depth` sets the frames on the device",
+    -1,
+    -1..=i32::MAX as i64,
+);
+
 pub static NULL: Filter = Filter {
     name: "null",
     about: "Leaves the frames unchanged.",
@@ -16,7 +23,7 @@ pub static NULL: Filter = Filter {
 pub static HWUPLOAD: Filter = Filter {
     name: "hwupload",
     about: "Does nothing: a chain uploads each frame once, by itself.",
-    params: &[&DERIVE_DEVICE],
+    params: &[&DERIVE_DEVICE, &EXTRA_HW_FRAMES],
     examples: &["hwupload,erosion_opencl,hwdownload"],
     ..Filter::PLAIN
 };

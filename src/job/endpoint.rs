@@ -52,6 +52,7 @@ const EXTENSIONS: &[(&str, FileFormat)] = &[
     ("ts", FileFormat::Muxed(Container::MpegTs)),
     ("y4m", FileFormat::Y4m),
     ("raw", FileFormat::Raw),
+    ("yuv", FileFormat::Raw),
     ("png", FileFormat::Png),
     ("jpg", FileFormat::Jpeg),
     ("jpeg", FileFormat::Jpeg),

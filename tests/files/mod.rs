@@ -3,6 +3,7 @@
 mod encoding;
 pub mod folder;
 mod frames;
+mod habits;
 mod media;
 mod picture;
 pub mod probe;

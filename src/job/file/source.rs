@@ -23,6 +23,8 @@ const PICTURE_MAGICS: [&[u8]; 2] = [b"\x89PNG", b"\xff\xd8\xff"];
 /// Enough for the header of an MP4.
 const HEAD_BYTES: u64 = 512;
 
+const RAW: &str = "raw";
+
 pub enum Source {
     Frames(FrameSource),
     /// A regular file, which a demuxer may read in any order.
@@ -73,8 +75,15 @@ impl Source {
         let file = file.map_err(unreadable)?;
         let mut start = Vec::new();
         (&file).take(Y4M_MAGIC.len() as u64).read_to_end(&mut start).map_err(unreadable)?;
-        Self::recognise(request, paths, file, start, observer)
-            .with_context(|| format!("cannot read {}", request.input))
+        let source = Self::recognise(request, paths, file, start, observer)
+            .with_context(|| format!("cannot read {}", request.input))?;
+        let is_raw = matches!(source, Self::Frames(FrameSource { kind: RAW, .. }));
+        if let Some((width, height)) = request.size.filter(|_| !is_raw) {
+            observer.warning(&format!(
+                "--size is ignored, since the input has its own; `-f scale={width}:{height}` resizes it"
+            ));
+        }
+        Ok(source)
     }
 
     fn recognise(
@@ -97,7 +106,7 @@ impl Source {
             let reader = RawReader::new(input, raw_caps(request)?)?;
             let count = length.map(|length| length / reader.frame_bytes());
             let rate = Some(DEFAULT_RATE.into());
-            FrameSource { reader: Box::new(reader), kind: "raw", rate, count }
+            FrameSource { reader: Box::new(reader), kind: RAW, rate, count }
         } else if start.starts_with(GIF_MAGIC) {
             let reader = Box::new(GifReader::new(input)?);
             FrameSource { reader, kind: "GIF", rate: None, count: None }

@@ -1,0 +1,37 @@
+//! What to write in place of FFmpeg's flags.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use clap::error::{ContextKind, ErrorKind};
+
+const FLAGS: &[(&str, &str)] = &[
+    ("-c:v -codec:v -vcodec", "--codec"),
+    ("-crf -qp -q:v", "--quality"),
+    ("-b:v", "--bitrate"),
+    ("-preset", "--preset"),
+    ("-ss", "--start"),
+    ("-t -to", "--duration"),
+    ("-an", "--no-audio"),
+    ("-sn", "--no-subtitles"),
+    ("-s", "-f scale=W:H, or --size for a camera or raw frames"),
+    ("-r -framerate", "-f fps=N, or --fps for a camera, pictures or raw frames"),
+    ("-pix_fmt", "-f format=NAME, or --input-format for raw frames"),
+    ("-c:a -codec:a -acodec", "nothing: audio is copied where it fits"),
+];
+
+/// A line of advice for arguments of `run` that clap has refused.
+pub fn hint(arguments: &[OsString], error: &clap::Error) -> Option<String> {
+    if error.kind() != ErrorKind::UnknownArgument || arguments.get(1)? != "run" {
+        return None;
+    }
+    // clap names only the first letter of such a flag.
+    let flag = arguments.iter().find_map(|argument| {
+        let (_, ours) =
+            FLAGS.iter().find(|(theirs, _)| theirs.split(' ').any(|it| argument == it))?;
+        Some(format!("in place of FFmpeg's {}, write {ours}", argument.display()))
+    });
+    let refused = error.get(ContextKind::InvalidArg)?.to_string();
+    let is_path = !refused.starts_with('-') && Path::new(&refused).extension().is_some();
+    flag.or_else(|| is_path.then(|| "an output needs -o before it, and an input -i".into()))
+}
