@@ -8,6 +8,7 @@ mod allocation;
 mod bin;
 mod caps;
 mod colour;
+mod converter;
 mod events;
 mod flow;
 mod frame;
@@ -26,6 +27,7 @@ use gst::glib;
 use gst::prelude::*;
 
 pub use self::caps::{layout_of, output_caps, video_info};
+pub use self::converter::Converter;
 
 const NAME: &str = "clfilter";
 

@@ -1,5 +1,6 @@
 //! `clstream run` on files and pipes, checked with FFmpeg.
 
+mod conversion;
 mod encoding;
 pub mod folder;
 mod frames;

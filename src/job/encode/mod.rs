@@ -1,6 +1,7 @@
 //! Choosing and setting up video encoders and muxers.
 
 mod container;
+pub mod delivery;
 mod encoders;
 pub mod picture;
 mod settings;
@@ -22,10 +23,12 @@ pub fn video_encoder(
     encoding: &Encoding,
     container: Container,
     pace: Pace,
+    device: Option<&str>,
     observer: &Arc<dyn Observer>,
 ) -> Result<gst::Element> {
     encoding.check(container)?;
     let (encoding, observer) = (encoding.clone(), Arc::clone(observer));
+    let device = device.map(str::to_owned);
     let mut is_built = false;
     fitting::bin(move |caps| {
         if std::mem::replace(&mut is_built, true) {
@@ -39,7 +42,7 @@ pub fn video_encoder(
                 encoders::choose(codec, &encoding, pace, &stream)?
             }
         };
-        let mut row = feed(&encoder, container, caps, observer.as_ref())?;
+        let mut row = feed(&encoder, container, &stream, device.as_deref(), observer.as_ref())?;
         let parser = parser_after(&encoder, pace)?;
         row.push(encoder);
         row.extend(parser);
@@ -57,16 +60,23 @@ pub fn chosen_encoder(video_encoder: &gst::Element) -> Option<String> {
 fn feed(
     encoder: &gst::Element,
     container: Container,
-    caps: &gst::Caps,
+    stream: &VideoInfo,
+    device: Option<&str>,
     observer: &dyn Observer,
 ) -> Result<Vec<gst::Element>> {
-    let stream = VideoInfo::from_caps(caps)?;
-    let wanted = picture::in_format(caps, picture::format_for(encoder, &stream))?;
-    let (cropper, size) = picture::even_cropper(&stream, "4:2:0 video", observer)?;
+    let format = picture::format_for(encoder, stream);
+    if stream.has_alpha() && !gst_video::VideoFormatInfo::from_format(format).has_alpha() {
+        observer.notice(&format!(
+            "{} video holds no alpha, {}",
+            container.name(),
+            picture::ALPHA_LOST
+        ));
+    }
+    let (cropper, size) = picture::even_cropper(stream, "4:2:0 video", observer)?;
     check_size(&parts::factory_name(encoder), &picture::accepted_by(encoder), size)?;
     let made = parts::pad(encoder, "src")?.pad_template_caps();
     check_size(container.name(), &container.accepted(TrackKind::Video).intersect(&made), size)?;
-    let converter = fitting::bin(move |caps| picture::conversion(caps, &wanted).map(Some))?;
+    let converter = delivery::element(device, move |_| format)?;
     Ok([converter].into_iter().chain(cropper).collect())
 }
 

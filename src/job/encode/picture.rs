@@ -8,6 +8,9 @@ use crate::format::Matrix;
 use crate::job::time::as_f64;
 use crate::job::{Observer, parts};
 
+/// How a notice ends that says that an output holds no alpha.
+pub const ALPHA_LOST: &str = "so it is dropped; .png and .raw keep it";
+
 pub fn is_deep(stream: &VideoInfo) -> bool {
     stream.format_info().depth()[0] > 8
 }
@@ -121,8 +124,13 @@ pub fn even_cropper(
         return Ok((None, (width, height)));
     }
     ensure!(even_width > 0 && even_height > 0, "{width}x{height} is too small for {consumer}");
+    let need = if stream.is_interlaced() {
+        "an even width and, when interlaced, a height that is a multiple of 4"
+    } else {
+        "an even size"
+    };
     observer.notice(&format!(
-        "{consumer} needs an even size: {width}x{height} is cropped to {even_width}x{even_height}"
+        "{consumer} needs {need}: {width}x{height} is cropped to {even_width}x{even_height}"
     ));
     let (right, bottom) = (right.to_string(), bottom.to_string());
     let cropper = parts::make_with("videocrop", &[("right", &right), ("bottom", &bottom)])?;

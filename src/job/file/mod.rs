@@ -38,7 +38,7 @@ use self::monitor::Monitor;
 pub use self::playback::Playback;
 pub use self::prepare::for_stream as prepare_stream;
 pub use self::source::files_of;
-pub use self::target::numbering_of;
+pub use self::target::{is_still, numbering_of};
 use super::{Ending, Job, Observer, Progress, Session, parts, session};
 use crate::error::is_usage;
 

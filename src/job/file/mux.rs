@@ -61,7 +61,9 @@ pub fn build(
         Muxer { assembly, container, element, queues: parts::make_with("multiqueue", &limits)? };
     let sink = parts::unpaced_sink("fdsink")?;
     sink.set_property("fd", file.as_raw_fd());
-    let encoder = encode::video_encoder(&assembly.encoding, container, Pace::File, observer)?;
+    let device = assembly.job.filtering.device.as_deref();
+    let encoder =
+        encode::video_encoder(&assembly.encoding, container, Pace::File, device, observer)?;
     pipeline.add_many([&encoder, &muxer.queues, &muxer.element, &sink])?;
     muxer.element.link(&sink)?;
 

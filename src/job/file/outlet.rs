@@ -7,7 +7,7 @@ use anyhow::Result;
 use gst::prelude::*;
 
 use super::mux::{self, Muxed};
-use super::target::Target;
+use super::target::{Target, is_still};
 use super::{Assembly, mp4};
 use crate::job::encode;
 use crate::job::endpoint::FileFormat;
@@ -29,6 +29,7 @@ impl Outlet {
     pub fn build(assembly: &Assembly, output: &Output) -> Result<Self> {
         let target = Target::open(output)?;
         let (name, observer) = (output.to_string(), assembly.observer);
+        let device = assembly.job.filtering.device.as_deref();
         let file = || anyhow::Ok(target.file()?.try_clone()?);
         let mut row = vec![parts::queue(WAITING_FRAMES)?];
         let mut muxed = None;
@@ -37,10 +38,10 @@ impl Outlet {
                 muxed = Some(mux::build(assembly, output, *container, target.file()?)?);
             }
             Output::Stdout | Output::File(_, FileFormat::Y4m) => {
-                row.extend(frames::sink(Y4mWriter::new(file()?), name, observer)?);
+                row.extend(frames::sink(Y4mWriter::new(file()?), name, device, observer)?);
             }
             Output::File(_, FileFormat::Raw) => {
-                row.extend(frames::sink(RawWriter::new(file()?), name, observer)?);
+                row.extend(frames::sink(RawWriter::new(file()?), name, device, observer)?);
             }
             Output::File(_, format) => row.extend(pictures(assembly, name, *format, &target)?),
             _ => row = vec![parts::unpaced_sink("fakesink")?],
@@ -80,23 +81,24 @@ fn pictures(
     format: FileFormat,
     target: &Target,
 ) -> Result<Vec<gst::Element>> {
+    let device = assembly.job.filtering.device.as_deref();
     if let Target::Numbered { partial, numbering } = target {
         let numbering = numbering.in_folder(partial.path());
         let open = move |number| Ok(Some(File::create(numbering.path(number))?));
-        return frames::sink(PictureWriter::new(format, open), name, assembly.observer);
+        return frames::sink(PictureWriter::new(format, open), name, device, assembly.observer);
     }
     let mut file = Some(target.file()?.try_clone()?);
     let (observer, timeline) = (Arc::clone(assembly.observer), Arc::clone(&assembly.timeline));
-    let is_only_output = assembly.job.outputs.len() == 1;
+    let are_all_stills = assembly.job.outputs.iter().all(is_still);
     let notice = format!("{name} holds the first frame only; a name with %04d numbers them all");
     let open = move |number| {
         if number == 2 {
             observer.notice(&notice);
-            if is_only_output {
+            if are_all_stills {
                 timeline.end_here();
             }
         }
         Ok(file.take())
     };
-    frames::sink(PictureWriter::new(format, open), name, assembly.observer)
+    frames::sink(PictureWriter::new(format, open), name, device, assembly.observer)
 }

@@ -37,6 +37,12 @@ pub fn numbering_of(output: &Output) -> Option<Numbering> {
     }
 }
 
+/// Whether the output is one picture, which the first frame completes.
+pub fn is_still(output: &Output) -> bool {
+    matches!(output, Output::File(_, FileFormat::Png | FileFormat::Jpeg))
+        && numbering_of(output).is_none()
+}
+
 pub fn is_stream(output: &Output) -> bool {
     match output {
         Output::File(path, _) => path.metadata().is_ok_and(|it| !it.is_file()),

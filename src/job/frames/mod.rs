@@ -20,8 +20,8 @@ pub use packed::{RawReader, RawWriter};
 pub use pictures::{PictureReader, PictureWriter};
 pub use y4m::{Y4M_MAGIC, Y4mReader, Y4mWriter};
 
-use super::encode::picture;
-use super::{Observer, faults, fitting, parts};
+use super::encode::delivery;
+use super::{Observer, faults, parts};
 
 /// The rate of a stream that names none, as in FFmpeg.
 pub const DEFAULT_RATE: (i32, i32) = (25, 1);
@@ -76,21 +76,13 @@ pub fn feed(
 pub fn sink(
     writer: impl FrameWriter,
     name: String,
+    device: Option<&str>,
     observer: &Arc<dyn Observer>,
 ) -> Result<Vec<gst::Element>> {
     let writer = Arc::new(std::sync::Mutex::new(writer));
     let (chooser, observer) = (Arc::clone(&writer), Arc::clone(observer));
-    let mut wanted = None;
-    let conversion = fitting::bin(move |caps| {
-        let wanted = match &mut wanted {
-            Some(wanted) => wanted,
-            unset => {
-                let stream = VideoInfo::from_caps(caps)?;
-                let format = parts::lock(&chooser).format_for(&stream, observer.as_ref());
-                unset.insert(picture::in_format(caps, format)?)
-            }
-        };
-        picture::conversion(caps, wanted).map(Some)
+    let conversion = delivery::element(device, move |stream| {
+        parts::lock(&chooser).format_for(stream, observer.as_ref())
     })?;
     let callbacks = gst_app::AppSinkCallbacks::builder().new_sample(move |sink| {
         let sample = sink.pull_sample().map_err(|_| gst::FlowError::Flushing)?;

@@ -14,7 +14,7 @@ use super::packed::{Frames, write_plane};
 use super::{Frame, FrameReader, FrameWriter, buffered};
 use crate::assets::read_image;
 use crate::job::Observer;
-use crate::job::encode::picture::is_deep;
+use crate::job::encode::picture::{ALPHA_LOST, is_deep};
 use crate::job::endpoint::FileFormat;
 
 const JPEG_QUALITY: u8 = 92;
@@ -77,6 +77,9 @@ impl<F: FnMut(u64) -> Result<Option<File>> + Send + 'static> FrameWriter for Pic
             );
         }
         let is_png = self.format == FileFormat::Png;
+        if stream.has_alpha() && !is_png {
+            observer.notice(&format!("JPEG holds no alpha, {ALPHA_LOST}"));
+        }
         match (stream.is_gray(), is_png && is_deep(stream), is_png && stream.has_alpha()) {
             (true, true, _) => VideoFormat::Gray16Le,
             (true, false, _) => VideoFormat::Gray8,

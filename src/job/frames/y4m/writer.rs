@@ -10,6 +10,7 @@ use gst_video::{VideoChromaSite, VideoColorRange, VideoFieldOrder, VideoFormat, 
 use super::FRAME_MARK;
 use crate::format::PixelFormat;
 use crate::job::Observer;
+use crate::job::encode::picture::ALPHA_LOST;
 use crate::job::frames::packed::write_plane;
 use crate::job::frames::{DEFAULT_RATE, Frame, FrameWriter, buffered};
 
@@ -52,7 +53,7 @@ impl Y4mWriter {
 impl FrameWriter for Y4mWriter {
     fn format_for(&self, stream: &VideoInfo, observer: &dyn Observer) -> VideoFormat {
         if stream.has_alpha() {
-            observer.notice("Y4M holds no alpha, so it is dropped");
+            observer.notice(&format!("Y4M holds no alpha, {ALPHA_LOST}"));
         }
         if !stream.is_rgb() {
             return stream.format();

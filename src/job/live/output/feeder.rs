@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::outlet::Outlet;
 use super::route::{self, Route};
 use super::soundtrack::{self, Soundtrack};
+use crate::job::file::is_still;
 use crate::job::live::backlog::Next;
 use crate::job::live::feed::Feed;
 use crate::job::live::stream::Frame;
@@ -74,7 +75,7 @@ impl<'a> Feeder<'a> {
             if is_over.load(Relaxed) {
                 return Err(gst::FlowError::Flushing);
             }
-            if route::is_still(&self.outlet.output) {
+            if is_still(&self.outlet.output) {
                 return Ok(());
             }
             next = self.outlet.frames.pop(TICK);

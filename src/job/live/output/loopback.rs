@@ -6,17 +6,22 @@ use anyhow::{Result, ensure};
 use gst::prelude::*;
 use gst_video::{VideoFormat, VideoInfo};
 
-use crate::job::encode::picture;
+use crate::job::encode::{delivery, picture};
 use crate::job::{Observer, parts};
 
 pub const HINT: &str = "make a virtual camera with `sudo modprobe v4l2loopback exclusive_caps=1`; \
                         browsers need that option";
 
-pub fn row(device: &Path, caps: &gst::Caps, observer: &dyn Observer) -> Result<Vec<gst::Element>> {
-    ensure!(device.exists(), "there is no such device");
+pub fn row(
+    path: &Path,
+    caps: &gst::Caps,
+    device: Option<&str>,
+    observer: &dyn Observer,
+) -> Result<Vec<gst::Element>> {
+    ensure!(path.exists(), "there is no such device");
     let sink = parts::unpaced_sink("v4l2sink")?;
-    sink.set_property("device", &*device.to_string_lossy());
-    let mut row = fitted(caps, observer)?;
+    sink.set_property("device", &*path.to_string_lossy());
+    let mut row = fitted(caps, device, observer)?;
     // The module has too few buffers to lend any to the elements before it.
     row.push(parts::make_with("identity", &[("drop-allocation", "true")])?);
     row.push(sink);
@@ -24,8 +29,12 @@ pub fn row(device: &Path, caps: &gst::Caps, observer: &dyn Observer) -> Result<V
 }
 
 /// Brings frames to what every program takes from a webcam: YUY2, of an even size.
-fn fitted(caps: &gst::Caps, observer: &dyn Observer) -> Result<Vec<gst::Element>> {
-    let mut row = picture::conversion(caps, &picture::in_format(caps, VideoFormat::Yuy2)?)?;
+fn fitted(
+    caps: &gst::Caps,
+    device: Option<&str>,
+    observer: &dyn Observer,
+) -> Result<Vec<gst::Element>> {
+    let mut row = vec![delivery::element(device, |_| VideoFormat::Yuy2)?];
     let (cropper, _) = picture::even_cropper(&VideoInfo::from_caps(caps)?, "a camera", observer)?;
     row.extend(cropper);
     Ok(row)
@@ -43,7 +52,7 @@ mod tests {
         let (notes, pipeline) = (Notes::default(), gst::Pipeline::new());
         let mut row =
             vec![parts::make("videotestsrc").unwrap(), parts::caps_filter(&caps).unwrap()];
-        row.extend(fitted(&caps, &notes).unwrap());
+        row.extend(fitted(&caps, None, &notes).unwrap());
         let sink = gst_app::AppSink::builder().build();
         row.push(sink.clone().upcast());
         parts::add_row(&pipeline, &row).unwrap();

@@ -49,6 +49,7 @@ pub struct Settings {
     stream: Arc<Stream>,
     observer: Arc<dyn Observer>,
     encoding: Encoding,
+    device: Option<String>,
     overwrite: bool,
     timeout: Duration,
 }
@@ -62,6 +63,7 @@ impl Outputs {
             stream: stream.clone(),
             observer: observer.clone(),
             encoding: job.encoding.clone(),
+            device: job.filtering.device.clone(),
             overwrite: job.overwrite,
             timeout: job.timeout.unwrap_or(USUAL_TIMEOUT),
         });

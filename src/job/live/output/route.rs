@@ -40,12 +40,6 @@ pub fn container(output: &Output) -> Option<Container> {
     }
 }
 
-/// Whether the output is one picture, which the first frame completes.
-pub fn is_still(output: &Output) -> bool {
-    matches!(output, Output::File(_, FileFormat::Png | FileFormat::Jpeg))
-        && numbering_of(output).is_none()
-}
-
 /// Builds one output's route in a pipeline.
 pub struct Builder<'a> {
     pub pipeline: &'a gst::Pipeline,
@@ -57,6 +51,7 @@ impl Builder<'_> {
     /// A route for frames with these caps.
     pub fn build(&self, caps: &gst::Caps) -> Result<Route> {
         let Settings { observer, stream, overwrite, .. } = &**self.settings;
+        let device = self.settings.device.as_deref();
         let (name, overwrite) = (self.output.to_string(), *overwrite);
         match self.output {
             Output::File(path, FileFormat::Muxed(_)) => {
@@ -76,27 +71,33 @@ impl Builder<'_> {
                     sink.request_pad_simple(name).context("the playlist takes no further track")
                 })
             }
-            Output::File(path, FileFormat::Y4m) => {
-                self.plain(frames::sink(Y4mWriter::new(create(path, overwrite)?), name, observer)?)
-            }
-            Output::File(path, FileFormat::Raw) => {
-                self.plain(frames::sink(RawWriter::new(create(path, overwrite)?), name, observer)?)
-            }
+            Output::File(path, FileFormat::Y4m) => self.plain(frames::sink(
+                Y4mWriter::new(create(path, overwrite)?),
+                name,
+                device,
+                observer,
+            )?),
+            Output::File(path, FileFormat::Raw) => self.plain(frames::sink(
+                RawWriter::new(create(path, overwrite)?),
+                name,
+                device,
+                observer,
+            )?),
             Output::File(path, format) => {
                 let (numbering, path) = (numbering_of(self.output), path.clone());
                 let writer = PictureWriter::new(*format, move |number| {
                     let path = numbering.as_ref().map_or(path.clone(), |it| it.path(number));
                     create(&path, overwrite).map(Some)
                 });
-                self.plain(frames::sink(writer, name, observer)?)
+                self.plain(frames::sink(writer, name, device, observer)?)
             }
             Output::Stdout => {
                 let pipe = std::io::stdout().as_fd().try_clone_to_owned()?;
-                self.plain(frames::sink(Y4mWriter::new(pipe.into()), name, observer)?)
+                self.plain(frames::sink(Y4mWriter::new(pipe.into()), name, device, observer)?)
             }
             Output::Null => self.plain(vec![parts::unpaced_sink("fakesink")?]),
             Output::VirtualCamera(path) => {
-                self.plain(loopback::row(path, caps, observer.as_ref())?)
+                self.plain(loopback::row(path, caps, device, observer.as_ref())?)
             }
             Output::Display => {
                 let (window, sink) = Window::open(caps)?;
@@ -133,7 +134,9 @@ impl Builder<'_> {
             last.link(&track(kind)?)?;
             Ok(last)
         };
-        let mut video = vec![encode::video_encoder(encoding, container, Pace::Live, observer)?];
+        let device = self.settings.device.as_deref();
+        let mut video =
+            vec![encode::video_encoder(encoding, container, Pace::Live, device, observer)?];
         let sound = stream.nature().has_sound.then(|| sound_encoder(container)).transpose()?;
         if sound.is_some() {
             let queue = parts::queue(0)?;

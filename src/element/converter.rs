@@ -1,0 +1,43 @@
+//! The `format` filter on single buffers, for code that has its own thread and needs no element.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::caps;
+use super::frame::{Format, InputFrame, Timeline, output_buffer};
+use crate::chain::Chain;
+use crate::device::{Device, Executor};
+use crate::format::PixelFormat;
+use crate::stage::Filtered;
+
+pub struct Converter {
+    format: Arc<Format>,
+    executor: Executor<()>,
+}
+
+impl Converter {
+    /// Compiles the kernels that bring frames with these caps to another format.
+    pub fn new(device: &Device, from: &gst::Caps, to: PixelFormat) -> Result<Self> {
+        let plan = Chain::parse(&format!("format={}", to.name))?.plan(&caps::video_info(from)?)?;
+        let format = Arc::new(Format::new(from, &plan)?);
+        let executor = Executor::new(device, &plan, format.output_layout.clone(), false)?;
+        Ok(Self { format, executor })
+    }
+
+    pub fn output_caps(&self) -> &gst::Caps {
+        &self.format.output_caps
+    }
+
+    pub fn convert(&mut self, buffer: gst::Buffer) -> Result<gst::Buffer> {
+        let source = Arc::new(InputFrame::map(buffer, self.format.clone(), &Timeline::default())?);
+        let timing = source.timing();
+        self.executor.push(source.clone(), timing, ());
+        let mut made = None;
+        while let Some(run) = self.executor.next()? {
+            made = run.wait()?.frame.or(made);
+        }
+        let block = made.context("the conversion gave no frame")?.block;
+        Ok(output_buffer(Filtered { block, timing, source, is_repeat: false }))
+    }
+}
