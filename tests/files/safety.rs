@@ -58,11 +58,12 @@ fn replacing_keeps_links_and_permissions() {
 #[test]
 fn a_full_disk_leaves_the_old_output() {
     let folder = Folder::with_clip();
-    // Compiling a kernel writes files too, so that is done first.
-    folder.run("-i in.mp4 -o null");
+    // PoCL writes files to load any kernel, so each output gets an input that needs no conversion.
+    folder.run("-i in.mp4 -o in.png");
     for name in ["out.mp4", "out.mkv", "out.ts", "out.y4m", "out.png"] {
+        let input = if name == "out.png" { "in.png" } else { "in.mp4" };
         folder.write(name, "old");
-        let script = format!("ulimit -f 2; $RUN -y -i in.mp4 -o {name} --report report.json");
+        let script = format!("ulimit -f 2; $RUN -y -i {input} -o {name} --report report.json");
         assert_says(
             &folder.shell(&script).message(1),
             &format!("cannot write {name}: File too large"),
