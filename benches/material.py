@@ -21,6 +21,12 @@ FORMATS = {
     "P010_10LE": ("p010le", 3),
 }
 
+# Deep frames are PQ, with white at 600 nits.
+TO_HDR = (
+    "setparams=color_primaries=bt709:color_trc=bt709:colorspace=bt709:range=tv,"
+    "zscale=t=smpte2084:p=bt2020:m=bt2020nc:r=tv:npl=600,format=yuv420p10le"
+)
+
 VIGNETTE = """
 
 #pragma clstream param strength default=0.7 min=0 max=1  // How much of the light the corners lose
@@ -101,7 +107,7 @@ class Material:
             graph = f"scale={shape.size},format=yuv420p,noise=alls=6:allf=t"
             arguments = [*self.source, "-vf", graph, "-frames:v", str(FRAMES)]
         else:
-            arguments = self.as_input(master)
+            arguments = self.as_input(master) + (["-vf", TO_HDR] if shape.is_deep else [])
         ffmpeg(*arguments, "-pix_fmt", shape.pix_fmt, "-f", "rawvideo", name)
         return name
 
