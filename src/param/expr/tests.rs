@@ -46,7 +46,8 @@ fn values_equal_ffmpegs() {
             texts.extend(samples.map(|sample| format!("{name}({})", sample[..count].join(","))));
         }
     }
-    let theirs = ffmpeg_values(&texts);
+    // FFmpeg refuses a sum of more than about 100 terms.
+    let theirs: Vec<_> = texts.chunks(60).flat_map(ffmpeg_values).collect();
     assert_eq!(theirs.len(), texts.len());
     for (text, theirs) in texts.iter().zip(theirs) {
         let ours = value(text);
