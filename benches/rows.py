@@ -207,10 +207,11 @@ ROWS = [
     ),
     Row("tdenoise", "tdenoise", ""),
     Row("crop", "crop=iw-64:ih-64", "crop=iw-64:ih-64,copy"),
-    Row("pad", "pad=iw+64:ih+64:32:32", opencl="pad_opencl=iw+64:ih+64:32:32"),
+    # FFmpeg 5.1's pad_opencl faults the device on NV12.
+    Row("pad", "pad=iw+64:ih+64:32:32"),
     Row("hflip", "hflip", opencv=lambda plane, out: cv2.flip(plane, 1, out)),
     Row("vflip", "vflip", "vflip,copy"),
-    Row("transpose", "transpose", opencl="transpose_opencl", opencv=cv2.transpose),
+    Row("transpose", "transpose", opencv=cv2.transpose),
     Row(
         "remap",
         "format=yuv444p,remap=xmap=x.pgm:ymap=y.pgm",

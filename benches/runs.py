@@ -13,7 +13,7 @@ from rows import Row
 CHECKED_FRAMES = 2
 
 # The frames on the device at once. The default, 2, leaves a bus idle for a tenth of the time.
-GPU_DEPTH = 3
+GPU_DEPTH = 4
 
 
 class Run:
