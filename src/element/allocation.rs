@@ -74,7 +74,11 @@ unsafe impl AllocatorImpl for BlockAllocator {
                     Some(owner) => owner.imp().post_error(&error),
                     None => gst::error!(LOG, imp = self, "{error:#}"),
                 }
-                std::ptr::null_mut()
+                // A pool that fails to start leaks the buffers that it has made. The error has been
+                // posted, and foreign memory is always accepted.
+                let ordinary =
+                    gst::Allocator::find(None::<&str>).map(|it| it.alloc(size, Some(params)));
+                ordinary.and_then(Result::ok).map_or(std::ptr::null_mut(), |it| it.into_glib_ptr())
             }
         }
     }

@@ -88,6 +88,8 @@ impl Video {
     pub fn ffmpegs_as(&self, shape: Shape, graph: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let mut command = self.read_by_ffmpeg(folder.path());
+        // On several threads, FFmpeg 5.1's column convolution is wrong above 8 bits.
+        command.args(["-filter_threads", "1"]);
         if graph.contains("hwupload") {
             command.args([
                 "-init_hw_device",

@@ -118,7 +118,8 @@ fn the_relay_passes_on_picture_and_sound() {
     relay.wait_for_start();
     let _sender = ffmpeg_peer(folder.path(""), &format!("{BROADCAST} -f mpegts {input}"));
     relay.wait_for_total("/frames_out", 25);
-    let receive = format!("-analyzeduration 1M -i {output} -frames:v 25 -c copy out.mkv");
+    // The receiver may join just after a key frame, and the next is 60 frames away.
+    let receive = format!("-analyzeduration 4M -i {output} -frames:v 25 -c copy out.mkv");
     assert_eq!(ffmpeg_peer(folder.path(""), &receive).wait(), Some(0), "{}", relay.messages());
     assert_eq!(Recording::at(folder.path(""), "out.mkv").codecs(), ["aac", "h264"]);
     assert_is_flat(&folder, "out.mkv", 50);

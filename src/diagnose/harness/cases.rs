@@ -84,8 +84,8 @@ fn shapes(coverage: Coverage, is_first_trial: bool) -> Vec<(PixelFormat, (usize,
     let [nv12, rgba, p010, ..] = VARIED_FORMATS;
     match coverage {
         Coverage::Quick => vec![(nv12, ROOMY), (rgba, SIZES[0]), (p010, SIZES[0]), (nv12, (1, 1))],
-        Coverage::Small if is_first_trial => vec![(nv12, (17, 5)), (rgba, (1, 1)), (p010, (3, 3))],
-        Coverage::Small => vec![(nv12, (17, 5)), (PixelFormat::GRAY8, (3, 1))],
+        Coverage::Small if is_first_trial => vec![(nv12, (17, 7)), (rgba, (1, 1)), (p010, (3, 3))],
+        Coverage::Small => vec![(nv12, (17, 7)), (PixelFormat::GRAY8, (3, 1))],
         Coverage::Full if is_first_trial => {
             let every_format = PixelFormat::ALL.into_iter().zip(SIZES.into_iter().rev().cycle());
             let every_size = SIZES.into_iter().chain([ROOMY]).map(|size| (PixelFormat::I420, size));
