@@ -103,7 +103,7 @@ impl Device {
     fn keep_house(&self, command: impl FnOnce(&cl::Queue) -> Result<cl::Event>) -> Result<()> {
         let event = command(&self.shared.housekeeping)?;
         self.shared.housekeeping.flush()?;
-        self.wait(&event)
+        self.wait(&event, false)
     }
 }
 

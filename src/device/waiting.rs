@@ -15,7 +15,7 @@ const PATIENCE_VARIABLE: &str = "CLSTREAM_DEVICE_TIMEOUT";
 const USUAL_PATIENCE: Duration = Duration::from_secs(60);
 
 /// GPUs are polled: NVIDIA's callbacks come 10 ms late, and its `clWaitForEvents` spins a core.
-const SHORTEST_NAP: Duration = Duration::from_micros(20);
+const SHORTEST_NAP: Duration = Duration::from_micros(10);
 
 /// Also covers a driver that makes no callback for a failed command.
 const LONGEST_NAP: Duration = Duration::from_millis(50);
@@ -41,9 +41,10 @@ pub(super) fn patience() -> Result<Duration> {
 }
 
 impl Device {
-    /// Waits for a command, on a queue that has been flushed, to succeed.
-    pub(super) fn wait(&self, event: &Event) -> Result<()> {
-        match self.wait_for_end(event)? {
+    /// Waits for a command, on a queue that has been flushed, to succeed. With `can_doze` it
+    /// looks less often, which saves CPU time.
+    pub(super) fn wait(&self, event: &Event, can_doze: bool) -> Result<()> {
+        match self.ending_of(event, can_doze)? {
             Status::Failed(error) => Err(error),
             _ => Ok(()),
         }
@@ -51,8 +52,12 @@ impl Device {
 
     /// After an error the command may still be running.
     pub(super) fn wait_for_end(&self, event: &Event) -> Result<Status> {
+        self.ending_of(event, false)
+    }
+
+    fn ending_of(&self, event: &Event, can_doze: bool) -> Result<Status> {
         match event.status()? {
-            Status::Pending if self.info().is_gpu => self.poll(event),
+            Status::Pending if self.info().is_gpu => self.poll(event, can_doze),
             Status::Pending => {
                 event.unpark_when_done()?;
                 self.check_after_pauses(event, |_| thread::park_timeout(LONGEST_NAP))
@@ -62,16 +67,21 @@ impl Device {
     }
 
     /// A thread's waits are much alike, so it sleeps through most of each at one go.
-    fn poll(&self, event: &Event) -> Result<Status> {
+    fn poll(&self, event: &Event, can_doze: bool) -> Result<Status> {
         let (start, usual) = (Instant::now(), USUAL_WAIT.get());
         let mut naps = 0;
         let status = self.check_after_pauses(event, |waited| {
-            let nap = if naps == 0 { usual * 13 / 16 } else { waited / 32 };
+            let nap = match (naps, can_doze) {
+                (0, false) => usual * 13 / 16,
+                (0, true) => usual,
+                (_, false) => waited / 64,
+                (_, true) => waited / 3,
+            };
             thread::sleep(nap.clamp(SHORTEST_NAP, LONGEST_NAP));
             naps += 1;
         });
         // Sleeping too long delays a frame, so the guess falls fast and rises slowly.
-        let longest = if naps == 1 { usual * 3 / 4 } else { usual * 9 / 8 + SHORTEST_NAP };
+        let longest = if naps == 1 { usual * 7 / 8 } else { usual * 9 / 8 + SHORTEST_NAP };
         USUAL_WAIT.set(start.elapsed().min(longest));
         status
     }

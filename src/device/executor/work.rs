@@ -1,7 +1,8 @@
 //! Commands on their way through the three queues, and the memory that they need until they end.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
@@ -15,6 +16,9 @@ pub struct Queues {
     pub compute: Queue,
     pub download: Queue,
     is_timed: bool,
+    unfinished: AtomicUsize,
+    /// The last frame's events. Releasing them takes time, so it waits until the next is on its way.
+    spent: Mutex<Vec<Event>>,
 }
 
 impl Queues {
@@ -23,7 +27,9 @@ impl Queues {
     pub fn new(device: &Device, is_timed: bool) -> Result<Arc<Self>> {
         let make = || {
             let queue = || Queue::new(device.context(), is_timed);
-            Ok(Arc::new(Self { upload: queue()?, compute: queue()?, download: queue()?, is_timed }))
+            let (upload, compute, download) = (queue()?, queue()?, queue()?);
+            let (unfinished, spent) = Default::default();
+            Ok(Arc::new(Self { upload, compute, download, is_timed, unfinished, spent }))
         };
         if is_timed || device.info().shares_memory {
             return make();
@@ -61,6 +67,7 @@ pub struct Work {
 
 impl Work {
     pub fn new(device: &Device, queues: &Arc<Queues>) -> Self {
+        queues.unfinished.fetch_add(1, Relaxed);
         let (device, queues) = (device.clone(), queues.clone());
         Self { device, queues, events: Vec::new(), labelled: Vec::new(), kept: Vec::new() }
     }
@@ -95,12 +102,19 @@ impl Work {
 
     /// Every event is checked: a driver need not pass one's failure on to the next.
     pub fn wait(&self) -> Result<()> {
-        self.events.iter().rev().try_for_each(|event| self.device.wait(event))
+        let spent = std::mem::take(&mut *lock(&self.queues.spent));
+        drop(spent);
+        // With two more frames to get on with, the device will not notice a late look.
+        let can_doze = self.queues.unfinished.load(Relaxed) > 2;
+        self.events.iter().rev().try_for_each(|event| self.device.wait(event, can_doze))
     }
 
     /// Waits, and gives the spans if the queues are timed.
     pub fn finish(mut self) -> Result<Vec<Span>> {
         self.wait()?;
+        if !self.device.works_in_place {
+            lock(&self.queues.spent).append(&mut self.events);
+        }
         self.events.clear();
         let span = |(label, event): (String, Event)| {
             let (queued_ns, start_ns, end_ns) = event.times()?;
@@ -112,6 +126,7 @@ impl Work {
 
 impl Drop for Work {
     fn drop(&mut self) {
+        self.queues.unfinished.fetch_sub(1, Relaxed);
         if self.is_empty() {
             return;
         }
