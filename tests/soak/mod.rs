@@ -87,7 +87,14 @@ impl Player {
     /// Empties the bus, whose messages would otherwise pile up.
     fn check(&self) {
         let bus = self.pipeline.bus().unwrap();
-        let fault = bus.pop_filtered(&[gst::MessageType::Error, gst::MessageType::Warning]);
+        // A capsfilter warns when a flush overtakes its new caps. Caps that are really refused make
+        // the source post an error.
+        let is_from_capsfilter = |message: &gst::Message| {
+            message.type_() == gst::MessageType::Warning
+                && message.src().is_some_and(|source| source.name() == "caps")
+        };
+        let mut faults = bus.iter_filtered(&[gst::MessageType::Error, gst::MessageType::Warning]);
+        let fault = faults.find(|message| !is_from_capsfilter(message));
         assert!(fault.is_none(), "{fault:?}");
     }
 
