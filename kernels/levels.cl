@@ -43,7 +43,7 @@ kernel void gamma_table(PLANE(table), float4 curve) {
     OPEN(table);
     const int code = get_global_id(0);
     if (code > PEAK || get_global_id(1) > 0) return;
-    const float level = max(code * curve.x + curve.y, 0.0f) / PEAK;
+    const float level = clamp((code * curve.x + curve.y) / PEAK, 0.0f, 1.0f);
     const float bent = level + (powr(level, curve.z) - level) * curve.w;
     ROW(RESULT, table, 0)[code] = (RESULT)(min(bent, 1.0f) * PEAK + 0.5f);
 }

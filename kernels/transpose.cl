@@ -65,7 +65,6 @@ INLINE vint halved(const Plane in, int x, int y, int is_cosited) {
 kernel void refit(PLANE(out), PLANE(in), int is_cosited) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
-        // A CPU does not foresee either walk across rows. Four steps fill the output's cache lines.
         const int quarters = 2 * y - !is_cosited, row = quarters >> 2, share = quarters & 3;
         const vint sum = halved(in, x, row, is_cosited) * (4 - share)
                        + halved(in, x, row + 1, is_cosited) * share;

@@ -26,7 +26,7 @@ impl Setting {
         let expression = args.get(param);
         Self {
             default: Args::new(&[]).get(param).eval(&[]),
-            rate: info.rate.map_or(f64::NAN, |rate| *rate.numer() as f64 / *rate.denom() as f64),
+            rate: info.rate.map_or(f64::NAN, super::aspect::as_float),
             varies: for_each_frame && (expression.uses("n") || expression.uses("t")),
             expression,
         }

@@ -2,15 +2,13 @@
 
 use anyhow::Result;
 
-use super::{HEIGHT_NAMES, Variables, WIDTH_NAMES, in_component, placing_pass};
+use super::{HEIGHT_NAMES, SIZE_VARIABLES, Variables, WIDTH_NAMES, in_component, placing_pass};
 use crate::filters::aspect::resized;
 use crate::filters::{Aspect, Filter, Picture, Reference};
 use crate::format::{Moment, VideoInfo};
 use crate::param::{Args, Expr, Param};
 use crate::plan::{Image, Planner};
 
-const SIZE_VARIABLES: &[&str] =
-    &["iw", "ih", "ow", "oh", "in_w", "in_h", "out_w", "out_h", "a", "sar", "dar", "hsub", "vsub"];
 const PLACE_VARIABLES: &[&str] = &[
     "iw", "ih", "ow", "oh", "in_w", "in_h", "out_w", "out_h", "a", "sar", "dar", "hsub", "vsub",
     "x", "y", "n", "t",

@@ -43,6 +43,8 @@ type Pair<'a> = [(&'a Expr, &'static [&'static str]); 2];
 
 const WIDTH_NAMES: &[&str] = &["ow", "out_w"];
 const HEIGHT_NAMES: &[&str] = &["oh", "out_h"];
+const SIZE_VARIABLES: &[&str] =
+    &["iw", "ih", "ow", "oh", "in_w", "in_h", "out_w", "out_h", "a", "sar", "dar", "hsub", "vsub"];
 
 impl Variables {
     fn of(info: &VideoInfo) -> Self {

@@ -3,15 +3,14 @@
 use anyhow::Result;
 
 use super::{
-    HEIGHT_NAMES, Variables, WIDTH_NAMES, as_float, code_values, in_component, placing_pass,
+    HEIGHT_NAMES, SIZE_VARIABLES, Variables, WIDTH_NAMES, as_float, code_values, in_component,
+    placing_pass,
 };
 use crate::filters::{Aspect, Filter, Picture, Reference};
 use crate::format::{MAX_SIDE, VideoInfo};
 use crate::param::{Args, Expr, Param, number};
 use crate::plan::{Image, Planner};
 
-const SIZE_VARIABLES: &[&str] =
-    &["iw", "ih", "ow", "oh", "in_w", "in_h", "out_w", "out_h", "a", "sar", "dar", "hsub", "vsub"];
 const PLACE_VARIABLES: &[&str] = &[
     "iw", "ih", "ow", "oh", "in_w", "in_h", "out_w", "out_h", "a", "sar", "dar", "hsub", "vsub",
     "x", "y",
