@@ -16,8 +16,8 @@ from typing import Any
 
 RATE = 30
 SETTLED_SECONDS = 5
-MOST_FILTERS = 256
-MOST_GROWTH_MIB = 5.0
+MAX_FILTERS = 256
+MAX_GROWTH_MIB = 5.0
 # How many times too slow the filter must turn out to be, for the run to prove anything.
 SLOWNESS = (1.5, 3.0)
 
@@ -40,7 +40,7 @@ def calibrate(binary: Path, one_filter: str, size: str) -> int:
         options = ["-f", chain, "--size", size, "--format", "I420", "--json"]
         output = subprocess.check_output([str(binary), "bench", *options])
         count = max(1, round(count * float(json.loads(output)["fps"]) / (RATE / 2)))
-        count = min(count, MOST_FILTERS)
+        count = min(count, MAX_FILTERS)
     return count
 
 
@@ -75,7 +75,7 @@ def checks(early: Sample, late: Sample, report: dict[str, Any]) -> list[tuple[bo
         (SLOWNESS[0] <= slowness <= SLOWNESS[1], f"the filter is {slowness:.2f} times too slow"),
         (frames_in == out + dropped, f"{frames_in} frames in, {out} out, {dropped} dropped"),
         (
-            late.memory_mib - early.memory_mib <= MOST_GROWTH_MIB,
+            late.memory_mib - early.memory_mib <= MAX_GROWTH_MIB,
             f"memory {early.memory_mib:.1f} MiB, then {late.memory_mib:.1f} MiB",
         ),
     ]

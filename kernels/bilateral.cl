@@ -2,6 +2,8 @@
 // way, and `padded` has a margin of `reach`. A neighbour weighs 2 to the power of `falloff.x`
 // times its squared distance plus `falloff.y` times its squared difference.
 
+#include "similarity.cl"
+
 kernel void bilateral(PLANE(out), PLANE(padded), global const int *spans, int reach,
                       float2 falloff) {
     OPEN(out); OPEN(padded);

@@ -4,6 +4,9 @@
 // a row, a box's sum is the running total of what enters and leaves it. Column sums lose SHIFT
 // bits where a box's would overflow. `terms` is the gain and the offset that give a sample.
 
+#include "rows.cl"
+#include "running_total.cl"
+
 INLINE vuint row_at(const Plane in, int x, int y) {
     return TO(uint, load(in, x, y));
 }
@@ -45,7 +48,7 @@ INLINE vsample mean(vuint sum, float2 terms) {
 
 #if CPU_SCHEDULE
 
-#define MARGIN ((MOST_REACH / LANES + 3) * LANES)
+#define MARGIN ((MAX_REACH / LANES + 3) * LANES)
 
 INLINE void slide_down(uint *columns, const Plane in, int x, int y, int reach) {
     PREFETCH(ROW(sample, in, clamped(y + reach + 1, in.height)) + x);
@@ -64,7 +67,7 @@ INLINE vuint slide_across(vuint *before, const uint *columns, int x, int reach) 
 
 kernel void box(PLANE(out), PLANE(in), PLANE(blocks), int2 reach, float2 terms) {
     OPEN(out); OPEN(in); OPEN(blocks);
-    uint padded[MOST_WIDTH + 2 * MARGIN] __attribute__((aligned(64)));
+    uint padded[MAX_WIDTH + 2 * MARGIN] __attribute__((aligned(64)));
     uint *columns = padded + MARGIN;
     const int top = get_global_id(1) * BOX_ROWS;
     for (int x = 0; x < in.width; x += LANES) {

@@ -1,4 +1,7 @@
-// The totals of each tile's Laplacian. It follows reduction.cl and gray_window.cl.
+// The totals of each tile's Laplacian.
+
+#include "reduction.cl"
+#include "gray_window.cl"
 
 #define TOP_BITS(dx, dy) TO(short, AT(dx, dy) >> (vsample)(DEPTH - 8))
 

@@ -1,7 +1,9 @@
-// Conversions that change the size of chroma, or the family. It follows colour.cl.
+// Conversions that change the size of chroma, or the family.
 //
 // `siting` holds how far a chroma sample lies from the first of its pixels, across and down: 0 or
 // 0.5. Chroma is resampled with a triangle.
+
+#include "colour.cl"
 
 INLINE vfloat between(vfloat from, vfloat to, float share) {
     return from + (to - from) * share;

@@ -1,7 +1,7 @@
 // A picture's gray around the vector in hand: `AT(dx, dy)`, up to REACH away, with the border
 // clamped. The gray is made on the way, by GRAY, and never goes to memory.
 //
-// A work-group covers a box, at most MOST_WIDTH wide, with FOR_EACH_WINDOW.
+// A work-group covers a box, at most MAX_WIDTH wide, with FOR_EACH_WINDOW.
 
 // In the order of the host's.
 #define FIRST_PLANE 0
@@ -37,7 +37,7 @@ INLINE vsample gray_at(const Window w, int x, int y) {
 
 // The last rows wait in a ring, so that each is converted once and no tap needs a check.
 #define RING_ROWS 8
-#define RING_STRIDE (MOST_WIDTH + 3 * 64)
+#define RING_STRIDE (MAX_WIDTH + 3 * 64)
 #define RING_AT(w, column, row) (w.ring + ((row) & (RING_ROWS - 1)) * RING_STRIDE + 64 + (column) - w.left)
 #define AT(dx, dy) READ(SAMPLE, private, RING_AT(w, w.x + (dx), w.y + (dy)))
 

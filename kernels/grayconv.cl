@@ -1,6 +1,8 @@
-// A weighted sum of gray, plus 32768. It follows gray_window.cl.
+// A weighted sum of gray, plus 32768.
 //
 // EACH_TAP(X) calls X(dx, dy, weight), and the sum's lanes have the type SUM.
+
+#include "gray_window.cl"
 
 #define ADD_TAP(dx, dy, weight) sum += TO(SUM, AT(dx, dy)) * (SUM)(weight);
 

@@ -1,6 +1,8 @@
-// Alpha from each pixel's distance to a key colour. It follows colour.cl.
+// Alpha from each pixel's distance to a key colour.
 //
 // `ramp` is the distance up to which a pixel is transparent, and the slope from there to opaque.
+
+#include "colour.cl"
 
 INLINE vfloat length_of(Pixels p) {
     return sqrt(p.first * p.first + p.second * p.second + p.third * p.third);

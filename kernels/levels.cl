@@ -1,4 +1,6 @@
-// Changes of code values within a plane, or the two of chroma. It follows colour.cl.
+// Changes of code values within a plane, or the two of chroma.
+
+#include "colour.cl"
 
 // `line` is a gain and an offset.
 kernel void levels(PLANE(out), PLANE(in), float2 line) {

@@ -1,5 +1,7 @@
 // A colour cube, blended from CORNERS of a cell: 1 (nearest), 4 (tetrahedral) or 8 (trilinear).
-// With CURVES, a curve for each component comes first. It follows colour.cl.
+// With CURVES, a curve for each component comes first.
+
+#include "colour.cl"
 
 typedef struct {
     global const ushort4 *points;  // Red varies fastest.

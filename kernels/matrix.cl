@@ -1,4 +1,6 @@
-// From one YUV matrix to another. It follows colour.cl.
+// From one YUV matrix to another.
+
+#include "colour.cl"
 
 kernel void change_matrix(PICTURE(out), PICTURE(in), float16 map) {
     OPEN_PICTURE(out); OPEN_PICTURE(in);

@@ -4,10 +4,10 @@
 // is a vector for the high four bits, and one for the low four under each of their values. Lane
 // `i` counts the samples up to `i`, so that one comparison finds a rank.
 
-#define MOST_COLUMNS (TILE_WIDTH + 2 * MOST_REACH + 1)
+#define MAX_COLUMNS (TILE_WIDTH + 2 * MAX_REACH + 1)
 
 typedef struct {
-    vuchar high[MOST_COLUMNS], low[16][MOST_COLUMNS];
+    vuchar high[MAX_COLUMNS], low[16][MAX_COLUMNS];
 } Columns;
 
 // A vector read from `16 - i` on has ones from lane `i` on.

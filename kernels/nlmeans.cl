@@ -4,6 +4,8 @@
 // A patch reaches PATCH samples each way, and `padded` has a margin of `PATCH + search`. A patch at
 // distance `d` weighs `2 ^ (d * falloff)`, or nothing from `cutoff` on.
 
+#include "similarity.cl"
+
 #define SPAN (2 * PATCH + 1)
 
 // In steps of an 8-bit picture, so that a patch's sum fits at any depth.
@@ -20,6 +22,8 @@ INLINE vfloat weight_at(vuint distance, float falloff, int cutoff) {
 }
 
 #if CPU_SCHEDULE
+
+#include "running_total.cl"
 
 #define VECTORS (TILE_WIDTH / LANES)
 #define COLUMN_VECTORS ((TILE_WIDTH + 2 * PATCH + LANES - 1) / LANES)

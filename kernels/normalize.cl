@@ -1,7 +1,9 @@
 // Measures planes, turns the measures into a line, and maps each sample through that line.
 //
 // With `is_masked`, only the samples count where `mask` has all bits set; its others are 0.
-// OUT_DEPTH is the depth of the result. It follows reduction.cl.
+// OUT_DEPTH is the depth of the result.
+
+#include "reduction.cl"
 
 // The norms, in the order of the host's.
 enum { MIN_MAX, INF, L1, L2 };

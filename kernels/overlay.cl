@@ -1,7 +1,9 @@
-// Blends one component of a still image into a plane. It follows colour.cl.
+// Blends one component of a still image into a plane.
 //
 // The image's planes, `colour` and the 8-bit `cover`, start at `corner`. They have a transparent
 // rim, which clamped loads repeat for everything outside.
+
+#include "colour.cl"
 
 #define FOR_IMAGE PLANE(out), PLANE(in), PLANE(colour), PLANE(cover), int2 corner
 

@@ -1,6 +1,6 @@
 // What every built-in kernel starts from: vectors, planes, and the loop over a plane.
 //
-// The host defines CPU_SCHEDULE, MAY_USE_EXTENSIONS, MOST_LANES, STRIP_ROWS and DEPTH.
+// The host defines CPU_SCHEDULE, MAY_USE_EXTENSIONS, MAX_LANES, STRIP_ROWS and DEPTH.
 // Compiler extensions stay in this file, each beside its form in standard OpenCL C 1.2.
 
 #define JOIN_(a, b) a##b
@@ -16,8 +16,8 @@
 #define EXTENSIONS 0
 #endif
 
-#if MOST_LANES <= 16
-#define LANES MOST_LANES
+#if MAX_LANES <= 16
+#define LANES MAX_LANES
 #elif !EXTENSIONS
 #define LANES 16
 #elif defined(__AVX512BW__)

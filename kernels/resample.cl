@@ -291,7 +291,7 @@ kernel void resample(PLANE(to), PLANE(from), global const int *down, int down_st
         strip.end = max(strip.end, strip.table[row * (1 + down_steps)] + down_steps);
     }
 
-    vint columns[MOST_WIDTH / UNIT_SAMPLES];
+    vint columns[MAX_WIDTH / UNIT_SAMPLES];
     for (int x = 0; x < in.width; x += VECTOR_BYTES) {
         Quartered rows[WORD_UNITS][LANES];
         weigh_rows(rows, in, x, strip);

@@ -4,6 +4,8 @@
 // With FRACTION_BITS, sums have that many bits below the code value and weights count 65536ths.
 // The filter's own source defines `Terms` and `finish(sum, centre, terms)`.
 
+#include "rows.cl"
+
 typedef JOIN(v, SUM) vsum;
 
 #ifdef FRACTION_BITS
@@ -58,7 +60,7 @@ kernel void separable(PLANE(out), PLANE(in), global const SUM *table, Terms term
     OPEN(out); OPEN(in);
     Weights weights;
     fetch_weights(&weights, table);
-    SUM padded[MOST_WIDTH + 3 * MARGIN] __attribute__((aligned(64)));
+    SUM padded[MAX_WIDTH + 3 * MARGIN] __attribute__((aligned(64)));
     SUM *columns = padded + MARGIN;
 
     const int top = get_global_id(1) * STRIP_ROWS;

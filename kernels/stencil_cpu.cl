@@ -1,5 +1,7 @@
 // A strip of one plane through every stage, a row at a time, so that nothing leaves the cache.
 
+#include "stencil.cl"
+
 #define DECLARE_RING(index, across, down, ring_rows) \
     sample ring##index[ring_rows * RING_STRIDE] __attribute__((aligned(64)));
 #define LIST_RING(index, across, down, ring_rows) {ring##index, ring_rows},

@@ -1,5 +1,7 @@
 // A tile of one plane through every stage, in local memory.
 
+#include "stencil.cl"
+
 // The picture's column and row at the tile's top left.
 typedef struct {
     int x, y;
@@ -66,7 +68,7 @@ INLINE void put_in_plane(const Job job, int x, int y, vsample lanes) {
         repeat_edge_rows(tiles[index % 2], job, origin);                                          \
         barrier(CLK_LOCAL_MEM_FENCE);                                                             \
     }                                                                                             \
-    left += across * MOST_STEP, top += down;                                                      \
+    left += across * MAX_STEP, top += down;                                                      \
     FOR_EACH_SHARE(item, (TILE_COLUMNS - 2 * left) * ((TILE_ROWS - 2 * top + LANES - 1) / LANES)) { \
         const int columns = TILE_COLUMNS - 2 * left;                                              \
         const int column = left + item % columns, row = top + item / columns * LANES;             \

@@ -5,7 +5,7 @@
 
 // Rows wait in a ring, with their end pixels repeated into a margin, so no load needs a check.
 #define MARGIN 64
-#define RING_STRIDE (MOST_WIDTH + 3 * MARGIN)
+#define RING_STRIDE (MAX_WIDTH + 3 * MARGIN)
 
 typedef struct {
     private sample *samples;
@@ -29,7 +29,7 @@ typedef struct {
 
 // A tile in local memory: a work-group's outputs and their halo, with rows to spare for the last
 // vector. Lanes run down a column, so that taps share their loads whatever the step.
-#define HALO_ACROSS (REACH_ACROSS * MOST_STEP)
+#define HALO_ACROSS (REACH_ACROSS * MAX_STEP)
 #define TILE_COLUMNS (OUTPUT_COLUMNS + 2 * HALO_ACROSS)
 #define TILE_ROWS (OUTPUT_ROWS + 2 * REACH_DOWN)
 #define TILE_SIZE (TILE_COLUMNS * (TILE_ROWS + LANES - 1))

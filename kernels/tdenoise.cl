@@ -3,6 +3,8 @@
 // The average holds 16 bits at any depth, and so does all the arithmetic here. The noise level is
 // the mean absolute change of a sample that stands still.
 
+#include "rows.cl"
+
 #define SPARE_BITS (16 - DEPTH)
 #define REACH 2
 #define BLOCKS (LATTICE * LATTICE)
@@ -117,7 +119,7 @@ INLINE void add_row(int *drifts, int *unrests, const Plane in, const Plane avera
 // The sums of each column slide down the strip.
 INLINE void denoise(const Plane out, const Plane next, const Plane in, const Plane average,
                     const Ramps ramps, int kept) {
-    int rows[2][MOST_WIDTH + 3 * LANES] __attribute__((aligned(64)));
+    int rows[2][MAX_WIDTH + 3 * LANES] __attribute__((aligned(64)));
     int *drifts = rows[0] + LANES, *unrests = rows[1] + LANES;
     for (int x = -LANES; x < in.width + 2 * LANES; x++) drifts[x] = unrests[x] = 0;
 

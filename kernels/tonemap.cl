@@ -1,4 +1,6 @@
-// From PQ, or with HLG from that, to BT.709. It follows colour.cl. Light is in units of 100 nits.
+// From PQ, or with HLG from that, to BT.709. Light is in units of 100 nits.
+
+#include "colour.cl"
 
 #define bits_of JOIN(as_int, LANES)
 #define from_bits JOIN(as_float, LANES)

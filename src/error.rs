@@ -24,12 +24,12 @@ pub fn is_usage(error: &anyhow::Error) -> bool {
 
 /// The known name that `typed` most likely stands for, if any is near.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    const LEAST_SIMILARITY: f64 = 0.8;
+    const MIN_SIMILARITY: f64 = 0.8;
     let typed = typed.to_lowercase();
     known
         .into_iter()
         .map(|name| (strsim::jaro_winkler(&typed, &name.to_lowercase()), name))
-        .filter(|&(similarity, _)| similarity >= LEAST_SIMILARITY)
+        .filter(|&(similarity, _)| similarity >= MIN_SIMILARITY)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, name)| name)
 }

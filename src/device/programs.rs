@@ -9,7 +9,7 @@ use crate::plan::{Dialect, Program};
 use crate::sync::lock;
 
 /// Live changes can ask for any number of programs.
-const MOST_KEPT: usize = 128;
+const MAX_KEPT: usize = 128;
 
 /// The most recently used comes last.
 #[derive(Default)]
@@ -43,7 +43,7 @@ impl Cache {
                 Some(index) => entries.remove(index),
                 None => Entry { program: program.clone(), dialect, compiled: Arc::default() },
             };
-        if entries.len() == MOST_KEPT {
+        if entries.len() == MAX_KEPT {
             entries.remove(0);
         }
         let slot = entry.compiled.clone();

@@ -9,8 +9,8 @@ use super::bin::ClFilter;
 use crate::plan::Plan;
 use crate::sync::lock;
 
-const LEAST_BUDGET: Duration = Duration::from_millis(10);
-const MOST_BUDGET: Duration = Duration::from_secs(2);
+const MIN_BUDGET: Duration = Duration::from_millis(10);
+const MAX_BUDGET: Duration = Duration::from_secs(2);
 
 /// So many runs in a row must overrun the budget before it is raised.
 const OVERRUNS: u32 = 8;
@@ -63,20 +63,20 @@ impl Latency {
     /// a larger budget, a display would find every frame of a slow chain late, and show none.
     pub fn observe(&mut self, took: Duration) -> bool {
         self.last_run = took;
-        if self.upstream.is_none() || took.min(MOST_BUDGET) <= self.budget() {
+        if self.upstream.is_none() || took.min(MAX_BUDGET) <= self.budget() {
             self.overruns = None;
             return false;
         }
         let (count, least) = self.overruns.map_or((1, took), |(n, least)| (n + 1, least.min(took)));
         self.overruns = Some((count, least)).filter(|_| count < OVERRUNS);
         if count == OVERRUNS {
-            self.raised_budget = Some((least * 3 / 2).min(MOST_BUDGET));
+            self.raised_budget = Some((least * 3 / 2).min(MAX_BUDGET));
         }
         count == OVERRUNS
     }
 
     fn budget(&self) -> Duration {
-        self.raised_budget.unwrap_or(LEAST_BUDGET)
+        self.raised_budget.unwrap_or(MIN_BUDGET)
     }
 
     fn own(&self) -> Duration {

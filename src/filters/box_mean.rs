@@ -1,16 +1,14 @@
 //! The mean of a box around each sample, at a cost that does not grow with the box.
 
 use super::Samples;
-use super::separable::{BLUR, Finish, ROWS, Weights};
+use super::separable::{BLUR, Finish, Weights};
 use crate::format::MAX_SIDE;
-use crate::plan::{Grid, PassBuilder, Plane, Planner, Sample, Schedule, Source};
+use crate::plan::{Grid, KernelSource, PassBuilder, Plane, Planner, Sample, Schedule};
 
-const SOURCE: Source = Source::new("box.cl", include_str!("../../kernels/box.cl"));
-pub const RUNNING_TOTAL: Source =
-    Source::new("running_total.cl", include_str!("../../kernels/running_total.cl"));
+const SOURCE: KernelSource = KernelSource::File("box.cl");
 
 /// Keeps what a shortened column sum loses below half a code value, at 16 bits too.
-pub const MOST_REACH: usize = 4095;
+pub const MAX_REACH: usize = 4095;
 
 /// Up to this, adding up the samples is faster than sliding a sum.
 const LONGEST_DIRECT_REACH: usize = 4;
@@ -90,11 +88,12 @@ impl BoxMean {
 }
 
 fn pass<'a>(entry: &str, shift: u32, planner: &'a mut Planner) -> PassBuilder<'a> {
-    (planner.pass(&SOURCE, entry).include(&ROWS).include(&RUNNING_TOTAL))
-        .define("MOST_REACH", MOST_REACH)
+    planner
+        .pass(&SOURCE, entry)
+        .define("MAX_REACH", MAX_REACH)
         .define("SHIFT", shift)
         .define("BLOCK_ROWS", BLOCK_ROWS)
         .define("BOX_ROWS", BOX_ROWS)
         .define("GROUP_WIDTH", GROUP_WIDTH)
-        .define("MOST_WIDTH", MAX_SIDE)
+        .define("MAX_WIDTH", MAX_SIDE)
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::box_mean::{BoxMean, MOST_REACH};
+use super::box_mean::{BoxMean, MAX_REACH};
 use super::{Filter, Picture, Reference, components};
 use crate::format::VideoInfo;
 use crate::param::{Args, Expr, Param};
@@ -11,7 +11,7 @@ use crate::plan::{Image, Planner};
 const VARIABLES: &[&str] = &["w", "h", "cw", "ch", "hsub", "vsub"];
 
 /// Each repeat is a pass over the picture.
-const MOST_POWER: i64 = 64;
+const MAX_POWER: i64 = 64;
 
 const RADII: [Param<Expr>; 3] = [
     Param::expr("luma_radius", "How far the box reaches in luma or RGB", "2", VARIABLES)
@@ -22,11 +22,11 @@ const RADII: [Param<Expr>; 3] = [
         .aliases(&["ar"]),
 ];
 const POWERS: [Param<i64>; 3] = [
-    Param::int("luma_power", "How many times to blur luma or RGB", 2, 0..=MOST_POWER)
+    Param::int("luma_power", "How many times to blur luma or RGB", 2, 0..=MAX_POWER)
         .aliases(&["lp"]),
-    Param::int("chroma_power", "The same for chroma; -1 is luma's", -1, -1..=MOST_POWER)
+    Param::int("chroma_power", "The same for chroma; -1 is luma's", -1, -1..=MAX_POWER)
         .aliases(&["cp"]),
-    Param::int("alpha_power", "The same for alpha; -1 is luma's", -1, -1..=MOST_POWER)
+    Param::int("alpha_power", "The same for alpha; -1 is luma's", -1, -1..=MAX_POWER)
         .aliases(&["ap"]),
 ];
 
@@ -82,10 +82,10 @@ fn radius(args: &Args, role: usize, info: &VideoInfo) -> Result<usize> {
     ];
     let expression = args.given(&RADII[role]).unwrap_or_else(|| args.get(&RADII[0]));
     let radius = expression.eval(&values.map(|(name, value)| (name, value as f64))).trunc();
-    if (0.0..=MOST_REACH as f64).contains(&radius) {
+    if (0.0..=MAX_REACH as f64).contains(&radius) {
         return Ok(radius as usize);
     }
-    Err(RADII[role].reject(format!("it comes to {radius}. Allowed: 0 to {MOST_REACH}.")))
+    Err(RADII[role].reject(format!("it comes to {radius}. Allowed: 0 to {MAX_REACH}.")))
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {

@@ -5,9 +5,9 @@ use anyhow::Result;
 use super::{Filter, Picture, Reference, Samples, components};
 use crate::format::PixelFormat;
 use crate::param::{Args, Param};
-use crate::plan::{Image, Planner, Source, Stencil, float_literal};
+use crate::plan::{Image, KernelSource, Planner, Stencil, float_literal};
 
-const SOURCE: Source = Source::new("edges.cl", include_str!("../../kernels/edges.cl"));
+const SOURCE: KernelSource = KernelSource::File("edges.cl");
 
 const PLANES: Param<i64> = components::planes(15);
 const SCALE: Param<f64> =

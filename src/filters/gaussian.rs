@@ -5,9 +5,9 @@
 
 use std::f64::consts::{PI, SQRT_2};
 
-use crate::plan::{Lanes, PassBuilder, Plane, Planner, Sample, Source};
+use crate::plan::{KernelSource, Lanes, PassBuilder, Plane, Planner, Sample};
 
-const SOURCE: Source = Source::new("gaussian.cl", include_str!("../../kernels/gaussian.cl"));
+const SOURCE: KernelSource = KernelSource::File("gaussian.cl");
 
 /// The curve's height, which is 1 at its centre even when `sigma` is 0.
 pub fn height(distance: f64, sigma: f64) -> f64 {

@@ -9,9 +9,9 @@ use super::format::{as_yuv, convert, convert_picture, in_format};
 use super::{Aspect, Filter, Picture, Reference, Samples};
 use crate::format::{Family, PixelFormat, Range, VideoInfo};
 use crate::param::{Args, Param};
-use crate::plan::{Image, PassBuilder, Planner, Sample, Source};
+use crate::plan::{Image, KernelSource, PassBuilder, Planner, Sample};
 
-const SOURCE: Source = Source::new("key.cl", include_str!("../../kernels/key.cl"));
+const SOURCE: KernelSource = KernelSource::File("key.cl");
 
 const COLOR: Param<[u8; 4]> = Param::colour("color", "The colour to take out", "black");
 const SIMILARITY: Param<f64> = Param::float(

@@ -10,9 +10,9 @@ use super::{Filter, Fixture, Picture, Reference};
 use crate::assets::{Lut, Table, read_cube};
 use crate::format::Family;
 use crate::param::{Args, Param};
-use crate::plan::{Image, Planner, Source, float_literal};
+use crate::plan::{Image, KernelSource, Planner, float_literal};
 
-const SOURCE: Source = Source::new("lut3d.cl", include_str!("../../kernels/lut3d.cl"));
+const SOURCE: KernelSource = KernelSource::File("lut3d.cl");
 
 /// How fast an input's excess over 0..1 is given up as the table moves away from that limit.
 const FADE: f64 = 8.0;

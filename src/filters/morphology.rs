@@ -5,9 +5,9 @@ use anyhow::Result;
 use super::{Filter, Picture, Reference, Samples, components};
 use crate::format::PixelFormat;
 use crate::param::{AnyParam, Args, Param};
-use crate::plan::{Image, Planner, Source, Stencil};
+use crate::plan::{Image, KernelSource, Planner, Stencil};
 
-const SOURCE: Source = Source::new("morphology.cl", include_str!("../../kernels/morphology.cl"));
+const SOURCE: KernelSource = KernelSource::File("morphology.cl");
 
 const COORDINATES: Param<i64> = Param::int(
     "coordinates",

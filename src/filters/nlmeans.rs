@@ -4,12 +4,11 @@ use std::f64::consts::LOG2_E;
 
 use anyhow::Result;
 
-use super::box_mean::RUNNING_TOTAL;
 use super::{Filter, Picture, Reference, Samples, components, similarity};
 use crate::param::{Args, Param};
-use crate::plan::{Grid, Image, PassBuilder, Plane, Planner, Sample, Schedule, Source};
+use crate::plan::{Grid, Image, KernelSource, PassBuilder, Plane, Planner, Sample, Schedule};
 
-const SOURCE: Source = Source::new("nlmeans.cl", include_str!("../../kernels/nlmeans.cl"));
+const SOURCE: KernelSource = KernelSource::File("nlmeans.cl");
 
 const CPU_TILE: [usize; 2] = [256, 64];
 const GROUP_WIDTH: usize = 256;
@@ -100,7 +99,7 @@ impl Means {
             .define("TILE_WIDTH", width)
             .define("TILE_HEIGHT", height);
         match schedule {
-            Schedule::Cpu => pass.include(&RUNNING_TOTAL),
+            Schedule::Cpu => pass,
             Schedule::Gpu => pass.define("GROUP_WIDTH", GROUP_WIDTH),
         }
     }

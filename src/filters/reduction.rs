@@ -1,8 +1,6 @@
 //! The host's side of `reduction.cl`: statistics gathered by work-groups.
 
-use crate::plan::{Grid, Plane, Planner, Sample, Schedule, Source};
-
-pub const SOURCE: Source = Source::new("reduction.cl", include_str!("../../kernels/reduction.cl"));
+use crate::plan::{Grid, Plane, Planner, Sample, Schedule};
 
 /// The kernels' `Totals`: two sums, the least and the most.
 pub type Totals = [i64; 4];

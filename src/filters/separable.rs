@@ -4,14 +4,12 @@ use bytemuck::Pod;
 
 use super::Samples;
 use crate::format::MAX_SIDE;
-use crate::plan::{Lanes, PassBuilder, Plane, Planner, Sample, Schedule, Source};
+use crate::plan::{KernelSource, Lanes, PassBuilder, Plane, Planner, Sample, Schedule};
 
-const SOURCE: Source = Source::new("separable.cl", include_str!("../../kernels/separable.cl"));
-
-pub const ROWS: Source = Source::new("rows.cl", include_str!("../../kernels/rows.cl"));
+const SOURCE: KernelSource = KernelSource::File("separable.cl");
 
 /// The last step of the filters that only blur.
-pub const BLUR: Source = Source::new("blur.cl", include_str!("../../kernels/blur.cl"));
+pub const BLUR: KernelSource = KernelSource::File("blur.cl");
 
 /// Each list runs from the centre outward.
 pub struct Weights {
@@ -24,7 +22,7 @@ pub struct Finish<T> {
     /// `F32`, or `U16` or `U32` for whole weights.
     pub sum: Sample,
     /// Defines `finish` and its `Terms`.
-    pub source: Source,
+    pub source: KernelSource,
     pub define: Option<(&'static str, u32)>,
     pub terms: T,
 }
@@ -66,15 +64,11 @@ impl Weights {
         entry: &str,
         planner: &'a mut Planner,
     ) -> PassBuilder<'a> {
-        let pass = (planner
-            .pass(&SOURCE, entry)
-            .include(&ROWS)
-            .include(&finish.source)
-            .lanes(Lanes::Wide))
-        .define("SUM", finish.sum.name())
-        .define("REACH_X", self.across.len() - 1)
-        .define("REACH_Y", self.down.len() - 1)
-        .define("MOST_WIDTH", MAX_SIDE);
+        let pass = (planner.pass(&SOURCE, entry).include(&finish.source).lanes(Lanes::Wide))
+            .define("SUM", finish.sum.name())
+            .define("REACH_X", self.across.len() - 1)
+            .define("REACH_Y", self.down.len() - 1)
+            .define("MAX_WIDTH", MAX_SIDE);
         finish.define.into_iter().fold(pass, |pass, (name, value)| pass.define(name, value))
     }
 

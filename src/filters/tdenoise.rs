@@ -2,13 +2,12 @@
 
 use anyhow::Result;
 
-use super::separable::ROWS;
 use super::{Filter, Picture, Reference, Samples, similarity};
 use crate::format::MAX_SIDE;
 use crate::param::{Args, Param};
-use crate::plan::{Grid, Image, PassBuilder, Plane, Planner, Sample, Schedule, Source};
+use crate::plan::{Grid, Image, KernelSource, PassBuilder, Plane, Planner, Sample, Schedule};
 
-const SOURCE: Source = Source::new("tdenoise.cl", include_str!("../../kernels/tdenoise.cl"));
+const SOURCE: KernelSource = KernelSource::File("tdenoise.cl");
 
 /// Alpha has no noise.
 const COLOURS: [bool; 4] = [true, true, true, false];
@@ -70,11 +69,12 @@ fn given_level(args: &Args) -> Option<i32> {
 
 fn pass<'a>(entry: &str, planner: &'a mut Planner) -> PassBuilder<'a> {
     let pair = |[from, to]: [i32; 2]| format!("{from}, {to}");
-    (planner.pass(&SOURCE, entry).include(&ROWS))
+    planner
+        .pass(&SOURCE, entry)
         .define("LATTICE", LATTICE)
         .define("BLOCK", BLOCK)
         .define("DENOISE_ROWS", DENOISE_ROWS)
-        .define("MOST_WIDTH", MAX_SIDE)
+        .define("MAX_WIDTH", MAX_SIDE)
         .define("DRIFT", pair(DRIFT))
         .define("UNREST", pair(UNREST))
         .define("JUMP", pair(JUMP))

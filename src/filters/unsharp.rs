@@ -6,9 +6,9 @@ use super::separable::{Finish, Weights};
 use super::{Filter, Picture, Reference, components, gaussian};
 use crate::format::PixelFormat;
 use crate::param::{Args, Param};
-use crate::plan::{Image, Plane, Planner, Sample, Source};
+use crate::plan::{Image, KernelSource, Plane, Planner, Sample};
 
-const SOURCE: Source = Source::new("unsharp.cl", include_str!("../../kernels/unsharp.cl"));
+const SOURCE: KernelSource = KernelSource::File("unsharp.cl");
 
 type Names = &'static [&'static str; 2];
 

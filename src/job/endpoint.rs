@@ -72,9 +72,9 @@ impl Input {
             (Some("-"), _) => Self::Stdin,
             (Some("camera"), _) => Self::Camera(None),
             (Some("test"), _) => Self::Test,
-            (_, Place::VideoDevice(path)) => Self::Camera(Some(path)),
-            (_, Place::Network(url)) => Self::Network(url),
-            (_, Place::File(path)) => Self::File(path),
+            (_, Location::VideoDevice(path)) => Self::Camera(Some(path)),
+            (_, Location::Network(url)) => Self::Network(url),
+            (_, Location::File(path)) => Self::File(path),
         })
     }
 
@@ -89,10 +89,10 @@ impl Output {
             (Some("-"), _) => Self::Stdout,
             (Some("null" | "/dev/null"), _) => Self::Null,
             (Some("display"), _) => Self::Display,
-            (_, Place::VideoDevice(path)) => Self::VirtualCamera(path),
-            (_, Place::Network(url)) => Self::Network(url),
-            (_, Place::File(path)) if extension(&path) == "m3u8" => Self::Hls(path),
-            (_, Place::File(path)) => {
+            (_, Location::VideoDevice(path)) => Self::VirtualCamera(path),
+            (_, Location::Network(url)) => Self::Network(url),
+            (_, Location::File(path)) if extension(&path) == "m3u8" => Self::Hls(path),
+            (_, Location::File(path)) => {
                 let format = FileFormat::of(&path).ok_or_else(|| unknown_extension(&path))?;
                 Self::File(path, format)
             }
@@ -104,19 +104,19 @@ impl Output {
     }
 }
 
-enum Place {
+enum Location {
     File(PathBuf),
     VideoDevice(PathBuf),
     Network(Url),
 }
 
-fn locate(word: &OsStr) -> Result<Place> {
+fn locate(word: &OsStr) -> Result<Location> {
     let text = word.to_string_lossy();
     let is_in_scheme = |letter: char| letter.is_ascii_alphanumeric() || "+-".contains(letter);
     let is_scheme = |scheme: &str| scheme.trim_start().chars().all(is_in_scheme);
     if !text.split_once("://").is_some_and(|(scheme, _)| is_scheme(scheme)) {
         let is_device = text.starts_with("/dev/video") || text.starts_with("/dev/v4l/");
-        let place = if is_device { Place::VideoDevice } else { Place::File };
+        let place = if is_device { Location::VideoDevice } else { Location::File };
         return Ok(place(word.into()));
     }
     // GStreamer and VLC spell "any address" by leaving the host out.
@@ -127,10 +127,10 @@ fn locate(word: &OsStr) -> Result<Place> {
     // The text may hold a password, so these errors do not repeat it.
     let url = Url::parse(&text).map_err(|error| usage(format!("the URI is not valid: {error}")))?;
     if url.scheme() != "file" {
-        return Ok(Place::Network(url));
+        return Ok(Location::Network(url));
     }
     let path = url.to_file_path().map_err(|()| usage("a file URI starts with file:///"))?;
-    Ok(Place::File(path))
+    Ok(Location::File(path))
 }
 
 /// The name of a playlist's segments: its own, in letters that need no escaping in a URL.

@@ -1,7 +1,7 @@
 //! Kernels that take OpenCL image objects, as those written for FFmpeg do.
 
 use super::packing::Member;
-use super::{Action, Image, Plane, Planner, Program, Sample, Source};
+use super::{Action, Image, KernelSource, Plane, Planner, Program, Sample};
 use crate::format::{Component, Family, PixelFormat, VideoInfo};
 
 /// A launch of `entry(output image, frame number, input image)`, with a work-item for each pixel of
@@ -32,7 +32,7 @@ impl Planner {
     /// bits of their images.
     pub fn image_passes(
         &mut self,
-        source: &Source,
+        source: &KernelSource,
         entry: &str,
         input: &Image,
         info: VideoInfo,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::stencil::{self, MOST_PLANES};
+use super::stencil::{self, MAX_PLANES};
 use super::{Action, Plan, Plane, Schedule, Step, Storage, Store};
 
 impl Plan {
@@ -96,7 +96,7 @@ fn join_planes(earlier: &mut Step, step: &Step) -> bool {
     };
     let joinable = stages == same
         && earlier.when == step.when
-        && planes.len() < MOST_PLANES
+        && planes.len() < MAX_PLANES
         && planes.iter().all(|pair| pair.to.store != more[0].from.store);
     if joinable {
         planes.push(more[0]);

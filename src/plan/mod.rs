@@ -14,6 +14,7 @@ mod plane;
 mod planner;
 mod print;
 mod program;
+mod source;
 mod stencil;
 
 use std::path::PathBuf;
@@ -24,7 +25,8 @@ pub use pace::{Due, Fields, Pace, Pacer, RateRule, Rounding};
 pub use pass::{Arg, Grid, Pass, PassBuilder};
 pub use plane::{Image, Plane, Position, Sample, State, Storage, Store};
 pub use planner::Planner;
-pub use program::{Dialect, Lanes, Program, Schedule, Source, float_literal};
+pub use program::{Dialect, Lanes, Program, Schedule, float_literal};
+pub use source::KernelSource;
 pub use stencil::Stencil;
 
 use crate::format::{Moment, VideoInfo};

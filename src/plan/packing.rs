@@ -1,12 +1,14 @@
 //! Between a frame's layout in memory and the one plane per component that filters see.
 
-use super::{Action, Image, Lanes, PassBuilder, Plane, Planner, Position, Sample, Source, Storage};
+use super::{
+    Action, Image, KernelSource, Lanes, PassBuilder, Plane, Planner, Position, Sample, Storage,
+};
 use crate::format::Component;
 
-const SOURCE: Source = Source::new("packing.cl", include_str!("../../kernels/packing.cl"));
+const SOURCE: KernelSource = KernelSource::File("packing.cl");
 
 /// The most components that a plane interleaves; `packing.cl` takes as many planes.
-const MOST_PARTS: usize = 4;
+const MAX_PARTS: usize = 4;
 
 /// A component's index, and its place in some interleaved plane.
 pub(super) type Member = (usize, Component);
@@ -203,5 +205,5 @@ fn parts(members: &[Member]) -> Vec<Vec<Member>> {
 
 /// Repeats planes to fill the parameters that a kernel has but does not use.
 fn padded(planes: &[Plane]) -> Vec<Plane> {
-    planes.iter().copied().cycle().take(MOST_PARTS).collect()
+    planes.iter().copied().cycle().take(MAX_PARTS).collect()
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::program::STRIP_ROWS;
-use super::{Action, Lanes, PerFrame, Plane, Planner, Program, Schedule, Source, State};
+use super::{Action, KernelSource, Lanes, PerFrame, Plane, Planner, Program, Schedule, State};
 use crate::format::Moment;
 
 #[derive(Clone)]
@@ -101,8 +101,9 @@ impl<'a> PassBuilder<'a> {
         Self { planner, program, entry: entry.to_owned(), args: Vec::new(), grid: None }
     }
 
-    /// Puts shared code ahead of the pass's own source, after any included before.
-    pub fn include(mut self, source: &Source) -> Self {
+    /// Puts code that is chosen or generated while planning ahead of the pass's own source, after
+    /// any included before. A file that a kernel always needs is an `#include` in its source.
+    pub fn include(mut self, source: &KernelSource) -> Self {
         self.program.sources.insert(self.program.sources.len() - 1, source.clone());
         self
     }

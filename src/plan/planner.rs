@@ -8,9 +8,9 @@ use bytemuck::Pod;
 
 use super::packing::Split;
 use super::{
-    Action, Arg, Condition, Fields, Image, Pace, PassBuilder, PerFrame, Plan, Plane, Position,
-    Program, RateRule, ReadBack, ReportFields, Sample, Schedule, Section, Source, State, StateSlot,
-    Stencil, StencilPlanes, Step, Storage, Store,
+    Action, Arg, Condition, Fields, Image, KernelSource, Pace, PassBuilder, PerFrame, Plan, Plane,
+    Position, Program, RateRule, ReadBack, ReportFields, Sample, Schedule, Section, State,
+    StateSlot, Stencil, StencilPlanes, Step, Storage, Store,
 };
 use crate::format::{Moment, VideoInfo};
 
@@ -123,13 +123,13 @@ impl Planner {
         State { previous, next, slot }
     }
 
-    pub fn pass(&mut self, source: &Source, entry: &str) -> PassBuilder<'_> {
+    pub fn pass(&mut self, source: &KernelSource, entry: &str) -> PassBuilder<'_> {
         let program = Program::ours(source, self.depth);
         PassBuilder::new(self, program, entry)
     }
 
     /// A pass of a user's code, which gets no prelude and no defines.
-    pub fn users_pass(&mut self, source: &Source, entry: &str) -> PassBuilder<'_> {
+    pub fn users_pass(&mut self, source: &KernelSource, entry: &str) -> PassBuilder<'_> {
         PassBuilder::new(self, Program::users(source), entry)
     }
 

@@ -1,9 +1,10 @@
 //! The text of an OpenCL program, and the ways in which one is fitted to a device.
 
-use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-const PRELUDE: Source = Source::new("prelude.cl", include_str!("../../kernels/prelude.cl"));
+use super::KernelSource;
+
+const PRELUDE: KernelSource = KernelSource::File("prelude.cl");
 
 /// How a pass's work is split into work-items.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -75,25 +76,6 @@ impl Lanes {
 /// Rows in a work-item's strip, under the CPU schedule.
 pub(super) const STRIP_ROWS: usize = 16;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Source {
-    /// The file name that compiler messages give.
-    pub name: Cow<'static, str>,
-    pub text: Cow<'static, str>,
-}
-
-impl Source {
-    pub const fn new(name: &'static str, text: &'static str) -> Self {
-        Self { name: Cow::Borrowed(name), text: Cow::Borrowed(text) }
-    }
-
-    pub(super) fn append_to(&self, program: &mut String) {
-        let harmless = |c: char| c.is_alphanumeric() || " /._-+".contains(c);
-        let name: String = self.name.chars().map(|c| if harmless(c) { c } else { '_' }).collect();
-        let _ = writeln!(program, "#line 1 \"{name}\"\n{}\n", self.text);
-    }
-}
-
 pub(super) type Defines = Vec<(&'static str, String)>;
 
 pub(super) fn append_defines(defines: &Defines, program: &mut String) {
@@ -109,18 +91,18 @@ pub struct Program {
     pub lanes: Lanes,
     pub defines: Defines,
     /// In order, after the prelude.
-    pub sources: Vec<Source>,
+    pub sources: Vec<KernelSource>,
     /// A user's program is its sources alone, and it is the user's mistake if it does not compile.
     pub is_users: bool,
 }
 
 impl Program {
-    pub(super) fn ours(source: &Source, depth: u32) -> Self {
+    pub(super) fn ours(source: &KernelSource, depth: u32) -> Self {
         let sources = vec![source.clone()];
         Self { depth, lanes: Lanes::Standard, defines: Vec::new(), sources, is_users: false }
     }
 
-    pub(super) fn users(source: &Source) -> Self {
+    pub(super) fn users(source: &KernelSource) -> Self {
         Self { is_users: true, ..Self::ours(source, 0) }
     }
 
@@ -138,7 +120,7 @@ impl Program {
         let fitting = vec![
             ("CPU_SCHEDULE", u8::from(dialect != Dialect::Gpu).to_string()),
             ("MAY_USE_EXTENSIONS", u8::from(dialect == Dialect::Cpu).to_string()),
-            ("MOST_LANES", lanes.to_string()),
+            ("MAX_LANES", lanes.to_string()),
             ("STRIP_ROWS", STRIP_ROWS.to_string()),
             ("DEPTH", self.depth.to_string()),
         ];

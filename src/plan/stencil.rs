@@ -6,21 +6,19 @@
 use std::fmt::{Display, Write};
 
 use super::program::{Defines, append_defines};
-use super::{Arg, Grid, Lanes, Pass, Program, Schedule, Source, StencilPlanes};
+use super::{Arg, Grid, KernelSource, Lanes, Pass, Program, Schedule, StencilPlanes};
 
-const WINDOW: Source =
-    Source::new("stencil_window.cl", include_str!("../../kernels/stencil_window.cl"));
-const JOBS: Source = Source::new("stencil.cl", include_str!("../../kernels/stencil.cl"));
-const ON_CPU: Source = Source::new("stencil_cpu.cl", include_str!("../../kernels/stencil_cpu.cl"));
-const ON_GPU: Source = Source::new("stencil_gpu.cl", include_str!("../../kernels/stencil_gpu.cl"));
+const WINDOW: KernelSource = KernelSource::File("stencil_window.cl");
+const ON_CPU: KernelSource = KernelSource::File("stencil_cpu.cl");
+const ON_GPU: KernelSource = KernelSource::File("stencil_gpu.cl");
 
 /// The planes that the kernels take.
-pub(super) const MOST_PLANES: usize = 3;
-const MOST_STAGES: usize = 4;
+pub(super) const MAX_PLANES: usize = 3;
+const MAX_STAGES: usize = 4;
 
 /// Joined stages repeat some work at the edge of each strip or tile, and two tiles must fit the
 /// 32 KiB of local memory that every GPU has.
-const MOST_JOINED_REACH: usize = 6;
+const MAX_JOINED_REACH: usize = 6;
 
 /// Rows in a CPU work-item's strip.
 const STRIP_ROWS: usize = 64;
@@ -31,7 +29,7 @@ const GROUP: usize = 128;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stencil {
-    source: Source,
+    source: KernelSource,
     pub(super) reach: (usize, usize),
     defines: Defines,
     pub(super) owner: String,
@@ -44,7 +42,7 @@ impl Stencil {
     /// `source` defines `INLINE vsample STENCIL(const Window w)` and nothing else, since a program
     /// may hold it twice. It reads `AT(dx, dy)` up to `reach` across and down, 32 at most.
     /// Each lane must depend on that lane alone.
-    pub fn new(source: &Source, reach: (usize, usize)) -> Self {
+    pub fn new(source: &KernelSource, reach: (usize, usize)) -> Self {
         assert!(reach.0.max(reach.1) <= 32, "a stencil reaches too far");
         let (defines, owner) = (Vec::new(), String::new());
         Self { source: source.clone(), reach, defines, owner, depth: 0, stored_shift: 0 }
@@ -55,7 +53,7 @@ impl Stencil {
         self
     }
 
-    fn as_stage(&self, index: usize) -> Source {
+    fn as_stage(&self, index: usize) -> KernelSource {
         let mut defines = self.defines.clone();
         defines.push(("STENCIL", format!("stage{index}")));
         let mut text = String::new();
@@ -64,14 +62,14 @@ impl Stencil {
         for (name, _) in defines {
             let _ = writeln!(text, "#undef {}", name.split('(').next().unwrap_or(name));
         }
-        Source { name: self.source.name.clone(), text: text.into() }
+        KernelSource::new(self.source.name(), text)
     }
 }
 
 /// Whether these are better run in one pass than in two.
 pub(super) fn are_worth_joining(first: &[Stencil], second: &[Stencil]) -> bool {
     let (across, down) = total_reach(first.iter().chain(second));
-    first.len() + second.len() <= MOST_STAGES && across.max(down) <= MOST_JOINED_REACH
+    first.len() + second.len() <= MAX_STAGES && across.max(down) <= MAX_JOINED_REACH
 }
 
 fn total_reach<'a>(stages: impl IntoIterator<Item = &'a Stencil>) -> (usize, usize) {
@@ -92,13 +90,13 @@ pub(super) fn pass(stages: &[Stencil], planes: &[StencilPlanes], schedule: Sched
             let strips = most(|pair| pair.to.height).div_ceil(STRIP_ROWS);
             // Few sizes of row buffer, so that most changes of size need no new program.
             let most_width = width.next_power_of_two().max(4096);
-            (Grid::Items(1, strips), each(&|_| strips), vec![("MOST_WIDTH", most_width)])
+            (Grid::Items(1, strips), each(&|_| strips), vec![("MAX_WIDTH", most_width)])
         }
         Schedule::Gpu => {
             let tile_rows = |pair: &StencilPlanes| pair.to.height.div_ceil(TILE.1);
             let count = [width.div_ceil(TILE.0), planes.iter().map(tile_rows).sum()];
             let fitting = vec![
-                ("MOST_STEP", most(|pair| pair.step)),
+                ("MAX_STEP", most(|pair| pair.step)),
                 ("OUTPUT_COLUMNS", TILE.0),
                 ("OUTPUT_ROWS", TILE.1),
             ];
@@ -107,7 +105,7 @@ pub(super) fn pass(stages: &[Stencil], planes: &[StencilPlanes], schedule: Sched
     };
 
     let mut args = Vec::new();
-    for pair in planes.iter().cycle().take(MOST_PLANES) {
+    for pair in planes.iter().cycle().take(MAX_PLANES) {
         args.extend([Arg::Output(pair.to), Arg::Input(pair.from)]);
     }
     let jobs = Arg::Value((planes.len() as i32).to_ne_bytes().to_vec());
@@ -139,6 +137,6 @@ fn program(
 
     let mut sources = vec![WINDOW];
     sources.extend(stages.iter().enumerate().map(|(index, stage)| stage.as_stage(index)));
-    sources.extend([JOBS, if schedule == Schedule::Cpu { ON_CPU } else { ON_GPU }]);
+    sources.push(if schedule == Schedule::Cpu { ON_CPU } else { ON_GPU });
     Program { is_users: false, depth: stages[0].depth, lanes: Lanes::Wide, defines, sources }
 }

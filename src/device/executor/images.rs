@@ -66,7 +66,7 @@ fn pixels(plane: Plane, channels: usize) -> [usize; 2] {
 
 fn checked_kernel(device: &Device, pass: &ImagePass) -> Result<Kernel> {
     let (program, entry) = (device.compile(&pass.program)?, &pass.entry);
-    let file = &pass.program.sources[0].name;
+    let file = pass.program.sources[0].name();
     let names = program.kernel_names()?;
     if !names.contains(entry) {
         let hint = did_you_mean(entry, names.iter().map(String::as_str));

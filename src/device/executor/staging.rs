@@ -10,7 +10,7 @@ use crate::format::{Layout, VideoInfo};
 use crate::sync::lock;
 
 /// One server core copies about a tenth of what the bus carries.
-const MOST_HELPERS: usize = 11;
+const MAX_HELPERS: usize = 11;
 
 /// Small enough to share a frame out evenly between threads that wake at different times.
 const BYTES_PER_TASK: usize = 128 << 10;
@@ -22,7 +22,7 @@ static HELPERS: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> = LazyLock::n
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let name = |index| format!("clstream-copy{index}");
     ThreadPoolBuilder::new()
-        .num_threads((cores - 1).clamp(1, MOST_HELPERS))
+        .num_threads((cores - 1).clamp(1, MAX_HELPERS))
         .thread_name(name)
         .build()
 });

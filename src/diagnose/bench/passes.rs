@@ -13,7 +13,7 @@ use crate::format::{Layout, Timing};
 use crate::plan::Plan;
 
 /// Enough for a steady mean, however long the other measurements take.
-const MOST_FRAMES: usize = 200;
+const MAX_FRAMES: usize = 200;
 
 /// Means for one input frame, with nothing else on the device.
 #[derive(Serialize)]
@@ -76,7 +76,7 @@ pub fn measure(
     let warm_up = plan.frames_held + 1;
     (0..warm_up).try_for_each(|number| run(number).map(drop))?;
     let (start, mut count, mut spans) = (Instant::now(), 0, Vec::new());
-    while count < MOST_FRAMES && (spans.is_empty() || start.elapsed() < time) {
+    while count < MAX_FRAMES && (spans.is_empty() || start.elapsed() < time) {
         spans.extend(run(warm_up + count)?);
         count += 1;
     }

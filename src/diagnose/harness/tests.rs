@@ -4,7 +4,7 @@ use super::*;
 use crate::filters::ALL;
 use crate::format::{PixelFormat, VideoInfo};
 use crate::param::Args;
-use crate::plan::{Image, Planner, Source, Stencil};
+use crate::plan::{Image, KernelSource, Planner, Stencil};
 
 /// `FILTERS=gblur,median cargo test --lib every_filter` checks only those.
 #[test]
@@ -44,23 +44,22 @@ fn failure_of(plan: fn(&Args, &Image, &mut Planner) -> Result<Image>) -> String 
 
 #[test]
 fn a_wrong_sample_is_found() {
-    const SHIFTED: Source =
-        Source::new("shifted.cl", "INLINE vsample STENCIL(const Window w) { return AT(1, 0); }");
+    const SHIFTED: &str = "INLINE vsample STENCIL(const Window w) { return AT(1, 0); }";
     let message = failure_of(|_, input, planner| {
-        Ok(input.map(|_, plane| planner.stencil(Stencil::new(&SHIFTED, (1, 0)), plane)))
+        Ok(input.map(|_, plane| {
+            planner.stencil(Stencil::new(&KernelSource::new("shifted.cl", SHIFTED), (1, 0)), plane)
+        }))
     });
     assert!(message.contains("component 0 has"), "{message}");
 }
 
 #[test]
 fn a_write_outside_the_frame_is_found() {
-    const SPILL: Source = Source::new(
-        "spill.cl",
-        "kernel void spill(PLANE(out)) { OPEN(out); ROW(uchar, out, 0)[out.width] = 1; }",
-    );
+    const SPILL: &str =
+        "kernel void spill(PLANE(out)) { OPEN(out); ROW(uchar, out, 0)[out.width] = 1; }";
     let message = failure_of(|_, input, planner| {
         let output = planner.image(input.info);
-        planner.pass(&SPILL, "spill").outputs(&output.planes).run();
+        planner.pass(&KernelSource::new("spill.cl", SPILL), "spill").outputs(&output.planes).run();
         Ok(output)
     });
     assert!(message.contains("outside the frame"), "{message}");

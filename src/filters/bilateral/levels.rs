@@ -9,18 +9,17 @@ use std::f64::consts::SQRT_2;
 
 use super::Sigmas;
 use crate::filters::gaussian::{self, Resampling, Tolerance};
-use crate::plan::{PassBuilder, Plane, Planner, Sample, Source};
+use crate::plan::{KernelSource, PassBuilder, Plane, Planner, Sample};
 
-const SOURCE: Source =
-    Source::new("bilateral_levels.cl", include_str!("../../../kernels/bilateral_levels.cl"));
+const SOURCE: KernelSource = KernelSource::File("bilateral_levels.cl");
 
 /// A whole number of vectors on any device.
 const LEVELS_AT_ONCE: usize = 16;
-const MOST_LEVELS: usize = 320;
-const MOST_GRID_BYTES: usize = 1 << 30;
+const MAX_LEVELS: usize = 320;
+const MAX_GRID_BYTES: usize = 1 << 30;
 
 /// Smaller shares do not matter, and would lead to slow subnormal numbers.
-const LEAST_SHARE: f64 = 1e-9;
+const MIN_SHARE: f64 = 1e-9;
 
 pub struct Levels {
     sigmas: Sigmas,
@@ -42,7 +41,7 @@ impl Levels {
         let tolerance = Tolerance { tail: 0.1 / sigmas.leverage(), ripple: 0.1 / range };
 
         let needed = ((sigmas.peak + 2.0 * margin) / spacing).ceil() + 1.0;
-        if needed > MOST_LEVELS as f64 {
+        if needed > MAX_LEVELS as f64 {
             return None;
         }
         let count = (needed as usize).next_multiple_of(LEVELS_AT_ONCE);
@@ -51,7 +50,7 @@ impl Levels {
         let bytes =
             count * across[0].outputs * plane.height.max(down[0].outputs) * size_of::<f32>();
         let levels = Self { sigmas, count, lowest: -margin, spacing, across, down };
-        (bytes <= MOST_GRID_BYTES).then_some(levels)
+        (bytes <= MAX_GRID_BYTES).then_some(levels)
     }
 
     /// For each sample, in neighbours of the direct method, as measured on a CPU.
@@ -86,7 +85,7 @@ impl Levels {
             let level = self.lowest + (index % self.count) as f64 * self.spacing;
             let value = (index / self.count) as f64;
             let share = gaussian::height(value - level, self.sigmas.range / SQRT_2);
-            if share < LEAST_SHARE { 0.0 } else { share as f32 }
+            if share < MIN_SHARE { 0.0 } else { share as f32 }
         };
         (0..(self.sigmas.peak as usize + 1) * self.count).map(share).collect()
     }

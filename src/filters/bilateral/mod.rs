@@ -10,12 +10,12 @@ use self::levels::Levels;
 use super::{Filter, Picture, Reference, Samples, components, gaussian, similarity};
 use crate::format::PixelFormat;
 use crate::param::{Args, Param};
-use crate::plan::{Image, Plane, Planner, Sample, Source};
+use crate::plan::{Image, KernelSource, Plane, Planner, Sample};
 
-const SOURCE: Source = Source::new("bilateral.cl", include_str!("../../../kernels/bilateral.cl"));
+const SOURCE: KernelSource = KernelSource::File("bilateral.cl");
 
 /// With more, a frame would take a CPU a minute.
-const MOST_NEIGHBOURS: usize = 100_000;
+const MAX_NEIGHBOURS: usize = 100_000;
 
 const SPACE: Param<f64> = Param::float(
     "sigmaS",
@@ -87,7 +87,7 @@ impl Sigmas {
         match Levels::new(self, plane) {
             _ if neighbours == 0 => Ok(plane),
             Some(levels) if levels.cost() < neighbours => Ok(levels.plan(plane, planner)),
-            _ if neighbours <= MOST_NEIGHBOURS => Ok(self.plan_directly(&spans, plane, planner)),
+            _ if neighbours <= MAX_NEIGHBOURS => Ok(self.plan_directly(&spans, plane, planner)),
             _ => Err(SPACE.reject(format!(
                 "with so small a `sigmaR`, each sample would have to be compared with {neighbours} \
                  others. Lower `sigmaS`, or raise `sigmaR`."

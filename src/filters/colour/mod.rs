@@ -9,10 +9,9 @@ pub use affine::{Affine, Line};
 
 use super::{Picture, Samples};
 use crate::format::{Family, Moment, Range, VideoInfo};
-use crate::plan::{Grid, Image, Lanes, PassBuilder, Plane, Planner, Sample, Source};
+use crate::plan::{Grid, Image, KernelSource, Lanes, PassBuilder, Plane, Planner, Sample};
 
-const SHARED: Source = Source::new("colour.cl", include_str!("../../../kernels/colour.cl"));
-const LEVELS: Source = Source::new("levels.cl", include_str!("../../../kernels/levels.cl"));
+const LEVELS: KernelSource = KernelSource::File("levels.cl");
 
 /// From a component's signal to its code values. Signals run from 0 to 1, and chroma's from -0.5
 /// to 0.5.
@@ -50,14 +49,14 @@ pub fn to_rgb(info: &VideoInfo) -> Affine {
     from_rgb(info).inverse()
 }
 
-/// A pass whose source follows colour.cl. `depths` are those of the planes read and written.
+/// A pass whose source includes colour.cl. `depths` are those of the planes read and written.
 pub fn pass<'a>(
     planner: &'a mut Planner,
-    (source, entry): (&Source, &str),
+    (source, entry): (&KernelSource, &str),
     (across, down): (usize, usize),
     depths: (u32, u32),
 ) -> PassBuilder<'a> {
-    let pass = planner.pass(source, entry).include(&SHARED).depth(depths.0);
+    let pass = planner.pass(source, entry).depth(depths.0);
     pass.define("OUT_DEPTH", depths.1).define("ACROSS", across).define("DOWN", down)
 }
 
@@ -65,7 +64,7 @@ pub fn pass<'a>(
 /// have the same size and subsampling, and are not gray.
 pub fn block_pass<'a>(
     planner: &'a mut Planner,
-    kernel: (&Source, &str),
+    kernel: (&KernelSource, &str),
     input: &Image,
     output: &Image,
 ) -> PassBuilder<'a> {

@@ -2,7 +2,7 @@
 
 use crate::filters::Samples;
 
-const MOST_WEIGHTS: usize = 49;
+const MAX_WEIGHTS: usize = 49;
 
 /// Keeps every sum, and its product with any gain, far inside a `float`.
 const LARGEST_WEIGHT: f64 = i32::MAX as f64;
@@ -29,7 +29,7 @@ impl Matrix {
     /// `weights` come row by row. An error is the reason alone.
     pub fn new(weights: Vec<f64>, shape: Shape) -> Result<Self, String> {
         let count = weights.len();
-        let fits_a_line = count % 2 == 1 && count <= MOST_WEIGHTS;
+        let fits_a_line = count % 2 == 1 && count <= MAX_WEIGHTS;
         let (columns, rows) = match shape {
             Shape::Square if matches!(count, 9 | 25 | 49) => (count.isqrt(), count.isqrt()),
             Shape::Square => {
@@ -38,7 +38,7 @@ impl Matrix {
             Shape::Row if fits_a_line => (count, 1),
             Shape::Column if fits_a_line => (1, count),
             _ => {
-                let rule = format!("an odd count of numbers up to {MOST_WEIGHTS}");
+                let rule = format!("an odd count of numbers up to {MAX_WEIGHTS}");
                 return Err(format!("a row or column has {rule}, not {count}"));
             }
         };

@@ -4,10 +4,9 @@ use std::fmt::Write;
 
 use super::Convolution;
 use super::matrix::Tap;
-use crate::plan::{Source, Stencil, float_literal};
+use crate::plan::{KernelSource, Stencil, float_literal};
 
-const SOURCE: Source =
-    Source::new("convolution.cl", include_str!("../../../kernels/convolution.cl"));
+const SOURCE: KernelSource = KernelSource::File("convolution.cl");
 
 /// From the fastest, with the values that each holds.
 const INTEGER_SUMS: [(&str, f64, f64); 3] = [

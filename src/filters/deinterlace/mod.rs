@@ -7,10 +7,9 @@ use anyhow::Result;
 use super::{Aspect, Filter, Reference};
 use crate::format::{Field, Moment, VideoInfo};
 use crate::param::{Args, Param};
-use crate::plan::{Fields, Grid, Image, Lanes, Planner, Source};
+use crate::plan::{Fields, Grid, Image, KernelSource, Lanes, Planner};
 
-const SOURCE: Source =
-    Source::new("deinterlace.cl", include_str!("../../../kernels/deinterlace.cl"));
+const SOURCE: KernelSource = KernelSource::File("deinterlace.cl");
 
 #[derive(Clone, Copy)]
 struct Mode {

@@ -4,9 +4,9 @@ use super::packed;
 use crate::filters::colour::{self, Affine, Line};
 use crate::filters::{Picture, Samples};
 use crate::format::{Colour, Family, Matrix, PixelFormat, Primaries, Siting, VideoInfo};
-use crate::plan::{Image, PassBuilder, Plane, Planner, Sample, Source};
+use crate::plan::{Image, KernelSource, PassBuilder, Plane, Planner, Sample};
 
-const SOURCE: Source = Source::new("format.cl", include_str!("../../../kernels/format.cl"));
+const SOURCE: KernelSource = KernelSource::File("format.cl");
 
 /// The stream in another format. Within a family it keeps its tags; a new family brings its usual
 /// range and matrix.

@@ -4,12 +4,10 @@
 use super::conversion::{across_families, distances};
 use crate::filters::colour;
 use crate::format::{Family, PixelFormat, Siting, VideoInfo};
-use crate::plan::{Image, Lanes, Plane, Planner, Sample, Source};
+use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, Sample};
 
-const TO_PACKED: Source =
-    Source::new("yuv_to_packed.cl", include_str!("../../../kernels/yuv_to_packed.cl"));
-const FROM_PACKED: Source =
-    Source::new("packed_to_yuv.cl", include_str!("../../../kernels/packed_to_yuv.cl"));
+const TO_PACKED: KernelSource = KernelSource::File("yuv_to_packed.cl");
+const FROM_PACKED: KernelSource = KernelSource::File("packed_to_yuv.cl");
 
 /// The components in a pixel's first and third byte, if the two formats suit these passes.
 fn outer_bytes(yuv: PixelFormat, rgb: PixelFormat) -> Option<[usize; 2]> {

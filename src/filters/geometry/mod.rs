@@ -15,14 +15,14 @@ use super::aspect::as_float;
 use super::colour;
 use crate::format::VideoInfo;
 use crate::param::Expr;
-use crate::plan::{Lanes, PassBuilder, Plane, Planner, Source};
+use crate::plan::{KernelSource, Lanes, PassBuilder, Plane, Planner};
 
-const SOURCE: Source = Source::new("geometry.cl", include_str!("../../../kernels/geometry.cl"));
+const SOURCE: KernelSource = KernelSource::File("geometry.cl");
 
 /// Pictures of 10 and 16 bits share a program.
 fn moving_pass<'a>(
     planner: &'a mut Planner,
-    source: &Source,
+    source: &KernelSource,
     entry: &str,
     (to, from): (Plane, Plane),
 ) -> PassBuilder<'a> {

@@ -10,9 +10,9 @@ use crate::assets::read_image;
 use crate::filters::{Aspect, Filter, Fixture, Picture, Reference};
 use crate::format::VideoInfo;
 use crate::param::{Args, Param};
-use crate::plan::{Image, Lanes, Plane, Planner, Sample, Source};
+use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, Sample};
 
-const SOURCE: Source = Source::new("remap.cl", include_str!("../../../kernels/remap.cl"));
+const SOURCE: KernelSource = KernelSource::File("remap.cl");
 
 /// The kernel's entry for a sample that comes from outside the picture.
 const OUTSIDE: u32 = u32::MAX;

@@ -6,9 +6,9 @@ use super::moving_pass;
 use crate::filters::{Aspect, Filter, Picture, Reference};
 use crate::format::{Siting, VideoInfo};
 use crate::param::{Args, Param};
-use crate::plan::{Grid, Image, Lanes, Plane, Planner, Schedule, Source};
+use crate::plan::{Grid, Image, KernelSource, Lanes, Plane, Planner, Schedule};
 
-const SOURCE: Source = Source::new("transpose.cl", include_str!("../../../kernels/transpose.cl"));
+const SOURCE: KernelSource = KernelSource::File("transpose.cl");
 
 /// The input columns of a CPU's work-item: whole cache lines.
 const BAND: usize = 64;

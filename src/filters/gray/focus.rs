@@ -10,9 +10,9 @@ use crate::filters::reduction::{self, Totals};
 use crate::filters::{Filter, Picture, Reference};
 use crate::format::{Moment, VideoInfo};
 use crate::param::{Args, Param};
-use crate::plan::{Image, Lanes, PassBuilder, Planner, ReportFields, Schedule, Source};
+use crate::plan::{Image, KernelSource, Lanes, PassBuilder, Planner, ReportFields, Schedule};
 
-const SOURCE: Source = Source::new("focus.cl", include_str!("../../../kernels/focus.cl"));
+const SOURCE: KernelSource = KernelSource::File("focus.cl");
 
 const HIGHEST_SCORE: i64 = 65535;
 
@@ -131,9 +131,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
 }
 
 fn pass<'a>(planner: &'a mut Planner, entry: &str, input: &Image) -> PassBuilder<'a> {
-    Gray::Luma
-        .window(planner.pass(&SOURCE, entry).include(&reduction::SOURCE), input, 1)
-        .lanes(Lanes::Wide)
+    Gray::Luma.window(planner.pass(&SOURCE, entry), input, 1).lanes(Lanes::Wide)
 }
 
 fn reference(args: &Args, input: &Picture) -> Result<ReportFields> {

@@ -8,9 +8,9 @@ use crate::filters::format::in_format;
 use crate::filters::{Aspect, Filter, Picture, Reference, colour, reduction};
 use crate::format::{PixelFormat, Range, VideoInfo};
 use crate::param::{Args, Param};
-use crate::plan::{Image, Lanes, Planner, Schedule, Source, float_literal};
+use crate::plan::{Image, KernelSource, Lanes, Planner, Schedule, float_literal};
 
-const SOURCE: Source = Source::new("grayconv.cl", include_str!("../../../kernels/grayconv.cl"));
+const SOURCE: KernelSource = KernelSource::File("grayconv.cl");
 
 /// The code value of a sum of 0.
 const ZERO: f64 = 32768.0;

@@ -7,10 +7,7 @@ pub use self::focus::FOCUS;
 pub use self::grayconv::GRAYCONV;
 use super::{Picture, Samples};
 use crate::format::{Family, MAX_SIDE, PixelFormat};
-use crate::plan::{Image, PassBuilder, Source};
-
-const WINDOW: Source =
-    Source::new("gray_window.cl", include_str!("../../../kernels/gray_window.cl"));
+use crate::plan::{Image, PassBuilder};
 
 /// Where gray comes from, in the order of the kernel's.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,12 +24,11 @@ impl Gray {
         if format.family == Family::Rgb { self } else { Self::FirstPlane }
     }
 
-    /// Puts `gray_window.cl` ahead of the pass's source.
+    /// Adds the defines that `gray_window.cl` needs.
     fn window<'a>(self, pass: PassBuilder<'a>, input: &Image, reach: usize) -> PassBuilder<'a> {
-        pass.include(&WINDOW)
-            .define("GRAY", self.for_format(input.info.format) as u8)
+        pass.define("GRAY", self.for_format(input.info.format) as u8)
             .define("REACH", reach)
-            .define("MOST_WIDTH", if input.info.width <= 4096 { 4096 } else { MAX_SIDE })
+            .define("MAX_WIDTH", if input.info.width <= 4096 { 4096 } else { MAX_SIDE })
     }
 
     fn of(self, picture: &Picture) -> Samples {

@@ -2,7 +2,7 @@
 
 use crate::error::did_you_mean;
 
-const MOST_PARAMS: usize = 256;
+const MAX_PARAMS: usize = 256;
 
 /// The chain reads these options itself.
 const TAKEN: [&str; 2] = ["file", "enable"];
@@ -83,8 +83,8 @@ fn add_param(params: &mut Vec<Parameter>, words: &[&str], line: usize) -> Result
         return Err(format!("`{name}` is one of the filter's own options; choose another name"));
     } else if params.iter().any(|param| param.name == name) {
         return Err(format!("`{name}` is declared twice"));
-    } else if params.len() == MOST_PARAMS {
-        return Err(format!("this is over the limit of {MOST_PARAMS} parameters"));
+    } else if params.len() == MAX_PARAMS {
+        return Err(format!("this is over the limit of {MAX_PARAMS} parameters"));
     }
     let [default, least, most] = numbers(settings)?;
     if !(least..=most).contains(&default) {

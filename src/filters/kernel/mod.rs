@@ -18,7 +18,7 @@ use crate::assets::{MAX_SOURCE_BYTES, read_text};
 use crate::error::did_you_mean;
 use crate::format::{Colour, Family, Matrix, Moment, PixelFormat, VideoInfo};
 use crate::param::{Args, Param, number, reject};
-use crate::plan::{Image, Plane, Planner, Source, State};
+use crate::plan::{Image, KernelSource, Plane, Planner, State};
 
 const FILE: Param<Option<PathBuf>> = Param::file("file", "The OpenCL C file that defines `pixel`");
 
@@ -39,15 +39,15 @@ pub static KERNEL: Filter = Filter {
 };
 
 /// Reads the file that an option names, for compiler messages to call by that name.
-pub fn read_source(args: &Args, param: &Param<Option<PathBuf>>) -> Result<Source> {
+pub fn read_source(args: &Args, param: &Param<Option<PathBuf>>) -> Result<KernelSource> {
     let path =
         args.get(param).ok_or_else(|| param.reject("name the file that holds the kernel."))?;
     let text = read_text(&path, MAX_SOURCE_BYTES).map_err(|error| param.reject(error))?;
-    Ok(Source { name: path.display().to_string().into(), text: text.into() })
+    Ok(KernelSource::new(path.display().to_string(), text))
 }
 
 struct Kernel {
-    source: Source,
+    source: KernelSource,
     header: Header,
     /// In the order of the header's parameters.
     values: Vec<f32>,
@@ -56,8 +56,8 @@ struct Kernel {
 impl Kernel {
     fn read(args: &Args) -> Result<Self> {
         let source = read_source(args, &FILE)?;
-        let header = Header::parse(&source.text)
-            .map_err(|Mistake { line, reason }| anyhow!("{}:{line}: {reason}", source.name))?;
+        let header = Header::parse(source.text())
+            .map_err(|Mistake { line, reason }| anyhow!("{}:{line}: {reason}", source.name()))?;
         let mut values: Vec<f32> = header.params.iter().map(|param| param.default as f32).collect();
         for (name, text) in args.extra() {
             let unknown = || reject(name, no_such_parameter(name, &source, &header.params));
@@ -68,13 +68,13 @@ impl Kernel {
     }
 }
 
-fn no_such_parameter(name: &str, source: &Source, params: &[Parameter]) -> String {
+fn no_such_parameter(name: &str, source: &KernelSource, params: &[Parameter]) -> String {
     let names: Vec<&str> = params.iter().map(|param| &*param.name).collect();
     if names.is_empty() {
-        return format!("{} has no `#pragma clstream param` line.", source.name);
+        return format!("{} has no `#pragma clstream param` line.", source.name());
     }
     let (hint, list) = (did_you_mean(name, names.iter().copied()), names.join("`, `"));
-    format!("{} has no such parameter.{hint} Its parameters are `{list}`.", source.name)
+    format!("{} has no such parameter.{hint} Its parameters are `{list}`.", source.name())
 }
 
 fn value(param: &Parameter, text: &str) -> Result<f32> {

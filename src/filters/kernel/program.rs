@@ -2,11 +2,11 @@
 
 use super::header::Header;
 use crate::format::VideoInfo;
-use crate::plan::{Grid, PassBuilder, Planner, Sample, Schedule, Source};
+use crate::plan::{Grid, KernelSource, PassBuilder, Planner, Sample, Schedule};
 
-const INTERFACE: Source = Source::new("user.cl", include_str!("../../../kernels/user.cl"));
-const ON_CPU: Source = Source::new("user_cpu.cl", include_str!("../../../kernels/user_cpu.cl"));
-const ON_GPU: Source = Source::new("user_gpu.cl", include_str!("../../../kernels/user_gpu.cl"));
+const INTERFACE: KernelSource = KernelSource::File("user.cl");
+const ON_CPU: KernelSource = KernelSource::File("user_cpu.cl");
+const ON_GPU: KernelSource = KernelSource::File("user_gpu.cl");
 
 /// A CPU's work-item converts four more rows than it writes.
 const STRIP_ROWS: usize = 32;
@@ -14,7 +14,7 @@ const STRIP_ROWS: usize = 32;
 /// The parameters' values are not in it, so a live change compiles nothing.
 pub fn pass<'a>(
     planner: &'a mut Planner,
-    (source, header): (&Source, &Header),
+    (source, header): (&KernelSource, &Header),
     info: &VideoInfo,
     schedule: Schedule,
 ) -> PassBuilder<'a> {
@@ -35,29 +35,26 @@ pub fn pass<'a>(
             (ON_GPU, Grid::Items(info.width.div_ceil(across), info.height.div_ceil(down)))
         }
     };
-    let ours = [Source { name: "settings".into(), text: settings.into() }, INTERFACE, driver];
+    let ours = [KernelSource::new("settings", settings), INTERFACE, driver];
     let pass =
         planner.users_pass(source, "clstream_main").grid(grid).include(&params(source, header));
     ours.iter().fold(pass, PassBuilder::include).include(&undefining(&ours))
 }
 
 /// Each member counts as being on its pragma's line, in case the compiler dislikes its name.
-fn params(source: &Source, header: &Header) -> Source {
+fn params(source: &KernelSource, header: &Header) -> KernelSource {
     let members = header.params.iter().map(|it| format!("#line {}\nfloat {};\n", it.line, it.name));
     let members = match members.collect::<String>() {
         none if none.is_empty() => "float clstream_nothing;".to_owned(),
         members => members,
     };
-    Source {
-        name: source.name.clone(),
-        text: format!("typedef struct {{\n{members}}} clstream_Params;").into(),
-    }
+    KernelSource::new(source.name(), format!("typedef struct {{\n{members}}} clstream_Params;"))
 }
 
 /// Frees the names of our macros for the user.
-fn undefining(sources: &[Source]) -> Source {
-    let lines = sources.iter().flat_map(|source| source.text.lines());
+fn undefining(sources: &[KernelSource]) -> KernelSource {
+    let lines = sources.iter().flat_map(|source| source.text().lines());
     let names = lines.filter_map(|line| line.strip_prefix("#define ")?.split([' ', '(']).next());
     let text: String = names.map(|name| format!("#undef {name}\n")).collect();
-    Source { name: "settings".into(), text: text.into() }
+    KernelSource::new("settings", text)
 }

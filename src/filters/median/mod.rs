@@ -6,14 +6,12 @@ use anyhow::Result;
 
 use super::{Filter, Picture, Reference, Samples, components};
 use crate::param::{Args, Param};
-use crate::plan::{Grid, Image, Lanes, Plane, Planner, Sample, Schedule, Source};
+use crate::plan::{Grid, Image, KernelSource, Lanes, Plane, Planner, Sample, Schedule};
 
-const SLIDING: Source =
-    Source::new("median_sliding.cl", include_str!("../../../kernels/median_sliding.cl"));
-const COLUMNS: Source =
-    Source::new("median_columns.cl", include_str!("../../../kernels/median_columns.cl"));
+const SLIDING: KernelSource = KernelSource::File("median_sliding.cl");
+const COLUMNS: KernelSource = KernelSource::File("median_columns.cl");
 
-const MOST_REACH: i64 = 127;
+const MAX_REACH: i64 = 127;
 
 /// The samples in the largest window for which a network beats a histogram.
 const LARGEST_NETWORK: usize = 49;
@@ -23,10 +21,10 @@ const GROUP_WIDTH: usize = 32;
 const TILE_WIDTH: usize = 512;
 
 const RADIUS: Param<i64> =
-    Param::int("radius", "How far the window reaches to each side", 1, 1..=MOST_REACH);
+    Param::int("radius", "How far the window reaches to each side", 1, 1..=MAX_REACH);
 const PLANES: Param<i64> = components::planes(15);
 const RADIUS_DOWN: Param<i64> =
-    Param::int("radiusV", "How far it reaches up and down; 0 is `radius`", 0, 0..=MOST_REACH);
+    Param::int("radiusV", "How far it reaches up and down; 0 is `radius`", 0, 0..=MAX_REACH);
 const PERCENTILE: Param<f64> = Param::float(
     "percentile",
     "The sample to pick, from the smallest (0) to the largest (1)",
@@ -78,7 +76,7 @@ impl Window {
             let pass = if schedule == Schedule::Cpu && from.sample == Sample::U8 {
                 (planner.pass(&COLUMNS, "median_columns"))
                     .define("TILE_WIDTH", TILE_WIDTH)
-                    .define("MOST_REACH", MOST_REACH)
+                    .define("MAX_REACH", MAX_REACH)
                     .grid(Grid::Items(from.width.div_ceil(TILE_WIDTH), strips))
             } else {
                 let count = [from.width.div_ceil(GROUP_WIDTH), strips];

@@ -5,10 +5,9 @@
 use std::fmt::Write;
 
 use super::Window;
-use crate::plan::{Source, Stencil};
+use crate::plan::{KernelSource, Stencil};
 
-const SOURCE: Source =
-    Source::new("median_network.cl", include_str!("../../../kernels/median_network.cl"));
+const SOURCE: KernelSource = KernelSource::File("median_network.cl");
 
 /// The index of the step that gives a value.
 type Wire = usize;

@@ -2,9 +2,9 @@
 
 use super::{Measured, Method, Norm, Normalize};
 use crate::filters::reduction;
-use crate::plan::{Image, PassBuilder, Plane, Planner, Sample, Schedule, Source};
+use crate::plan::{Image, KernelSource, PassBuilder, Plane, Planner, Sample, Schedule};
 
-const SOURCE: Source = Source::new("normalize.cl", include_str!("../../../kernels/normalize.cl"));
+const SOURCE: KernelSource = KernelSource::File("normalize.cl");
 
 /// The floats that describe a line.
 const LINE_FIELDS: usize = 4;
@@ -63,7 +63,7 @@ impl Normalize {
     }
 
     fn pass<'a>(&self, planner: &'a mut Planner, entry: &str) -> PassBuilder<'a> {
-        let pass = planner.pass(&SOURCE, entry).include(&reduction::SOURCE);
+        let pass = planner.pass(&SOURCE, entry);
         pass.define("OUT_DEPTH", self.output.format.depth)
     }
 }

@@ -13,9 +13,9 @@ use super::{Filter, Fixture, Picture, Reference, colour, setting};
 use crate::assets::read_image;
 use crate::format::{MAX_SIDE, Moment, VideoInfo};
 use crate::param::{Args, Expr, Param};
-use crate::plan::{Image, Lanes, Planner, Source};
+use crate::plan::{Image, KernelSource, Lanes, Planner};
 
-const SOURCE: Source = Source::new("overlay.cl", include_str!("../../../kernels/overlay.cl"));
+const SOURCE: KernelSource = KernelSource::File("overlay.cl");
 
 const VARIABLES: &[&str] = &[
     "W",

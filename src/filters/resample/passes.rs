@@ -3,10 +3,10 @@
 use super::Resampler;
 use super::weights::{Taps, evened, longest};
 use crate::format::MAX_SIDE;
-use crate::plan::{Grid, Lanes, PassBuilder, Plane, Planner, Sample, Schedule, Source};
+use crate::plan::{Grid, KernelSource, Lanes, PassBuilder, Plane, Planner, Sample, Schedule};
 
-const SOURCE: Source = Source::new("resample.cl", include_str!("../../../kernels/resample.cl"));
-const HALVE: Source = Source::new("halve.cl", include_str!("../../../kernels/halve.cl"));
+const SOURCE: KernelSource = KernelSource::File("resample.cl");
+const HALVE: KernelSource = KernelSource::File("halve.cl");
 
 /// The rows of a CPU work-item, and the most columns that it writes at once.
 const STRIP: usize = 16;
@@ -58,7 +58,7 @@ impl Resampler {
             .define("IN_PAIRS", u8::from(in_pairs))
             .define("WEIGHT_BITS", WEIGHT_BITS)
             .define("STAGED_UNITS", if is_staged { STAGED_UNITS } else { 0 })
-            .define("MOST_WIDTH", if from.width <= 4096 { 4096 } else { MAX_SIDE })
+            .define("MAX_WIDTH", if from.width <= 4096 { 4096 } else { MAX_SIDE })
             .grid(Grid::Items(1, to.height.div_ceil(STRIP)))
             .output(to)
             .input(from)

@@ -4,9 +4,9 @@ use crate::filters::format::{Wanted, convert, convert_picture, in_format};
 use crate::filters::{Aspect, Picture, colour};
 use crate::format::{Family, Matrix, PixelFormat, Range, VideoInfo};
 use crate::param::{Args, Param};
-use crate::plan::{Image, Plane, Planner, Source};
+use crate::plan::{Image, KernelSource, Plane, Planner};
 
-const SOURCE: Source = Source::new("matrix.cl", include_str!("../../../kernels/matrix.cl"));
+const SOURCE: KernelSource = KernelSource::File("matrix.cl");
 
 const fn matrix(name: &'static str, help: &'static str) -> Param<Option<Matrix>> {
     const MATRICES: &[(&str, Option<Matrix>)] = &[

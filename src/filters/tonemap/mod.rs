@@ -13,9 +13,9 @@ use super::format::{Wanted, convert, convert_picture};
 use super::{Aspect, Filter, Picture, Reference};
 use crate::format::{Colour, Family, Matrix, PixelFormat, Primaries, Range, Transfer, VideoInfo};
 use crate::param::{Args, Param};
-use crate::plan::{Image, Planner, Source, float_literal};
+use crate::plan::{Image, KernelSource, Planner, float_literal};
 
-const SOURCE: Source = Source::new("tonemap.cl", include_str!("../../../kernels/tonemap.cl"));
+const SOURCE: KernelSource = KernelSource::File("tonemap.cl");
 
 /// The table of gains has a place for each value of a float's leading bits: 512 to an octave, from
 /// 2^-10, below which every curve is straight, to 2^8.

@@ -10,7 +10,7 @@ use gst_video::VideoOrientationMethod as Turn;
 
 use super::demuxed::{Demuxed, declared_end};
 use super::rate::pacing_of;
-use super::source::{self, FrameSource, Request, Source};
+use super::source::{self, FrameSource, Request, StoredSource};
 use super::survey::Survey;
 use super::timeline::{Pacing, frame_time};
 use super::track::Track;
@@ -50,21 +50,21 @@ impl Media {
         patience: Duration,
     ) -> Result<Option<Self>> {
         let (request, observer) = (Request::of(job), Arc::clone(&session.observer));
-        let opening = move || Source::open(&request, observer.as_ref());
+        let opening = move || StoredSource::open(&request, observer.as_ref());
         let Some(source) = session.wait_for(opening, job.timeout)?.transpose()? else {
             return Ok(None);
         };
         let (element, file) = match source {
-            Source::Frames(source) => {
+            StoredSource::Frames(source) => {
                 return Self::of_frames(source, job, pipeline, session).map(Some);
             }
-            Source::File(file) => {
+            StoredSource::File(file) => {
                 let element = source::file_element(&file)?;
                 mp4::read_to_the_end(&file, &parts::pad(&element, "src")?);
                 pipeline.add(&element)?;
                 (element, Some(file))
             }
-            Source::Pipe(pipe) => {
+            StoredSource::Pipe(pipe) => {
                 let element = source::app_source(pipeline)?;
                 source::pour(pipe, element.clone())?;
                 (element.upcast(), None)

@@ -25,7 +25,7 @@ const HEAD_BYTES: u64 = 512;
 
 const RAW: &str = "raw";
 
-pub enum Source {
+pub enum StoredSource {
     Frames(FrameSource),
     /// A regular file, which a demuxer may read in any order.
     File(File),
@@ -41,7 +41,7 @@ pub struct FrameSource {
     pub count: Option<u64>,
 }
 
-/// What `Source::open` needs of a job, to take to another thread.
+/// What `StoredSource::open` needs of a job, to take to another thread.
 pub struct Request {
     input: Input,
     size: Option<(u32, u32)>,
@@ -62,7 +62,7 @@ pub fn files_of(path: &Path) -> Vec<PathBuf> {
     numbered.filter(|paths| !paths.is_empty()).unwrap_or_else(|| vec![path.into()])
 }
 
-impl Source {
+impl StoredSource {
     /// Blocks until a pipe has given its first bytes.
     pub fn open(request: &Request, observer: &dyn Observer) -> Result<Self> {
         let unreadable = |error| usage(format!("cannot read {}: {error}", request.input));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use gst::prelude::*;
 
-use super::Source;
+use super::Description;
 use super::blueprint::Blueprint;
 use super::letters::Fault;
 use super::reports::Reports;
@@ -27,7 +27,7 @@ pub enum Outcome {
 
 pub fn play(
     pipeline: &gst::Pipeline,
-    source: &Source,
+    source: &Description,
     blueprint: &Blueprint,
     session: &mut Session,
 ) -> Result<Outcome> {
@@ -58,7 +58,7 @@ pub fn play(
 
 struct Player<'a> {
     pipeline: &'a gst::Pipeline,
-    source: &'a Source,
+    source: &'a Description,
     blueprint: &'a Blueprint,
     observer: Arc<dyn Observer>,
     reports: Reports,

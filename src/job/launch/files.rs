@@ -10,7 +10,7 @@ use gst::prelude::*;
 use super::blueprint::Blueprint;
 use super::letters::{Fault, Variables, plain};
 use super::syntax::{Item, Kind};
-use super::{Source, check, values};
+use super::{Description, check, values};
 use crate::chain::Chain;
 use crate::error::usage;
 use crate::job::identity::is_same;
@@ -19,7 +19,7 @@ use crate::job::identity::is_same;
 pub fn check(
     pipeline: &gst::Pipeline,
     blueprint: &Blueprint,
-    source: &Source,
+    source: &Description,
 ) -> Result<(), Fault> {
     let fault = |element: &gst::Element, reason| Fault { line: blueprint.line_of(element), reason };
     let (mut inputs, mut outputs) = (Vec::from_iter(source.file.clone()), Vec::new());
@@ -45,7 +45,7 @@ pub fn check(
 
 /// The report is written before there is a pipeline to ask, so any value may be one of its files.
 /// In a description that does not parse, any word may.
-pub fn check_report(report: &Path, source: &Source, variables: &Variables) -> Result<()> {
+pub fn check_report(report: &Path, source: &Description, variables: &Variables) -> Result<()> {
     let mut paths: Vec<PathBuf> = match check::items(&source.text, variables) {
         Ok(items) => items.iter().flat_map(paths_in).collect(),
         Err(_) => {

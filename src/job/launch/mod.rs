@@ -38,7 +38,7 @@ pub struct Launch {
 /// Carries out `clstream launch`.
 pub fn launch(launch: &Launch, observer: Arc<dyn Observer>) -> Result<Ending> {
     let variables = variables(&launch.variables)?;
-    let source = Source::read(&launch.pipeline)?;
+    let source = Description::read(&launch.pipeline)?;
     if let Some(report) = &launch.reporting.file {
         files::check_report(report, &source, &variables)?;
     }
@@ -71,12 +71,12 @@ fn variables(arguments: &[String]) -> Result<Variables> {
     pairs.collect()
 }
 
-struct Source {
+struct Description {
     text: String,
     file: Option<PathBuf>,
 }
 
-impl Source {
+impl Description {
     fn read(argument: &str) -> Result<Self> {
         let path = Path::new(argument);
         let looks_like_path = !argument.contains(['!', '=']) && argument.contains(['/', '.']);

@@ -30,7 +30,7 @@ use anyhow::{Context, Result};
 
 use self::filtering::Filtering;
 pub use self::input::{Camera, cameras};
-use self::input::{Intake, Receiver, Source, Terms};
+use self::input::{Intake, LiveSource, Receiver, Terms};
 use self::output::Outputs;
 pub use self::output::{PREVIEW_COMMAND, show_preview};
 use self::retry::USUAL_TIMEOUT;
@@ -47,13 +47,13 @@ const NETWORK_PATIENCE: Duration = Duration::from_secs(1);
 pub fn run(job: &Job, session: &mut Session) -> Result<Ending> {
     output::check(job)?;
     privacy::censor_log(job);
-    match Source::open(job, session)? {
+    match LiveSource::open(job, session)? {
         Some(source) => run_from(source, job, session),
         None => Ok(Ending::Done),
     }
 }
 
-fn run_from(source: Source, job: &Job, session: &mut Session) -> Result<Ending> {
+fn run_from(source: LiveSource, job: &Job, session: &mut Session) -> Result<Ending> {
     let (stream, observer) = (Arc::<Stream>::default(), session.observer.clone());
     let outputs = Outputs::new(job, &stream, &observer)?;
     let filtering = Arc::new(Filtering::new(job, outputs.clone())?);

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use gst::prelude::*;
 
-use super::input::{Source, Wanted};
+use super::input::{LiveSource, Wanted};
 use super::*;
 use crate::job::{Filtering, Input, Observer, Output, Progress, Tracks, parts};
 
@@ -87,7 +87,7 @@ fn record(size: (u32, u32), frames: i32) -> (Vec<u8>, usize, String) {
         control: None,
     };
     let wanted = Wanted { size: job.size, rate: job.rate };
-    let source = Source::Camera(Box::new(move || webcam(size, frames)), wanted);
+    let source = LiveSource::Camera(Box::new(move || webcam(size, frames)), wanted);
     let (notes, mut frames_out) = (Arc::new(Notes::default()), 0);
     let outcome = Session::conduct(&job.reporting, notes.clone(), |session| {
         run_from(source, &job, session).inspect(|_| frames_out = session.report().filter.frames_out)

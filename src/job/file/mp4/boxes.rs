@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 /// Where a box's contents lie in the file.
-pub type Place = Range<u64>;
+pub type Extent = Range<u64>;
 
 /// A big-endian number of up to 8 bytes.
 pub fn number(file: &File, at: u64, bytes: usize) -> Option<u64> {
@@ -14,7 +14,7 @@ pub fn number(file: &File, at: u64, bytes: usize) -> Option<u64> {
     Some(u64::from_be_bytes(word))
 }
 
-pub fn boxes(file: &File, within: Place) -> impl Iterator<Item = ([u8; 4], Place)> {
+pub fn boxes(file: &File, within: Extent) -> impl Iterator<Item = ([u8; 4], Extent)> {
     let mut at = within.start;
     std::iter::from_fn(move || {
         let header = number(file, at, 8).filter(|_| at < within.end)?;
@@ -29,28 +29,28 @@ pub fn boxes(file: &File, within: Place) -> impl Iterator<Item = ([u8; 4], Place
     })
 }
 
-pub fn find(file: &File, within: Place, path: &[&[u8; 4]]) -> Option<Place> {
+pub fn find(file: &File, within: Extent, path: &[&[u8; 4]]) -> Option<Extent> {
     path.iter().try_fold(within, |within, name| {
         boxes(file, within).find(|(own, _)| own == *name).map(|(_, place)| place)
     })
 }
 
-pub fn whole(file: &File) -> Place {
+pub fn whole(file: &File) -> Extent {
     0..file.metadata().map_or(0, |metadata| metadata.len())
 }
 
-pub fn tracks(file: &File) -> impl Iterator<Item = Place> {
+pub fn tracks(file: &File) -> impl Iterator<Item = Extent> {
     let movie = find(file, whole(file), &[b"moov"]).unwrap_or_default();
     boxes(file, movie).filter(|(name, _)| name == b"trak").map(|(_, place)| place)
 }
 
 /// The bytes of a time in a box, which its version decides.
-pub fn time_width(file: &File, place: &Place) -> Option<u64> {
+pub fn time_width(file: &File, place: &Extent) -> Option<u64> {
     Some(if number(file, place.start, 1)? == 1 { 8 } else { 4 })
 }
 
 /// The field after a header's two dates: a track's id, or a time scale.
-pub fn after_dates(file: &File, header: &Place) -> Option<u64> {
+pub fn after_dates(file: &File, header: &Extent) -> Option<u64> {
     number(file, header.start + 4 + 2 * time_width(file, header)?, 4)
 }
 
@@ -100,7 +100,7 @@ pub struct OnlyEdit {
 }
 
 /// The edit of a track that shows one stretch of its media.
-pub fn only_edit(file: &File, track: Place) -> Option<OnlyEdit> {
+pub fn only_edit(file: &File, track: Extent) -> Option<OnlyEdit> {
     let list = find(file, track, &[b"edts", b"elst"])?;
     let width = time_width(file, &list)?;
     let entry = |index: u64| {

@@ -6,7 +6,7 @@ use gst::prelude::*;
 use gst_video::VideoOrientationMethod as Turn;
 
 use super::boxes::{
-    Place, after_dates, boxes, find, movie, number, only_edit, time_width, tracks, whole,
+    Extent, after_dates, boxes, find, movie, number, only_edit, time_width, tracks, whole,
 };
 use crate::job::time::{Nanos, SECOND};
 
@@ -26,8 +26,8 @@ pub fn duration(file: &File) -> Option<Nanos> {
     movie(file).and_then(|movie| time(movie.duration.value, movie.scale))
 }
 
-fn track_with_id(file: &File, id: u64) -> Option<Place> {
-    let id_of = |track: &Place| after_dates(file, &find(file, track.clone(), &[b"tkhd"])?);
+fn track_with_id(file: &File, id: u64) -> Option<Extent> {
+    let id_of = |track: &Extent| after_dates(file, &find(file, track.clone(), &[b"tkhd"])?);
     tracks(file).find(|track| id_of(track) == Some(id))
 }
 
@@ -44,7 +44,7 @@ pub fn edited_end(file: &File, id: u64) -> Option<Nanos> {
 pub fn read_to_the_end(file: &File, source: &gst::Pad) {
     let Some(movie) = movie(file) else { return };
     let is_video =
-        |track: &Place| find(file, track.clone(), &[b"mdia", b"minf", b"vmhd"]).is_some();
+        |track: &Extent| find(file, track.clone(), &[b"mdia", b"minf", b"vmhd"]).is_some();
     let edits = tracks(file).filter(is_video).filter_map(|track| only_edit(file, track));
     let durations = edits.map(|edit| edit.duration).filter(|duration| duration.value > 0);
     let longer = durations.map(|it| it.holding(it.value.saturating_add(movie.scale)));

@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 
 use anyhow::Result;
 
-use super::boxes::{Field, Place, after_dates, find, movie, only_edit, time_width, tracks};
+use super::boxes::{Extent, Field, after_dates, find, movie, only_edit, time_width, tracks};
 use crate::job::time::{Nanos, SECOND};
 
 /// What is to be shown of a track.
@@ -37,7 +37,7 @@ fn units(time: Nanos, scale: u64) -> Option<u64> {
     u64::try_from((scaled + i128::from(SECOND / 2)) / i128::from(SECOND)).ok()
 }
 
-fn edit_fields(file: &File, movie_scale: u64, track: Place, edit: &Edit) -> Option<[Field; 3]> {
+fn edit_fields(file: &File, movie_scale: u64, track: Extent, edit: &Edit) -> Option<[Field; 3]> {
     let media_scale = after_dates(file, &find(file, track.clone(), &[b"mdia", b"mdhd"])?)?;
     let (end, lead) = (units(edit.end, movie_scale)?, units(edit.lead, media_scale)?);
     let header = find(file, track.clone(), &[b"tkhd"])?;
@@ -50,7 +50,7 @@ fn edit_fields(file: &File, movie_scale: u64, track: Place, edit: &Edit) -> Opti
 }
 
 /// GStreamer 1.22.0 writes an Opus header little-endian, so that players skip 0.3 s of sound.
-fn opus_fields(file: &File, track: Place) -> Option<[Field; 3]> {
+fn opus_fields(file: &File, track: Extent) -> Option<[Field; 3]> {
     const HIGHEST_RATE: u64 = 768_000;
     let entries = find(file, track, &[b"mdia", b"minf", b"stbl", b"stsd"])?;
     let entry = find(file, entries.start + 8..entries.end, &[b"Opus"])?;

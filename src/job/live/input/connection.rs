@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use gst::prelude::*;
 
 use super::reception::Reception;
-use super::source::Source;
+use super::source::LiveSource;
 use super::tracks::{SOUND_DECODER, Tracks};
 use super::{Receiver, camera, http};
 use crate::job::file::Playback;
@@ -46,7 +46,7 @@ impl Connection {
     /// Receives until the input is over or the intake is closed.
     pub fn run(receiver: &Arc<Receiver>) -> Result<()> {
         let pipeline = match &receiver.source {
-            Source::File(playback) => playback.pipeline.clone(),
+            LiveSource::File(playback) => playback.pipeline.clone(),
             _ => gst::Pipeline::new(),
         };
         pipeline.use_clock(Some(&gst::SystemClock::obtain()));
@@ -63,7 +63,7 @@ impl Connection {
     fn start(&self) -> Result<()> {
         let tracks = Tracks::new(&self.receiver, &self.reception, &self.pipeline)?;
         match &self.receiver.source {
-            Source::Camera(make, wanted) => {
+            LiveSource::Camera(make, wanted) => {
                 let (mode, camera) = camera::open(&self.pipeline, &make()?, *wanted)?;
                 if mode.is_compressed() {
                     tracks.decode(&parts::pad(&camera, "src")?)?;
@@ -72,8 +72,8 @@ impl Connection {
                 }
                 *lock(&self.receiver.mode) = Some(mode.to_string());
             }
-            Source::Network(url) => self.call(&address::source(url)?, &tracks)?,
-            Source::File(playback) => self.play(playback, &tracks.video_sink)?,
+            LiveSource::Network(url) => self.call(&address::source(url)?, &tracks)?,
+            LiveSource::File(playback) => self.play(playback, &tracks.video_sink)?,
         }
         session::set_state(&self.pipeline, gst::State::Playing)
     }
@@ -155,7 +155,7 @@ impl Connection {
             }
             _ => bail!("the stream ended"),
         }
-        if let Source::File(playback) = source {
+        if let LiveSource::File(playback) = source {
             playback.warn_of_losses(observer.as_ref());
         }
         Ok(())
@@ -172,7 +172,7 @@ impl Connection {
         let limit = timeout.unwrap_or(USUAL_TIMEOUT);
         let is_unanswered = source.is_listener() && packets == 0;
         let waits_for_ever = match timeout {
-            None => is_unanswered || matches!(source, Source::File(_)),
+            None => is_unanswered || matches!(source, LiveSource::File(_)),
             Some(_) => is_unanswered && intake.nature().is_some(),
         };
         let is_due = !waits_for_ever && pulse.is_multiple_of(2);

@@ -21,7 +21,7 @@ use self::connection::{Connection, Hopeless};
 pub use self::intake::{Intake, Terms};
 #[cfg(test)]
 pub use self::mode::Wanted;
-pub use self::source::Source;
+pub use self::source::LiveSource;
 use super::lock;
 use super::retry::{Backoff, USUAL_TIMEOUT};
 use super::stream::Nature;
@@ -31,7 +31,7 @@ use crate::job::{Job, Observer, Output};
 
 pub struct Receiver {
     name: String,
-    source: Source,
+    source: LiveSource,
     intake: Arc<Intake>,
     observer: Arc<dyn Observer>,
     /// Returns once the filter is ready for frames with these caps.
@@ -49,7 +49,7 @@ pub struct Receiver {
 impl Receiver {
     pub fn new(
         job: &Job,
-        source: Source,
+        source: LiveSource,
         intake: Arc<Intake>,
         observer: Arc<dyn Observer>,
         prepare: impl Fn(&gst::Caps) + Send + Sync + 'static,
@@ -108,7 +108,7 @@ impl Receiver {
         match self.intake.nature() {
             Some(nature) => !nature.is_stored,
             None => {
-                matches!(self.source, Source::Network(_))
+                matches!(self.source, LiveSource::Network(_))
                     && !is_usage(error)
                     && !error.is::<Hopeless>()
                     && waited < self.timeout.unwrap_or(USUAL_TIMEOUT)

@@ -15,7 +15,7 @@ use crate::job::{Input, Job, Output, Session, parts};
 
 const PATTERN_SIZE: (u32, u32) = (1280, 720);
 
-pub enum Source {
+pub enum LiveSource {
     /// Makes an element that offers modes, as `v4l2src` does.
     Camera(Box<dyn Fn() -> Result<gst::Element> + Send + Sync>, Wanted),
     Network(Url),
@@ -23,7 +23,7 @@ pub enum Source {
     File(Box<Playback>),
 }
 
-impl Source {
+impl LiveSource {
     /// Refuses an input that cannot work, whatever its peer does. `None` means that the user
     /// stopped the job first.
     pub fn open(job: &Job, session: &Session) -> Result<Option<Self>> {
