@@ -63,6 +63,22 @@ fn other_algorithms_and_options_match_ffmpeg() {
 }
 
 #[test]
+fn an_axis_that_keeps_its_size_is_not_blurred() {
+    let columns = |shape| Video::from_fn(shape, 1, |_, _, x, _| [30, 220][x % 2]);
+    let rows = |shape| Video::from_fn(shape, 1, |_, _, _, y| [30, 220][y % 2]);
+    let (square, wide, tall) = (("gray", 32, 32), ("gray", 32, 20), ("gray", 20, 32));
+    for flags in ["gauss", "bicubic:param0=1:param1=0"] {
+        for (input, expected, shape) in
+            [(columns(square), columns(wide), wide), (rows(square), rows(tall), tall)]
+        {
+            let chain = format!("scale={}:{}:{flags}", shape.1, shape.2);
+            assert_eq!(input.ours_as(shape, &chain, &[]), expected, "{chain}");
+            assert_eq!(input.ffmpegs_as(shape, &chain), expected, "FFmpeg's {chain}");
+        }
+    }
+}
+
+#[test]
 fn halving_by_area_gives_each_blocks_mean() {
     for (format, peak) in [("gray", 255), ("gray16le", 65535)] {
         let (input, shape) = (Video::noise((format, 150, 6), 1, 0..=peak), (format, 75, 3));

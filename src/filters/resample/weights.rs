@@ -26,7 +26,12 @@ pub(super) struct Taps {
 }
 
 impl Axis {
+    /// An axis that keeps its size is copied, as in FFmpeg. Kernels that do not interpolate, such as
+    /// the Gaussian, would otherwise blur it.
     pub(super) fn taps(&self, curve: Curve) -> Vec<Taps> {
+        if self.from == self.to {
+            return (0..self.to).map(|first| Taps { first, weights: vec![1.0] }).collect();
+        }
         (0..self.to).map(|index| self.taps_of(index, curve)).collect()
     }
 
