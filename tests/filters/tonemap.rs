@@ -59,6 +59,26 @@ fn the_default_keeps_mid_gray_and_takes_the_peak_to_white() {
 }
 
 #[test]
+fn rgb_and_gray_become_bt709_yuv_in_the_asked_range() {
+    // The `clip` curve takes PQ's brightest red and white to SDR's. By BT.601, red's luma would be
+    // 81 or 76.
+    let cases = [
+        ("rgb24", [255, 0, 0], "tv", [63, 102, 240]),
+        ("rgb24", [255, 0, 0], "pc", [54, 99, 255]),
+        ("gray", [255; 3], "tv", [235, 128, 128]),
+        ("gray", [255; 3], "pc", [255, 128, 128]),
+    ];
+    let shape = ("yuv444p", 16, 16);
+    for (format, pixel, range, expected) in cases {
+        let input = Video::from_fn((format, 16, 16), 1, |_, c, _, _| pixel[c]);
+        let chain = format!("tonemap_opencl=clip:r={range}:format=yuv444p");
+        let ours = input.ours_as(shape, &chain, &["--input-color", "primaries=bt709,transfer=pq"]);
+        let expected = Video::from_fn(shape, 1, |_, c, _, _| expected[c]);
+        assert!(ours.difference(&expected, 0) <= 1, "{format}, {range}");
+    }
+}
+
+#[test]
 fn sdr_passes_unchanged() {
     let input = scene(1.0);
     assert_eq!(input.ours("tonemap"), input);

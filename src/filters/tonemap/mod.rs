@@ -220,8 +220,16 @@ fn as_sdr(args: &Args, input: &VideoInfo) -> VideoInfo {
     VideoInfo { format, colour, ..*input }
 }
 
-fn final_stream(args: &Args, sdr: &VideoInfo) -> VideoInfo {
-    args.given(&FORMAT).map_or(*sdr, |wanted| wanted.stream(sdr))
+/// The filter's output: `sdr` in the format that the `format` option asks for.
+fn final_stream(args: &Args, input: &VideoInfo, sdr: &VideoInfo) -> VideoInfo {
+    let Some(wanted) = args.given(&FORMAT) else { return *sdr };
+    let mut output = wanted.stream(sdr);
+    // A plain conversion from RGB or gray takes limited range, and guesses the matrix by size.
+    if Hdr::of(input.colour.transfer).is_some() && output.format.family == Family::Yuv {
+        output.colour.matrix = Matrix::Bt709;
+        output.colour.range = if wanted.is_full_range { Range::Full } else { args.get(&RANGE) };
+    }
+    output
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
@@ -233,7 +241,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
             input.clone()
         }
     };
-    Ok(convert(&sdr, final_stream(args, &sdr.info), planner))
+    Ok(convert(&sdr, final_stream(args, &input.info, &sdr.info), planner))
 }
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {
@@ -241,5 +249,32 @@ fn reference(args: &Args, input: &Picture) -> Result<Picture> {
         Some(mapping) => colour::recoloured(input, mapping.output, |rgb| mapping.apply(rgb)),
         None => input.clone(),
     };
-    Ok(convert_picture(&sdr, final_stream(args, &sdr.info)))
+    Ok(convert_picture(&sdr, final_stream(args, &input.info, &sdr.info)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chain::Chain;
+
+    #[test]
+    fn yuv_output_is_tagged_bt709_in_the_asked_range() {
+        for format in [PixelFormat::RGBA, PixelFormat::GRAY16, PixelFormat::P010] {
+            let mut input = VideoInfo::new(format, 16, 16);
+            input.colour.transfer = Transfer::Pq;
+            for (options, range) in [
+                ("format=nv12", Range::Limited),
+                ("format=nv12:r=pc", Range::Full),
+                ("format=yuvj420p", Range::Full),
+            ] {
+                let chain = Chain::parse(&format!("tonemap_opencl={options}")).unwrap();
+                let colour = chain.plan(&input).unwrap().output.colour;
+                assert_eq!(
+                    (colour.matrix, colour.range),
+                    (Matrix::Bt709, range),
+                    "{format} {options}"
+                );
+            }
+        }
+    }
 }
