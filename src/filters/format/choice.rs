@@ -1,6 +1,6 @@
 //! The formats that a user names, and which of them suits a stream best.
 
-use super::in_format;
+use super::colourimetry::in_format;
 use crate::error::did_you_mean;
 use crate::format::{Family, PixelFormat, Range, VideoInfo};
 

@@ -1,29 +1,13 @@
 //! From any pixel format to any other, for `format` and for filters that work in another.
 
+use super::colourimetry::{across_families, distances, in_format};
 use super::packed;
-use crate::filters::colour::{self, Affine, Line};
+use crate::filters::colour::{self, Line};
 use crate::filters::{Picture, Samples};
-use crate::format::{Colour, Family, Matrix, PixelFormat, Primaries, Siting, VideoInfo};
+use crate::format::{Family, Matrix, PixelFormat, VideoInfo};
 use crate::plan::{Image, KernelSource, PassBuilder, Plane, Planner, Sample};
 
 const SOURCE: KernelSource = KernelSource::File("format.cl");
-
-/// The stream in another format. Within a family it keeps its tags; a new family brings its usual
-/// range and matrix.
-pub fn in_format(info: &VideoInfo, format: PixelFormat) -> VideoInfo {
-    let (old, usual) = (info.colour, Colour::guess(format, info.height));
-    let range = if format.family == info.format.family { old.range } else { usual.range };
-    let matrix = match (info.format.family, format.family) {
-        (_, Family::Rgb) => Matrix::Rgb,
-        (Family::Rgb, _) if old.primaries == Primaries::Bt2020 => Matrix::Bt2020,
-        (Family::Rgb, Family::Gray) => Matrix::Bt601,
-        (Family::Rgb, Family::Yuv) => usual.matrix,
-        _ => old.matrix,
-    };
-    let gains_siting = info.format.subsampling == (1, 1) && format.subsampling != (1, 1);
-    let siting = if gains_siting { usual.siting } else { old.siting };
-    VideoInfo { format, colour: Colour { range, matrix, siting, ..old }, ..*info }
-}
 
 /// Converts to the format and range of `to`, which also gives the matrix when the input is RGB.
 /// Components that stay as they are cost nothing, and a new alpha is opaque.
@@ -160,15 +144,6 @@ fn recoding(from: &VideoInfo, to: &VideoInfo, component: usize) -> Line {
     colour::coding(from, component).onto(colour::coding(to, component))
 }
 
-pub(super) fn across_families(from: &VideoInfo, to: &VideoInfo) -> Affine {
-    colour::to_rgb(from).then(&colour::from_rgb(to))
-}
-
-/// How far a chroma sample lies from the first of its two pixels, across and down.
-pub(super) fn distances(siting: Siting) -> [f32; 2] {
-    [siting.left, siting.top].map(|is_cosited| if is_cosited { 0.0 } else { 0.5 })
-}
-
 /// The reference for [`convert`].
 pub fn convert_picture(input: &Picture, to: VideoInfo) -> Picture {
     let from = input.info;
@@ -214,4 +189,28 @@ fn resampled(plane: &Samples, [from, to]: [Lattice; 2], x: i32, y: i32) -> f64 {
     };
     let row = |j| taps(0, x).map(|(i, weight)| weight * f64::from(plane.at(i, j))).sum::<f64>();
     taps(1, y).map(|(j, weight)| weight * row(j)).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::{Action, Schedule};
+
+    fn kernels(from: PixelFormat, to: PixelFormat) -> Vec<String> {
+        let (mut planner, input) = Planner::new(&VideoInfo::new(from, 64, 48));
+        let output = convert(&input, in_format(&input.info, to), &mut planner);
+        let plan = planner.finish(&output).lowered(Schedule::Cpu);
+        let entries = plan.sections[0].steps.iter().filter_map(|step| match &step.action {
+            Action::Pass(pass) => Some(pass.entry.clone()),
+            _ => None,
+        });
+        entries.collect()
+    }
+
+    #[test]
+    fn common_conversions_take_one_pass() {
+        assert_eq!(kernels(PixelFormat::I420, PixelFormat::RGBA), ["yuv_to_packed"]);
+        assert_eq!(kernels(PixelFormat::BGRX, PixelFormat::I420), ["packed_to_yuv"]);
+        assert_eq!(kernels(PixelFormat::I420, PixelFormat::NV12), ["weave"]);
+    }
 }

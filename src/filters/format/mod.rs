@@ -1,14 +1,14 @@
 //! `format`.
 
 mod choice;
+mod colourimetry;
 mod conversion;
 mod packed;
 
 use anyhow::Result;
 pub use choice::Wanted;
-pub use conversion::{
-    as_yuv, convert, convert_picture, in_format, picture_through_yuv, through_yuv,
-};
+pub use colourimetry::in_format;
+pub use conversion::{as_yuv, convert, convert_picture, picture_through_yuv, through_yuv};
 
 use super::{Aspect, Filter, Reference};
 use crate::format::VideoInfo;

@@ -1,7 +1,7 @@
 //! The commonest conversions, between 8-bit YUV and RGB of four bytes a pixel, in one pass that
 //! works on the interleaved frame. They take about half of the general passes' time on a CPU.
 
-use super::conversion::{across_families, distances};
+use super::colourimetry::{across_families, distances};
 use crate::filters::colour;
 use crate::format::{Family, PixelFormat, Siting, VideoInfo};
 use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, Sample};
@@ -73,29 +73,4 @@ pub fn to_yuv(input: &Image, to: VideoInfo, planner: &mut Planner) -> Option<Vec
         .value(gains(map.0[2], 20))
         .run();
     Some(planes)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::filters::format::{convert, in_format};
-    use crate::plan::{Action, Schedule};
-
-    fn kernels(from: PixelFormat, to: PixelFormat) -> Vec<String> {
-        let (mut planner, input) = Planner::new(&VideoInfo::new(from, 64, 48));
-        let output = convert(&input, in_format(&input.info, to), &mut planner);
-        let plan = planner.finish(&output).lowered(Schedule::Cpu);
-        let entries = plan.sections[0].steps.iter().filter_map(|step| match &step.action {
-            Action::Pass(pass) => Some(pass.entry.clone()),
-            _ => None,
-        });
-        entries.collect()
-    }
-
-    #[test]
-    fn common_conversions_take_one_pass() {
-        assert_eq!(kernels(PixelFormat::I420, PixelFormat::RGBA), ["yuv_to_packed"]);
-        assert_eq!(kernels(PixelFormat::BGRX, PixelFormat::I420), ["packed_to_yuv"]);
-        assert_eq!(kernels(PixelFormat::I420, PixelFormat::NV12), ["weave"]);
-    }
 }

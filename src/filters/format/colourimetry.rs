@@ -1,0 +1,32 @@
+//! The colour tags that a change of pixel format leads to, and the numbers that kernels take from
+//! them.
+
+use crate::filters::colour::{self, Affine};
+use crate::format::{Colour, Family, Matrix, PixelFormat, Primaries, Siting, VideoInfo};
+
+/// The stream in another format. Within a family it keeps its tags; a new family brings its usual
+/// range and matrix.
+pub fn in_format(info: &VideoInfo, format: PixelFormat) -> VideoInfo {
+    let (old, usual) = (info.colour, Colour::guess(format, info.height));
+    let range = if format.family == info.format.family { old.range } else { usual.range };
+    let matrix = match (info.format.family, format.family) {
+        (_, Family::Rgb) => Matrix::Rgb,
+        (Family::Rgb, _) if old.primaries == Primaries::Bt2020 => Matrix::Bt2020,
+        (Family::Rgb, Family::Gray) => Matrix::Bt601,
+        (Family::Rgb, Family::Yuv) => usual.matrix,
+        _ => old.matrix,
+    };
+    let gains_siting = info.format.subsampling == (1, 1) && format.subsampling != (1, 1);
+    let siting = if gains_siting { usual.siting } else { old.siting };
+    VideoInfo { format, colour: Colour { range, matrix, siting, ..old }, ..*info }
+}
+
+/// The map from the code values of `from` to those of `to`, by way of R'G'B'.
+pub(super) fn across_families(from: &VideoInfo, to: &VideoInfo) -> Affine {
+    colour::to_rgb(from).then(&colour::from_rgb(to))
+}
+
+/// How far a chroma sample lies from the first of its two pixels, across and down.
+pub(super) fn distances(siting: Siting) -> [f32; 2] {
+    [siting.left, siting.top].map(|is_cosited| if is_cosited { 0.0 } else { 0.5 })
+}
