@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::aspect::{as_float, nearest_fraction};
+use super::ratio::{as_float, nearest_fraction};
 use super::{Aspect, Filter, Picture, Reference};
 use crate::format::{Fraction, Timing, VideoInfo};
 use crate::param::{Args, Expr, Param};

@@ -32,6 +32,7 @@ mod null;
 mod overlay;
 mod picture;
 mod program_opencl;
+mod ratio;
 mod reduction;
 mod resample;
 mod scale;

@@ -4,6 +4,7 @@ use std::f64::consts::LOG2_E;
 
 use anyhow::Result;
 
+use super::picture::window_offsets;
 use super::{Filter, Picture, Reference, Samples, components, similarity};
 use crate::param::{Args, Param};
 use crate::plan::{Grid, Image, KernelSource, PassBuilder, Plane, Planner, Sample, Schedule};
@@ -133,12 +134,12 @@ impl Means {
     fn mean_at(self, plane: &Samples, x: i32, y: i32, depth: u32) -> f64 {
         let unit = 1i64 << (2 * (depth - 8));
         let (mut weights, mut values) = (0.0, 0.0);
-        for (dx, dy) in similarity::square(self.search) {
+        for (dx, dy) in window_offsets(self.search) {
             let squared_difference = |(i, j)| {
                 let difference = plane.at(x + i, y + j) - plane.at(x + dx + i, y + dy + j);
                 (i64::from(difference).pow(2) + unit / 2) / unit
             };
-            let distance: i64 = similarity::square(self.patch).map(squared_difference).sum();
+            let distance: i64 = window_offsets(self.patch).map(squared_difference).sum();
             if distance < i64::from(self.cutoff) {
                 let weight = (-distance as f64 / self.spread).exp();
                 weights += weight;

@@ -62,3 +62,9 @@ impl Picture {
         (value + 0.5).floor().clamp(0.0, f64::from(self.info.format.peak())) as i32
     }
 }
+
+/// Every offset that reaches no further than `reach` across or down.
+pub fn window_offsets(reach: usize) -> impl Iterator<Item = (i32, i32)> {
+    let reach = reach as i32;
+    (-reach..=reach).flat_map(move |dy| (-reach..=reach).map(move |dx| (dx, dy)))
+}

@@ -26,7 +26,7 @@ impl Setting {
         let expression = args.get(param);
         Self {
             default: Args::new(&[]).get(param).eval(&[]),
-            rate: info.rate.map_or(f64::NAN, super::aspect::as_float),
+            rate: info.rate.map_or(f64::NAN, super::ratio::as_float),
             varies: for_each_frame && (expression.uses("n") || expression.uses("t")),
             expression,
         }

@@ -16,9 +16,3 @@ pub fn pass<'a>(
     let lanes = if schedule == Schedule::Cpu { Lanes::Standard } else { Lanes::One };
     planner.pass(source, entry).lanes(lanes).define("PADDED", padded.name())
 }
-
-/// Every offset that reaches no further than `reach` across or down.
-pub fn square(reach: usize) -> impl Iterator<Item = (i32, i32)> {
-    let reach = reach as i32;
-    (-reach..=reach).flat_map(move |dy| (-reach..=reach).map(move |dx| (dx, dy)))
-}

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Filter, Picture, Reference, Samples, similarity};
+use super::picture::window_offsets;
+use super::{Filter, Picture, Reference, Samples};
 use crate::format::MAX_SIDE;
 use crate::param::{Args, Param};
 use crate::plan::{Grid, Image, KernelSource, PassBuilder, Plane, Planner, Sample, Schedule};
@@ -137,7 +138,7 @@ fn blended(args: &Args, plane: &Samples, average: &Samples) -> Samples {
     let kept = kept(args);
     Samples::from_fn(plane.width, plane.height, |x, y| {
         let change = |(dx, dy)| plane.at(x + dx, y + dy) - average.at(x + dx, y + dy);
-        let around = || similarity::square(2).map(change);
+        let around = || window_offsets(2).map(change);
         let motion = climbed(DRIFT, around().sum::<i32>().abs())
             .max(climbed(UNREST, around().map(i32::abs).sum()))
             .max(climbed(JUMP, change((0, 0)).abs()));

@@ -16,7 +16,11 @@ pub enum Sample {
 
 impl Sample {
     pub fn of(format: PixelFormat) -> Self {
-        if format.depth > 8 { Self::U16 } else { Self::U8 }
+        Self::with_depth(format.depth)
+    }
+
+    pub fn with_depth(depth: u32) -> Self {
+        if depth > 8 { Self::U16 } else { Self::U8 }
     }
 
     pub fn bytes(self) -> usize {

@@ -7,6 +7,7 @@ use std::f64::consts::{LOG2_E, TAU};
 use anyhow::Result;
 
 use self::levels::Levels;
+use super::picture::window_offsets;
 use super::{Filter, Picture, Reference, Samples, components, gaussian, similarity};
 use crate::format::PixelFormat;
 use crate::param::{Args, Param};
@@ -130,7 +131,7 @@ fn reference(args: &Args, input: &Picture) -> Result<Picture> {
         Samples::from_fn(plane.width, plane.height, |x, y| {
             let centre = plane.at(x, y);
             let (mut weights, mut values) = (0.0, 0.0);
-            for (dx, dy) in similarity::square(reach) {
+            for (dx, dy) in window_offsets(reach) {
                 let value = plane.at(x + dx, y + dy);
                 let weight = nearness[dx.unsigned_abs() as usize]
                     * nearness[dy.unsigned_abs() as usize]

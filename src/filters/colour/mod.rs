@@ -93,7 +93,7 @@ pub fn levelled(planner: &mut Planner, plane: Plane, line: Line, depths: (u32, u
     if line == Line::IDENTITY && depths.0 == depths.1 {
         return plane;
     }
-    let result = planner.plane(plane.width, plane.height, sample_of(depths.1));
+    let result = planner.plane(plane.width, plane.height, Sample::with_depth(depths.1));
     levels_pass(planner, "levels", depths).output(result).input(plane).value(line.argument()).run();
     result
 }
@@ -124,14 +124,10 @@ pub fn recolour_gray(
 
 /// Uploads code values once.
 pub fn constant(planner: &mut Planner, samples: &Samples, depth: u32) -> Plane {
-    let (Samples { width, height, values }, sample) = (samples, sample_of(depth));
+    let (Samples { width, height, values }, sample) = (samples, Sample::with_depth(depth));
     let bytes =
         values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(sample.bytes()));
     planner.constant(*width, *height, sample, &bytes.collect::<Vec<u8>>())
-}
-
-fn sample_of(depth: u32) -> Sample {
-    if depth > 8 { Sample::U16 } else { Sample::U8 }
 }
 
 /// The code values at a pixel, with chroma repeated as `load_block` does. Gray gives its one thrice.

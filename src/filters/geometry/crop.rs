@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{HEIGHT_NAMES, SIZE_VARIABLES, Variables, WIDTH_NAMES, in_component, placing_pass};
-use crate::filters::aspect::resized;
+use crate::filters::ratio::resized;
 use crate::filters::{Aspect, Filter, Picture, Reference};
 use crate::format::{Moment, VideoInfo};
 use crate::param::{Args, Expr, Param};

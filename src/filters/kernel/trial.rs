@@ -65,13 +65,11 @@ pub fn reference(args: &Args, input: &[Picture]) -> Result<Vec<Picture>> {
             (0..width * height).map(|i| codes(current, previous, i % width, i / width)).collect();
         Picture::from_fn(info, current.moment, |component, x, y| {
             let (across, down) = info.format.subsampling_of(component);
-            let (across, down) = (across as i32, down as i32);
-            let place = |i: i32| {
-                (y * down + i / across).min(height - 1) * width
-                    + (x * across + i % across).min(width - 1)
+            let code = |(x, y): (i32, i32)| {
+                pixels[(y.min(height - 1) * width + x.min(width - 1)) as usize][component]
             };
-            let sum: f64 = (0..across * down).map(|i| pixels[place(i) as usize][component]).sum();
-            current.rounded(sum / f64::from(across * down))
+            let sum: f64 = colour::block_at((across, down), x, y).map(code).sum();
+            current.rounded(sum / (across * down) as f64)
         })
     };
     Ok(input.iter().enumerate().map(filtered).collect())

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use self::colours::Recolour;
 use super::resample::{Axis, Curve, Resampler};
-use super::{Aspect, Filter, Picture, Reference, aspect};
+use super::{Aspect, Filter, Picture, Reference, ratio};
 use crate::format::VideoInfo;
 use crate::param::{Args, Param};
 use crate::plan::{Image, Planner};
@@ -116,7 +116,7 @@ impl Resize {
     fn new(args: &Args, input: &VideoInfo) -> Result<Self> {
         Ok(Self {
             input: *input,
-            output: aspect::resized(input, size::output_size(args, input)?),
+            output: ratio::resized(input, size::output_size(args, input)?),
             curve: algorithm::curve(args)?,
             by_field: args.get(&INTERLACED).unwrap_or(input.interlaced),
         })

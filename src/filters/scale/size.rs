@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::filters::aspect::as_float;
+use crate::filters::ratio::as_float;
 use crate::format::{MAX_SIDE, VideoInfo};
 use crate::param::{Args, Expr, Param};
 
