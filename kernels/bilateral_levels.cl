@@ -4,8 +4,8 @@
 
 #define VECTORS (LEVELS / LANES)
 
-INLINE global const vfloat *shares_of(global const vfloat *shares, int value) {
-    return shares + (value & PEAK) * VECTORS;
+INLINE global const vfloat *range_weights_of(global const vfloat *range_weights, int value) {
+    return range_weights + (value & PEAK) * VECTORS;
 }
 
 INLINE float sum_of_lanes(vfloat v) {
@@ -20,25 +20,27 @@ INLINE float sum_of_lanes(vfloat v) {
 }
 
 // Blurs each row onto the coarse grid.
-kernel void scatter(PLANE(grid), PLANE(in), global const vfloat *shares, global const float *table,
-                    int4 walk) {
+kernel void scatter(PLANE(grid), PLANE(in), global const vfloat *range_weights,
+                    global const float *table,
+                    int4 polyphase) {
     OPEN(grid); OPEN(in);
-    const int start = walk.x, step = walk.y, taps = walk.w;
+    const int start = polyphase.x, step = polyphase.y, taps = polyphase.w;
     FOR_EACH_VECTOR(x, y, grid) {
         const int first = start + x / LEVELS * step, part = x % LEVELS / LANES;
         vfloat sum = 0.0f;
         if (first >= 0 && first + taps <= in.width) {
             global const sample *row = ROW(sample, in, y) + first;
             // Two sums, so that each addition need not wait for the last. The taps are odd.
-            vfloat other = table[0] * shares_of(shares, row[0])[part];
+            vfloat other = table[0] * range_weights_of(range_weights, row[0])[part];
             for (int tap = 1; tap < taps; tap += 2) {
-                sum += table[tap] * shares_of(shares, row[tap])[part];
-                other += table[tap + 1] * shares_of(shares, row[tap + 1])[part];
+                sum += table[tap] * range_weights_of(range_weights, row[tap])[part];
+                other += table[tap + 1] * range_weights_of(range_weights, row[tap + 1])[part];
             }
             sum += other;
         } else {
             for (int tap = 0; tap < taps; tap++) {
-                sum += table[tap] * shares_of(shares, SAMPLE_AT(sample, in, first + tap, y))[part];
+                sum += table[tap] *
+                       range_weights_of(range_weights, SAMPLE_AT(sample, in, first + tap, y))[part];
             }
         }
         STORE(float, grid, x, y, sum);
@@ -46,10 +48,10 @@ kernel void scatter(PLANE(grid), PLANE(in), global const vfloat *shares, global 
 }
 
 // Blurs each row back from the grid. Level `i` stands for the value `scale.x + i * scale.y`.
-kernel void gather(PLANE(out), PLANE(in), PLANE(grid), global const vfloat *shares, float2 scale,
-                   global const float *table, int4 walk) {
+kernel void gather(PLANE(out), PLANE(in), PLANE(grid), global const vfloat *range_weights, float2 scale,
+                   global const float *table, int4 polyphase) {
     OPEN(out); OPEN(in); OPEN(grid);
-    const int phases = walk.z;
+    const int phases = polyphase.z;
     FOR_EACH_VECTOR(left, y, out) {
         float moments[LANES] = {0}, totals[LANES] = {0};
         global const vfloat *nodes = ROW(vfloat, grid, y) + left / phases * VECTORS;
@@ -62,7 +64,7 @@ kernel void gather(PLANE(out), PLANE(in), PLANE(grid), global const vfloat *shar
                 UNROLL for (int tap = 0; tap < GATHER_TAPS; tap++) {
                     density += weights[tap] * nodes[tap * VECTORS + part];
                 }
-                density *= shares_of(shares, value)[part];
+                density *= range_weights_of(range_weights, value)[part];
                 total += density;
                 const vfloat level = TO(float, lane_numbers() + part * LANES);
                 moment += density * (level * scale.y + (scale.x - value));

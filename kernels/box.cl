@@ -20,11 +20,11 @@ kernel void box_blocks(PLANE(blocks), PLANE(in)) {
     }
 }
 
-INLINE vuint column_sum(const Plane in, const Plane blocks, int x, int y, int reach) {
-    const int end = min(y + reach + 1, in.height);
-    vuint sum = (uint)max(reach - y, 0) * row_at(in, x, 0) +
-                (uint)(y + reach + 1 - end) * row_at(in, x, in.height - 1);
-    int row = max(y - reach, 0);
+INLINE vuint column_sum(const Plane in, const Plane blocks, int x, int y, int radius) {
+    const int end = min(y + radius + 1, in.height);
+    vuint sum = (uint)max(radius - y, 0) * row_at(in, x, 0) +
+                (uint)(y + radius + 1 - end) * row_at(in, x, in.height - 1);
+    int row = max(y - radius, 0);
     for (; row < end && row % BLOCK_ROWS; row++) sum += row_at(in, x, row);
     for (; row + BLOCK_ROWS <= end; row += BLOCK_ROWS) {
         sum += LOAD(uint, blocks, x, row / BLOCK_ROWS);
@@ -34,75 +34,75 @@ INLINE vuint column_sum(const Plane in, const Plane blocks, int x, int y, int re
 }
 
 // What a column's sum gains from row `y - 1` to row `y`.
-INLINE vuint column_change(const Plane in, int x, int y, int reach) {
-    return row_at(in, x, y + reach) - row_at(in, x, y - reach - 1);
+INLINE vuint column_change(const Plane in, int x, int y, int radius) {
+    return row_at(in, x, y + radius) - row_at(in, x, y - radius - 1);
 }
 
 // Rounds up, so that a flat picture's mean does not fall below its value.
-#define SHORTENED(sum) (((sum) + ((1u << SHIFT) - 1)) >> SHIFT)
+#define SCALED_DOWN(sum) (((sum) + ((1u << SHIFT) - 1)) >> SHIFT)
 
-INLINE vsample mean(vuint sum, float2 terms) {
-    const vint value = TO(int, TO(float, TO(int, sum)) * terms.x + terms.y);
+INLINE vsample mean(vuint sum, float2 gain_offset) {
+    const vint value = TO(int, TO(float, TO(int, sum)) * gain_offset.x + gain_offset.y);
     return TO(SAMPLE, SHIFT ? vmin(value, (vint)(PEAK)) : value);
 }
 
 #if CPU_SCHEDULE
 
-#define MARGIN ((MAX_REACH / LANES + 3) * LANES)
+#define MARGIN ((MAX_RADIUS / LANES + 3) * LANES)
 
-INLINE void slide_down(uint *columns, const Plane in, int x, int y, int reach) {
-    PREFETCH(ROW(sample, in, clamped(y + reach + 1, in.height)) + x);
-    const vuint sum = READ(uint, private, columns + x) + column_change(in, x, y, reach);
+INLINE void slide_vertically(uint *columns, const Plane in, int x, int y, int radius) {
+    PREFETCH(ROW(sample, in, clamp_index(y + radius + 1, in.height)) + x);
+    const vuint sum = READ(uint, private, columns + x) + column_change(in, x, y, radius);
     WRITE(uint, private, columns + x, sum);
 }
 
 // Moves `before`, the sum of the box at `x - 1`, on by a vector.
-INLINE vuint slide_across(vuint *before, const uint *columns, int x, int reach) {
-    const vuint change = running_total(SHORTENED(READ(uint, private, columns + x + reach)) -
-                                       SHORTENED(READ(uint, private, columns + x - reach - 1)));
+INLINE vuint slide_horizontally(vuint *before, const uint *columns, int x, int radius) {
+    const vuint change = running_total(SCALED_DOWN(READ(uint, private, columns + x + radius)) -
+                                       SCALED_DOWN(READ(uint, private, columns + x - radius - 1)));
     const vuint sums = *before + change;
     *before += LAST_LANE(change);
     return sums;
 }
 
-kernel void box(PLANE(out), PLANE(in), PLANE(blocks), int2 reach, float2 terms) {
+kernel void box(PLANE(out), PLANE(in), PLANE(blocks), int2 radius, float2 gain_offset) {
     OPEN(out); OPEN(in); OPEN(blocks);
     uint padded[MAX_WIDTH + 2 * MARGIN] __attribute__((aligned(64)));
     uint *columns = padded + MARGIN;
     const int top = get_global_id(1) * BOX_ROWS;
     for (int x = 0; x < in.width; x += LANES) {
-        WRITE(uint, private, columns + x, column_sum(in, blocks, x, top - 1, reach.y));
+        WRITE(uint, private, columns + x, column_sum(in, blocks, x, top - 1, radius.y));
     }
 
     for (int y = top; y < min(top + BOX_ROWS, in.height); y++) {
-        ALONG_ROW(x, in.width, slide_down(columns, in, x, y, reach.y))
+        ALONG_ROW(x, in.width, slide_vertically(columns, in, x, y, radius.y))
         const vuint first = columns[0], last = columns[in.width - 1];
-        for (int x = 0; x <= reach.x + LANES; x += LANES) {
+        for (int x = 0; x <= radius.x + LANES; x += LANES) {
             WRITE(uint, private, columns - LANES - x, first);
             WRITE(uint, private, columns + in.width + x, last);
         }
         vuint before = 0;
-        for (int x = -reach.x - 1; x < reach.x; x += LANES) {
-            const vuint lanes = SHORTENED(READ(uint, private, columns + x));
-            before += lane_numbers() < reach.x - x ? lanes : (vuint)(0);
+        for (int x = -radius.x - 1; x < radius.x; x += LANES) {
+            const vuint lanes = SCALED_DOWN(READ(uint, private, columns + x));
+            before += lane_numbers() < radius.x - x ? lanes : (vuint)(0);
         }
         before = LAST_LANE(running_total(before));
         ALONG_ROW(x, out.width,
-                  store(out, x, y, mean(slide_across(&before, columns, x, reach.x), terms)))
+                  store(out, x, y, mean(slide_horizontally(&before, columns, x, radius.x), gain_offset)))
     }
 }
 
 #else
 
 // On a grid that covers `blocks`.
-kernel void box_down(PLANE(columns), PLANE(in), PLANE(blocks), int2 reach) {
+kernel void box_vertical(PLANE(columns), PLANE(in), PLANE(blocks), int2 radius) {
     OPEN(columns); OPEN(in); OPEN(blocks);
     FOR_EACH_VECTOR(x, block, blocks) {
         const int top = block * BLOCK_ROWS;
-        vuint sum = column_sum(in, blocks, x, top - 1, reach.y);
+        vuint sum = column_sum(in, blocks, x, top - 1, radius.y);
         for (int y = top; y < min(top + BLOCK_ROWS, in.height); y++) {
-            sum += column_change(in, x, y, reach.y);
-            STORE(uint, columns, x, y, SHORTENED(sum));
+            sum += column_change(in, x, y, radius.y);
+            STORE(uint, columns, x, y, SCALED_DOWN(sum));
         }
     }
 }
@@ -110,35 +110,35 @@ kernel void box_down(PLANE(columns), PLANE(in), PLANE(blocks), int2 reach) {
 // Gives the sum of `value` over the group's items up to this one, and over them all.
 INLINE uint2 group_totals(local uint *scratch, uint value) {
     const int item = get_local_id(0);
-    int side = 0;
+    int buffer = 0;
     scratch[item] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int distance = 1; distance < GROUP_WIDTH; distance *= 2) {
-        if (item >= distance) value += scratch[side + item - distance];
-        side = GROUP_WIDTH - side;
-        scratch[side + item] = value;
+        if (item >= distance) value += scratch[buffer + item - distance];
+        buffer = GROUP_WIDTH - buffer;
+        scratch[buffer + item] = value;
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    const uint whole = scratch[side + GROUP_WIDTH - 1];
+    const uint whole = scratch[buffer + GROUP_WIDTH - 1];
     barrier(CLK_LOCAL_MEM_FENCE);
     return (uint2)(value, whole);
 }
 
 // One group for each row.
-kernel void box_across(PLANE(out), PLANE(columns), int2 reach, float2 terms) {
+kernel void box_horizontal(PLANE(out), PLANE(columns), int2 radius, float2 gain_offset) {
     OPEN(out); OPEN(columns);
     local uint scratch[2 * GROUP_WIDTH];
     const int y = get_group_id(1);
-    uint before = (2 * reach.x + 1) * ROW(uint, columns, y)[0];
+    uint before = (2 * radius.x + 1) * ROW(uint, columns, y)[0];
     // From so far to the left that the box holds only the first column.
-    const int start = -((reach.x + LANES - 1) / LANES * LANES);
+    const int start = -((radius.x + LANES - 1) / LANES * LANES);
     for (int left = start; left < out.width; left += GROUP_WIDTH * LANES) {
         const int x = left + get_local_id(0) * LANES;
-        const vuint change = running_total(LOAD(uint, columns, x + reach.x, y) -
-                                           LOAD(uint, columns, x - reach.x - 1, y));
+        const vuint change = running_total(LOAD(uint, columns, x + radius.x, y) -
+                                           LOAD(uint, columns, x - radius.x - 1, y));
         const uint2 totals = group_totals(scratch, LAST_LANE(change));
         const vuint sum = change + (before + totals.x - LAST_LANE(change));
-        if (x >= 0 && x < out.width) store(out, x, y, mean(sum, terms));
+        if (x >= 0 && x < out.width) store(out, x, y, mean(sum, gain_offset));
         before += totals.y;
     }
 }

@@ -48,7 +48,7 @@ typedef struct {
 } Picture;
 
 #define PICTURE(name) PLANE(name##0), PLANE(name##1), PLANE(name##2)
-#define OPEN_PICTURE(name)                        \
+#define OPEN_PICTURE(name)                       \
     OPEN(name##0); OPEN(name##1); OPEN(name##2); \
     const Picture name = {name##0, name##1, name##2}
 
@@ -57,21 +57,21 @@ typedef struct {
 // A patch is what a full-size plane holds over the vector of chroma samples at (x, y).
 
 typedef struct {
-    vfloat at[DOWN][ACROSS];
+    vfloat at[VSUB][HSUB];
 } Patch;
 
-#define FOR_EACH_PLACE(row, column)              \
-    UNROLL for (int row = 0; row < DOWN; row++) \
-        UNROLL for (int column = 0; column < ACROSS; column++)
+#define FOR_EACH_IN_PATCH(row, column)          \
+    UNROLL for (int row = 0; row < VSUB; row++) \
+        UNROLL for (int column = 0; column < HSUB; column++)
 
 INLINE Patch load_patch(const Plane plane, int x, int y) {
     Patch patch;
-    UNROLL for (int row = 0; row < DOWN; row++) {
-        const vsample left = load(plane, x * ACROSS, y * DOWN + row);
-#if ACROSS == 1
+    UNROLL for (int row = 0; row < VSUB; row++) {
+        const vsample left = load(plane, x * HSUB, y * VSUB + row);
+#if HSUB == 1
         patch.at[row][0] = TO(float, left);
 #else
-        const vsample right = load(plane, x * 2 + LANES, y * DOWN + row);
+        const vsample right = load(plane, x * 2 + LANES, y * VSUB + row);
         patch.at[row][0] = TO(float, EVENS(SAMPLE, left, right));
         patch.at[row][1] = TO(float, ODDS(SAMPLE, left, right));
 #endif
@@ -81,10 +81,10 @@ INLINE Patch load_patch(const Plane plane, int x, int y) {
 
 // Rounds, and leaves out what lies beyond an odd size.
 INLINE void store_patch(const Plane plane, int x, int y, const Patch patch) {
-    UNROLL for (int row = 0; row < DOWN; row++) {
-        const int line = y * DOWN + row;
+    UNROLL for (int row = 0; row < VSUB; row++) {
+        const int line = y * VSUB + row;
         if (line >= plane.height) continue;
-#if ACROSS == 1
+#if HSUB == 1
         store_result(plane, x, line, as_result(patch.at[row][0]));
 #else
         const vresult evens = as_result(patch.at[row][0]), odds = as_result(patch.at[row][1]);
@@ -100,7 +100,7 @@ INLINE void store_patch(const Plane plane, int x, int y, const Patch patch) {
 // The pixels over a vector of chroma samples. Loading repeats the chroma and storing averages it,
 // so a block that is left alone comes back exactly, whatever its siting.
 typedef struct {
-    Pixels at[DOWN][ACROSS];
+    Pixels at[VSUB][HSUB];
 } Block;
 
 // Counts through a block's `PIXEL`s. It is for long bodies: only a GPU, which could not keep the
@@ -110,8 +110,8 @@ typedef struct {
 #else
 #define UNROLL_ON_GPU UNROLL
 #endif
-#define FOR_EACH_PIXEL(n) UNROLL_ON_GPU for (int n = 0; n < DOWN * ACROSS; n++)
-#define PIXEL(block, n) (block).at[(n) / ACROSS][(n) % ACROSS]
+#define FOR_EACH_PIXEL(n) UNROLL_ON_GPU for (int n = 0; n < VSUB * HSUB; n++)
+#define PIXEL(block, n) (block).at[(n) / HSUB][(n) % HSUB]
 
 // Not returned by value: that leaves a hint in the compiled code which Oclgrind cannot run.
 INLINE void load_block(private Block *block, const Picture picture, int x, int y) {
@@ -119,7 +119,7 @@ INLINE void load_block(private Block *block, const Picture picture, int x, int y
     Pixels pixels;
     pixels.second = load_as_float(picture.second, x, y);
     pixels.third = load_as_float(picture.third, x, y);
-    FOR_EACH_PLACE(row, column) {
+    FOR_EACH_IN_PATCH(row, column) {
         pixels.first = luma.at[row][column];
         block->at[row][column] = pixels;
     }
@@ -127,15 +127,15 @@ INLINE void load_block(private Block *block, const Picture picture, int x, int y
 
 // `to_codes` maps the block's pixels to the picture's code values.
 INLINE void store_block(const Picture picture, int x, int y, const Block block, float16 to_codes) {
-    const float share = 1.0f / (ACROSS * DOWN);
+    const float weight = 1.0f / (HSUB * VSUB);
     Patch luma;
     Pixels mean = {(vfloat)(0.0f), (vfloat)(0.0f), (vfloat)(0.0f)};
-    FOR_EACH_PLACE(row, column) {
+    FOR_EACH_IN_PATCH(row, column) {
         const Pixels pixels = block.at[row][column];
         luma.at[row][column] = weighted(to_codes.s0123, pixels);
-        mean.first += pixels.first * share;
-        mean.second += pixels.second * share;
-        mean.third += pixels.third * share;
+        mean.first += pixels.first * weight;
+        mean.second += pixels.second * weight;
+        mean.third += pixels.third * weight;
     }
     store_patch(picture.first, x, y, luma);
     store_result(picture.second, x, y, as_result(weighted(to_codes.s4567, mean)));

@@ -16,21 +16,21 @@ kernel void measure_bands(PLANE(parts), COLOURS, int columns, int rows, int band
 
     vint sum = 0;
     vuint squares = 0;
-    vshort most = 0;
+    vshort maximum = 0;
     FOR_EACH_WINDOW(w, box) {
         vshort v = TOP_BITS(0, -1) + TOP_BITS(-1, 0) + TOP_BITS(1, 0) + TOP_BITS(0, 1) -
                    TOP_BITS(0, 0) * (vshort)(4);
         v &= TO(short, lane_numbers()) < (vshort)((short)(box.z - w.x));
         sum += TO(int, v);
         squares += TO(uint, TO(int, v) * TO(int, v));
-        most = vmax(most, v);
+        maximum = vmax(maximum, v);
     }
 
     Totals totals = NO_TOTALS;
     FOLD_LANES(int, sum, totals.x, PLUS)
     FOLD_LANES(uint, squares, totals.y, PLUS)
-    FOLD_LANES(short, most, totals.w, GREATER)
-    JOIN_GROUP(totals)
+    FOLD_LANES(short, maximum, totals.w, GREATER)
+    REDUCE_GROUP(totals)
     if (item_in_group() == 0) store_totals(parts, tile * bands + band, totals);
 }
 
@@ -40,8 +40,8 @@ kernel void join_bands(PLANE(tiles), PLANE(parts), int bands) {
     const int tile = get_group_id(1);
     Totals totals = NO_TOTALS;
     for (int band = item_in_group(); band < bands; band += GROUP_ITEMS) {
-        totals = joined(totals, load_totals(parts, tile * bands + band));
+        totals = combined(totals, load_totals(parts, tile * bands + band));
     }
-    JOIN_GROUP(totals)
+    REDUCE_GROUP(totals)
     if (item_in_group() == 0) store_totals(tiles, tile, totals);
 }

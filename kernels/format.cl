@@ -5,44 +5,45 @@
 
 #include "colour.cl"
 
-INLINE vfloat between(vfloat from, vfloat to, float share) {
-    return from + (to - from) * share;
+INLINE vfloat lerp(vfloat from, vfloat to, float fraction) {
+    return from + (to - from) * fraction;
 }
 
 // ---- Enlarging ----
 
 // The chroma under the pixels of one row: their own sample, drawn toward a neighbour.
-INLINE Patch enlarged_row(const Plane plane, int x, int y, float siting) {
+INLINE Patch upsampled_row(const Plane plane, int x, int y, float siting) {
     const vfloat own = load_as_float(plane, x, y);
     Patch patch;
-#if ACROSS == 1
+#if HSUB == 1
     patch.at[0][0] = own;
 #else
-    patch.at[0][0] = between(own, load_as_float(plane, x - 1, y), siting * 0.5f);
-    patch.at[0][1] = between(own, load_as_float(plane, x + 1, y), 0.5f - siting * 0.5f);
+    patch.at[0][0] = lerp(own, load_as_float(plane, x - 1, y), siting * 0.5f);
+    patch.at[0][1] = lerp(own, load_as_float(plane, x + 1, y), 0.5f - siting * 0.5f);
 #endif
     return patch;
 }
 
-INLINE Patch enlarged(const Plane plane, int x, int y, float2 siting) {
-    Patch patch = enlarged_row(plane, x, y, siting.x);
-#if DOWN == 2
-    const Patch above = enlarged_row(plane, x, y - 1, siting.x);
-    const Patch below = enlarged_row(plane, x, y + 1, siting.x);
-    UNROLL for (int column = 0; column < ACROSS; column++) {
+INLINE Patch upsampled(const Plane plane, int x, int y, float2 siting) {
+    Patch patch = upsampled_row(plane, x, y, siting.x);
+#if VSUB == 2
+    const Patch above = upsampled_row(plane, x, y - 1, siting.x);
+    const Patch below = upsampled_row(plane, x, y + 1, siting.x);
+    UNROLL for (int column = 0; column < HSUB; column++) {
         const vfloat own = patch.at[0][column];
-        patch.at[0][column] = between(own, above.at[0][column], siting.y * 0.5f);
-        patch.at[1][column] = between(own, below.at[0][column], 0.5f - siting.y * 0.5f);
+        patch.at[0][column] = lerp(own, above.at[0][column], siting.y * 0.5f);
+        patch.at[1][column] = lerp(own, below.at[0][column], 0.5f - siting.y * 0.5f);
     }
 #endif
     return patch;
 }
 
-kernel void enlarge(PLANE(out), PLANE(in), float2 siting, float2 line) {
+kernel void upsample(PLANE(out), PLANE(in), float2 siting, float2 gain_offset) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, in) {
-        Patch patch = enlarged(in, x, y, siting);
-        FOR_EACH_PLACE(row, column) patch.at[row][column] = patch.at[row][column] * line.x + line.y;
+        Patch patch = upsampled(in, x, y, siting);
+        FOR_EACH_IN_PATCH(row, column)
+            patch.at[row][column] = patch.at[row][column] * gain_offset.x + gain_offset.y;
         store_patch(out, x, y, patch);
     }
 }
@@ -51,9 +52,9 @@ kernel void to_rgb(PICTURE(out), PICTURE(in), float2 siting, float16 map) {
     OPEN_PICTURE(out); OPEN_PICTURE(in);
     FOR_EACH_VECTOR(x, y, in.second) {
         const Patch luma = load_patch(in.first, x, y);
-        const Patch u = enlarged(in.second, x, y, siting), v = enlarged(in.third, x, y, siting);
+        const Patch u = upsampled(in.second, x, y, siting), v = upsampled(in.third, x, y, siting);
         Patch red, green, blue;
-        FOR_EACH_PLACE(row, column) {
+        FOR_EACH_IN_PATCH(row, column) {
             const Pixels yuv = {luma.at[row][column], u.at[row][column], v.at[row][column]};
             const Pixels rgb = mapped(map, yuv);
             red.at[row][column] = rgb.first;
@@ -74,9 +75,9 @@ INLINE int4 eighths(float siting) {
 }
 
 // Eight times the mean down the columns from x on, for the chroma row y.
-INLINE vushort shrunk_down(const Plane plane, int x, int y, int4 weights) {
-#define TAP(dy, weight) TO(ushort, load(plane, x, y * DOWN + (dy))) * (ushort)(weight)
-#if DOWN == 1
+INLINE vushort downsampled_vertically(const Plane plane, int x, int y, int4 weights) {
+#define TAP(dy, weight) TO(ushort, load(plane, x, y * VSUB + (dy))) * (ushort)(weight)
+#if VSUB == 1
     return TAP(0, 8);
 #else
     return TAP(-1, weights.x) + TAP(0, weights.y) + TAP(1, weights.z) + TAP(2, weights.w);
@@ -85,27 +86,28 @@ INLINE vushort shrunk_down(const Plane plane, int x, int y, int4 weights) {
 }
 
 // Sums of 64 times a sample fit 16 bits, since subsampled formats have at most 10.
-INLINE vfloat shrunk(const Plane plane, int x, int y, float2 siting) {
-    const int4 down = eighths(siting.y);
-#if ACROSS == 1
-    return TO(float, shrunk_down(plane, x, y, down)) * (1.0f / 8);
+INLINE vfloat downsampled(const Plane plane, int x, int y, float2 siting) {
+    const int4 vertical = eighths(siting.y);
+#if HSUB == 1
+    return TO(float, downsampled_vertically(plane, x, y, vertical)) * (1.0f / 8);
 #else
-    const int4 across = eighths(siting.x);
-    const vushort a = shrunk_down(plane, 2 * x - 1, y, down);
-    const vushort b = shrunk_down(plane, 2 * x - 1 + LANES, y, down);
-    const vushort c = shrunk_down(plane, 2 * x + 1, y, down);
-    const vushort d = shrunk_down(plane, 2 * x + 1 + LANES, y, down);
+    const int4 horizontal = eighths(siting.x);
+    const vushort a = downsampled_vertically(plane, 2 * x - 1, y, vertical);
+    const vushort b = downsampled_vertically(plane, 2 * x - 1 + LANES, y, vertical);
+    const vushort c = downsampled_vertically(plane, 2 * x + 1, y, vertical);
+    const vushort d = downsampled_vertically(plane, 2 * x + 1 + LANES, y, vertical);
     const vushort sum =
-        EVENS(ushort, a, b) * (ushort)across.x + ODDS(ushort, a, b) * (ushort)across.y +
-        EVENS(ushort, c, d) * (ushort)across.z + ODDS(ushort, c, d) * (ushort)across.w;
+        EVENS(ushort, a, b) * (ushort)horizontal.x + ODDS(ushort, a, b) * (ushort)horizontal.y +
+        EVENS(ushort, c, d) * (ushort)horizontal.z + ODDS(ushort, c, d) * (ushort)horizontal.w;
     return TO(float, sum) * (1.0f / 64);
 #endif
 }
 
-kernel void shrink(PLANE(out), PLANE(in), float2 siting, float2 line) {
+kernel void downsample(PLANE(out), PLANE(in), float2 siting, float2 gain_offset) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
-        store_result(out, x, y, as_result(shrunk(in, x, y, siting) * line.x + line.y));
+        store_result(out, x, y,
+                     as_result(downsampled(in, x, y, siting) * gain_offset.x + gain_offset.y));
     }
 }
 
@@ -113,9 +115,9 @@ kernel void rgb_to_chroma(PLANE(u), PLANE(v), PICTURE(in), float2 siting, float1
     OPEN(u); OPEN(v); OPEN_PICTURE(in);
     FOR_EACH_VECTOR(x, y, u) {
         const Pixels rgb = {
-            shrunk(in.first, x, y, siting),
-            shrunk(in.second, x, y, siting),
-            shrunk(in.third, x, y, siting),
+            downsampled(in.first, x, y, siting),
+            downsampled(in.second, x, y, siting),
+            downsampled(in.third, x, y, siting),
         };
         store_result(u, x, y, as_result(weighted(map.s4567, rgb)));
         store_result(v, x, y, as_result(weighted(map.s89ab, rgb)));

@@ -1,18 +1,18 @@
 // The passes of a wide Gaussian blur. See `Resampling` in gaussian.rs for the fields of `walk`.
 
-#define DEFINE_RESAMPLE(name, FROM, INTO, CONVERTED)                                     \
-    kernel void name(PLANE(out), PLANE(in), global const float *table, int4 walk) {      \
-        OPEN(out); OPEN(in);                                                             \
-        const int start = walk.x, step = walk.y, phases = walk.z, taps = walk.w;         \
-        FOR_EACH_VECTOR(x, y, out) {                                                     \
-            const int first = start + y / phases * step;                                 \
-            global const float *weights = table + y % phases * taps;                     \
-            vfloat sum = 0.0f;                                                           \
-            for (int tap = 0; tap < taps; tap++) {                                       \
-                sum += weights[tap] * TO(float, LOAD(FROM, in, x, first + tap));         \
-            }                                                                            \
-            STORE(INTO, out, x, y, CONVERTED(sum));                                      \
-        }                                                                                \
+#define DEFINE_RESAMPLE(name, FROM, INTO, CONVERTED)                                               \
+    kernel void name(PLANE(out), PLANE(in), global const float *table, int4 polyphase) {           \
+        OPEN(out); OPEN(in);                                                                       \
+        const int start = polyphase.x, step = polyphase.y, phases = polyphase.z, taps = polyphase.w; \
+        FOR_EACH_VECTOR(x, y, out) {                                                               \
+            const int first = start + y / phases * step;                                           \
+            global const float *weights = table + y % phases * taps;                               \
+            vfloat sum = 0.0f;                                                                     \
+            for (int tap = 0; tap < taps; tap++) {                                                 \
+                sum += weights[tap] * TO(float, LOAD(FROM, in, x, first + tap));                   \
+            }                                                                                      \
+            STORE(INTO, out, x, y, CONVERTED(sum));                                                \
+        }                                                                                          \
     }
 
 DEFINE_RESAMPLE(resample_from_samples, SAMPLE, float, )
@@ -20,11 +20,11 @@ DEFINE_RESAMPLE(resample, float, float, )
 DEFINE_RESAMPLE(resample_to_samples, float, SAMPLE, rounded)
 
 // Swaps rows and columns.
-kernel void turn(PLANE(out), PLANE(in)) {
+kernel void transpose(PLANE(out), PLANE(in)) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
         float lanes[LANES];
-        FOR_EACH_LANE(lane) lanes[lane] = ROW(float, in, clamped(x + lane, in.height))[y];
+        FOR_EACH_LANE(lane) lanes[lane] = ROW(float, in, clamp_index(x + lane, in.height))[y];
         STORE(float, out, x, y, READ(float, private, lanes));
     }
 }

@@ -15,9 +15,9 @@ typedef struct {
     int left;
     private sample *ring;
 #endif
-} Window;
+} GrayWindow;
 
-INLINE vsample gray_at(const Window w, int x, int y) {
+INLINE vsample gray_at(const GrayWindow w, int x, int y) {
 #if GRAY == FIRST_PLANE
     return load(w.red, x, y);
 #elif GRAY == LUMA
@@ -42,9 +42,9 @@ INLINE vsample gray_at(const Window w, int x, int y) {
 #define AT(dx, dy) READ(SAMPLE, private, RING_AT(w, w.x + (dx), w.y + (dy)))
 
 // Fetches the lowest row that the window sees, and says whether it has all that it needs.
-INLINE bool fetch_row(const Window w, int4 box) {
-    const int y = w.y + REACH;
-    for (int x = box.x - REACH; x < box.z + REACH; x += LANES) {
+INLINE bool fetch_row(const GrayWindow w, int4 box) {
+    const int y = w.y + RADIUS;
+    for (int x = box.x - RADIUS; x < box.z + RADIUS; x += LANES) {
         PREFETCH(ROW(sample, w.red, y + 4) + x);
         WRITE(SAMPLE, private, RING_AT(w, x, y), gray_at(w, x, y));
     }
@@ -52,18 +52,19 @@ INLINE bool fetch_row(const Window w, int4 box) {
 }
 
 // `box` is left, top, right and bottom.
-#define FOR_EACH_WINDOW(w, box)                                                            \
-    sample ring[RING_ROWS * RING_STRIDE] __attribute__((aligned(64)));                     \
-    for (Window w = {red, green, blue, 0, box.y - 2 * REACH, box.x, ring}; w.y < box.w; w.y++) \
-        if (fetch_row(w, box))                                                             \
+#define FOR_EACH_WINDOW(w, box)                                                                    \
+    sample ring[RING_ROWS * RING_STRIDE] __attribute__((aligned(64)));                             \
+    for (GrayWindow w = {red, green, blue, 0, box.y - 2 * RADIUS, box.x, ring}; w.y < box.w; w.y++) \
+        if (fetch_row(w, box))                                                                     \
             for (w.x = box.x; w.x < box.z; w.x += LANES)
 
 #else
 
 #define AT(dx, dy) gray_at(w, w.x + (dx), w.y + (dy))
 
-#define FOR_EACH_WINDOW(w, box)                                                                     \
-    for (Window w = {red, green, blue, 0, box.y + (int)get_local_id(1)}; w.y < box.w; w.y += get_local_size(1)) \
+#define FOR_EACH_WINDOW(w, box)                                                           \
+    for (GrayWindow w = {red, green, blue, 0, box.y + (int)get_local_id(1)}; w.y < box.w; \
+         w.y += get_local_size(1))                                                        \
         for (w.x = box.x + get_local_id(0) * LANES; w.x < box.z; w.x += get_local_size(0) * LANES)
 
 #endif

@@ -20,7 +20,7 @@ kernel void colorkey(PLANE(alpha), PICTURE(in), float2 ramp, float16 to_rgb, flo
         Block block;
         load_block(&block, in, x, y);
         Patch patch;
-        FOR_EACH_PLACE(row, column) {
+        FOR_EACH_IN_PATCH(row, column) {
             const Pixels rgb = mapped(to_rgb, block.at[row][column]);
             const Pixels apart = {
                 within_unit(rgb.first) - key.x,
@@ -42,7 +42,7 @@ kernel void chromakey(PLANE(alpha), PICTURE(in), float2 ramp, float16 from_key) 
             const int near_x = x + i % 3 - 1, near_y = y + i / 3 - 1;
             const Pixels near = {
                 // Only RGB needs its first plane, and RGB is never subsampled.
-                ACROSS == 1 ? load_as_float(in.first, near_x, near_y) : (vfloat)(0.0f),
+                HSUB == 1 ? load_as_float(in.first, near_x, near_y) : (vfloat)(0.0f),
                 load_as_float(in.second, near_x, near_y),
                 load_as_float(in.third, near_x, near_y),
             };
@@ -50,10 +50,10 @@ kernel void chromakey(PLANE(alpha), PICTURE(in), float2 ramp, float16 from_key) 
             distances[i / 3][i % 3] = sqrt(u * u + v * v);
         }
         Patch patch;
-        FOR_EACH_PLACE(row, column) {
+        FOR_EACH_IN_PATCH(row, column) {
             vfloat sum = 0.0f;
             UNROLL for (int i = 0; i < 9; i++) {
-                sum += distances[(row + i / 3 - 1 + DOWN) / DOWN][(column + i % 3 - 1 + ACROSS) / ACROSS];
+                sum += distances[(row + i / 3 - 1 + VSUB) / VSUB][(column + i % 3 - 1 + HSUB) / HSUB];
             }
             patch.at[row][column] = opacity(sum * (1.0f / 9), ramp);
         }

@@ -3,10 +3,10 @@
 #include "colour.cl"
 
 // `line` is a gain and an offset.
-kernel void levels(PLANE(out), PLANE(in), float2 line) {
+kernel void levels(PLANE(out), PLANE(in), float2 gain_offset) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
-        store_result(out, x, y, as_result(load_as_float(in, x, y) * line.x + line.y));
+        store_result(out, x, y, as_result(load_as_float(in, x, y) * gain_offset.x + gain_offset.y));
     }
 }
 
@@ -16,13 +16,13 @@ kernel void negate(PLANE(out), PLANE(in)) {
 }
 
 // `turn` is a cosine and a sine, each times the saturation.
-kernel void turn_hue(PLANE(out_u), PLANE(out_v), PLANE(in_u), PLANE(in_v), float2 turn) {
+kernel void rotate_hue(PLANE(out_u), PLANE(out_v), PLANE(in_u), PLANE(in_v), float2 rotation) {
     OPEN(out_u); OPEN(out_v); OPEN(in_u); OPEN(in_v);
     const float neutral = 1 << (DEPTH - 1);
     FOR_EACH_VECTOR(x, y, out_u) {
         const vfloat u = load_as_float(in_u, x, y) - neutral, v = load_as_float(in_v, x, y) - neutral;
-        store_result(out_u, x, y, as_result(u * turn.x + (neutral - v * turn.y)));
-        store_result(out_v, x, y, as_result(u * turn.y + (neutral + v * turn.x)));
+        store_result(out_u, x, y, as_result(u * rotation.x + (neutral - v * rotation.y)));
+        store_result(out_v, x, y, as_result(u * rotation.y + (neutral + v * rotation.x)));
     }
 }
 

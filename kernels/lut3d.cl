@@ -5,25 +5,25 @@
 
 typedef struct {
     global const ushort4 *points;  // Red varies fastest.
-    int side;
-    float2 line;  // From a point's integers to R'G'B'.
+    int size;
+    float2 gain_offset;  // From a point's integers to R'G'B'.
 } Cube;
 
 // The point before a place along an axis of `side` points, and the share of the way to the next.
-INLINE vint point_before(vfloat place, int side, private vfloat *share) {
-    const vfloat inside = vclamp(place, (vfloat)(0.0f), (vfloat)(side - 1.0f));
-    const vint before = vmin(TO(int, inside), (vint)(side - 2));
-    *share = inside - TO(float, before);
+INLINE vint point_before(vfloat coord, int size, private vfloat *fraction) {
+    const vfloat inside = vclamp(coord, (vfloat)(0.0f), (vfloat)(size - 1.0f));
+    const vint before = vmin(TO(int, inside), (vint)(size - 2));
+    *fraction = inside - TO(float, before);
     return before;
 }
 
-INLINE vfloat along_curve(vfloat place, global const float *curve, int side) {
+INLINE vfloat along_curve(vfloat coord, global const float *curve, int size) {
     int points[LANES];
     float low[LANES], high[LANES];
-    vfloat share;
-    WRITE(int, private, points, point_before(place, side, &share));
+    vfloat fraction;
+    WRITE(int, private, points, point_before(coord, size, &fraction));
     FOR_EACH_LANE(lane) low[lane] = curve[points[lane]], high[lane] = curve[points[lane] + 1];
-    return READ(float, private, low) * (1.0f - share) + READ(float, private, high) * share;
+    return READ(float, private, low) * (1.0f - fraction) + READ(float, private, high) * fraction;
 }
 
 // The corners that count for each lane, and their weights.
@@ -37,24 +37,25 @@ INLINE void set_corner(private Corners *corners, int corner, vint point, vfloat 
     WRITE(float, private, corners->weights[corner], weight);
 }
 
-INLINE void find_corners(private Corners *corners, Pixels place, int side) {
-    const vint red = 1, green = side, blue = side * side, none = 0;
+INLINE void find_corners(private Corners *corners, Pixels coord, int size) {
+    const vint red = 1, green = size, blue = size * size, none = 0;
     vfloat r, g, b;
-    const vint first = point_before(place.first, side, &r) + point_before(place.second, side, &g) * green +
-                       point_before(place.third, side, &b) * blue;
+    const vint first = point_before(coord.first, size, &r) + point_before(coord.second, size, &g) * green +
+                       point_before(coord.third, size, &b) * blue;
 #if CORNERS == 1
     const vint step = TO(int, r + 0.5f) + TO(int, g + 0.5f) * green + TO(int, b + 0.5f) * blue;
     set_corner(corners, 0, first + step, (vfloat)(1.0f));
 #elif CORNERS == 4
     // The path from the first corner to the last goes along the axis of the largest share first.
-    const vfloat most = vmax(vmax(r, g), b), least = vmin(vmin(r, g), b), middle = r + g + b - most - least;
+    const vfloat maximum = vmax(vmax(r, g), b), minimum = vmin(vmin(r, g), b);
+    const vfloat middle = r + g + b - maximum - minimum;
     const vint last = first + red + green + blue;
-    set_corner(corners, 0, first, 1.0f - most);
-    const vint longest = select(select(blue, green, g == most), red, r == most);
-    const vint shortest = select(select(red, green, g == least), blue, b == least);
-    set_corner(corners, 1, first + longest, most - middle);
-    set_corner(corners, 2, last - shortest, middle - least);
-    set_corner(corners, 3, last, least);
+    set_corner(corners, 0, first, 1.0f - maximum);
+    const vint longest = select(select(blue, green, g == maximum), red, r == maximum);
+    const vint shortest = select(select(red, green, g == minimum), blue, b == minimum);
+    set_corner(corners, 1, first + longest, maximum - middle);
+    set_corner(corners, 2, last - shortest, middle - minimum);
+    set_corner(corners, 3, last, minimum);
 #else
     UNROLL for (int i = 0; i < 8; i++) {
         const vint step = (i & 1 ? red : none) + (i & 2 ? green : none) + (i & 4 ? blue : none);
@@ -64,9 +65,9 @@ INLINE void find_corners(private Corners *corners, Pixels place, int side) {
 #endif
 }
 
-INLINE Pixels in_cube(Pixels place, const Cube cube) {
+INLINE Pixels in_cube(Pixels coord, const Cube cube) {
     Corners corners;
-    find_corners(&corners, place, cube.side);
+    find_corners(&corners, coord, cube.size);
     // Lane by lane, with a point's components side by side: one load fetches all three.
     float sums[4 * LANES];
     UNROLL_ON_GPU for (int lane = 0; lane < LANES; lane++) {
@@ -81,9 +82,9 @@ INLINE Pixels in_cube(Pixels place, const Cube cube) {
     const vfloat red_blue[2] = {EVENS(float, v[0], v[1]), EVENS(float, v[2], v[3])};
     const vfloat green[2] = {ODDS(float, v[0], v[1]), ODDS(float, v[2], v[3])};
     const Pixels result = {
-        EVENS(float, red_blue[0], red_blue[1]) * cube.line.x + cube.line.y,
-        EVENS(float, green[0], green[1]) * cube.line.x + cube.line.y,
-        ODDS(float, red_blue[0], red_blue[1]) * cube.line.x + cube.line.y,
+        EVENS(float, red_blue[0], red_blue[1]) * cube.gain_offset.x + cube.gain_offset.y,
+        EVENS(float, green[0], green[1]) * cube.gain_offset.x + cube.gain_offset.y,
+        ODDS(float, red_blue[0], red_blue[1]) * cube.gain_offset.x + cube.gain_offset.y,
     };
     return result;
 }
@@ -96,27 +97,27 @@ INLINE vfloat with_excess(vfloat graded, vfloat original) {
 }
 
 // `to_places` goes from R'G'B' to the first table's points, and curves give the cube's.
-kernel void lut3d(PICTURE(out), PICTURE(in), float16 to_rgb, float16 to_places, float16 to_codes,
-                  global const ushort4 *points, int side, float2 line,
-                  global const float *curves, int curve_side) {
+kernel void lut3d(PICTURE(out), PICTURE(in), float16 to_rgb, float16 to_table_coords, float16 to_codes,
+                  global const ushort4 *points, int size, float2 gain_offset,
+                  global const float *curves, int curve_size) {
     OPEN_PICTURE(out); OPEN_PICTURE(in);
-    const Cube cube = {points, side, line};
+    const Cube cube = {points, size, gain_offset};
     FOR_EACH_VECTOR(x, y, in.second) {
         Block block;
         load_block(&block, in, x, y);
         FOR_EACH_PIXEL(n) {
             const Pixels rgb = mapped(to_rgb, PIXEL(block, n));
-            Pixels place = {
-                rgb.first * to_places.s0 + to_places.s3,
-                rgb.second * to_places.s5 + to_places.s7,
-                rgb.third * to_places.sa + to_places.sb,
+            Pixels coord = {
+                rgb.first * to_table_coords.s0 + to_table_coords.s3,
+                rgb.second * to_table_coords.s5 + to_table_coords.s7,
+                rgb.third * to_table_coords.sa + to_table_coords.sb,
             };
 #if CURVES
-            place.first = along_curve(place.first, curves, curve_side);
-            place.second = along_curve(place.second, curves + curve_side, curve_side);
-            place.third = along_curve(place.third, curves + 2 * curve_side, curve_side);
+            coord.first = along_curve(coord.first, curves, curve_size);
+            coord.second = along_curve(coord.second, curves + curve_size, curve_size);
+            coord.third = along_curve(coord.third, curves + 2 * curve_size, curve_size);
 #endif
-            const Pixels graded = in_cube(place, cube);
+            const Pixels graded = in_cube(coord, cube);
             PIXEL(block, n).first = with_excess(graded.first, rgb.first);
             PIXEL(block, n).second = with_excess(graded.second, rgb.second);
             PIXEL(block, n).third = with_excess(graded.third, rgb.third);

@@ -4,7 +4,7 @@
 // is a vector for the high four bits, and one for the low four under each of their values. Lane
 // `i` counts the samples up to `i`, so that one comparison finds a rank.
 
-#define MAX_COLUMNS (TILE_WIDTH + 2 * MAX_REACH + 1)
+#define MAX_COLUMNS (TILE_WIDTH + 2 * MAX_RADIUS + 1)
 
 typedef struct {
     vuchar high[MAX_COLUMNS], low[16][MAX_COLUMNS];
@@ -15,9 +15,9 @@ constant uchar STEP[32] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
                            1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
 
 INLINE void count_row(Columns *columns, int count, const Plane in, int left, int y, bool enters) {
-    global const uchar *row = ROW(uchar, in, clamped(y, in.height));
+    global const uchar *row = ROW(uchar, in, clamp_index(y, in.height));
     for (int i = 0; i < count; i++) {
-        const int value = row[clamped(left + i, in.width)];
+        const int value = row[clamp_index(left + i, in.width)];
         const vuchar high = READ(uchar, constant, STEP + 16 - (value >> 4));
         const vuchar low = READ(uchar, constant, STEP + 16 - (value & 15));
         columns->high[i] += enters ? high : -high;
@@ -60,23 +60,23 @@ INLINE void select_row(global uchar *out, int width, const Columns *columns, int
     }
 }
 
-kernel void median_columns(PLANE(out), PLANE(in), int2 reach, int rank, int rows) {
+kernel void median_columns(PLANE(out), PLANE(in), int2 radius, int rank, int rows) {
     OPEN(out); OPEN(in);
     const int left = get_global_id(0) * TILE_WIDTH, top = get_global_id(1) * rows;
-    const int width = min(TILE_WIDTH, in.width - left), span = 2 * reach.x + 1;
-    const int count = width + span, first = left - reach.x;
+    const int width = min(TILE_WIDTH, in.width - left), span = 2 * radius.x + 1;
+    const int count = width + span, first = left - radius.x;
 
     Columns columns;
     for (int i = 0; i < count; i++) {
         columns.high[i] = 0;
         for (int bin = 0; bin < 16; bin++) columns.low[bin][i] = 0;
     }
-    for (int dy = -reach.y; dy < reach.y; dy++) {
+    for (int dy = -radius.y; dy < radius.y; dy++) {
         count_row(&columns, count, in, first, top + dy, true);
     }
     for (int y = top; y < min(top + rows, in.height); y++) {
-        count_row(&columns, count, in, first, y + reach.y, true);
+        count_row(&columns, count, in, first, y + radius.y, true);
         select_row(ROW(uchar, out, y) + left, width, &columns, span, rank);
-        count_row(&columns, count, in, first, y - reach.y, false);
+        count_row(&columns, count, in, first, y - radius.y, false);
     }
 }

@@ -27,39 +27,39 @@ typedef struct {
     int below;  // The samples in lower bins.
 } Histogram;
 
-INLINE void count_row(Histogram *h, const Plane in, int x, int y, int reach, int change) {
-    global const sample *row = ROW(sample, in, clamped(y, in.height));
-    for (int dx = -reach; dx <= reach; dx++) {
-        const int value = row[clamped(x + dx, in.width)] & PEAK, bin = value >> FINE_BITS;
+INLINE void count_row(Histogram *h, const Plane in, int x, int y, int radius, int change) {
+    global const sample *row = ROW(sample, in, clamp_index(y, in.height));
+    for (int dx = -radius; dx <= radius; dx++) {
+        const int value = row[clamp_index(x + dx, in.width)] & PEAK, bin = value >> FINE_BITS;
         COUNT(bin) += change;
         h->below += bin < h->bin ? change : 0;
         if (FINE_BITS && bin == h->bin) FINE_COUNT(value) += change;
     }
 }
 
-INLINE void recount_fine_bins(Histogram *h, const Plane in, int x, int y, int2 reach) {
+INLINE void recount_fine_bins(Histogram *h, const Plane in, int x, int y, int2 radius) {
     for (int value = 0; value < FINE_BINS; value++) FINE_COUNT(value) = 0;
-    for (int dy = -reach.y; dy <= reach.y; dy++) {
-        for (int dx = -reach.x; dx <= reach.x; dx++) {
+    for (int dy = -radius.y; dy <= radius.y; dy++) {
+        for (int dx = -radius.x; dx <= radius.x; dx++) {
             const int value = SAMPLE_AT(sample, in, x + dx, y + dy) & PEAK;
             if (value >> FINE_BITS == h->bin) FINE_COUNT(value)++;
         }
     }
 }
 
-INLINE int value_of_rank(Histogram *h, const Plane in, int x, int y, int2 reach, int rank) {
+INLINE int value_of_rank(Histogram *h, const Plane in, int x, int y, int2 radius, int rank) {
     const int last_bin = h->bin;
     while (h->below > rank) h->below -= COUNT(--h->bin);
     while (h->below + COUNT(h->bin) <= rank) h->below += COUNT(h->bin++);
     int value = h->bin << FINE_BITS;
     if (FINE_BITS) {
-        if (h->bin != last_bin) recount_fine_bins(h, in, x, y, reach);
+        if (h->bin != last_bin) recount_fine_bins(h, in, x, y, radius);
         for (int seen = h->below; (seen += FINE_COUNT(value)) <= rank;) value++;
     }
     return value;
 }
 
-kernel void median_sliding(PLANE(out), PLANE(in), int2 reach, int rank, int rows) {
+kernel void median_sliding(PLANE(out), PLANE(in), int2 radius, int rank, int rows) {
     OPEN(out); OPEN(in);
 #if CPU_SCHEDULE
     ushort counts[BINS + FINE_BINS];
@@ -72,10 +72,10 @@ kernel void median_sliding(PLANE(out), PLANE(in), int2 reach, int rank, int rows
     if (x >= in.width) return;
 
     for (int bin = 0; bin < BINS + FINE_BINS; bin++) COUNT(bin) = 0;
-    for (int dy = -reach.y; dy < reach.y; dy++) count_row(h, in, x, top + dy, reach.x, 1);
+    for (int dy = -radius.y; dy < radius.y; dy++) count_row(h, in, x, top + dy, radius.x, 1);
     for (int y = top; y < min(top + rows, in.height); y++) {
-        count_row(h, in, x, y + reach.y, reach.x, 1);
-        ROW(sample, out, y)[x] = value_of_rank(h, in, x, y, reach, rank);
-        count_row(h, in, x, y - reach.y, reach.x, -1);
+        count_row(h, in, x, y + radius.y, radius.x, 1);
+        ROW(sample, out, y)[x] = value_of_rank(h, in, x, y, radius, rank);
+        count_row(h, in, x, y - radius.y, radius.x, -1);
     }
 }

@@ -116,9 +116,9 @@ kernel void nlmeans(PLANE(out), PLANE(padded), int search, float falloff, int cu
     float weights[RUN], values[RUN];
     UNROLL for (int i = 0; i < RUN; i++) weights[i] = values[i] = 0.0f;
 
-    const int side = 2 * search + 1;
-    for (int place = 0; place < side * side; place++) {
-        const int offset = (place / side - search) * stride + place % side - search;
+    const int diameter = 2 * search + 1;
+    for (int candidate = 0; candidate < diameter * diameter; candidate++) {
+        const int offset = (candidate / diameter - search) * stride + candidate % diameter - search;
         if (item < TILE_WIDTH + 2 * PATCH) {
             uint sum = 0;
             for (int y = 0; y < SPAN - 1; y++) sum += squared_difference(own + y * stride, offset);

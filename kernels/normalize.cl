@@ -20,16 +20,16 @@ enum { MIN_MAX, INF, L1, L2 };
 
 kernel void find_extremes(PLANE(parts), PLANE(in), PLANE(mask), int is_masked) {
     OPEN(parts); OPEN(in); OPEN(mask);
-    vsample least = (vsample)(PEAK), most = 0;
+    vsample minimum = (vsample)(PEAK), maximum = 0;
     FOR_EACH_ROW_OF_GROUP(y, in) FOR_EACH_VECTOR_OF_ITEM(x, in) {
         const vsample v = load(in, x, y), chosen = is_masked ? load(mask, x, y) : ~(vsample)(0);
-        least = vmin(least, v | ~chosen);
-        most = vmax(most, v & chosen);
+        minimum = vmin(minimum, v | ~chosen);
+        maximum = vmax(maximum, v & chosen);
     }
     Totals totals = NO_TOTALS;
-    FOLD_LANES(SAMPLE, least, totals.z, LESSER)
-    FOLD_LANES(SAMPLE, most, totals.w, GREATER)
-    JOIN_GROUP(totals)
+    FOLD_LANES(SAMPLE, minimum, totals.z, LESSER)
+    FOLD_LANES(SAMPLE, maximum, totals.w, GREATER)
+    REDUCE_GROUP(totals)
     if (item_in_group() == 0) store_totals(parts, get_group_id(1), totals);
 }
 
@@ -53,7 +53,7 @@ kernel void find_sums(PLANE(parts), PLANE(in), PLANE(mask), int is_masked) {
         FOLD_LANES(uint, high, high_total, PLUS)
     }
     totals.y += high_total << 16;
-    JOIN_GROUP(totals)
+    REDUCE_GROUP(totals)
     if (item_in_group() == 0) store_totals(parts, get_group_id(1), totals);
 }
 
@@ -65,7 +65,7 @@ INLINE long4 measure_of(Totals totals, int norm) {
 }
 
 // A line takes v to (v - x) * y + z. Subtracting first keeps a narrow range of large values exact.
-INLINE float4 line_through(long4 measures, int norm, float2 target) {
+INLINE float4 mapping_for(long4 measures, int norm, float2 target) {
     const long span = measures.y - measures.x, steps = measures.z * NORM_STEPS;
     if (span <= 0) return (float4)(0.0f, norm == MIN_MAX ? 1.0f : 0.0f, 0.0f, 0.0f);
     const float slope = (target.y - target.x) / (float)span;
@@ -74,9 +74,9 @@ INLINE float4 line_through(long4 measures, int norm, float2 target) {
 
 // One group. A history's rows from 1 on hold the measures of earlier frames, the latest first. Its
 // row 0 holds their sum, and the norm that they are for, which a live change may replace.
-kernel void fit_line(PLANE(line), PLANE(history), PLANE(earlier), int is_fresh, PLANE(parts),
+kernel void fit_mapping(PLANE(mapping), PLANE(history), PLANE(earlier), int is_fresh, PLANE(parts),
                      int norm, float2 target) {
-    OPEN(line); OPEN(history); OPEN(earlier); OPEN(parts);
+    OPEN(mapping); OPEN(history); OPEN(earlier); OPEN(parts);
     const bool remembers = !is_fresh && load_totals(earlier, 0).w == norm;
 #define EARLIER(y) (remembers ? load_totals(earlier, y) : (long4)(0))
     for (int y = 2 + item_in_group(); y < history.height; y += GROUP_ITEMS) {
@@ -84,16 +84,16 @@ kernel void fit_line(PLANE(line), PLANE(history), PLANE(earlier), int is_fresh, 
     }
     Totals totals = NO_TOTALS;
     for (int y = item_in_group(); y < parts.height; y += GROUP_ITEMS) {
-        totals = joined(totals, load_totals(parts, y));
+        totals = combined(totals, load_totals(parts, y));
     }
-    JOIN_GROUP(totals)
+    REDUCE_GROUP(totals)
     if (item_in_group() != 0) return;
 
     const long4 measure = measure_of(totals, norm), window = EARLIER(0) + measure;
     const long4 oldest = history.height > 1 ? EARLIER(history.height - 1) : measure;
     if (history.height > 1) store_totals(history, 1, measure);
     store_totals(history, 0, (long4)((window - oldest).xyz, norm));
-    vstore4(line_through(window, norm, target), 0, ROW(float, line, 0));
+    vstore4(mapping_for(window, norm, target), 0, ROW(float, mapping, 0));
 }
 
 #if OUT_DEPTH > 8
@@ -109,17 +109,17 @@ INLINE vint in_low_bits(vfloat v) {
 
 // Maps a vector of 32-bit words, each of four samples. They stay in their lanes, which makes this
 // much faster on a CPU than widening and narrowing them.
-INLINE vint mapped_words(vint words, float4 line) {
-    const float offset = line.z - line.x * line.y;
-    vint result = in_low_bits(TO(float, words & 0xff) * line.y + offset) & 0xff;
-    result |= in_low_bits(TO(float, words & 0xff00) * (line.y * 0x1p-8f) + offset) << 8;
-    result |= in_low_bits(TO(float, words & 0xff0000) * (line.y * 0x1p-16f) + offset) << 16;
-    return result | in_low_bits(TO(float, TO(int, TO(uint, words) >> 24)) * line.y + offset) << 24;
+INLINE vint mapped_words(vint words, float4 mapping) {
+    const float offset = mapping.z - mapping.x * mapping.y;
+    vint result = in_low_bits(TO(float, words & 0xff) * mapping.y + offset) & 0xff;
+    result |= in_low_bits(TO(float, words & 0xff00) * (mapping.y * 0x1p-8f) + offset) << 8;
+    result |= in_low_bits(TO(float, words & 0xff0000) * (mapping.y * 0x1p-16f) + offset) << 16;
+    return result | in_low_bits(TO(float, TO(int, TO(uint, words) >> 24)) * mapping.y + offset) << 24;
 }
 
-kernel void apply_line(PLANE(out), PLANE(in), PLANE(mask), int is_masked, PLANE(line)) {
-    OPEN(out); OPEN(in); OPEN(mask); OPEN(line);
-    const float4 l = vload4(0, ROW(float, line, 0));
+kernel void apply_mapping(PLANE(out), PLANE(in), PLANE(mask), int is_masked, PLANE(mapping)) {
+    OPEN(out); OPEN(in); OPEN(mask); OPEN(mapping);
+    const float4 l = vload4(0, ROW(float, mapping, 0));
     FOR_EACH_VECTOR(x, y, out) {
 #if EXTENSIONS && DEPTH == 8 && OUT_DEPTH == 8
         for (; !is_masked && x + 4 * LANES <= out.width; x += 4 * LANES) {

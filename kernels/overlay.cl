@@ -5,27 +5,28 @@
 
 #include "colour.cl"
 
-#define FOR_IMAGE PLANE(out), PLANE(in), PLANE(colour), PLANE(cover), int2 corner
+#define FOR_IMAGE PLANE(out), PLANE(in), PLANE(colour), PLANE(alpha_mask), int2 corner
 
-INLINE bool misses(const Plane cover, int x, int y) {
-    return y < 0 || y >= cover.height || x <= -LANES || x >= cover.width;
+INLINE bool misses(const Plane alpha_mask, int x, int y) {
+    return y < 0 || y >= alpha_mask.height || x <= -LANES || x >= alpha_mask.width;
 }
 
 INLINE vfloat opacity_at(const Plane alpha, int x, int y) {
     return TO(float, LOAD(uchar, alpha, x, y)) * (1.0f / 255);
 }
 
-INLINE vsample blended(vsample video, vfloat image, vfloat share) {
-    return as_result(TO(float, video) + (image - TO(float, video)) * share);
+INLINE vsample blended(vsample video, vfloat image, vfloat weight) {
+    return as_result(TO(float, video) + (image - TO(float, video)) * weight);
 }
 
 kernel void over_opaque(FOR_IMAGE) {
-    OPEN(out); OPEN(in); OPEN(colour); OPEN(cover);
+    OPEN(out); OPEN(in); OPEN(colour); OPEN(alpha_mask);
     FOR_EACH_VECTOR(x, y, out) {
-        const int across = x - corner.x, down = y - corner.y;
+        const int image_x = x - corner.x, image_y = y - corner.y;
         vsample video = load(in, x, y);
-        if (!misses(cover, across, down)) {
-            video = blended(video, load_as_float(colour, across, down), opacity_at(cover, across, down));
+        if (!misses(alpha_mask, image_x, image_y)) {
+            video = blended(video, load_as_float(colour, image_x, image_y),
+                            opacity_at(alpha_mask, image_x, image_y));
         }
         store(out, x, y, video);
     }
@@ -33,17 +34,17 @@ kernel void over_opaque(FOR_IMAGE) {
 
 // `alpha` is the video's, and has a patch for each sample of the plane.
 kernel void with_translucent(FOR_IMAGE, PLANE(alpha), int is_behind) {
-    OPEN(out); OPEN(in); OPEN(colour); OPEN(cover); OPEN(alpha);
+    OPEN(out); OPEN(in); OPEN(colour); OPEN(alpha_mask); OPEN(alpha);
     FOR_EACH_VECTOR(x, y, out) {
-        const int across = x - corner.x, down = y - corner.y;
+        const int image_x = x - corner.x, image_y = y - corner.y;
         vsample video = load(in, x, y);
-        if (!misses(cover, across, down)) {
+        if (!misses(alpha_mask, image_x, image_y)) {
             const Patch patch = load_patch(alpha, x, y);
             vfloat own = 0.0f;
-            FOR_EACH_PLACE(row, column) own += patch.at[row][column] * (1.0f / (255 * ACROSS * DOWN));
-            const vfloat image = opacity_at(cover, across, down), through = image - image * own;
-            const vfloat share = (is_behind ? through : image) / vmax(own + through, (vfloat)(1e-6f));
-            video = blended(video, load_as_float(colour, across, down), share);
+            FOR_EACH_IN_PATCH(row, column) own += patch.at[row][column] * (1.0f / (255 * HSUB * VSUB));
+            const vfloat image = opacity_at(alpha_mask, image_x, image_y), through = image - image * own;
+            const vfloat weight = (is_behind ? through : image) / vmax(own + through, (vfloat)(1e-6f));
+            video = blended(video, load_as_float(colour, image_x, image_y), weight);
         }
         store(out, x, y, video);
     }

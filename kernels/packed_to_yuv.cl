@@ -5,37 +5,37 @@
 typedef struct {
     vint outer;  // The first and third bytes.
     vint green;
-} Spread;
+} SplitPixels;
 
 #if CPU_SCHEDULE
-RARE
+COLD
 #else
 INLINE
 #endif
 vint pixels_by_lane(global const uchar *row, int x, int width) {
     int pixels[LANES];
     for (int lane = 0; lane < LANES; lane++) {
-        global const uchar *pixel = row + 4 * clamped(x + lane, width);
+        global const uchar *pixel = row + 4 * clamp_index(x + lane, width);
         pixels[lane] = pixel[0] | pixel[1] << 8 | pixel[2] << 16;
     }
     return READ(int, private, pixels);
 }
 
 INLINE vint load_pixels(const Plane plane, int x, int y, bool is_inside) {
-    global const uchar *row = ROW(uchar, plane, clamped(y, plane.height));
+    global const uchar *row = ROW(uchar, plane, clamp_index(y, plane.height));
 #if EXTENSIONS
     if (is_inside || (x >= 0 && x <= plane.width / 4 - LANES)) return READ(int, global, row + 4 * x);
 #endif
     return pixels_by_lane(row, x, plane.width / 4);
 }
 
-INLINE Spread spread(vint pixels) {
-    const Spread result = {pixels & 0xff00ff, pixels >> 8 & 0xff};
+INLINE SplitPixels split_pixels(vint pixels) {
+    const SplitPixels result = {pixels & 0xff00ff, pixels >> 8 & 0xff};
     return result;
 }
 
 // `gains` holds those of the two pairs, then the offset. All are `shift` bits up.
-INLINE vsample weighted(Spread pixels, int4 gains, int shift) {
+INLINE vsample weighted(SplitPixels pixels, int4 gains, int shift) {
     const vint sum = pair_products(pixels.outer, (vint)(gains.x)) +
                      pair_products(pixels.green, (vint)(gains.y));
     return saturated(int, (sum + gains.z) >> shift);
@@ -44,7 +44,7 @@ INLINE vsample weighted(Spread pixels, int4 gains, int shift) {
 typedef struct {
     Plane luma, u, v, in;
     int4 to_luma, to_u, to_v;
-} Job;
+} Conversion;
 
 // Away from a row's ends nothing needs checking, and the loop has no calls that spill registers.
 INLINE void put(const Plane plane, int x, int y, vsample samples, bool is_inside) {
@@ -54,41 +54,41 @@ INLINE void put(const Plane plane, int x, int y, vsample samples, bool is_inside
 
 // The pixels from `x` on, summed down the rows of chroma row `y`: 1 3 3 1, or 8 of a single one.
 // With `has_luma` it stores their luma on the way.
-INLINE Spread summed_down(const Job job, int x, int y, bool has_luma, bool is_inside) {
-    Spread sum = spread((vint)(0));
-    UNROLL for (int row = 1 - DOWN; row < 2 * DOWN - 1; row++) {
-        const bool is_own = row >= 0 && row < DOWN;
-        const int line = y * DOWN + row, weight = DOWN == 1 ? 8 : is_own ? 3 : 1;
-        const Spread pixels = spread(load_pixels(job.in, x, line, is_inside));
+INLINE SplitPixels vertical_sum(const Conversion conv, int x, int y, bool has_luma, bool is_inside) {
+    SplitPixels sum = split_pixels((vint)(0));
+    UNROLL for (int row = 1 - VSUB; row < 2 * VSUB - 1; row++) {
+        const bool is_own = row >= 0 && row < VSUB;
+        const int line = y * VSUB + row, weight = VSUB == 1 ? 8 : is_own ? 3 : 1;
+        const SplitPixels pixels = split_pixels(load_pixels(conv.in, x, line, is_inside));
         sum.outer += pixels.outer * weight, sum.green += pixels.green * weight;
-        if (has_luma && is_own && line < job.luma.height) {
-            put(job.luma, x, line, weighted(pixels, job.to_luma, 15), is_inside);
+        if (has_luma && is_own && line < conv.luma.height) {
+            put(conv.luma, x, line, weighted(pixels, conv.to_luma, 15), is_inside);
         }
     }
     return sum;
 }
 
 // 1 2 1 across, around the even lanes of `own`.
-INLINE vint summed_across(const vint *before, const vint *own) {
+INLINE vint horizontal_sum(const vint *before, const vint *own) {
     return EVENS(int, before[0] + 2 * own[0], before[1] + 2 * own[1]) + ODDS(int, own[0], own[1]);
 }
 
-INLINE void convert_block(const Job job, int x, int y, bool is_inside) {
+INLINE void convert_block(const Conversion conv, int x, int y, bool is_inside) {
     vint outer[4], green[4];
     UNROLL for (int i = 0; i < 4; i++) {
-        const Spread sum = summed_down(job, 2 * x + i % 2 * LANES - i / 2, y, i < 2, is_inside);
+        const SplitPixels sum = vertical_sum(conv, 2 * x + i % 2 * LANES - i / 2, y, i < 2, is_inside);
         outer[i] = sum.outer, green[i] = sum.green;
     }
-    const Spread sum = {summed_across(outer + 2, outer), summed_across(green + 2, green)};
-    put(job.u, x, y, weighted(sum, job.to_u, 20), is_inside);
-    put(job.v, x, y, weighted(sum, job.to_v, 20), is_inside);
+    const SplitPixels sum = {horizontal_sum(outer + 2, outer), horizontal_sum(green + 2, green)};
+    put(conv.u, x, y, weighted(sum, conv.to_u, 20), is_inside);
+    put(conv.v, x, y, weighted(sum, conv.to_v, 20), is_inside);
 }
 
 kernel void packed_to_yuv(PLANE(luma), PLANE(u), PLANE(v), PLANE(in), int4 to_luma, int4 to_u, int4 to_v) {
     OPEN(luma); OPEN(u); OPEN(v); OPEN(in);
-    const Job job = {luma, u, v, in, to_luma, to_u, to_v};
+    const Conversion conv = {luma, u, v, in, to_luma, to_u, to_v};
     FOR_EACH_VECTOR(x, y, u) {
-        if (EXTENSIONS && x > 0 && 2 * (x + LANES) <= luma.width) convert_block(job, x, y, true);
-        else convert_block(job, x, y, false);
+        if (EXTENSIONS && x > 0 && 2 * (x + LANES) <= luma.width) convert_block(conv, x, y, true);
+        else convert_block(conv, x, y, false);
     }
 }

@@ -23,14 +23,14 @@ kernel void fill(PLANE(out), int value) {
 // `deal` turns PARTS interleaved vectors into one for each part; `gather` undoes it.
 #if PARTS == 3
 
-INLINE void deal(vsample *v) {
+INLINE void unzip_parts(vsample *v) {
     sample mixed[3 * LANES], apart[3 * LANES];
     UNROLL for (int part = 0; part < 3; part++) WRITE(SAMPLE, private, mixed + part * LANES, v[part]);
     UNROLL for (int i = 0; i < 3 * LANES; i++) apart[i % 3 * LANES + i / 3] = mixed[i];
     UNROLL for (int part = 0; part < 3; part++) v[part] = READ(SAMPLE, private, apart + part * LANES);
 }
 
-INLINE void gather(vsample *v) {
+INLINE void zip_parts(vsample *v) {
     sample mixed[3 * LANES], apart[3 * LANES];
     UNROLL for (int part = 0; part < 3; part++) WRITE(SAMPLE, private, apart + part * LANES, v[part]);
     UNROLL for (int i = 0; i < 3 * LANES; i++) mixed[i] = apart[i % 3 * LANES + i / 3];
@@ -52,31 +52,31 @@ INLINE void zip(vsample *a, vsample *b) {
     *a = low, *b = high;
 }
 
-INLINE void deal(vsample *v) {
+INLINE void unzip_parts(vsample *v) {
     if (PARTS >= 2) unzip(v, v + 1);
     if (PARTS == 4) unzip(v + 2, v + 3), unzip(v, v + 2), unzip(v + 1, v + 3);
 }
 
-INLINE void gather(vsample *v) {
+INLINE void zip_parts(vsample *v) {
     if (PARTS == 4) zip(v, v + 2), zip(v + 1, v + 3), zip(v + 2, v + 3);
     if (PARTS >= 2) zip(v, v + 1);
 }
 
 #endif
 
-kernel void split(PLANE(out0), PLANE(out1), PLANE(out2), PLANE(out3), PLANE(in)) {
+kernel void deinterleave(PLANE(out0), PLANE(out1), PLANE(out2), PLANE(out3), PLANE(in)) {
     OPEN(out0); OPEN(out1); OPEN(out2); OPEN(out3); OPEN(in);
     const Plane outs[4] = {out0, out1, out2, out3};
     FOR_EACH_VECTOR(x, y, out0) {
         vsample v[4];
         UNROLL for (int i = 0; i < PARTS; i++) v[i] = load(in, x * PARTS + i * LANES, y) >> SHIFT;
-        deal(v);
+        unzip_parts(v);
         UNROLL for (int i = 0; i < PARTS; i++) store(outs[i], x, y, v[i]);
     }
 }
 
 // Parts from `components` on are padding, and get all ones.
-kernel void weave(PLANE(out), PLANE(in0), PLANE(in1), PLANE(in2), PLANE(in3), int components) {
+kernel void interleave(PLANE(out), PLANE(in0), PLANE(in1), PLANE(in2), PLANE(in3), int components) {
     OPEN(out); OPEN(in0); OPEN(in1); OPEN(in2); OPEN(in3);
     const Plane ins[4] = {in0, in1, in2, in3};
     FOR_EACH_VECTOR_IN(x, y, out.width / PARTS, out.height) {
@@ -84,7 +84,7 @@ kernel void weave(PLANE(out), PLANE(in0), PLANE(in1), PLANE(in2), PLANE(in3), in
         UNROLL for (int i = 0; i < PARTS; i++) {
             v[i] = i < components ? load(ins[i], x, y) << SHIFT : (vsample)(PEAK);
         }
-        gather(v);
+        zip_parts(v);
         UNROLL for (int i = 0; i < PARTS; i++) {
             if (x * PARTS + i * LANES < out.width) store(out, x * PARTS + i * LANES, y, v[i]);
         }

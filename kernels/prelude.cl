@@ -28,12 +28,12 @@
 
 #if EXTENSIONS
 #define INLINE static inline __attribute__((always_inline))
-#define RARE static __attribute__((noinline, cold))
+#define COLD static __attribute__((noinline, cold))
 #define LIKELY(test) __builtin_expect(test, 1)
 #define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address))
 #else
 #define INLINE static inline
-#define RARE static
+#define COLD static
 #define LIKELY(test) (test)
 #define PREFETCH(address)
 #endif
@@ -80,7 +80,7 @@ EACH_TYPE(DEFINE_ORDER)
 #define vmin min
 #define vmax max
 #endif
-#define vclamp(v, least, most) vmin(vmax(v, least), most)
+#define vclamp(v, minimum, maximum) vmin(vmax(v, minimum), maximum)
 
 #define FOR_EACH_LANE(lane) UNROLL for (int lane = 0; lane < LANES; lane++)
 
@@ -123,18 +123,19 @@ typedef struct {
 #define OPEN(name) \
     const Plane name = {name##_memory + name##_shape.x, name##_shape.y, name##_shape.z, name##_shape.w}
 
-INLINE int clamped(int index, int size) {
+INLINE int clamp_index(int index, int size) {
     return index < 0 ? 0 : index < size ? index : size - 1;
 }
 
 #define ROW(T, plane, y) ((global T *)((plane).first_row + (y) * (plane).stride))
-#define SAMPLE_AT(T, plane, x, y) ROW(T, plane, clamped(y, (plane).height))[clamped(x, (plane).width)]
+#define SAMPLE_AT(T, plane, x, y) \
+    ROW(T, plane, clamp_index(y, (plane).height))[clamp_index(x, (plane).width)]
 #define LOAD(T, plane, x, y) JOIN(load_, T)(plane, x, y)
 #define STORE(T, plane, x, y, v) JOIN(store_, T)(plane, x, y, v)
 
-#define LOAD_BY_LANE(T, row, x, width)                                                  \
-    T lanes[LANES];                                                                     \
-    for (int lane = 0; lane < LANES; lane++) lanes[lane] = row[clamped(x + lane, width)]; \
+#define LOAD_BY_LANE(T, row, x, width)                                                        \
+    T lanes[LANES];                                                                           \
+    for (int lane = 0; lane < LANES; lane++) lanes[lane] = row[clamp_index(x + lane, width)]; \
     return READ(T, private, lanes)
 
 #define STORE_BY_LANE(T, address, count, v) \
@@ -145,45 +146,45 @@ INLINE int clamped(int index, int size) {
 #if CPU_SCHEDULE && LANES > 1
 
 // A row with a row on either side can be overrun a little, which saves going lane by lane.
-#define DEFINE_ACCESS(T, Mask)                                                                      \
-    RARE v##T load_edge_##T(global const T *row, int x, int width, bool is_inner_row) {             \
-        if (EXTENSIONS && is_inner_row && width >= LANES && x > -LANES && x < width) {              \
-            const v##Mask lane = TO(Mask, lane_numbers());                                          \
-            const v##T overrun = READ(T, global, row + x);                                          \
-            if (x < 0) return lane < (v##Mask)(-x) ? (v##T)(row[0]) : overrun;                      \
-            return lane < (v##Mask)(width - x) ? overrun : (v##T)(row[width - 1]);                  \
-        }                                                                                           \
-        LOAD_BY_LANE(T, row, x, width);                                                             \
-    }                                                                                               \
-    INLINE v##T load_##T(const Plane plane, int x, int y) {                                         \
-        global const T *row = ROW(T, plane, clamped(y, plane.height));                              \
-        if (LIKELY(x >= 0 && x <= plane.width - LANES)) return READ(T, global, row + x);            \
-        return load_edge_##T(row, x, plane.width, y > 0 && y < plane.height - 1);                   \
-    }                                                                                               \
-    RARE void store_edge_##T(global T *address, int count, v##T v) {                                \
-        STORE_BY_LANE(T, address, count, v);                                                        \
-    }                                                                                               \
-    INLINE void store_##T(const Plane plane, int x, int y, v##T v) {                                \
-        global T *address = ROW(T, plane, y) + x;                                                   \
-        if (LIKELY(x <= plane.width - LANES)) WRITE(T, global, address, v);                         \
-        else store_edge_##T(address, plane.width - x, v);                                           \
+#define DEFINE_ACCESS(T, Mask)                                                           \
+    COLD v##T load_edge_##T(global const T *row, int x, int width, bool is_inner_row) {  \
+        if (EXTENSIONS && is_inner_row && width >= LANES && x > -LANES && x < width) {   \
+            const v##Mask lane = TO(Mask, lane_numbers());                               \
+            const v##T overrun = READ(T, global, row + x);                               \
+            if (x < 0) return lane < (v##Mask)(-x) ? (v##T)(row[0]) : overrun;           \
+            return lane < (v##Mask)(width - x) ? overrun : (v##T)(row[width - 1]);       \
+        }                                                                                \
+        LOAD_BY_LANE(T, row, x, width);                                                  \
+    }                                                                                    \
+    INLINE v##T load_##T(const Plane plane, int x, int y) {                              \
+        global const T *row = ROW(T, plane, clamp_index(y, plane.height));               \
+        if (LIKELY(x >= 0 && x <= plane.width - LANES)) return READ(T, global, row + x); \
+        return load_edge_##T(row, x, plane.width, y > 0 && y < plane.height - 1);        \
+    }                                                                                    \
+    COLD void store_edge_##T(global T *address, int count, v##T v) {                     \
+        STORE_BY_LANE(T, address, count, v);                                             \
+    }                                                                                    \
+    INLINE void store_##T(const Plane plane, int x, int y, v##T v) {                     \
+        global T *address = ROW(T, plane, y) + x;                                        \
+        if (LIKELY(x <= plane.width - LANES)) WRITE(T, global, address, v);              \
+        else store_edge_##T(address, plane.width - x, v);                                \
     }
 
 #else
 
 // Loads have no branch, so that the compiler shares the samples of neighbouring ones.
-#define DEFINE_ACCESS(T, Mask)                                                          \
-    INLINE v##T load_##T(const Plane plane, int x, int y) {                             \
-        global const T *row = ROW(T, plane, clamped(y, plane.height));                  \
-        LOAD_BY_LANE(T, row, x, plane.width);                                           \
-    }                                                                                   \
-    INLINE void store_##T(const Plane plane, int x, int y, v##T v) {                    \
-        global T *address = ROW(T, plane, y) + x;                                       \
-        if (x <= plane.width - LANES && (size_t)address % sizeof(v##T) == 0) {          \
-            *(global v##T *)address = v;                                                \
-        } else {                                                                        \
-            STORE_BY_LANE(T, address, plane.width - x, v);                              \
-        }                                                                               \
+#define DEFINE_ACCESS(T, Mask)                                                 \
+    INLINE v##T load_##T(const Plane plane, int x, int y) {                    \
+        global const T *row = ROW(T, plane, clamp_index(y, plane.height));     \
+        LOAD_BY_LANE(T, row, x, plane.width);                                  \
+    }                                                                          \
+    INLINE void store_##T(const Plane plane, int x, int y, v##T v) {           \
+        global T *address = ROW(T, plane, y) + x;                              \
+        if (x <= plane.width - LANES && (size_t)address % sizeof(v##T) == 0) { \
+            *(global v##T *)address = v;                                       \
+        } else {                                                               \
+            STORE_BY_LANE(T, address, plane.width - x, v);                     \
+        }                                                                      \
     }
 
 #endif
@@ -224,12 +225,12 @@ INLINE vsample rounded(vfloat v) {
 // `Grid::Covering` of that size.
 
 #if CPU_SCHEDULE
-#define FOR_EACH_VECTOR_IN(x, y, width, height)                                         \
+#define FOR_EACH_VECTOR_IN(x, y, width, height)                                        \
     for (int y = get_global_id(1) * STRIP_ROWS, y##_end = min(y + STRIP_ROWS, height); \
-         y < y##_end; y++)                                                              \
+         y < y##_end; y++)                                                             \
         for (int x = 0; x < (width); x += LANES)
 #else
-#define FOR_EACH_VECTOR_IN(x, y, width, height)                          \
+#define FOR_EACH_VECTOR_IN(x, y, width, height)                               \
     for (int x = get_global_id(0) * LANES, y = get_global_id(1), x##_due = 1; \
          x##_due && x < (width) && y < (height); x##_due = 0)
 #endif

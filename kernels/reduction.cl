@@ -4,7 +4,7 @@
 typedef long4 Totals;
 #define NO_TOTALS ((Totals)(0, 0, LONG_MAX, LONG_MIN))
 
-INLINE Totals joined(Totals a, Totals b) {
+INLINE Totals combined(Totals a, Totals b) {
     return (Totals)(a.xy + b.xy, a.z < b.z ? a.z : b.z, a.w > b.w ? a.w : b.w);
 }
 
@@ -20,20 +20,21 @@ INLINE int item_in_group(void) {
 // block, where every item reaches it.
 #if CPU_SCHEDULE
 #define GROUP_ITEMS 1
-#define JOIN_GROUP(totals)
+#define REDUCE_GROUP(totals)
 #else
 #define GROUP_ITEMS 256
-#define JOIN_GROUP(totals)                                                             \
-    local Totals shared[GROUP_ITEMS];                                                  \
-    shared[item_in_group()] = totals;                                                  \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                      \
-    if (item_in_group() < 16) {                                                        \
-        for (int i = item_in_group() + 16; i < GROUP_ITEMS; i += 16) totals = joined(totals, shared[i]); \
-        shared[item_in_group()] = totals;                                              \
-    }                                                                                  \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                      \
-    if (item_in_group() == 0) {                                                        \
-        for (int i = 1; i < 16; i++) totals = joined(totals, shared[i]);               \
+#define REDUCE_GROUP(totals)                                               \
+    local Totals shared[GROUP_ITEMS];                                      \
+    shared[item_in_group()] = totals;                                      \
+    barrier(CLK_LOCAL_MEM_FENCE);                                          \
+    if (item_in_group() < 16) {                                            \
+        for (int i = item_in_group() + 16; i < GROUP_ITEMS; i += 16)       \
+            totals = combined(totals, shared[i]);                          \
+        shared[item_in_group()] = totals;                                  \
+    }                                                                      \
+    barrier(CLK_LOCAL_MEM_FENCE);                                          \
+    if (item_in_group() == 0) {                                            \
+        for (int i = 1; i < 16; i++) totals = combined(totals, shared[i]); \
     }
 #endif
 

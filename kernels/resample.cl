@@ -1,16 +1,16 @@
 // Resamples a plane down and then across, with no clipping in between.
 
 // With LONG_SUMS, `lost` carries each addition's rounding error into the next.
-#if LONG_SUMS
-#define ACCUMULATE(T, sum, lost, term)       \
-    {                                        \
-        const T owed = (term) + lost;        \
-        const T total = sum + owed;          \
-        lost = owed - (total - sum);         \
-        sum = total;                         \
+#if KAHAN_SUMS
+#define ACCUMULATE(T, sum, error, term)     \
+    {                                       \
+        const T corrected = (term) + error; \
+        const T total = sum + corrected;    \
+        error = corrected - (total - sum);  \
+        sum = total;                        \
     }
 #else
-#define ACCUMULATE(T, sum, lost, term) sum += (term)
+#define ACCUMULATE(T, sum, error, term) sum += (term)
 #endif
 
 #if !CPU_SCHEDULE
@@ -18,23 +18,23 @@
 // Output sample i of an axis reads `taps` samples from firsts[i] on. Its weights lie an axis apart
 // from weights[i] on, so that neighbouring work-items read neighbouring ones.
 
-kernel void resample_down(PLANE(out), PLANE(in), global const int *firsts,
+kernel void resample_vertical(PLANE(out), PLANE(in), global const int *firsts,
                           global const float *weights, int taps) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
         const int first = firsts[y];
         global const uchar *address = (global const uchar *)(ROW(sample, in, first) + x);
         const bool is_aligned = ((size_t)address | (size_t)in.stride) % sizeof(vsample) == 0;
-        vfloat sum = 0.0f, lost = 0.0f;
+        vfloat sum = 0.0f, error = 0.0f;
         if (is_aligned && x <= in.width - LANES) {
             for (int tap = 0; tap < taps; tap++) {
                 const vsample samples = *(global const vsample *)(address + tap * in.stride);
-                ACCUMULATE(vfloat, sum, lost, TO(float, samples) * weights[tap * out.height + y]);
+                ACCUMULATE(vfloat, sum, error, TO(float, samples) * weights[tap * out.height + y]);
             }
         } else {
             for (int tap = 0; tap < taps; tap++) {
                 const vfloat samples = load_as_float(in, x, first + tap);
-                ACCUMULATE(vfloat, sum, lost, samples * weights[tap * out.height + y]);
+                ACCUMULATE(vfloat, sum, error, samples * weights[tap * out.height + y]);
             }
         }
         STORE(float, out, x, y, sum);
@@ -42,7 +42,7 @@ kernel void resample_down(PLANE(out), PLANE(in), global const int *firsts,
 }
 
 // A work-item's lanes are rows here, since those share their weights.
-kernel void resample_across(PLANE(out), PLANE(in), global const int *firsts,
+kernel void resample_horizontal(PLANE(out), PLANE(in), global const int *firsts,
                             global const float *weights, int taps) {
     OPEN(out); OPEN(in);
     const int x = get_global_id(0), top = get_global_id(1) * LANES;
@@ -50,11 +50,11 @@ kernel void resample_across(PLANE(out), PLANE(in), global const int *firsts,
 
     global const float *rows[LANES];
     FOR_EACH_LANE(lane) rows[lane] = ROW(float, in, min(top + lane, in.height - 1)) + firsts[x];
-    vfloat sum = 0.0f, lost = 0.0f;
+    vfloat sum = 0.0f, error = 0.0f;
     for (int tap = 0; tap < taps; tap++) {
         float column[LANES];
         FOR_EACH_LANE(lane) column[lane] = rows[lane][tap];
-        ACCUMULATE(vfloat, sum, lost, READ(float, private, column) * weights[tap * out.width + x]);
+        ACCUMULATE(vfloat, sum, error, READ(float, private, column) * weights[tap * out.width + x]);
     }
     sample results[LANES];
     WRITE(SAMPLE, private, results, rounded(sum));
@@ -82,7 +82,7 @@ typedef struct {
 } Operands;
 
 // Planes are seen as bytes here.
-RARE vint words_at_edge(const Plane plane, int x, int y) {
+COLD vint words_at_edge(const Plane plane, int x, int y) {
     int4 quarters[4] = {0};
     for (int i = 0; i < 4 && x + 16 * i < plane.width; i++) {
         quarters[i] = as_int4(LOAD(uchar, plane, x + 16 * i, y));
@@ -103,12 +103,12 @@ INLINE vint words_at(const Plane plane, int x, int y) {
 
 // Weights have WEIGHT_BITS after the point. Between the passes, the peak is scaled to 2^13, which
 // leaves room to overshoot fourfold.
-#define DOWN_SHIFT (WEIGHT_BITS + DEPTH - 13)
-#define ACROSS_SHIFT (WEIGHT_BITS + 13 - DEPTH)
+#define VERTICAL_SHIFT (WEIGHT_BITS + DEPTH - 13)
+#define HORIZONTAL_SHIFT (WEIGHT_BITS + 13 - DEPTH)
 
 typedef vint vsum;
-#define DOWN_ROUNDING (1 << (DOWN_SHIFT - 1))
-#define ACROSS_ROUNDING (1 << (ACROSS_SHIFT - 1))
+#define VERTICAL_ROUNDING (1 << (VERTICAL_SHIFT - 1))
+#define HORIZONTAL_ROUNDING (1 << (HORIZONTAL_SHIFT - 1))
 #define weighed(units, weights) pair_products(units, (vint)(weights))
 
 INLINE vint low_halves(vint a, vint b) {
@@ -135,11 +135,11 @@ INLINE Operands unpacked(const Plane in, int x, int y) {
 }
 
 INLINE vint as_units(const vsum *sums) {
-    return low_halves(sums[0] >> DOWN_SHIFT, sums[1] >> DOWN_SHIFT);
+    return low_halves(sums[0] >> VERTICAL_SHIFT, sums[1] >> VERTICAL_SHIFT);
 }
 
 INLINE int8 finished_half(int8 pairs) {
-    return as_int8(vclamp(as_short16(pairs) >> (ACROSS_SHIFT - 16), (vshort)(0), (vshort)(PEAK)));
+    return as_int8(vclamp(as_short16(pairs) >> (HORIZONTAL_SHIFT - 16), (vshort)(0), (vshort)(PEAK)));
 }
 
 INLINE vint as_words(const vsum *sums) {
@@ -156,8 +156,8 @@ INLINE vint as_words(const vsum *sums) {
 #define SAMPLE_BITS (32 / WORD_SAMPLES)
 
 typedef vfloat vsum;
-#define DOWN_ROUNDING 0.0f
-#define ACROSS_ROUNDING 0.5f
+#define VERTICAL_ROUNDING 0.0f
+#define HORIZONTAL_ROUNDING 0.5f
 #define weighed(units, weight) (as_float16(units) * as_float(weight))
 
 INLINE Operands unpacked(const Plane in, int x, int y) {
@@ -219,21 +219,22 @@ INLINE void weigh_rows(Quartered rows[WORD_UNITS][LANES], const Plane in, int x,
 #endif
     for (int row = 0; row < LANES; row++) {
         global const int *entry = strip.table + row * (1 + strip.steps);
-        vsum sums[WORD_SAMPLES], lost[WORD_SAMPLES] = {0};
-        EACH(i, WORD_SAMPLES) sums[i] = DOWN_ROUNDING;
+        vsum sums[WORD_SAMPLES], error[WORD_SAMPLES] = {0};
+        EACH(i, WORD_SAMPLES) sums[i] = VERTICAL_ROUNDING;
         for (int step = 0; step < strip.steps; step++) {
 #if STAGED_UNITS
             const Operands operands = (staged + (entry[0] - strip.first))[step];
 #else
             const Operands operands = UNPACKED(entry[0] + step);
 #endif
-            EACH(i, WORD_SAMPLES) ACCUMULATE(vsum, sums[i], lost[i], weighed(operands.at[i], entry[1 + step]));
+            EACH(i, WORD_SAMPLES)
+                ACCUMULATE(vsum, sums[i], error[i], weighed(operands.at[i], entry[1 + step]));
         }
         EACH(i, WORD_UNITS) rows[i][row].whole = as_units(sums + i * UNIT_SAMPLES);
     }
 }
 
-INLINE void turn_to_columns(vint *columns, Quartered rows[WORD_UNITS][LANES]) {
+INLINE void transpose_to_columns(vint *columns, Quartered rows[WORD_UNITS][LANES]) {
     for (int unit = 0; unit < WORD_UNITS; unit++) {
         for (int quarter = 0; quarter < 4; quarter++) {
 #define PART(row) rows[unit][row].quarters[quarter]
@@ -246,19 +247,19 @@ INLINE void turn_to_columns(vint *columns, Quartered rows[WORD_UNITS][LANES]) {
 }
 
 INLINE vint weigh_columns(const vint *columns, global const int *table, int steps) {
-    vsum sums[WORD_SAMPLES], lost[WORD_SAMPLES] = {0};
-    EACH(i, WORD_SAMPLES) sums[i] = ACROSS_ROUNDING;
+    vsum sums[WORD_SAMPLES], error[WORD_SAMPLES] = {0};
+    EACH(i, WORD_SAMPLES) sums[i] = HORIZONTAL_ROUNDING;
     for (int step = 0; step < steps; step++) {
         EACH(i, WORD_SAMPLES) {
             global const int *entry = table + i * (1 + steps);
-            ACCUMULATE(vsum, sums[i], lost[i], weighed((columns + entry[0])[step], entry[1 + step]));
+            ACCUMULATE(vsum, sums[i], error[i], weighed((columns + entry[0])[step], entry[1 + step]));
         }
     }
     return as_words(sums);
 }
 
 // Writes 16 bytes of each of the strip's rows.
-INLINE void strip_across(const Plane out, int x, int top, const vint *columns,
+INLINE void resample_strip_horizontally(const Plane out, int x, int top, const vint *columns,
                          global const int *table, int steps) {
     vint v[4];
     EACH(i, 4) v[i] = weigh_columns(columns, table + i * WORD_SAMPLES * (1 + steps), steps);
@@ -280,25 +281,26 @@ INLINE Plane as_bytes(Plane plane) {
 }
 
 // Both tables are padded to a multiple of 16 entries.
-kernel void resample(PLANE(to), PLANE(from), global const int *down, int down_steps, int origin,
-                     global const int *across, int across_steps) {
+kernel void resample(PLANE(to), PLANE(from), global const int *y_table, int y_steps, int origin,
+                     global const int *x_table, int x_steps) {
     OPEN(to); OPEN(from);
     const Plane out = as_bytes(to), in = as_bytes(from);
     const int top = get_global_id(1) * LANES;
-    Strip strip = {down + top * (1 + down_steps), down_steps, origin, INT_MAX, 0};
+    Strip strip = {y_table + top * (1 + y_steps), y_steps, origin, INT_MAX, 0};
     for (int row = 0; row < LANES; row++) {
-        strip.first = min(strip.first, strip.table[row * (1 + down_steps)]);
-        strip.end = max(strip.end, strip.table[row * (1 + down_steps)] + down_steps);
+        strip.first = min(strip.first, strip.table[row * (1 + y_steps)]);
+        strip.end = max(strip.end, strip.table[row * (1 + y_steps)] + y_steps);
     }
 
     vint columns[MAX_WIDTH / UNIT_SAMPLES];
     for (int x = 0; x < in.width; x += VECTOR_BYTES) {
         Quartered rows[WORD_UNITS][LANES];
         weigh_rows(rows, in, x, strip);
-        turn_to_columns(columns + x / 4 * WORD_UNITS, rows);
+        transpose_to_columns(columns + x / 4 * WORD_UNITS, rows);
     }
     for (int x = 0; x < out.width; x += 16) {
-        strip_across(out, x, top, columns, across + x / sizeof(sample) * (1 + across_steps), across_steps);
+        resample_strip_horizontally(out, x, top, columns,
+                                    x_table + x / sizeof(sample) * (1 + x_steps), x_steps);
     }
 }
 

@@ -24,22 +24,22 @@ typedef vsum Weight;
 #endif
 
 typedef struct {
-    Weight down[REACH_Y + 1], across[REACH_X + 1];
+    Weight vertical[RADIUS_Y + 1], horizontal[RADIUS_X + 1];
 } Weights;
 
 INLINE void fetch_weights(Weights *weights, global const SUM *table) {
-    UNROLL for (int i = 0; i <= REACH_Y; i++) weights->down[i] = table[i];
-    UNROLL for (int i = 0; i <= REACH_X; i++) weights->across[i] = table[REACH_Y + 1 + i];
+    UNROLL for (int i = 0; i <= RADIUS_Y; i++) weights->vertical[i] = table[i];
+    UNROLL for (int i = 0; i <= RADIUS_X; i++) weights->horizontal[i] = table[RADIUS_Y + 1 + i];
 }
 
 // Defines `sum` from TAP(distance).
-#define SYMMETRIC_SUM(TAP, SCALED, reach, weights)         \
-    vsum sum = WEIGHED(SCALED(TAP(0)), weights[0]);        \
-    UNROLL for (int i = 1; i <= reach; i++) sum += WEIGHED(SCALED(TAP(-i) + TAP(i)), weights[i])
+#define SYMMETRIC_SUM(TAP, SCALED, radius, weights) \
+    vsum sum = WEIGHED(SCALED(TAP(0)), weights[0]); \
+    UNROLL for (int i = 1; i <= radius; i++) sum += WEIGHED(SCALED(TAP(-i) + TAP(i)), weights[i])
 
 INLINE vsum column_sum(const Plane in, int x, int y, const Weights *weights) {
 #define BELOW(dy) TO(SUM, load(in, x, y + (dy)))
-    SYMMETRIC_SUM(BELOW, WIDENED, REACH_Y, weights->down);
+    SYMMETRIC_SUM(BELOW, WIDENED, RADIUS_Y, weights->vertical);
     return sum;
 }
 
@@ -48,15 +48,15 @@ INLINE vsum column_sum(const Plane in, int x, int y, const Weights *weights) {
 #define MARGIN 64
 
 INLINE void finish_vector(const Plane out, const Plane in, const SUM *columns, int x, int y,
-                          const Weights *weights, Terms terms) {
+                          const Weights *weights, FinishArgs args) {
 #define BESIDE(dx) READ(SUM, private, columns + x + (dx))
-    PREFETCH(ROW(sample, in, clamped(y + REACH_Y + 1, in.height)) + x);
-    SYMMETRIC_SUM(BESIDE, , REACH_X, weights->across);
-    store(out, x, y, finish(sum, load(in, x, y), terms));
+    PREFETCH(ROW(sample, in, clamp_index(y + RADIUS_Y + 1, in.height)) + x);
+    SYMMETRIC_SUM(BESIDE, , RADIUS_X, weights->horizontal);
+    store(out, x, y, finish(sum, load(in, x, y), args));
 }
 
 // A row of column sums stays in the cache, with its ends repeated into a margin.
-kernel void separable(PLANE(out), PLANE(in), global const SUM *table, Terms terms) {
+kernel void separable(PLANE(out), PLANE(in), global const SUM *table, FinishArgs args) {
     OPEN(out); OPEN(in);
     Weights weights;
     fetch_weights(&weights, table);
@@ -66,33 +66,33 @@ kernel void separable(PLANE(out), PLANE(in), global const SUM *table, Terms term
     const int top = get_global_id(1) * STRIP_ROWS;
     for (int y = top; y < min(top + STRIP_ROWS, in.height); y++) {
         ALONG_ROW(x, in.width, WRITE(SUM, private, columns + x, column_sum(in, x, y, &weights)))
-        for (int x = 0; x < REACH_X; x += LANES) {
+        for (int x = 0; x < RADIUS_X; x += LANES) {
             WRITE(SUM, private, columns - LANES - x, (vsum)(columns[0]));
             WRITE(SUM, private, columns + in.width + x, (vsum)(columns[in.width - 1]));
         }
         ALONG_ROW(x, in.width,
-                  finish_vector(as_wide_as(in, out), in, columns, x, y, &weights, terms))
+                  finish_vector(as_wide_as(in, out), in, columns, x, y, &weights, args))
     }
 }
 
 #else
 
-kernel void separable_down(PLANE(columns), PLANE(in), global const SUM *table) {
+kernel void separable_vertical(PLANE(columns), PLANE(in), global const SUM *table) {
     OPEN(columns); OPEN(in);
     Weights weights;
     fetch_weights(&weights, table);
     FOR_EACH_VECTOR(x, y, in) STORE(SUM, columns, x, y, column_sum(in, x, y, &weights));
 }
 
-kernel void separable_across(PLANE(out), PLANE(in), PLANE(columns), global const SUM *table,
-                             Terms terms) {
+kernel void separable_horizontal(PLANE(out), PLANE(in), PLANE(columns), global const SUM *table,
+                             FinishArgs args) {
     OPEN(out); OPEN(in); OPEN(columns);
     Weights weights;
     fetch_weights(&weights, table);
     FOR_EACH_VECTOR(x, y, out) {
 #define BESIDE(dx) LOAD(SUM, columns, x + (dx), y)
-        SYMMETRIC_SUM(BESIDE, , REACH_X, weights.across);
-        store(out, x, y, finish(sum, load(in, x, y), terms));
+        SYMMETRIC_SUM(BESIDE, , RADIUS_X, weights.horizontal);
+        store(out, x, y, finish(sum, load(in, x, y), args));
     }
 }
 

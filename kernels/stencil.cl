@@ -7,27 +7,28 @@
 typedef struct {
     Plane out, in;
     int step;
-    int kept;  // A bit for each interleaved component that passes unchanged; `step` is 2 or 4 then.
-} Job;
+    int passthrough;  // A bit for each interleaved component that passes unchanged; `step` is 2 or 4 then.
+} PlanePair;
 
-#define JOBS                                                                    \
+#define PLANE_PAIRS                                                            \
     PLANE(out0), PLANE(in0), PLANE(out1), PLANE(in1), PLANE(out2), PLANE(in2), \
-    int4 steps, int4 kept, int4 shares, int jobs
+    int4 steps, int4 passthrough, int4 grid_rows, int pair_count
 
 #define PICK(index, first, second, third) (index == 0 ? first : index == 1 ? second : third)
 #define PICK_PLANE(index, name)                                                 \
     plane_at(PICK(index, name##0_memory, name##1_memory, name##2_memory),       \
              PICK(index, name##0_shape, name##1_shape, name##2_shape))
-#define JOB(index)                                                              \
-    job_of(PICK_PLANE(index, out), PICK_PLANE(index, in),                       \
-           PICK(index, steps.x, steps.y, steps.z), PICK(index, kept.x, kept.y, kept.z))
+#define PLANE_PAIR(index)                                  \
+    pair_of(PICK_PLANE(index, out), PICK_PLANE(index, in), \
+            PICK(index, steps.x, steps.y, steps.z),        \
+            PICK(index, passthrough.x, passthrough.y, passthrough.z))
 
 INLINE Plane plane_at(PLANE(plane)) {
     OPEN(plane);
     return plane;
 }
 
-INLINE Job job_of(const Plane out, const Plane in, int step, int kept) {
-    const Job job = {out, in, step, kept};
-    return job;
+INLINE PlanePair pair_of(const Plane out, const Plane in, int step, int passthrough) {
+    const PlanePair pair = {out, in, step, passthrough};
+    return pair;
 }

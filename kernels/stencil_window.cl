@@ -23,15 +23,15 @@ typedef struct {
 } Window;
 
 #define AT(dx, dy) \
-    READ(SAMPLE, private, ring_row(w.ring, clamped(w.y + (dy), w.height)) + (dx) * w.step + w.x)
+    READ(SAMPLE, private, ring_row(w.ring, clamp_index(w.y + (dy), w.height)) + (dx) * w.step + w.x)
 
 #else
 
 // A tile in local memory: a work-group's outputs and their halo, with rows to spare for the last
 // vector. Lanes run down a column, so that taps share their loads whatever the step.
-#define HALO_ACROSS (REACH_ACROSS * MAX_STEP)
-#define TILE_COLUMNS (OUTPUT_COLUMNS + 2 * HALO_ACROSS)
-#define TILE_ROWS (OUTPUT_ROWS + 2 * REACH_DOWN)
+#define HALO_X (RADIUS_X * MAX_STEP)
+#define TILE_COLUMNS (OUTPUT_COLUMNS + 2 * HALO_X)
+#define TILE_ROWS (OUTPUT_ROWS + 2 * RADIUS_Y)
 #define TILE_SIZE (TILE_COLUMNS * (TILE_ROWS + LANES - 1))
 
 typedef struct {

@@ -6,7 +6,7 @@
 #include "rows.cl"
 
 #define SPARE_BITS (16 - DEPTH)
-#define REACH 2
+#define RADIUS 2
 #define BLOCKS (LATTICE * LATTICE)
 
 INLINE int fine_at(const Plane in, int x, int y) {
@@ -42,12 +42,12 @@ kernel void measure_noise(PLANE(level), PLANE(in), PLANE(average)) {
     keys[item] = key;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    int rank = 0, silent = 0;
-    for (int i = 0; i < BLOCKS; i++) rank += keys[i] < key, silent += keys[i] < BLOCKS;
+    int rank = 0, noiseless = 0;
+    for (int i = 0; i < BLOCKS; i++) rank += keys[i] < key, noiseless += keys[i] < BLOCKS;
     sorted[rank] = key / BLOCKS;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const int quiet = sorted[(7 * silent + BLOCKS - 1) / 8];
+    const int quiet = sorted[(7 * noiseless + BLOCKS - 1) / 8];
     if (item == 0) ROW(int, level, 0)[0] = min(sorted[BLOCKS / 2], quiet * 4 / 3);
 }
 
@@ -62,13 +62,13 @@ INLINE Ramp ramp(int level, int from, int to) {
     return result;
 }
 
-INLINE vuint climbed(const Ramp ramp, vint measure) {
+INLINE vuint ramp_value(const Ramp ramp, vint measure) {
     const vint distance = vclamp(measure - ramp.start, (vint)(0), (vint)(ramp.length));
     return TO(uint, distance) * (uint)ramp.slope;
 }
 
 typedef struct {
-    Ramp drift, unrest, jump;
+    Ramp net_change, sad, sample_change;
 } Ramps;
 
 INLINE vint magnitude(vint v) {
@@ -82,13 +82,13 @@ INLINE vint change_at(const Plane in, const Plane average, int x, int y) {
 
 // `drift` and `unrest` add up the changes around the sample, and their magnitudes.
 INLINE void blend(const Plane out, const Plane next, const Plane in, const Plane average,
-                  int x, int y, vint drift, vint unrest, const Ramps ramps, int kept) {
+                  int x, int y, vint net_change, vint sad, const Ramps ramps, int strength) {
     const vint change = change_at(in, average, x, y);
-    vuint motion = vmax(climbed(ramps.drift, magnitude(drift)), climbed(ramps.unrest, unrest));
-    motion = vmax(motion, climbed(ramps.jump, magnitude(change))) >> 22;
-    const vint share = (256 - TO(int, motion)) * kept >> 2;
+    vuint motion = vmax(ramp_value(ramps.net_change, magnitude(net_change)), ramp_value(ramps.sad, sad));
+    motion = vmax(motion, ramp_value(ramps.sample_change, magnitude(change))) >> 22;
+    const vint weight = (256 - TO(int, motion)) * strength >> 2;
     const vint fine = TO(int, LOAD(ushort, average, x, y)) + change;
-    const vint blended = fine - ((change * share + (1 << 13)) >> 14);
+    const vint blended = fine - ((change * weight + (1 << 13)) >> 14);
     STORE(ushort, next, x, y, TO(ushort, blended));
     store(out, x, y, TO(SAMPLE, (blended + (1 << SPARE_BITS) / 2) >> SPARE_BITS));
 }
@@ -96,71 +96,71 @@ INLINE void blend(const Plane out, const Plane next, const Plane in, const Plane
 #if CPU_SCHEDULE
 
 INLINE void repeat_ends(int *row, int width) {
-    for (int i = 1; i <= REACH; i++) row[-i] = row[0], row[width - 1 + i] = row[width - 1];
+    for (int i = 1; i <= RADIUS; i++) row[-i] = row[0], row[width - 1 + i] = row[width - 1];
 }
 
 INLINE vint row_sum(const int *row) {
     vint sum = 0;
-    UNROLL for (int dx = -REACH; dx <= REACH; dx++) sum += READ(int, private, row + dx);
+    UNROLL for (int dx = -RADIUS; dx <= RADIUS; dx++) sum += READ(int, private, row + dx);
     return sum;
 }
 
-INLINE void add_row(int *drifts, int *unrests, const Plane in, const Plane average, int x, int y,
+INLINE void add_row(int *net_changes, int *sads, const Plane in, const Plane average, int x, int y,
                     bool drops_oldest) {
-    PREFETCH(ROW(sample, in, clamped(y + REACH + 1, in.height)) + x);
-    PREFETCH(ROW(ushort, average, clamped(y + REACH + 1, in.height)) + x);
-    const vint entering = change_at(in, average, x, y + REACH);
-    const vint leaving = drops_oldest ? change_at(in, average, x, y - REACH - 1) : (vint)(0);
-    WRITE(int, private, drifts + x, READ(int, private, drifts + x) + entering - leaving);
-    WRITE(int, private, unrests + x,
-          READ(int, private, unrests + x) + magnitude(entering) - magnitude(leaving));
+    PREFETCH(ROW(sample, in, clamp_index(y + RADIUS + 1, in.height)) + x);
+    PREFETCH(ROW(ushort, average, clamp_index(y + RADIUS + 1, in.height)) + x);
+    const vint entering = change_at(in, average, x, y + RADIUS);
+    const vint leaving = drops_oldest ? change_at(in, average, x, y - RADIUS - 1) : (vint)(0);
+    WRITE(int, private, net_changes + x, READ(int, private, net_changes + x) + entering - leaving);
+    WRITE(int, private, sads + x,
+          READ(int, private, sads + x) + magnitude(entering) - magnitude(leaving));
 }
 
 // The sums of each column slide down the strip.
 INLINE void denoise(const Plane out, const Plane next, const Plane in, const Plane average,
-                    const Ramps ramps, int kept) {
+                    const Ramps ramps, int strength) {
     int rows[2][MAX_WIDTH + 3 * LANES] __attribute__((aligned(64)));
-    int *drifts = rows[0] + LANES, *unrests = rows[1] + LANES;
-    for (int x = -LANES; x < in.width + 2 * LANES; x++) drifts[x] = unrests[x] = 0;
+    int *net_changes = rows[0] + LANES, *sads = rows[1] + LANES;
+    for (int x = -LANES; x < in.width + 2 * LANES; x++) net_changes[x] = sads[x] = 0;
 
     const int top = get_global_id(1) * DENOISE_ROWS;
-    for (int y = top - 2 * REACH; y < min(top + DENOISE_ROWS, in.height); y++) {
-        ALONG_ROW(x, in.width, add_row(drifts, unrests, in, average, x, y, y > top))
+    for (int y = top - 2 * RADIUS; y < min(top + DENOISE_ROWS, in.height); y++) {
+        ALONG_ROW(x, in.width, add_row(net_changes, sads, in, average, x, y, y > top))
         if (y < top) continue;
-        repeat_ends(drifts, in.width);
-        repeat_ends(unrests, in.width);
-        ALONG_ROW(x, in.width, blend(out, next, in, average, x, y, row_sum(drifts + x),
-                                     row_sum(unrests + x), ramps, kept))
+        repeat_ends(net_changes, in.width);
+        repeat_ends(sads, in.width);
+        ALONG_ROW(x, in.width, blend(out, next, in, average, x, y, row_sum(net_changes + x),
+                                     row_sum(sads + x), ramps, strength))
     }
 }
 
 #else
 
 INLINE void denoise(const Plane out, const Plane next, const Plane in, const Plane average,
-                    const Ramps ramps, int kept) {
+                    const Ramps ramps, int strength) {
     FOR_EACH_VECTOR(x, y, out) {
-        vint drift = 0, unrest = 0;
-        UNROLL for (int dx = -REACH; dx <= REACH; dx++) {
+        vint net_change = 0, sad = 0;
+        UNROLL for (int dx = -RADIUS; dx <= RADIUS; dx++) {
             // Column by column, so that neighbouring lanes share these sums.
-            vint column_drift = 0, column_unrest = 0;
-            UNROLL for (int dy = -REACH; dy <= REACH; dy++) {
+            vint column_change = 0, column_sad = 0;
+            UNROLL for (int dy = -RADIUS; dy <= RADIUS; dy++) {
                 const vint change = change_at(in, average, x + dx, y + dy);
-                column_drift += change, column_unrest += magnitude(change);
+                column_change += change, column_sad += magnitude(change);
             }
-            drift += column_drift, unrest += column_unrest;
+            net_change += column_change, sad += column_sad;
         }
-        blend(out, next, in, average, x, y, drift, unrest, ramps, kept);
+        blend(out, next, in, average, x, y, net_change, sad, ramps, strength);
     }
 }
 
 #endif
 
 // A still sample keeps `kept` 256ths of the average.
-kernel void tdenoise(PLANE(out), PLANE(next), PLANE(in), PLANE(average), PLANE(level), int kept,
+kernel void tdenoise(PLANE(out), PLANE(next), PLANE(in), PLANE(average), PLANE(level), int strength,
                      int is_fresh) {
     OPEN(out); OPEN(next); OPEN(in); OPEN(average); OPEN(level);
     const int noise = ROW(int, level, 0)[0];
-    const Ramps ramps = {ramp(noise, DRIFT), ramp(noise, UNREST), ramp(noise, JUMP)};
+    const Ramps ramps = {ramp(noise, NET_CHANGE), ramp(noise, WINDOW_SAD), ramp(noise, SAMPLE_CHANGE)};
     denoise(as_wide_as(in, out), as_wide_as(in, next), in, as_wide_as(in, average), ramps,
-            is_fresh ? 0 : kept);
+            is_fresh ? 0 : strength);
 }

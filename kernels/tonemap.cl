@@ -4,7 +4,7 @@
 
 #define bits_of JOIN(as_int, LANES)
 #define from_bits JOIN(as_float, LANES)
-#define at_least(v, least) vmax(v, (vfloat)(least))
+#define at_least(v, minimum) vmax(v, (vfloat)(minimum))
 
 #if CPU_SCHEDULE
 
@@ -62,11 +62,11 @@ INLINE Pixels desaturated(Pixels p, float start) {
 
 // The table's places are the leading bits of a float, from FIRST_PLACE on.
 INLINE vfloat gain_for(vfloat light, global const float *gains) {
-    int places[LANES];
+    int indices[LANES];
     float found[LANES];
-    const vint place = (bits_of(light) >> PLACE_SHIFT) - FIRST_PLACE;
-    WRITE(int, private, places, vclamp(place, (vint)(0), (vint)(PLACES - 1)));
-    FOR_EACH_LANE(lane) found[lane] = gains[places[lane]];
+    const vint index = (bits_of(light) >> INDEX_SHIFT) - FIRST_INDEX;
+    WRITE(int, private, indices, vclamp(index, (vint)(0), (vint)(TABLE_SIZE - 1)));
+    FOR_EACH_LANE(lane) found[lane] = gains[indices[lane]];
     return READ(float, private, found);
 }
 

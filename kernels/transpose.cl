@@ -62,12 +62,12 @@ INLINE vint halved(const Plane in, int x, int y, int is_cosited) {
 }
 
 // Transposed 4:2:2 chroma is subsampled down the picture. This subsamples it across again.
-kernel void refit(PLANE(out), PLANE(in), int is_cosited) {
+kernel void resubsample(PLANE(out), PLANE(in), int is_cosited) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
-        const int quarters = 2 * y - !is_cosited, row = quarters >> 2, share = quarters & 3;
-        const vint sum = halved(in, x, row, is_cosited) * (4 - share)
-                       + halved(in, x, row + 1, is_cosited) * share;
+        const int quarters = 2 * y - !is_cosited, row = quarters >> 2, fraction = quarters & 3;
+        const vint sum = halved(in, x, row, is_cosited) * (4 - fraction)
+                       + halved(in, x, row + 1, is_cosited) * fraction;
         store(out, x, y, TO(SAMPLE, (sum + 8) >> 4));
     }
 }

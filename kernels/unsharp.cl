@@ -4,7 +4,7 @@
 
 // The blur is `sum >> SHIFT`, rounded, and the multiple is `terms.x + terms.y / 65536`. Both
 // terms fit a short, so that 8-bit video needs no wider lanes.
-typedef int2 Terms;
+typedef int2 FinishArgs;
 
 #if DEPTH > 10
 #define DETAIL int
@@ -13,19 +13,19 @@ typedef int2 Terms;
 #endif
 typedef JOIN(v, DETAIL) vdetail;
 
-INLINE vsample finish(JOIN(v, SUM) sum, vsample centre, Terms terms) {
+INLINE vsample finish(JOIN(v, SUM) sum, vsample centre, FinishArgs args) {
     const vdetail value = TO(DETAIL, centre);
     const vdetail detail = value - TO(DETAIL, (sum + (SUM)(1u << (SHIFT - 1))) >> SHIFT);
     const vdetail fraction =
-        TO(DETAIL, TO(int, detail) * TO(int, (vdetail)((DETAIL)terms.y)) >> 16);
-    return saturated(DETAIL, value + detail * (DETAIL)terms.x + fraction);
+        TO(DETAIL, TO(int, detail) * TO(int, (vdetail)((DETAIL)args.y)) >> 16);
+    return saturated(DETAIL, value + detail * (DETAIL)args.x + fraction);
 }
 
 #else
 
-typedef float Terms;
+typedef float FinishArgs;
 
-INLINE vsample finish(vfloat blur, vsample centre, Terms amount) {
+INLINE vsample finish(vfloat blur, vsample centre, FinishArgs amount) {
     const vfloat value = TO(float, centre);
     return rounded(value + (value - blur) * amount);
 }

@@ -9,10 +9,10 @@
 #define JOIN(a, b) JOIN_(a, b)
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
-#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
-#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+#define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
+#define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
 // NaN gives `least`.
-#define CLAMPED(v, least, most) SMALLER(LARGER(v, least), most)
+#define CLAMPED(v, minimum, maximum) MIN_OF(MAX_OF(v, minimum), maximum)
 
 typedef struct {
     global uchar *first_rows[4];
@@ -32,11 +32,12 @@ typedef struct {
 // A CPU converts the rows around the pixel in hand ahead of time, in vectors, into a ring.
 #define RING_ROWS 8
 #define BAND 240
-#define REACH_ACROSS 8
-#define REACH_DOWN 2
+#define RADIUS_X 8
+#define RADIUS_Y 2
 // With a cache line to spare, so that the rows do not all compete for one set.
-#define RING_WIDTH (BAND + 2 * REACH_ACROSS + 4)
-#define IN_RING(job, x, y) ((job)->ring + ((y) & (RING_ROWS - 1)) * RING_WIDTH + REACH_ACROSS + ((x) - (job)->left))
+#define RING_WIDTH (BAND + 2 * RADIUS_X + 4)
+#define IN_RING(ctx, x, y) \
+    ((ctx)->ring + ((y) & (RING_ROWS - 1)) * RING_WIDTH + RADIUS_X + ((x) - (ctx)->left))
 
 typedef struct {
     clstream_Picture out, current, previous;
@@ -44,19 +45,19 @@ typedef struct {
     // From code values to the user's colour space and back: rows of three gains and an offset.
     float16 decode, encode;
     // Each channel's range runs from this to one more.
-    float4 least;
+    float4 minimum;
     float peak;
     // The pixel in hand, and the first column of its band.
     int x, y, left;
     private float4 *ring;
-} clstream_Job;
+} clstream_Context;
 
 typedef struct {
     int width, height;
     int number;
     float time;
     clstream_Params params;
-    private const clstream_Job *clstream_job;
+    private const clstream_Context *clstream_context;
 } Frame;
 
 INLINE float4 pixel(Frame frame, int x, int y);
@@ -65,73 +66,75 @@ INLINE float4 pixel(Frame frame, int x, int y);
 
 INLINE float4 clstream_codes_inside(const clstream_Picture *picture, uint column, uint row) {
     JOIN(SAMPLE, 4) codes = ROW(picture, 0, (int)row)[column];
-    if (COMPONENTS > 1) codes.y = ROW(picture, 1, (int)(row / DOWN))[column / ACROSS];
-    if (COMPONENTS > 1) codes.z = ROW(picture, 2, (int)(row / DOWN))[column / ACROSS];
+    if (COMPONENTS > 1) codes.y = ROW(picture, 1, (int)(row / VSUB))[column / HSUB];
+    if (COMPONENTS > 1) codes.z = ROW(picture, 2, (int)(row / VSUB))[column / HSUB];
     if (COMPONENTS > 3) codes.w = ROW(picture, 3, (int)row)[column];
     return convert_float4(codes);
 }
 
-INLINE float4 clstream_codes(const clstream_Job *job, const clstream_Picture *picture, int x, int y) {
-    return clstream_codes_inside(picture, CLAMPED(x, 0, job->width - 1), CLAMPED(y, 0, job->height - 1));
+INLINE float4 clstream_codes(const clstream_Context *ctx, const clstream_Picture *picture, int x, int y) {
+    return clstream_codes_inside(picture, CLAMPED(x, 0, ctx->width - 1), CLAMPED(y, 0, ctx->height - 1));
 }
 
-INLINE float4 clstream_decoded(const clstream_Job *job, float4 codes) {
-    const float16 map = job->decode;
+INLINE float4 clstream_decoded(const clstream_Context *ctx, float4 codes) {
+    const float16 map = ctx->decode;
     float4 colour = codes.x * map.s048c + (codes.y * map.s159d + (codes.z * map.s26ae + map.s37bf));
-    colour.w = COMPONENTS > 3 ? codes.w * (1.0f / job->peak) : 1.0f;
+    colour.w = COMPONENTS > 3 ? codes.w * (1.0f / ctx->peak) : 1.0f;
     return colour;
 }
 
 INLINE float4 read_pixel(Frame frame, int x, int y) {
-    const clstream_Job *job = frame.clstream_job;
+    const clstream_Context *ctx = frame.clstream_context;
 #ifdef STRIP_ROWS
     // The compiler settles this test wherever the distance is a constant.
-    const uint across = (uint)x - job->x + REACH_ACROSS, down = (uint)y - job->y + REACH_DOWN;
-    if (across <= 2 * REACH_ACROSS && down <= 2 * REACH_DOWN) return *IN_RING(job, x, y);
+    const uint ring_x = (uint)x - ctx->x + RADIUS_X, ring_y = (uint)y - ctx->y + RADIUS_Y;
+    if (ring_x <= 2 * RADIUS_X && ring_y <= 2 * RADIUS_Y) return *IN_RING(ctx, x, y);
 #endif
-    return clstream_decoded(job, clstream_codes(job, &job->current, x, y));
+    return clstream_decoded(ctx, clstream_codes(ctx, &ctx->current, x, y));
 }
 
 #if HAS_PREVIOUS
 INLINE float4 read_previous(Frame frame, int x, int y) {
-    const clstream_Job *job = frame.clstream_job;
-    return clstream_decoded(job, clstream_codes(job, &job->previous, x, y));
+    const clstream_Context *ctx = frame.clstream_context;
+    return clstream_decoded(ctx, clstream_codes(ctx, &ctx->previous, x, y));
 }
 #endif
 
 INLINE float4 read_smooth(Frame frame, float x, float y) {
-    const clstream_Job *job = frame.clstream_job;
-    x = CLAMPED(x, 0.0f, job->width - 1.0f), y = CLAMPED(y, 0.0f, job->height - 1.0f);
+    const clstream_Context *ctx = frame.clstream_context;
+    x = CLAMPED(x, 0.0f, ctx->width - 1.0f), y = CLAMPED(y, 0.0f, ctx->height - 1.0f);
     const int left = (int)x, top = (int)y;
-    const int right = SMALLER(left + 1, job->width - 1), bottom = SMALLER(top + 1, job->height - 1);
+    const int right = MIN_OF(left + 1, ctx->width - 1), bottom = MIN_OF(top + 1, ctx->height - 1);
     float4 rows[2];
     UNROLL for (int i = 0; i < 2; i++) {
-        const float4 first = clstream_codes_inside(&job->current, left, i ? bottom : top);
-        rows[i] = first + (clstream_codes_inside(&job->current, right, i ? bottom : top) - first) * (x - left);
+        const float4 first = clstream_codes_inside(&ctx->current, left, i ? bottom : top);
+        rows[i] = first +
+            (clstream_codes_inside(&ctx->current, right, i ? bottom : top) - first) * (x - left);
     }
-    return clstream_decoded(job, rows[0] + (rows[1] - rows[0]) * (y - top));
+    return clstream_decoded(ctx, rows[0] + (rows[1] - rows[0]) * (y - top));
 }
 
 // ---- Writing ----
 
 // A result may leave the range only as far as the input did there, so that colours outside the
 // gamut survive a kernel that leaves them alone. NaN counts as 0.
-#define LIMITED(T, result, input, least) \
-    CLAMPED((result) == (result) ? (result) : (T)(0.0f), SMALLER(input, least), LARGER(input, least + 1.0f))
+#define LIMITED(T, result, input, minimum) \
+    CLAMPED((result) == (result) ? (result) : (T)(0.0f), MIN_OF(input, minimum), MAX_OF(input, minimum + 1.0f))
 #define WEIGHTED(row, a, b, c) ((a) * (row).x + ((b) * (row).y + ((c) * (row).z + (row).w)))
 
 // ---- The schedule ----
 
 // In user_cpu.cl or user_gpu.cl.
-INLINE void clstream_run(clstream_Job *job, Frame frame);
+INLINE void clstream_run(clstream_Context *ctx, Frame frame);
 
 // `is_first` says that `previous` holds nothing yet.
 kernel void clstream_main(PICTURE(out), PICTURE(current), PICTURE(previous), int is_first,
-                          float16 decode, float16 encode, float4 least, float peak,
+                          float16 decode, float16 encode, float4 minimum, float peak,
                           global const clstream_Params *params, int number, float time) {
     const int width = out0_shape.z, height = out0_shape.w;
-    clstream_Job job = {OPENED(out), OPENED(current), OPENED(previous), width, height, decode, encode, least, peak};
-    if (is_first) job.previous = job.current;
-    const Frame frame = {width, height, number, time, *params, &job};
-    clstream_run(&job, frame);
+    clstream_Context ctx =
+        {OPENED(out), OPENED(current), OPENED(previous), width, height, decode, encode, minimum, peak};
+    if (is_first) ctx.previous = ctx.current;
+    const Frame frame = {width, height, number, time, *params, &ctx};
+    clstream_run(&ctx, frame);
 }

@@ -7,7 +7,7 @@
 
 // Away from a row's ends nothing needs checking, and the loop has no calls that spill registers.
 INLINE vsample fetch(const Plane plane, int x, int y, bool is_inside) {
-    if (is_inside) return READ(uchar, global, ROW(uchar, plane, clamped(y, plane.height)) + x);
+    if (is_inside) return READ(uchar, global, ROW(uchar, plane, clamp_index(y, plane.height)) + x);
     return load(plane, x, y);
 }
 
@@ -17,7 +17,7 @@ typedef struct {
 } Pair;
 
 // Four times the chroma. `quarters` of the sample before go to the first pixel.
-INLINE Pair across(const Plane plane, int x, int y, short quarters, bool is_inside) {
+INLINE Pair upsample_row(const Plane plane, int x, int y, short quarters, bool is_inside) {
     const vshort own = TO(short, fetch(plane, x, y, is_inside));
     const Pair pair = {{
         (own << 2) + (TO(short, fetch(plane, x - 1, y, is_inside)) - own) * quarters,
@@ -65,18 +65,18 @@ INLINE void store_pixels(const Plane out, int x, int y, vushort *halves, bool is
 typedef struct {
     Plane out, luma, first, third;
     short before, above;  // The quarters that a block's first pixel takes from its neighbours.
-} Job;
+} Conversion;
 
-INLINE void convert_block(const Job job, int x, int y, bool is_inside) {
-    const Pair own_a = across(job.first, x, y, job.before, is_inside);
-    const Pair own_c = across(job.third, x, y, job.before, is_inside);
-    for (int row = 0; row < DOWN && y * DOWN + row < job.out.height; row++) {
-        const int line = y * DOWN + row, near = y + (DOWN - 1) * (2 * row - 1);
-        const short quarters = row ? 2 - job.above : job.above;
-        const Pair near_a = across(job.first, x, near, job.before, is_inside);
-        const Pair near_c = across(job.third, x, near, job.before, is_inside);
-        const vsample left = fetch(job.luma, 2 * x, line, is_inside);
-        const vsample right = fetch(job.luma, 2 * x + LANES, line, is_inside);
+INLINE void convert_block(const Conversion conv, int x, int y, bool is_inside) {
+    const Pair own_a = upsample_row(conv.first, x, y, conv.before, is_inside);
+    const Pair own_c = upsample_row(conv.third, x, y, conv.before, is_inside);
+    for (int row = 0; row < VSUB && y * VSUB + row < conv.out.height; row++) {
+        const int line = y * VSUB + row, near = y + (VSUB - 1) * (2 * row - 1);
+        const short quarters = row ? 2 - conv.above : conv.above;
+        const Pair near_a = upsample_row(conv.first, x, near, conv.before, is_inside);
+        const Pair near_c = upsample_row(conv.third, x, near, conv.before, is_inside);
+        const vsample left = fetch(conv.luma, 2 * x, line, is_inside);
+        const vsample right = fetch(conv.luma, 2 * x + LANES, line, is_inside);
         const vsample lumas[2] = {EVENS(uchar, left, right), ODDS(uchar, left, right)};
         vushort halves[4];
         UNROLL for (int i = 0; i < 2; i++) {
@@ -87,15 +87,15 @@ INLINE void convert_block(const Job job, int x, int y, bool is_inside) {
             halves[2 * i] = as_byte(gray + scaled(a, FIRST_GAIN)) | as_byte(green) << 8;
             halves[2 * i + 1] = as_byte(gray + scaled(c, THIRD_GAIN)) | (ushort)0xff00;
         }
-        store_pixels(job.out, 2 * x, line, halves, is_inside);
+        store_pixels(conv.out, 2 * x, line, halves, is_inside);
     }
 }
 
 kernel void yuv_to_packed(PLANE(out), PLANE(luma), PLANE(first), PLANE(third), float2 siting) {
     OPEN(out); OPEN(luma); OPEN(first); OPEN(third);
-    const Job job = {out, luma, first, third, (short)(siting.x * 2), (short)(siting.y * 2)};
+    const Conversion conv = {out, luma, first, third, (short)(siting.x * 2), (short)(siting.y * 2)};
     FOR_EACH_VECTOR(x, y, first) {
-        if (EXTENSIONS && x > 0 && x + LANES < first.width) convert_block(job, x, y, true);
-        else convert_block(job, x, y, false);
+        if (EXTENSIONS && x > 0 && x + LANES < first.width) convert_block(conv, x, y, true);
+        else convert_block(conv, x, y, false);
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::ratio::{LARGEST_TERM, as_float, nearest_fraction, storage_aspect, within_caps};
+use super::ratio::{MAX_TERM, as_float, nearest_fraction, storage_aspect, within_caps};
 use super::{Aspect, Filter, Picture, Reference};
 use crate::format::{Fraction, VideoInfo};
 use crate::param::{Args, Expr, Param};
@@ -19,11 +19,11 @@ const fn ratio(name: &'static str, help: &'static str) -> Param<Expr> {
 const SAR: Param<Expr> = ratio("sar", "A pixel's width over its height; 0 means square");
 const DAR: Param<Expr> = ratio("dar", "The picture's width over its height; 0 means square pixels");
 const MAX: Param<i64> =
-    Param::int("max", "The largest term in the ratio's fraction", 100, 1..=LARGEST_TERM);
+    Param::int("max", "The largest term in the ratio's fraction", 100, 1..=MAX_TERM);
 
 pub static SETSAR: Filter = Filter {
     name: "setsar",
-    about: "Sets the shape of a pixel, and leaves the samples alone.",
+    about: "Sets the pixel aspect ratio, and leaves the samples alone.",
     details: "Write a ratio with `/`, since `:` separates options. A ratio that `max` cannot hold \
         is an error, where FFmpeg clips it.",
     params: &[&SAR, &MAX],
@@ -33,7 +33,7 @@ pub static SETSAR: Filter = Filter {
 
 pub static SETDAR: Filter = Filter {
     name: "setdar",
-    about: "Sets the shape of a pixel from that of the whole picture.",
+    about: "Sets the pixel aspect ratio from a display aspect ratio.",
     details: "The ratio is written as for `setsar`.",
     params: &[&DAR, &MAX],
     examples: &["setdar=16/9"],

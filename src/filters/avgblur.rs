@@ -7,10 +7,10 @@ use super::{Filter, Picture, Reference, components};
 use crate::param::{Args, Param};
 use crate::plan::{Image, Planner};
 
-const RADIUS: Param<i64> = Param::int("sizeX", "How far the box reaches to each side", 1, 1..=1024);
+const RADIUS: Param<i64> = Param::int("sizeX", "The horizontal radius of the box", 1, 1..=1024);
 const PLANES: Param<i64> = components::planes(15);
-const RADIUS_DOWN: Param<i64> =
-    Param::int("sizeY", "How far it reaches up and down; 0 is `sizeX`", 0, 0..=1024);
+const VERTICAL_RADIUS: Param<i64> =
+    Param::int("sizeY", "The vertical radius; 0 is `sizeX`", 0, 0..=1024);
 
 pub static AVGBLUR: Filter = Filter {
     name: "avgblur",
@@ -32,7 +32,7 @@ pub static AVGBLUR_OPENCL: Filter = Filter {
 
 const fn variant<const OPENCL: bool>() -> Filter {
     Filter {
-        params: &[&RADIUS, &PLANES, &RADIUS_DOWN],
+        params: &[&RADIUS, &PLANES, &VERTICAL_RADIUS],
         plan: plan::<OPENCL>,
         reference: Reference::Frame(reference::<OPENCL>),
         max_error: 1,
@@ -41,8 +41,11 @@ const fn variant<const OPENCL: bool>() -> Filter {
 }
 
 fn mean<const OPENCL: bool>(args: &Args) -> BoxMean {
-    let (across, down) = (args.get(&RADIUS) as usize, args.get(&RADIUS_DOWN) as usize);
-    BoxMean { reach: [across, if down == 0 { across } else { down }], rounds_down: !OPENCL }
+    let (radius_x, radius_y) = (args.get(&RADIUS) as usize, args.get(&VERTICAL_RADIUS) as usize);
+    BoxMean {
+        radius: [radius_x, if radius_y == 0 { radius_x } else { radius_y }],
+        rounds_down: !OPENCL,
+    }
 }
 
 fn plan<const OPENCL: bool>(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {

@@ -8,10 +8,10 @@ use crate::plan::{Grid, KernelSource, PassBuilder, Plane, Planner, Sample, Sched
 const SOURCE: KernelSource = KernelSource::File("box.cl");
 
 /// Keeps what a shortened column sum loses below half a code value, at 16 bits too.
-pub const MAX_REACH: usize = 4095;
+pub const MAX_RADIUS: usize = 4095;
 
 /// Up to this, adding up the samples is faster than sliding a sum.
-const LONGEST_DIRECT_REACH: usize = 4;
+const MAX_DIRECT_RADIUS: usize = 4;
 
 const BLOCK_ROWS: usize = 16;
 /// Rows in a CPU work-item's strip.
@@ -21,23 +21,23 @@ const GROUP_WIDTH: usize = 128;
 #[derive(Clone, Copy)]
 pub struct BoxMean {
     /// Across and down.
-    pub reach: [usize; 2],
+    pub radius: [usize; 2],
     /// Otherwise it rounds to the nearest.
     pub rounds_down: bool,
 }
 
 impl BoxMean {
     fn area(self) -> u64 {
-        self.reach.iter().map(|&reach| 2 * reach as u64 + 1).product()
+        self.radius.iter().map(|&radius| 2 * radius as u64 + 1).product()
     }
 
     fn weights(self) -> Weights {
-        let [across, down] = self.reach.map(|reach| vec![1.0; reach + 1]);
-        Weights { across, down }
+        let [horizontal, vertical] = self.radius.map(|radius| vec![1.0; radius + 1]);
+        Weights { horizontal, vertical }
     }
 
     /// The gain and the offset that turn a sum, less `shift` bits, into a value to round down.
-    fn terms(self, peak: u32, shift: u32) -> [f32; 2] {
+    fn gain_offset(self, peak: u32, shift: u32) -> [f32; 2] {
         let area = self.area() as f32;
         // Enough that a whole mean stays whole in single precision.
         let nudge = (0.5 / area).max(peak as f32 * 2.0 * f32::EPSILON);
@@ -46,20 +46,21 @@ impl BoxMean {
 
     pub fn plan(self, from: Plane, peak: u32, planner: &mut Planner) -> Plane {
         let largest_sum = self.area() * u64::from(peak);
-        if self.reach.iter().all(|&reach| reach <= LONGEST_DIRECT_REACH) {
+        if self.radius.iter().all(|&radius| radius <= MAX_DIRECT_RADIUS) {
             let sum = if largest_sum <= u64::from(u16::MAX) { Sample::U16 } else { Sample::U32 };
-            let finish = Finish { sum, source: BLUR, define: None, terms: self.terms(peak, 0) };
+            let finish =
+                Finish { sum, source: BLUR, define: None, args: self.gain_offset(peak, 0) };
             return self.weights().plan(&finish, from, planner);
         }
         // Each column's sum is rounded up, by less than 1.
-        let fits = |shift: &u32| (largest_sum >> shift) + 2 * self.reach[0] as u64 + 1 < 1 << 31;
+        let fits = |shift: &u32| (largest_sum >> shift) + 2 * self.radius[0] as u64 + 1 < 1 << 31;
         let shift = (0..).find(fits).expect("some shift is enough");
-        self.slide(from, shift, self.terms(peak, shift), planner)
+        self.slide(from, shift, self.gain_offset(peak, shift), planner)
     }
 
-    fn slide(self, from: Plane, shift: u32, terms: [f32; 2], planner: &mut Planner) -> Plane {
+    fn slide(self, from: Plane, shift: u32, gain_offset: [f32; 2], planner: &mut Planner) -> Plane {
         let Plane { width, height, .. } = from;
-        let reach = self.reach.map(|reach| reach as i32);
+        let radius = self.radius.map(|radius| radius as i32);
         let to = planner.plane_like(from);
         let blocks = planner.plane(width, height.div_ceil(BLOCK_ROWS), Sample::U32);
         pass("box_blocks", shift, planner).output(blocks).input(from).run();
@@ -69,13 +70,13 @@ impl BoxMean {
                 pass("box", shift, planner).grid(grid).output(to).inputs(&[from, blocks])
             } else {
                 let columns = planner.plane(width, height, Sample::U32);
-                let down =
-                    pass("box_down", shift, planner).grid(Grid::Covering(width, blocks.height));
-                down.output(columns).inputs(&[from, blocks]).value(reach).run();
+                let vertical =
+                    pass("box_vertical", shift, planner).grid(Grid::Covering(width, blocks.height));
+                vertical.output(columns).inputs(&[from, blocks]).value(radius).run();
                 let grid = Grid::Groups { count: [1, height], size: [GROUP_WIDTH, 1] };
-                pass("box_across", shift, planner).grid(grid).output(to).input(columns)
+                pass("box_horizontal", shift, planner).grid(grid).output(to).input(columns)
             };
-            last.value(reach).value(terms).run();
+            last.value(radius).value(gain_offset).run();
         });
         to
     }
@@ -90,7 +91,7 @@ impl BoxMean {
 fn pass<'a>(entry: &str, shift: u32, planner: &'a mut Planner) -> PassBuilder<'a> {
     planner
         .pass(&SOURCE, entry)
-        .define("MAX_REACH", MAX_REACH)
+        .define("MAX_RADIUS", MAX_RADIUS)
         .define("SHIFT", shift)
         .define("BLOCK_ROWS", BLOCK_ROWS)
         .define("BOX_ROWS", BOX_ROWS)

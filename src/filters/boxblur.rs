@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::box_mean::{BoxMean, MAX_REACH};
+use super::box_mean::{BoxMean, MAX_RADIUS};
 use super::{Filter, Picture, Reference, components};
 use crate::format::VideoInfo;
 use crate::param::{Args, Expr, Param};
@@ -14,7 +14,7 @@ const VARIABLES: &[&str] = &["w", "h", "cw", "ch", "hsub", "vsub"];
 const MAX_POWER: i64 = 64;
 
 const RADII: [Param<Expr>; 3] = [
-    Param::expr("luma_radius", "How far the box reaches in luma or RGB", "2", VARIABLES)
+    Param::expr("luma_radius", "The radius of the box for luma or RGB", "2", VARIABLES)
         .aliases(&["lr"]),
     Param::expr("chroma_radius", "The same for chroma; by default luma's", "", VARIABLES)
         .aliases(&["cr"]),
@@ -65,27 +65,27 @@ fn blurs(args: &Args, info: &VideoInfo) -> Result<[(BoxMean, i64); 3]> {
         let radius = radius(args, role, info)?;
         let power = Some(args.get(&POWERS[role])).filter(|&power| power >= 0);
         let power = if radius == 0 { 0 } else { power.unwrap_or(args.get(&POWERS[0])) };
-        Ok((BoxMean { reach: [radius; 2], rounds_down: false }, power))
+        Ok((BoxMean { radius: [radius; 2], rounds_down: false }, power))
     };
     Ok([blur(0)?, blur(1)?, blur(2)?])
 }
 
 fn radius(args: &Args, role: usize, info: &VideoInfo) -> Result<usize> {
-    let (across, down) = info.format.subsampling;
+    let (hsub, vsub) = info.format.subsampling;
     let values = [
         ("w", info.width),
         ("h", info.height),
-        ("cw", info.width / across),
-        ("ch", info.height / down),
-        ("hsub", across),
-        ("vsub", down),
+        ("cw", info.width / hsub),
+        ("ch", info.height / vsub),
+        ("hsub", hsub),
+        ("vsub", vsub),
     ];
     let expression = args.given(&RADII[role]).unwrap_or_else(|| args.get(&RADII[0]));
     let radius = expression.eval(&values.map(|(name, value)| (name, value as f64))).trunc();
-    if (0.0..=MAX_REACH as f64).contains(&radius) {
+    if (0.0..=MAX_RADIUS as f64).contains(&radius) {
         return Ok(radius as usize);
     }
-    Err(RADII[role].reject(format!("it comes to {radius}. Allowed: 0 to {MAX_REACH}.")))
+    Err(RADII[role].reject(format!("it comes to {radius}. Allowed: 0 to {MAX_RADIUS}.")))
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {

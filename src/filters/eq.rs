@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::colour::{self, Line};
+use super::colour::{self, GainOffset};
 use super::format::{picture_through_yuv, through_yuv};
-use super::setting::{self, Setting, VARIABLES};
+use super::setting::{self, FrameExpr, VARIABLES};
 use super::{Filter, Picture, Reference, Samples};
 use crate::format::{Moment, PixelFormat, VideoInfo};
 use crate::param::{Args, Expr, Param};
@@ -63,17 +63,17 @@ pub static EQ: Filter = Filter {
 struct Adjustment {
     format: PixelFormat,
     is_chroma: bool,
-    gain: Setting,
-    brightness: Setting,
+    gain: FrameExpr,
+    brightness: FrameExpr,
     /// Overall for luma, and blue's or red's for chroma.
-    gamma: Setting,
-    green_gamma: Setting,
-    gamma_weight: Setting,
+    gamma: FrameExpr,
+    green_gamma: FrameExpr,
+    gamma_weight: FrameExpr,
 }
 
 /// `line` on code values, then a power, of which `weight` is mixed in.
-struct Curve {
-    line: Line,
+struct GammaCurve {
+    gain_offset: GainOffset,
     exponent: f64,
     weight: f64,
 }
@@ -81,7 +81,7 @@ struct Curve {
 impl Adjustment {
     /// `None` for a component that stays as it is.
     fn of(args: &Args, info: &VideoInfo, component: usize) -> Option<Self> {
-        let read = |param| Setting::new(args, param, info, args.get(&EVAL));
+        let read = |param| FrameExpr::new(args, param, info, args.get(&EVAL));
         let is_chroma = component > 0;
         let adjustment = Self {
             format: info.format,
@@ -106,7 +106,7 @@ impl Adjustment {
         [gain, brightness, gamma, green_gamma, gamma_weight].iter().any(|setting| setting.varies)
     }
 
-    fn curve(&self, moment: &Moment) -> Curve {
+    fn curve(&self, moment: &Moment) -> GammaCurve {
         let [own, green] =
             [&self.gamma, &self.green_gamma].map(|it| it.at(moment).clamp(0.1, 10.0));
         let (gain, brightness, gamma) = if self.is_chroma {
@@ -123,8 +123,8 @@ impl Adjustment {
         } else {
             (peak / 2.0, brightness * peak)
         };
-        Curve {
-            line: Line { gain, offset: middle * (1.0 - gain) + shift },
+        GammaCurve {
+            gain_offset: GainOffset { gain, offset: middle * (1.0 - gain) + shift },
             exponent: gamma.recip(),
             weight: self.gamma_weight.at(moment).clamp(0.0, 1.0),
         }
@@ -135,8 +135,8 @@ impl Adjustment {
         if !self.has_gamma() {
             let result = planner.plane_like(plane);
             let pass = colour::levels_pass(planner, "levels", (depth, depth));
-            let line = move |moment: &Moment| self.curve(moment).line.argument();
-            pass.output(result).input(plane).per_frame_if(varies, line).run();
+            let gain_offset = move |moment: &Moment| self.curve(moment).gain_offset.argument();
+            pass.output(result).input(plane).per_frame_if(varies, gain_offset).run();
             return result;
         }
         let table = planner.plane(1 << depth, 1, plane.sample);
@@ -144,11 +144,11 @@ impl Adjustment {
             .grid(Grid::Items(table.width, 1))
             .output(table)
             .per_frame_if(varies, move |moment| {
-                let Curve { line, exponent, weight } = self.curve(moment);
-                [line.gain, line.offset, exponent, weight].map(|value| value as f32)
+                let GammaCurve { gain_offset, exponent, weight } = self.curve(moment);
+                [gain_offset.gain, gain_offset.offset, exponent, weight].map(|value| value as f32)
             })
             .run();
-        colour::looked_up(planner, plane, table, (depth, depth))
+        colour::apply_table(planner, plane, table, (depth, depth))
     }
 }
 
@@ -173,9 +173,9 @@ fn reference(args: &Args, input: &Picture) -> Result<Picture> {
             let Some(adjustment) = Adjustment::of(args, &yuv.info, component) else {
                 return plane.clone();
             };
-            let Curve { line, exponent, weight } = adjustment.curve(&yuv.moment);
+            let GammaCurve { gain_offset, exponent, weight } = adjustment.curve(&yuv.moment);
             Samples::from_fn(plane.width, plane.height, |x, y| {
-                let level = line.apply(f64::from(plane.at(x, y))).max(0.0) / peak;
+                let level = gain_offset.apply(f64::from(plane.at(x, y))).max(0.0) / peak;
                 yuv.rounded(peak * (level * (1.0 - weight) + level.powf(exponent) * weight))
             })
         })

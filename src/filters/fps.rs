@@ -15,7 +15,7 @@ const NAMED_RATES: [(&str, f64); 4] =
 const RATES: std::ops::RangeInclusive<f64> = 1e-6..=1e4;
 
 /// Enough for 1000/1001 of any rate up to 1000.
-const LARGEST_TERM: i64 = 1_001_000;
+const MAX_TERM: i64 = 1_001_000;
 
 const RATE: Param<Expr> = Param::expr(
     "fps",
@@ -70,14 +70,12 @@ fn rule(args: &Args, input: &VideoInfo) -> Result<RateRule> {
     }
     let rate = expression.eval(&NAMED_RATES.into_iter().chain(source).collect::<Vec<_>>());
     if !RATES.contains(&rate) {
-        let (least, most) = RATES.into_inner();
-        return Err(
-            RATE.reject(format!("this comes to {rate}, and must be from {least} to {most}."))
-        );
+        let (min, max) = RATES.into_inner();
+        return Err(RATE.reject(format!("this comes to {rate}, and must be from {min} to {max}.")));
     }
     let rounding = args.get(&ROUND);
     let final_rounding = args.get(&FINAL_ROUND).unwrap_or(rounding);
-    Ok(RateRule { rate: nearest_fraction(rate, LARGEST_TERM), rounding, final_rounding })
+    Ok(RateRule { rate: nearest_fraction(rate, MAX_TERM), rounding, final_rounding })
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {

@@ -15,20 +15,20 @@ pub fn height(distance: f64, sigma: f64) -> f64 {
 }
 
 /// Heights from the centre outward.
-pub fn side(sigma: f64, reach: usize) -> Vec<f64> {
-    (0..=reach).map(|distance| height(distance as f64, sigma)).collect()
+pub fn half_kernel(sigma: f64, radius: usize) -> Vec<f64> {
+    (0..=radius).map(|distance| height(distance as f64, sigma)).collect()
 }
 
 /// The least reach that leaves out no more than `error` of the whole weight.
-pub fn reach(sigma: f64, error: f64) -> usize {
-    let side = side(sigma, (8.0 * sigma).ceil() as usize);
-    let allowed = error * (side.iter().sum::<f64>() - 0.5);
+pub fn radius(sigma: f64, error: f64) -> usize {
+    let half_kernel = half_kernel(sigma, (8.0 * sigma).ceil() as usize);
+    let allowed = error * (half_kernel.iter().sum::<f64>() - 0.5);
     let mut tail = 0.0;
     let matters = |weight: &f64| {
         tail += weight;
         tail > allowed
     };
-    side.iter().rposition(matters).unwrap_or(0)
+    half_kernel.iter().rposition(matters).unwrap_or(0)
 }
 
 /// The widest grid between the two halves of a blur that changes no weight by more than `error`
@@ -48,7 +48,7 @@ pub struct Tolerance {
 
 /// Weighted sums along one axis. Output `i` takes `taps` inputs from `start + i / phases * step`
 /// on, with row `i % phases` of the weights.
-pub struct Resampling {
+pub struct Polyphase {
     start: i32,
     pub step: usize,
     phases: usize,
@@ -58,22 +58,22 @@ pub struct Resampling {
 }
 
 /// The two halves of a blur along an axis of `size` samples: to the coarse grid, and back.
-pub fn halves(sigma: f64, size: usize, Tolerance { tail, ripple }: Tolerance) -> [Resampling; 2] {
+pub fn halves(sigma: f64, size: usize, Tolerance { tail, ripple }: Tolerance) -> [Polyphase; 2] {
     let step = grid_step(sigma, ripple) as usize;
     if step < 2 {
-        return [sigma, 0.0].map(|sigma| Resampling::onto_grid(sigma, tail, 1, 0, size));
+        return [sigma, 0.0].map(|sigma| Polyphase::onto_grid(sigma, tail, 1, 0, size));
     }
     let sigma = sigma / SQRT_2;
-    let margin = reach(sigma, tail) / step;
+    let margin = radius(sigma, tail) / step;
     let taps = 2 * margin + 2;
     let row = |phase| {
-        let place = (phase + margin * step) as f64;
-        normalised((0..taps).map(move |tap| height(place - (tap * step) as f64, sigma)))
+        let position = (phase + margin * step) as f64;
+        normalised((0..taps).map(move |tap| height(position - (tap * step) as f64, sigma)))
     };
     let weights = (0..step).flat_map(row).collect();
     [
-        Resampling::onto_grid(sigma, tail, step, margin, (size - 1) / step + taps),
-        Resampling { start: 0, step: 1, phases: step, taps, weights, outputs: size },
+        Polyphase::onto_grid(sigma, tail, step, margin, (size - 1) / step + taps),
+        Polyphase { start: 0, step: 1, phases: step, taps, weights, outputs: size },
     ]
 }
 
@@ -82,24 +82,24 @@ fn normalised(weights: impl Iterator<Item = f64> + Clone) -> impl Iterator<Item 
     weights.map(move |weight| (weight / total) as f32)
 }
 
-impl Resampling {
+impl Polyphase {
     /// The grid's first `margin` points lie before the first sample.
     fn onto_grid(sigma: f64, tail: f64, step: usize, margin: usize, outputs: usize) -> Self {
-        let reach = reach(sigma, tail) as i32;
+        let radius = radius(sigma, tail) as i32;
         let weights: Vec<_> =
-            normalised((-reach..=reach).map(|tap| height(tap.into(), sigma))).collect();
-        let start = -reach - (margin * step) as i32;
+            normalised((-radius..=radius).map(|tap| height(tap.into(), sigma))).collect();
+        let start = -radius - (margin * step) as i32;
         Self { start, step, phases: 1, taps: weights.len(), weights, outputs }
     }
 
     /// Adds the arguments `table` and `walk`, and plans the pass.
     pub fn run(&self, pass: PassBuilder) {
-        let walk = [self.start, self.step as i32, self.phases as i32, self.taps as i32];
-        pass.table(&self.weights).value(walk).run();
+        let polyphase = [self.start, self.step as i32, self.phases as i32, self.taps as i32];
+        pass.table(&self.weights).value(polyphase).run();
     }
 
     /// Resamples each column. One side at least is `F32`.
-    pub fn down(&self, from: Plane, into: Sample, planner: &mut Planner) -> Plane {
+    pub fn plan_vertical(&self, from: Plane, into: Sample, planner: &mut Planner) -> Plane {
         let entry = match (from.sample, into) {
             (Sample::F32, Sample::F32) => "resample",
             (Sample::F32, _) => "resample_to_samples",
@@ -114,17 +114,17 @@ impl Resampling {
 /// Blurs by `sigma` across and down. Rows are blurred as columns, while there are few of them.
 pub fn blur(plane: Plane, sigma: (f64, f64), error: f64, planner: &mut Planner) -> Plane {
     let tolerance = Tolerance { tail: error / 2.0, ripple: error / 2.0 };
-    let [shrink, grow] = halves(sigma.1, plane.height, tolerance);
-    let coarse = shrink.down(plane, Sample::F32, planner);
-    let mut turned = turn(coarse, planner);
+    let [downsample, upsample] = halves(sigma.1, plane.height, tolerance);
+    let coarse = downsample.plan_vertical(plane, Sample::F32, planner);
+    let mut transposed = transpose(coarse, planner);
     for half in halves(sigma.0, plane.width, tolerance) {
-        turned = half.down(turned, Sample::F32, planner);
+        transposed = half.plan_vertical(transposed, Sample::F32, planner);
     }
-    grow.down(turn(turned, planner), plane.sample, planner)
+    upsample.plan_vertical(transpose(transposed, planner), plane.sample, planner)
 }
 
-fn turn(from: Plane, planner: &mut Planner) -> Plane {
+fn transpose(from: Plane, planner: &mut Planner) -> Plane {
     let to = planner.plane(from.height, from.width, from.sample);
-    planner.pass(&SOURCE, "turn").lanes(Lanes::Wide).output(to).input(from).run();
+    planner.pass(&SOURCE, "transpose").lanes(Lanes::Wide).output(to).input(from).run();
     to
 }

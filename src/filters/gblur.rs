@@ -16,14 +16,18 @@ const STEPS: Param<i64> = Param::int(
     1..=6,
 );
 const PLANES: Param<i64> = components::planes(15);
-const SIGMA_DOWN: Param<f64> =
-    Param::float("sigmaV", "The vertical one; below 0 it is `sigma`", -1.0, -1.0..=1024.0);
+const VERTICAL_SIGMA: Param<f64> = Param::float(
+    "sigmaV",
+    "The vertical standard deviation; below 0 it is `sigma`",
+    -1.0,
+    -1.0..=1024.0,
+);
 
 /// The code values that cutting the curve short may cost, on each axis.
 const TOLERANCE: f64 = 0.25;
 
 /// Beyond this, going by way of a coarse grid is faster.
-const LONGEST_DIRECT_REACH: usize = 16;
+const MAX_DIRECT_RADIUS: usize = 16;
 
 /// What 16 bits have to spare when they hold the sum of two 8-bit samples.
 const FRACTION_BITS: u32 = 7;
@@ -34,7 +38,7 @@ pub static GBLUR: Filter = Filter {
     details: "The result is within one code value of a true Gaussian, which FFmpeg only \
         approximates. The cost stops growing at a sigma of about 5. As in FFmpeg, subsampled \
         chroma takes the same sigma as luma, and so is blurred further.",
-    params: &[&SIGMA, &STEPS, &PLANES, &SIGMA_DOWN],
+    params: &[&SIGMA, &STEPS, &PLANES, &VERTICAL_SIGMA],
     examples: &["gblur=sigma=2", "gblur=sigma=40", "gblur=sigma=12:sigmaV=0"],
     trials: &["gblur=1.5:sigmaV=0.8:planes=11", "gblur=7:sigmaV=30", "gblur=90:sigmaV=1"],
     plan,
@@ -45,39 +49,39 @@ pub static GBLUR: Filter = Filter {
 
 /// Across and down.
 fn sigmas(args: &Args) -> (f64, f64) {
-    let (across, down) = (args.get(&SIGMA), args.get(&SIGMA_DOWN));
-    (across, if down < 0.0 { across } else { down })
+    let (horizontal, vertical) = (args.get(&SIGMA), args.get(&VERTICAL_SIGMA));
+    (horizontal, if vertical < 0.0 { horizontal } else { vertical })
 }
 
-fn weights((across, down): (f64, f64), error: f64) -> Weights {
-    let side = |sigma| gaussian::side(sigma, gaussian::reach(sigma, error));
-    Weights { across: side(across), down: side(down) }.normalised()
+fn weights((horizontal, vertical): (f64, f64), error: f64) -> Weights {
+    let half_kernel = |sigma| gaussian::half_kernel(sigma, gaussian::radius(sigma, error));
+    Weights { horizontal: half_kernel(horizontal), vertical: half_kernel(vertical) }.normalised()
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let format = input.info.format;
     let error = TOLERANCE / f64::from(format.peak());
     let weights = weights(sigmas(args), error);
-    let reach = weights.across.len().max(weights.down.len()) - 1;
-    Ok(input.map_chosen(components::chosen(args, format), |plane| match reach {
+    let radius = weights.horizontal.len().max(weights.vertical.len()) - 1;
+    Ok(input.map_chosen(components::chosen(args, format), |plane| match radius {
         0 => plane,
-        1..=LONGEST_DIRECT_REACH => blur_directly(&weights, plane, planner),
+        1..=MAX_DIRECT_RADIUS => blur_directly(&weights, plane, planner),
         _ => gaussian::blur(plane, sigmas(args), error, planner),
     }))
 }
 
 fn blur_directly(weights: &Weights, plane: Plane, planner: &mut Planner) -> Plane {
     if plane.sample != Sample::U8 {
-        let finish = Finish { sum: Sample::F32, source: BLUR, define: None, terms: [1f32, 0.5] };
+        let finish = Finish { sum: Sample::F32, source: BLUR, define: None, args: [1f32, 0.5] };
         return weights.plan(&finish, plane, planner);
     }
     // Each product is rounded down, and so loses half of the last bit on average.
-    let products = (weights.across.len() + weights.down.len()) as i32;
+    let products = (weights.horizontal.len() + weights.vertical.len()) as i32;
     let finish = Finish {
         sum: Sample::U16,
         source: BLUR,
         define: Some(("FRACTION_BITS", FRACTION_BITS)),
-        terms: ((1 << FRACTION_BITS) + products) / 2,
+        args: ((1 << FRACTION_BITS) + products) / 2,
     };
     weights.scaled(65536.0).plan(&finish, plane, planner)
 }

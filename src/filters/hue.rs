@@ -2,23 +2,23 @@
 
 use anyhow::Result;
 
-use super::colour::{self, Line};
+use super::colour::{self, GainOffset};
 use super::format::{picture_through_yuv, through_yuv};
-use super::setting::{Setting, VARIABLES};
+use super::setting::{FrameExpr, VARIABLES};
 use super::{Filter, Picture, Reference};
 use crate::format::{Family, Moment, PixelFormat, VideoInfo};
 use crate::param::{Args, Expr, Param};
 use crate::plan::{Image, Planner};
 
-const DEGREES: Param<Expr> = Param::expr("h", "The turn in degrees", "0", VARIABLES);
+const DEGREES: Param<Expr> = Param::expr("h", "The hue angle in degrees", "0", VARIABLES);
 const SATURATION: Param<Expr> = Param::expr("s", "Chroma's gain, from -10 to 10", "1", VARIABLES);
-const RADIANS: Param<Expr> = Param::expr("H", "The turn in radians, instead", "0", VARIABLES);
+const RADIANS: Param<Expr> = Param::expr("H", "The hue angle in radians, instead", "0", VARIABLES);
 const BRIGHTNESS: Param<Expr> =
     Param::expr("b", "Added to luma in tenths of its range, from -10 to 10", "0", VARIABLES);
 
 pub static HUE: Filter = Filter {
     name: "hue",
-    about: "Turns the hue, and changes saturation and brightness.",
+    about: "Rotates the hue, and changes saturation and brightness.",
     details: "Values outside their range count as its nearest end. Expressions are worked out for \
         each frame, with its number `n`, its time `t` and the frame rate `r`; FFmpeg's `pts` and \
         `tb` are missing. RGB is adjusted as BT.601 YUV.",
@@ -33,10 +33,10 @@ pub static HUE: Filter = Filter {
 
 #[derive(Clone)]
 struct Hue {
-    degrees: Setting,
-    radians: Setting,
-    saturation: Setting,
-    brightness: Setting,
+    degrees: FrameExpr,
+    radians: FrameExpr,
+    saturation: FrameExpr,
+    brightness: FrameExpr,
 }
 
 impl Hue {
@@ -45,20 +45,20 @@ impl Hue {
             return Err(RADIANS.reject("give the turn as `h` or as `H`, not both."));
         }
         let [degrees, radians, saturation, brightness] = [DEGREES, RADIANS, SATURATION, BRIGHTNESS]
-            .map(|it| Setting::new(args, &it, info, true));
+            .map(|it| FrameExpr::new(args, &it, info, true));
         Ok(Self { degrees, radians, saturation, brightness })
     }
 
     /// The cosine and the sine, each times the saturation.
-    fn turn(&self, moment: &Moment) -> [f64; 2] {
+    fn rotation(&self, moment: &Moment) -> [f64; 2] {
         let angle = self.degrees.at(moment).to_radians() + self.radians.at(moment);
         let angle = if angle.is_finite() { angle } else { 0.0 };
         [angle.cos(), angle.sin()].map(|part| part * self.saturation.at(moment).clamp(-10.0, 10.0))
     }
 
-    fn lift(&self, format: PixelFormat, moment: &Moment) -> Line {
+    fn lift(&self, format: PixelFormat, moment: &Moment) -> GainOffset {
         let tenths = self.brightness.at(moment).clamp(-10.0, 10.0);
-        Line { gain: 1.0, offset: tenths * f64::from(format.peak()) / 10.0 }
+        GainOffset { gain: 1.0, offset: tenths * f64::from(format.peak()) / 10.0 }
     }
 
     fn plan(self, input: &Image, planner: &mut Planner) -> Image {
@@ -67,18 +67,20 @@ impl Hue {
         if !self.brightness.is_default() {
             output.planes[0] = planner.plane_like(input.planes[0]);
             let hue = self.clone();
-            let line = move |moment: &Moment| hue.lift(format, moment).argument();
+            let gain_offset = move |moment: &Moment| hue.lift(format, moment).argument();
             let pass = colour::levels_pass(planner, "levels", depths).output(output.planes[0]);
-            pass.input(input.planes[0]).per_frame_if(self.brightness.varies, line).run();
+            pass.input(input.planes[0]).per_frame_if(self.brightness.varies, gain_offset).run();
         }
-        let turning = [&self.degrees, &self.radians, &self.saturation];
-        if format.family == Family::Yuv && !turning.iter().all(|setting| setting.is_default()) {
-            let varies = turning.iter().any(|setting| setting.varies);
+        let chroma_options = [&self.degrees, &self.radians, &self.saturation];
+        if format.family == Family::Yuv
+            && !chroma_options.iter().all(|setting| setting.is_default())
+        {
+            let varies = chroma_options.iter().any(|setting| setting.varies);
             output.planes[1..3].fill_with(|| planner.plane_like(input.planes[1]));
-            colour::levels_pass(planner, "turn_hue", depths)
+            colour::levels_pass(planner, "rotate_hue", depths)
                 .outputs(&output.planes[1..3])
                 .inputs(&input.planes[1..3])
-                .per_frame_if(varies, move |moment| self.turn(moment).map(|part| part as f32))
+                .per_frame_if(varies, move |moment| self.rotation(moment).map(|part| part as f32))
                 .run();
         }
         output
@@ -92,7 +94,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {
     let hue = Hue::new(args, &input.info)?;
-    let [cos, sin] = hue.turn(&input.moment);
+    let [cos, sin] = hue.rotation(&input.moment);
     Ok(picture_through_yuv(input, |yuv| {
         let lift = hue.lift(yuv.info.format, &yuv.moment);
         let neutral = colour::coding(&yuv.info, 1).offset;

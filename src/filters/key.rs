@@ -4,7 +4,7 @@ use std::f64::consts::SQRT_2;
 
 use anyhow::Result;
 
-use super::colour::{self, Affine, Line};
+use super::colour::{self, Affine, GainOffset};
 use super::format::{as_yuv, convert, convert_picture, in_format};
 use super::{Aspect, Filter, Picture, Reference, Samples};
 use crate::format::{Family, PixelFormat, Range, VideoInfo};
@@ -111,8 +111,8 @@ fn from_key(args: &Args, info: &VideoInfo) -> Affine {
     };
     let yuv = if info.format.family == Family::Yuv { *info } else { as_yuv(info) };
     let gain = 0.5f64.powi(yuv.format.depth as i32 - 8);
-    let [u, v] = [key[1], key[2]].map(|code| Line { gain, offset: -code });
-    let less_key = Affine::from([Line { gain: 0.0, offset: 0.0 }, u, v]);
+    let [u, v] = [key[1], key[2]].map(|code| GainOffset { gain, offset: -code });
+    let less_key = Affine::from([GainOffset { gain: 0.0, offset: 0.0 }, u, v]);
     match info.format.family {
         Family::Yuv => less_key,
         _ => colour::to_rgb(info).then(&colour::from_rgb(&yuv)).then(&less_key),

@@ -1,11 +1,12 @@
 //! `lut3d`.
 
 use std::array::from_fn;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::colour::{self, Affine, Line};
+use super::colour::{self, Affine, GainOffset};
 use super::{Filter, Fixture, Picture, Reference};
 use crate::assets::{Lut, Table, read_cube};
 use crate::format::Family;
@@ -19,7 +20,7 @@ const FADE: f64 = 8.0;
 
 /// The cube goes to the device in 16 bits, which suits the GPU's cache. Results are clipped to
 /// 0..1 anyway, so points far outside are drawn in, to keep the steps well below a 10-bit one.
-const POINT_LIMITS: (f32, f32) = (-4.0, 12.0);
+const POINT_LIMITS: RangeInclusive<f32> = -4.0..=12.0;
 
 /// Each is the number of a cell's corners that it blends.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,35 +97,35 @@ impl Grade {
         cube.points
             .iter_mut()
             .flatten()
-            .for_each(|it| *it = it.clamp(POINT_LIMITS.0, POINT_LIMITS.1));
+            .for_each(|it| *it = it.clamp(*POINT_LIMITS.start(), *POINT_LIMITS.end()));
         Ok(Self { curves, cube, interpolation: args.get(&INTERP) })
     }
 
     /// The cube's points as integers, and the line that restores them.
-    fn packed_points(&self) -> (Vec<[u16; 4]>, Line) {
+    fn packed_points(&self) -> (Vec<[u16; 4]>, GainOffset) {
         let values = self.cube.points.iter().flatten().map(|&value| f64::from(value));
-        let (least, most) = values.fold((0.0, 1.0), |(a, b), it| (it.min(a), it.max(b)));
-        let line = Line { gain: (most - least) / f64::from(u16::MAX), offset: least };
-        let packed = |value: f32| ((f64::from(value) - least) / line.gain).round() as u16;
+        let (min, max) = values.fold((0.0, 1.0), |(a, b), it| (it.min(a), it.max(b)));
+        let gain_offset = GainOffset { gain: (max - min) / f64::from(u16::MAX), offset: min };
+        let packed = |value: f32| ((f64::from(value) - min) / gain_offset.gain).round() as u16;
         let points = self.cube.points.iter().map(|&[r, g, b]| [packed(r), packed(g), packed(b), 0]);
-        (points.collect(), line)
+        (points.collect(), gain_offset)
     }
 
     /// The three curves in turn, giving places in the cube.
     fn packed_curves(&self) -> Vec<f32> {
         let points = self.curves.as_ref().map_or(&[[0.0; 3]][..], |curves| &curves.points);
-        let curve = |(axis, line): (usize, Line)| {
-            points.iter().map(move |point| line.apply(point[axis].into()) as f32)
+        let curve = |(axis, gain_offset): (usize, GainOffset)| {
+            points.iter().map(move |point| gain_offset.apply(point[axis].into()) as f32)
         };
-        to_places(&self.cube).into_iter().enumerate().flat_map(curve).collect()
+        to_table_coords(&self.cube).into_iter().enumerate().flat_map(curve).collect()
     }
 
     fn apply(&self, rgb: [f64; 3]) -> [f64; 3] {
         let shaped = self.curves.as_ref().map_or(rgb, |curves| {
             from_fn(|axis| {
-                let (before, share) = cell(curves, axis, rgb[axis]);
+                let (before, fraction) = cell(curves, axis, rgb[axis]);
                 let [low, high] = [0, 1].map(|step| f64::from(curves.points[before + step][axis]));
-                low + (high - low) * share
+                low + (high - low) * fraction
             })
         });
         let graded = self.in_cube(shaped).map(|value| value.clamp(0.0, 1.0));
@@ -141,7 +142,7 @@ impl Grade {
         let mut sum = [0.0; 3];
         for corner in 0..8 {
             let steps: [usize; 3] = from_fn(|axis| corner >> axis & 1);
-            let weight = self.interpolation.weight(steps, cells.map(|(_, share)| share));
+            let weight = self.interpolation.weight(steps, cells.map(|(_, fraction)| fraction));
             let index =
                 (0..3).rfold(0, |index, axis| index * self.cube.side + cells[axis].0 + steps[axis]);
             sum = from_fn(|axis| sum[axis] + weight * f64::from(self.cube.points[index][axis]));
@@ -152,32 +153,35 @@ impl Grade {
 
 impl Interpolation {
     /// For the corner that is `steps` (0 or 1) along each axis, at these shares of the way.
-    fn weight(self, steps: [usize; 3], shares: [f64; 3]) -> f64 {
-        let along = |step| (0..3).filter(move |&axis| steps[axis] == step).map(|axis| shares[axis]);
+    fn weight(self, steps: [usize; 3], fractions: [f64; 3]) -> f64 {
+        let along =
+            |step| (0..3).filter(move |&axis| steps[axis] == step).map(|axis| fractions[axis]);
         match self {
-            Self::Nearest => f64::from(steps == shares.map(|share| usize::from(share >= 0.5))),
+            Self::Nearest => {
+                f64::from(steps == fractions.map(|fraction| usize::from(fraction >= 0.5)))
+            }
             Self::Tetrahedral => {
                 (along(1).fold(1.0, f64::min) - along(0).fold(0.0, f64::max)).max(0.0)
             }
-            Self::Trilinear => along(1).chain(along(0).map(|share| 1.0 - share)).product(),
+            Self::Trilinear => along(1).chain(along(0).map(|fraction| 1.0 - fraction)).product(),
         }
     }
 }
 
 /// From an input to its place among a table's points.
-fn to_places(table: &Table) -> [Line; 3] {
+fn to_table_coords(table: &Table) -> [GainOffset; 3] {
     from_fn(|axis| {
-        let [least, most] = table.domain.map(|end| end[axis]);
-        let gain = (table.side - 1) as f64 / (most - least);
-        Line { gain, offset: -least * gain }
+        let [min, max] = table.domain.map(|end| end[axis]);
+        let gain = (table.side - 1) as f64 / (max - min);
+        GainOffset { gain, offset: -min * gain }
     })
 }
 
 /// The point before `value` along an axis, and the share of the way to the next.
 fn cell(table: &Table, axis: usize, value: f64) -> (usize, f64) {
-    let place = to_places(table)[axis].apply(value).clamp(0.0, (table.side - 1) as f64);
-    let before = (place as usize).min(table.side - 2);
-    (before, place - before as f64)
+    let coord = to_table_coords(table)[axis].apply(value).clamp(0.0, (table.side - 1) as f64);
+    let before = (coord as usize).min(table.side - 2);
+    (before, coord - before as f64)
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
@@ -187,17 +191,19 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     }
     let output =
         input.map(|index, plane| if index < 3 { planner.plane_like(plane) } else { plane });
-    let ((points, line), curves) = (grade.packed_points(), grade.packed_curves());
+    let ((points, gain_offset), curves) = (grade.packed_points(), grade.packed_curves());
     colour::block_pass(planner, (&SOURCE, "lut3d"), input, &output)
         .define("CORNERS", grade.interpolation as u8)
         .define("CURVES", u8::from(grade.curves.is_some()))
         .define("FADE", float_literal(FADE))
         .value(colour::to_rgb(&input.info).argument())
-        .value(Affine::from(to_places(grade.curves.as_ref().unwrap_or(&grade.cube))).argument())
+        .value(
+            Affine::from(to_table_coords(grade.curves.as_ref().unwrap_or(&grade.cube))).argument(),
+        )
         .value(colour::from_rgb(&input.info).argument())
         .table(&points)
         .int(grade.cube.side)
-        .value(line.argument())
+        .value(gain_offset.argument())
         .table(&curves)
         .int(curves.len() / 3)
         .run();

@@ -115,14 +115,14 @@ fn reference<const DILATE: bool, const OPENCL: bool>(
     args: &Args,
     input: &Picture,
 ) -> Result<Picture> {
-    const PLACES: [(i32, i32); 8] =
+    const OFFSETS: [(i32, i32); 8] =
         [(-1, -1), (0, -1), (1, -1), (-1, 0), (1, 0), (-1, 1), (0, 1), (1, 1)];
     let coordinates = args.get(&COORDINATES);
     Ok(input.map(|component, plane| {
         let limit = largest_change::<OPENCL>(args, input.info.format, component) as i32;
         Samples::from_fn(plane.width, plane.height, |x, y| {
             let centre = plane.at(x, y);
-            let chosen = (0..8).filter(|bit| coordinates >> bit & 1 == 1).map(|bit| PLACES[bit]);
+            let chosen = (0..8).filter(|bit| coordinates >> bit & 1 == 1).map(|bit| OFFSETS[bit]);
             let neighbours = chosen.map(|(dx, dy)| plane.at(x + dx, y + dy));
             let extreme = neighbours.fold(centre, if DILATE { i32::max } else { i32::min });
             extreme.clamp(centre - limit, centre + limit)

@@ -22,16 +22,16 @@ const STRENGTH: Param<f64> = Param::float(
     1.0,
     1.0..=30.0,
 );
-const PATCH: Param<i64> = Param::int("p", "The side of the patches that are compared", 7, 0..=99);
+const PATCH: Param<i64> = Param::int("p", "The size of the patches that are compared", 7, 0..=99);
 const CHROMA_PATCH: Param<i64> = Param::int("pc", "The same for chroma; 0 is `p`", 0, 0..=99);
 const SEARCH: Param<i64> =
-    Param::int("r", "The side of the window that is searched for like patches", 15, 0..=99);
+    Param::int("r", "The size of the window that is searched for similar patches", 15, 0..=99);
 const CHROMA_SEARCH: Param<i64> = Param::int("rc", "The same for chroma; 0 is `r`", 0, 0..=99);
 
 pub static NLMEANS: Filter = Filter {
     name: "nlmeans",
     about: "Removes noise by averaging samples whose surroundings look alike.",
-    details: "An even side is made odd by adding 1. The cost grows with the square of `r`, and \
+    details: "An even size is made odd by adding 1. The cost grows with the square of `r`, and \
         hardly with `p`. Unlike in FFmpeg, deeper video keeps its depth, R, G and B each take the \
         luma options, and the window repeats the outermost sample at the border. Alpha is left \
         alone.",
@@ -60,7 +60,7 @@ const fn variant<const OPENCL: bool>() -> Filter {
 
 /// What is done to one component.
 #[derive(Clone, Copy)]
-struct Means {
+struct NlMeans {
     /// How far a patch, and the search window, reach each way.
     patch: usize,
     search: usize,
@@ -71,17 +71,17 @@ struct Means {
 }
 
 /// For luma, chroma and alpha.
-fn means<const OPENCL: bool>(args: &Args) -> [Means; 3] {
+fn means<const OPENCL: bool>(args: &Args) -> [NlMeans; 3] {
     let spread = (10.0 * args.get(&STRENGTH)).powi(2);
     let cutoff = if OPENCL { i32::MAX } else { (spread * 255f64.ln()) as i32 };
-    let reach = |side: &Param<i64>| args.get(side) as usize / 2;
-    let or_lumas = |own, luma| reach(if args.get(own) == 0 { luma } else { own });
-    let luma = Means { patch: reach(&PATCH), search: reach(&SEARCH), spread, cutoff };
+    let radius = |length: &Param<i64>| args.get(length) as usize / 2;
+    let or_lumas = |own, luma| radius(if args.get(own) == 0 { luma } else { own });
+    let luma = NlMeans { patch: radius(&PATCH), search: radius(&SEARCH), spread, cutoff };
     let (patch, search) = (or_lumas(&CHROMA_PATCH, &PATCH), or_lumas(&CHROMA_SEARCH, &SEARCH));
-    [luma, Means { patch, search, ..luma }, Means { search: 0, ..luma }]
+    [luma, NlMeans { patch, search, ..luma }, NlMeans { search: 0, ..luma }]
 }
 
-impl Means {
+impl NlMeans {
     fn tile(self, schedule: Schedule) -> [usize; 2] {
         let runs = (GROUP_WIDTH - 2 * self.patch) / GPU_TILE_HEIGHT;
         if schedule == Schedule::Cpu { CPU_TILE } else { [runs * GPU_TILE_HEIGHT, GPU_TILE_HEIGHT] }

@@ -12,8 +12,8 @@ pub struct Samples {
 
 impl Samples {
     pub fn from_fn(width: usize, height: usize, mut value: impl FnMut(i32, i32) -> i32) -> Self {
-        let places = (0..height as i32).flat_map(|y| (0..width as i32).map(move |x| (x, y)));
-        Self { width, height, values: places.map(|(x, y)| value(x, y)).collect() }
+        let positions = (0..height as i32).flat_map(|y| (0..width as i32).map(move |x| (x, y)));
+        Self { width, height, values: positions.map(|(x, y)| value(x, y)).collect() }
     }
 
     /// Outside the plane, the nearest sample inside.
@@ -64,7 +64,7 @@ impl Picture {
 }
 
 /// Every offset that reaches no further than `reach` across or down.
-pub fn window_offsets(reach: usize) -> impl Iterator<Item = (i32, i32)> {
-    let reach = reach as i32;
-    (-reach..=reach).flat_map(move |dy| (-reach..=reach).map(move |dx| (dx, dy)))
+pub fn window_offsets(radius: usize) -> impl Iterator<Item = (i32, i32)> {
+    let radius = radius as i32;
+    (-radius..=radius).flat_map(move |dy| (-radius..=radius).map(move |dx| (dx, dy)))
 }

@@ -3,7 +3,7 @@
 use crate::format::{Fraction, VideoInfo};
 
 /// Caps hold each term of a fraction in 32 bits.
-pub const LARGEST_TERM: i64 = i32::MAX as i64;
+pub const MAX_TERM: i64 = i32::MAX as i64;
 
 /// The stream at another size, with pixels that keep the picture's shape on a screen.
 pub fn resized(input: &VideoInfo, (width, height): (usize, usize)) -> VideoInfo {
@@ -24,8 +24,8 @@ pub fn storage_aspect(info: &VideoInfo) -> Fraction {
 
 /// `ratio`, or the nearest fraction to it that caps can hold.
 pub fn within_caps(ratio: Fraction) -> Fraction {
-    let fits = *ratio.numer().max(ratio.denom()) <= LARGEST_TERM;
-    if fits { ratio } else { nearest_fraction(as_float(ratio), LARGEST_TERM) }
+    let fits = *ratio.numer().max(ratio.denom()) <= MAX_TERM;
+    if fits { ratio } else { nearest_fraction(as_float(ratio), MAX_TERM) }
 }
 
 /// The nearest fraction whose terms are from 1 to `max`, by continued fractions.

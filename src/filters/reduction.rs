@@ -3,7 +3,20 @@
 use crate::plan::{Grid, Plane, Planner, Sample, Schedule};
 
 /// The kernels' `Totals`: two sums, the least and the most.
-pub type Totals = [i64; 4];
+#[derive(Clone, Copy, Default)]
+pub struct Totals {
+    pub sum: i64,
+    pub squares: i64,
+    pub max: i64,
+}
+
+impl From<[i64; FIELDS]> for Totals {
+    fn from([sum, squares, _min, max]: [i64; FIELDS]) -> Self {
+        Self { sum, squares, max }
+    }
+}
+
+/// The 64-bit numbers in the kernels' `Totals`.
 pub const FIELDS: usize = 4;
 
 /// The items of a GPU's work-group, which must be as many as the kernels' `GROUP_ITEMS`.
@@ -15,7 +28,7 @@ pub fn totals(planner: &mut Planner, count: usize) -> Plane {
 }
 
 /// This many work-groups across and down.
-pub fn groups(schedule: Schedule, across: usize, down: usize) -> Grid {
+pub fn groups(schedule: Schedule, columns: usize, rows: usize) -> Grid {
     let size = if schedule == Schedule::Gpu { GPU_GROUP } else { [1, 1] };
-    Grid::Groups { count: [across, down], size }
+    Grid::Groups { count: [columns, rows], size }
 }

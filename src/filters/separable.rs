@@ -13,8 +13,8 @@ pub const BLUR: KernelSource = KernelSource::File("blur.cl");
 
 /// Each list runs from the centre outward.
 pub struct Weights {
-    pub across: Vec<f64>,
-    pub down: Vec<f64>,
+    pub horizontal: Vec<f64>,
+    pub vertical: Vec<f64>,
 }
 
 /// How a filter's sums are held, and what becomes of them.
@@ -24,21 +24,22 @@ pub struct Finish<T> {
     /// Defines `finish` and its `Terms`.
     pub source: KernelSource,
     pub define: Option<(&'static str, u32)>,
-    pub terms: T,
+    pub args: T,
 }
 
 impl Weights {
     pub fn scaled(&self, factor: f64) -> Self {
-        let scale = |side: &[f64]| side.iter().map(|weight| weight * factor).collect();
-        Self { across: scale(&self.across), down: scale(&self.down) }
+        let scale =
+            |half_kernel: &[f64]| half_kernel.iter().map(|weight| weight * factor).collect();
+        Self { horizontal: scale(&self.horizontal), vertical: scale(&self.vertical) }
     }
 
     pub fn normalised(&self) -> Self {
-        let normalise = |side: &[f64]| {
-            let total = 2.0 * side.iter().sum::<f64>() - side[0];
-            side.iter().map(|weight| weight / total).collect()
+        let normalise = |half_kernel: &[f64]| {
+            let total = 2.0 * half_kernel.iter().sum::<f64>() - half_kernel[0];
+            half_kernel.iter().map(|weight| weight / total).collect()
         };
-        Self { across: normalise(&self.across), down: normalise(&self.down) }
+        Self { horizontal: normalise(&self.horizontal), vertical: normalise(&self.vertical) }
     }
 
     pub fn plan<T: Pod>(&self, finish: &Finish<T>, from: Plane, planner: &mut Planner) -> Plane {
@@ -49,11 +50,13 @@ impl Weights {
                 self.pass(finish, "separable", planner).output(to).input(from)
             } else {
                 let columns = planner.plane(from.width, from.height, finish.sum);
-                let first = self.pass(finish, "separable_down", planner);
+                let first = self.pass(finish, "separable_vertical", planner);
                 first.output(columns).input(from).table(&table).run();
-                self.pass(finish, "separable_across", planner).output(to).inputs(&[from, columns])
+                self.pass(finish, "separable_horizontal", planner)
+                    .output(to)
+                    .inputs(&[from, columns])
             };
-            last.table(&table).value(finish.terms).run();
+            last.table(&table).value(finish.args).run();
         });
         to
     }
@@ -66,14 +69,14 @@ impl Weights {
     ) -> PassBuilder<'a> {
         let pass = (planner.pass(&SOURCE, entry).include(&finish.source).lanes(Lanes::Wide))
             .define("SUM", finish.sum.name())
-            .define("REACH_X", self.across.len() - 1)
-            .define("REACH_Y", self.down.len() - 1)
+            .define("RADIUS_X", self.horizontal.len() - 1)
+            .define("RADIUS_Y", self.vertical.len() - 1)
             .define("MAX_WIDTH", MAX_SIDE);
         finish.define.into_iter().fold(pass, |pass, (name, value)| pass.define(name, value))
     }
 
     fn table(&self, sum: Sample) -> Vec<u8> {
-        let weights = self.down.iter().chain(&self.across);
+        let weights = self.vertical.iter().chain(&self.horizontal);
         match sum {
             Sample::U16 => weights.flat_map(|w| (w.round() as u16).to_ne_bytes()).collect(),
             Sample::U32 => weights.flat_map(|w| (w.round() as u32).to_ne_bytes()).collect(),
@@ -87,13 +90,13 @@ impl Weights {
         let columns: Vec<f64> = (0..width * height)
             .map(|index| {
                 let (x, y) = ((index % width) as i32, (index / width) as i32);
-                symmetric_sum(&self.down, |dy| f64::from(plane.at(x, y + dy)))
+                symmetric_sum(&self.vertical, |dy| f64::from(plane.at(x, y + dy)))
             })
             .collect();
         Samples::from_fn(width, height, |x, y| {
             let row = &columns[y as usize * width..];
             let beside = |dx: i32| row[(x + dx).clamp(0, width as i32 - 1) as usize];
-            finish(symmetric_sum(&self.across, beside), plane.at(x, y))
+            finish(symmetric_sum(&self.horizontal, beside), plane.at(x, y))
         })
     }
 }

@@ -8,11 +8,16 @@ pub const VARIABLES: &[&str] = &["n", "t", "r"];
 /// FFmpeg's `eval` option: whether expressions are worked out for each frame.
 pub const fn eval(default: &'static str) -> Param<bool> {
     const CHOICES: &[(&str, bool)] = &[("init", false), ("frame", true)];
-    Param::choice("eval", "Whether expressions count once, or for each frame", default, CHOICES)
+    Param::choice(
+        "eval",
+        "Whether expressions are evaluated once, or for each frame",
+        default,
+        CHOICES,
+    )
 }
 
 #[derive(Clone)]
-pub struct Setting {
+pub struct FrameExpr {
     expression: Expr,
     /// Stands in for a value that is not a number.
     default: f64,
@@ -20,7 +25,7 @@ pub struct Setting {
     pub varies: bool,
 }
 
-impl Setting {
+impl FrameExpr {
     /// Unless it is read `for_each_frame`, `n` and `t` are 0.
     pub fn new(args: &Args, param: &Param<Expr>, info: &VideoInfo, for_each_frame: bool) -> Self {
         let expression = args.get(param);

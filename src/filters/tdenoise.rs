@@ -23,15 +23,15 @@ const DENOISE_ROWS: usize = 64;
 // Three signs of motion, with the multiples of the noise level at which each starts to count and
 // is certain. Each starts about three standard deviations above what noise alone gives.
 /// The sum of a 5x5 window's changes: a faint, broad object.
-const DRIFT: [i32; 2] = [16, 28];
+const NET_CHANGE: [i32; 2] = [16, 28];
 /// The sum of their magnitudes: moving texture.
-const UNREST: [i32; 2] = [35, 48];
+const WINDOW_SAD: [i32; 2] = [35, 48];
 /// One sample's change: a speck.
-const JUMP: [i32; 2] = [4, 6];
+const SAMPLE_CHANGE: [i32; 2] = [4, 6];
 
 const STRENGTH: Param<f64> = Param::float(
     "strength",
-    "The share of earlier frames in a still part of the picture; 0 leaves it alone",
+    "The weight of earlier frames in a still part of the picture; 0 leaves it alone",
     0.75,
     0.0..=0.95,
 );
@@ -58,7 +58,7 @@ pub static TDENOISE: Filter = Filter {
 };
 
 /// In 256ths.
-fn kept(args: &Args) -> i32 {
+fn strength(args: &Args) -> i32 {
     (args.get(&STRENGTH) * 256.0).round() as i32
 }
 
@@ -76,9 +76,9 @@ fn pass<'a>(entry: &str, planner: &'a mut Planner) -> PassBuilder<'a> {
         .define("BLOCK", BLOCK)
         .define("DENOISE_ROWS", DENOISE_ROWS)
         .define("MAX_WIDTH", MAX_SIDE)
-        .define("DRIFT", pair(DRIFT))
-        .define("UNREST", pair(UNREST))
-        .define("JUMP", pair(JUMP))
+        .define("NET_CHANGE", pair(NET_CHANGE))
+        .define("WINDOW_SAD", pair(WINDOW_SAD))
+        .define("SAMPLE_CHANGE", pair(SAMPLE_CHANGE))
 }
 
 fn plan_level(args: &Args, from: Plane, average: Plane, planner: &mut Planner) -> Plane {
@@ -92,7 +92,7 @@ fn plan_level(args: &Args, from: Plane, average: Plane, planner: &mut Planner) -
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
-    if kept(args) == 0 {
+    if strength(args) == 0 {
         return Ok(input.clone());
     }
     Ok(input.map_chosen(COLOURS, |from| {
@@ -105,7 +105,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
                 Schedule::Gpu => Grid::Covering(from.width, from.height),
             };
             let pass = pass("tdenoise", planner).grid(grid).outputs(&[to, average.next]);
-            pass.inputs(&[from, average.previous, level]).int(kept(args)).fresh(average).run();
+            pass.inputs(&[from, average.previous, level]).int(strength(args)).fresh(average).run();
         });
         to
     }))
@@ -131,19 +131,19 @@ fn each_sample(plane: &Samples, change: impl Fn(i32) -> i32) -> Samples {
 
 fn blended(args: &Args, plane: &Samples, average: &Samples) -> Samples {
     let level = given_level(args).unwrap_or_else(|| measured_level(plane, average));
-    let climbed = |[from, to]: [i32; 2], measure: i32| {
+    let ramp_value = |[from, to]: [i32; 2], measure: i32| {
         let length = (level * (to - from)).max(1);
         ((measure - level * from).clamp(0, length) * (((1 << 30) + length - 1) / length)) >> 22
     };
-    let kept = kept(args);
+    let strength = strength(args);
     Samples::from_fn(plane.width, plane.height, |x, y| {
         let change = |(dx, dy)| plane.at(x + dx, y + dy) - average.at(x + dx, y + dy);
         let around = || window_offsets(2).map(change);
-        let motion = climbed(DRIFT, around().sum::<i32>().abs())
-            .max(climbed(UNREST, around().map(i32::abs).sum()))
-            .max(climbed(JUMP, change((0, 0)).abs()));
-        let share = ((256 - motion) * kept) >> 2;
-        plane.at(x, y) - ((change((0, 0)) * share + (1 << 13)) >> 14)
+        let motion = ramp_value(NET_CHANGE, around().sum::<i32>().abs())
+            .max(ramp_value(WINDOW_SAD, around().map(i32::abs).sum()))
+            .max(ramp_value(SAMPLE_CHANGE, change((0, 0)).abs()));
+        let weight = ((256 - motion) * strength) >> 2;
+        plane.at(x, y) - ((change((0, 0)) * weight + (1 << 13)) >> 14)
     })
 }
 
@@ -162,7 +162,7 @@ fn measured_level(plane: &Samples, average: &Samples) -> i32 {
     };
     let mut levels: Vec<_> = (0..LATTICE * LATTICE).map(block_level).collect();
     levels.sort_unstable();
-    let silent = levels.partition_point(|&level| level == 0);
-    let quiet = levels[(7 * silent + levels.len() - 1) / 8];
+    let noiseless = levels.partition_point(|&level| level == 0);
+    let quiet = levels[(7 * noiseless + levels.len() - 1) / 8];
     levels[levels.len() / 2].min(quiet * 4 / 3)
 }

@@ -10,22 +10,22 @@ use crate::plan::{Image, KernelSource, Plane, Planner, Sample};
 
 const SOURCE: KernelSource = KernelSource::File("unsharp.cl");
 
-type Names = &'static [&'static str; 2];
+type NameAndAlias = &'static [&'static str; 2];
 
-const fn size(names: Names, help: &'static str) -> Param<i64> {
+const fn size(names: NameAndAlias, help: &'static str) -> Param<i64> {
     Param::int(names[0], help, 5, 3..=23).aliases(names.split_at(1).1)
 }
 
-const fn diameter(names: Names, help: &'static str) -> Param<f64> {
+const fn diameter(names: NameAndAlias, help: &'static str) -> Param<f64> {
     Param::float(names[0], help, 5.0, 1.0..=23.0).aliases(names.split_at(1).1)
 }
 
-const fn amounts(least: f64, most: f64) -> [Param<f64>; 3] {
+const fn amounts(min: f64, max: f64) -> [Param<f64>; 3] {
     let help = "How much of the detail to add to luma or RGB; below 0 it blurs";
     [
-        Param::float("luma_amount", help, 1.0, least..=most).aliases(&["la"]),
-        Param::float("chroma_amount", "The same for chroma", 0.0, least..=most).aliases(&["ca"]),
-        Param::float("alpha_amount", "The same for alpha", 0.0, least..=most).aliases(&["aa"]),
+        Param::float("luma_amount", help, 1.0, min..=max).aliases(&["la"]),
+        Param::float("chroma_amount", "The same for chroma", 0.0, min..=max).aliases(&["ca"]),
+        Param::float("alpha_amount", "The same for alpha", 0.0, min..=max).aliases(&["aa"]),
     ]
 }
 
@@ -87,7 +87,7 @@ const fn variant<const OPENCL: bool>() -> Filter {
 }
 
 /// What is done to one component.
-struct Mask {
+struct UnsharpMask {
     weights: Weights,
     /// The weights are whole and add up to this power of two, where 32 bits hold their sums. That
     /// gives FFmpeg's very result. Otherwise they add up to 1.
@@ -95,25 +95,28 @@ struct Mask {
     amount: f64,
 }
 
-impl Mask {
+impl UnsharpMask {
     fn binomial(args: &Args, role: usize, depth: u32) -> Result<Self> {
         let odd = |param: &Param<i64>| match args.get(param) {
             size if size % 2 == 1 => Ok(size as u32),
             size => Err(param.reject(format!("it must be odd, such as {}.", size + 1))),
         };
         let (width, height) = (odd(&WIDTHS[role])?, odd(&HEIGHTS[role])?);
-        let weights = Weights { across: binomial(width), down: binomial(height) };
+        let weights = Weights { horizontal: binomial(width), vertical: binomial(height) };
         let shift = Some(width + height - 2).filter(|shift| shift + depth <= 32);
         let weights = if shift.is_some() { weights } else { weights.normalised() };
         Ok(Self { weights, shift, amount: args.get(&AMOUNTS[role]) })
     }
 
     fn gaussian(args: &Args, role: usize) -> Self {
-        let side = |params: &[Param<f64>; 2]| {
+        let half_kernel = |params: &[Param<f64>; 2]| {
             let diameter = args.get(&params[role.min(1)]);
-            gaussian::side(diameter / 32f64.sqrt(), diameter.ceil() as usize / 2)
+            gaussian::half_kernel(diameter / 32f64.sqrt(), diameter.ceil() as usize / 2)
         };
-        let weights = Weights { across: side(&OPENCL_WIDTHS), down: side(&OPENCL_HEIGHTS) };
+        let weights = Weights {
+            horizontal: half_kernel(&OPENCL_WIDTHS),
+            vertical: half_kernel(&OPENCL_HEIGHTS),
+        };
         Self { weights: weights.normalised(), shift: None, amount: args.get(&OPENCL_AMOUNTS[role]) }
     }
 
@@ -124,8 +127,8 @@ impl Mask {
 
     fn plan(&self, plane: Plane, depth: u32, planner: &mut Planner) -> Plane {
         let Some(shift) = self.shift else {
-            let terms = self.amount as f32;
-            let finish = Finish { sum: Sample::F32, source: SOURCE, define: None, terms };
+            let args = self.amount as f32;
+            let finish = Finish { sum: Sample::F32, source: SOURCE, define: None, args };
             return self.weights.plan(&finish, plane, planner);
         };
         let whole = (self.fixed_amount() + 32768) >> 16;
@@ -133,7 +136,7 @@ impl Mask {
             sum: if shift + depth <= 16 { Sample::U16 } else { Sample::U32 },
             source: SOURCE,
             define: Some(("SHIFT", shift)),
-            terms: [whole, self.fixed_amount() - (whole << 16)],
+            args: [whole, self.fixed_amount() - (whole << 16)],
         };
         self.weights.plan(&finish, plane, planner)
     }
@@ -152,12 +155,12 @@ fn binomial(size: u32) -> Vec<f64> {
 }
 
 /// For luma, chroma and alpha.
-fn masks<const OPENCL: bool>(args: &Args, format: PixelFormat) -> Result<[Mask; 3]> {
+fn masks<const OPENCL: bool>(args: &Args, format: PixelFormat) -> Result<[UnsharpMask; 3]> {
     let mask = |role| {
         if OPENCL {
-            Ok(Mask::gaussian(args, role))
+            Ok(UnsharpMask::gaussian(args, role))
         } else {
-            Mask::binomial(args, role, format.depth)
+            UnsharpMask::binomial(args, role, format.depth)
         }
     };
     Ok([mask(0)?, mask(1)?, mask(2)?])

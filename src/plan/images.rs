@@ -1,6 +1,6 @@
 //! Kernels that take OpenCL image objects, as those written for FFmpeg do.
 
-use super::packing::Member;
+use super::packing::PackedComponent;
 use super::{Action, Image, KernelSource, Plane, Planner, Program, Sample};
 use crate::format::{Component, Family, PixelFormat, VideoInfo};
 
@@ -46,7 +46,7 @@ impl Planner {
             let to = self.plane(width * channels, height, sample);
             let (program, entry) = (Program::users(source), entry.to_owned());
             self.add(Action::Images(ImagePass { program, entry, from, to, channels }));
-            self.split(to, members(group, channels), shift, &mut found);
+            self.deinterleave(to, members(group, channels), shift, &mut found);
         }
         Image { info, planes: found.into_iter().map(|(_, plane)| plane).collect() }
     }
@@ -67,16 +67,17 @@ impl Planner {
             planes.push(zeros);
         }
         let (members, width) = (members(0..planes.len(), channels), planes[0].width * channels);
-        let woven = self.weave(&Image { info: input.info, planes }, members, width, shift);
-        if self.is_whole(woven) {
-            return woven;
+        let interleaved =
+            self.interleave(&Image { info: input.info, planes }, members, width, shift);
+        if self.is_whole(interleaved) {
+            return interleaved;
         }
-        let whole = self.plane_like(woven);
-        self.copy(woven, whole);
+        let whole = self.plane_like(interleaved);
+        self.copy(interleaved, whole);
         whole
     }
 }
 
-fn members(components: impl IntoIterator<Item = usize>, step: usize) -> Vec<Member> {
+fn members(components: impl IntoIterator<Item = usize>, step: usize) -> Vec<PackedComponent> {
     components.into_iter().zip((0..).map(|offset| Component { plane: 0, offset, step })).collect()
 }

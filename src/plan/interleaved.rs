@@ -3,7 +3,7 @@
 use super::{Action, Image, Plane, Planner, Stencil, StencilPlanes};
 
 /// How far apart in samples a stencil's taps may lie, for the margins that its kernel keeps.
-const MAX_REACH: usize = 12;
+const MAX_RADIUS_IN_SAMPLES: usize = 12;
 
 impl Planner {
     /// Makes a plane of the output from the same plane of the input, if each of its components
@@ -24,7 +24,7 @@ impl Planner {
                 (stages, kept) = (own, kept & !(1 << component.offset));
             }
         }
-        let fits = |stage: &Stencil| stage.reach.0 * step <= MAX_REACH;
+        let fits = |stage: &Stencil| stage.radius.0 * step <= MAX_RADIUS_IN_SAMPLES;
         if stages.is_empty() || !stages.iter().all(fits) || kept != 0 && !step.is_power_of_two() {
             return None;
         }

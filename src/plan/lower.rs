@@ -14,8 +14,8 @@ impl Plan {
             let steps = &mut section.steps;
             steps.retain(|step| step.only_for.is_none_or(|only| only == schedule));
             drop_unread(steps, &self.stores);
-            join_stages(steps, &self.stores);
-            steps.dedup_by(|step, earlier| join_planes(earlier, step));
+            fuse_stages(steps, &self.stores);
+            steps.dedup_by(|step, earlier| batch_planes(earlier, step));
             for step in steps {
                 if let Action::Stencil { stages, planes } = &step.action {
                     step.action = Action::Pass(stencil::pass(stages, planes, schedule));
@@ -44,7 +44,7 @@ fn drop_unread(steps: &mut Vec<Step>, stores: &[Store]) {
 }
 
 /// Moves a stencil into the one that alone reads its result.
-fn join_stages(steps: &mut Vec<Step>, stores: &[Store]) {
+fn fuse_stages(steps: &mut Vec<Step>, stores: &[Store]) {
     let mut index = 0;
     while index < steps.len() {
         let Some(reader) = sole_stencil_reader(steps, index, stores) else {
@@ -80,26 +80,26 @@ fn sole_stencil_reader(steps: &[Step], index: usize, stores: &[Store]) -> Option
     let Action::Stencil { stages: later, planes: read } = &steps[reader].action else {
         return None;
     };
-    let joinable = stores[between.store].storage == Storage::Scratch
+    let can_merge = stores[between.store].storage == Storage::Scratch
         && read[0].from == between
         && steps[index].when == steps[reader].when
-        && stencil::are_worth_joining(stages, later);
-    joinable.then_some(reader)
+        && stencil::are_worth_fusing(stages, later);
+    can_merge.then_some(reader)
 }
 
 /// Adds `step`'s plane to `earlier` if they run the same stencils on independent planes.
-fn join_planes(earlier: &mut Step, step: &Step) -> bool {
+fn batch_planes(earlier: &mut Step, step: &Step) -> bool {
     let (Action::Stencil { stages, planes }, Action::Stencil { stages: same, planes: more }) =
         (&mut earlier.action, &step.action)
     else {
         return false;
     };
-    let joinable = stages == same
+    let can_merge = stages == same
         && earlier.when == step.when
         && planes.len() < MAX_PLANES
         && planes.iter().all(|pair| pair.to.store != more[0].from.store);
-    if joinable {
+    if can_merge {
         planes.push(more[0]);
     }
-    joinable
+    can_merge
 }

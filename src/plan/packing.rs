@@ -11,7 +11,7 @@ const SOURCE: KernelSource = KernelSource::File("packing.cl");
 const MAX_PARTS: usize = 4;
 
 /// A component's index, and its place in some interleaved plane.
-pub(super) type Member = (usize, Component);
+pub(super) type PackedComponent = (usize, Component);
 
 /// An interleaved plane, and those of its parts that hold components.
 pub(super) struct Split {
@@ -53,7 +53,7 @@ impl Planner {
             let storage = Storage::Input { position: Position::Current, plane };
             let packed = self.store(storage, width, height, Sample::of(info.format));
             self.source.0.push(packed);
-            self.split(
+            self.deinterleave(
                 packed,
                 info.format.components_in(plane).collect(),
                 info.format.shift,
@@ -73,7 +73,7 @@ impl Planner {
         for plane in 0..format.planes() {
             let packed = self.stencilled_input_plane(image, plane).unwrap_or_else(|| {
                 let width = image.info.plane_size(plane).0;
-                self.weave(image, format.components_in(plane).collect(), width, format.shift)
+                self.interleave(image, format.components_in(plane).collect(), width, format.shift)
             });
             self.deliver(packed);
         }
@@ -91,10 +91,10 @@ impl Planner {
         self.section().results.push(plane.store);
     }
 
-    pub(super) fn split(
+    pub(super) fn deinterleave(
         &mut self,
         packed: Plane,
-        members: Vec<Member>,
+        members: Vec<PackedComponent>,
         shift: u32,
         found: &mut Vec<(usize, Plane)>,
     ) {
@@ -106,7 +106,7 @@ impl Planner {
             .iter()
             .map(|_| self.plane(packed.width / groups.len(), packed.height, packed.sample))
             .collect();
-        self.interleaving_pass("split", packed.sample, groups.len(), shift)
+        self.interleaving_pass("deinterleave", packed.sample, groups.len(), shift)
             .outputs(&padded(&planes))
             .input(packed)
             .run();
@@ -116,14 +116,14 @@ impl Planner {
             self.splits.push(Split { packed, shift, parts: planes[..filled].to_vec() });
         }
         for (plane, group) in planes.into_iter().zip(groups).take(filled) {
-            self.split(plane, group, 0, found);
+            self.deinterleave(plane, group, 0, found);
         }
     }
 
-    pub(super) fn weave(
+    pub(super) fn interleave(
         &mut self,
         image: &Image,
-        members: Vec<Member>,
+        members: Vec<PackedComponent>,
         width: usize,
         shift: u32,
     ) -> Plane {
@@ -136,13 +136,13 @@ impl Planner {
         // The x of RGBx is the only part without a component, and it comes last.
         let filled = groups.into_iter().filter(|group| !group.is_empty());
         let planes: Vec<Plane> =
-            filled.map(|group| self.weave(image, group, width / count, 0)).collect();
+            filled.map(|group| self.interleave(image, group, width / count, 0)).collect();
         let unchanged = |split: &Split| split.view_of(&planes, count, width, shift);
         if let Some(view) = self.splits.iter().find_map(unchanged) {
             return view;
         }
         let packed = self.plane(width, first.height, first.sample);
-        self.interleaving_pass("weave", packed.sample, count, shift)
+        self.interleaving_pass("interleave", packed.sample, count, shift)
             .grid(super::Grid::Covering(width / count, packed.height))
             .output(packed)
             .inputs(&padded(&planes))
@@ -193,7 +193,7 @@ fn in_memory_order(image: &Image) -> Vec<Plane> {
 
 /// One level of interleaving: the members in each of its parts, with their places there. YUY2 has
 /// two parts, luma and chroma, and the second has two more.
-fn parts(members: &[Member]) -> Vec<Vec<Member>> {
+fn parts(members: &[PackedComponent]) -> Vec<Vec<PackedComponent>> {
     let count = members.iter().map(|(_, component)| component.step).min().unwrap_or(1);
     let mut parts = vec![Vec::new(); count];
     for &(index, Component { plane, offset, step }) in members {

@@ -18,19 +18,21 @@ const MAX_STAGES: usize = 4;
 
 /// Joined stages repeat some work at the edge of each strip or tile, and two tiles must fit the
 /// 32 KiB of local memory that every GPU has.
-const MAX_JOINED_REACH: usize = 6;
+const MAX_FUSED_RADIUS: usize = 6;
 
 /// Rows in a CPU work-item's strip.
 const STRIP_ROWS: usize = 64;
 
 /// The samples that a GPU work-group makes, across and down, and its work-items.
-const TILE: (usize, usize) = (64, 32);
+const TILE_WIDTH: usize = 64;
+const TILE_HEIGHT: usize = 32;
+/// The most work-items in a GPU work-group.
 const GROUP: usize = 128;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stencil {
     source: KernelSource,
-    pub(super) reach: (usize, usize),
+    pub(super) radius: (usize, usize),
     defines: Defines,
     pub(super) owner: String,
     pub(super) depth: u32,
@@ -42,10 +44,10 @@ impl Stencil {
     /// `source` defines `INLINE vsample STENCIL(const Window w)` and nothing else, since a program
     /// may hold it twice. It reads `AT(dx, dy)` up to `reach` across and down, 32 at most.
     /// Each lane must depend on that lane alone.
-    pub fn new(source: &KernelSource, reach: (usize, usize)) -> Self {
-        assert!(reach.0.max(reach.1) <= 32, "a stencil reaches too far");
+    pub fn new(source: &KernelSource, radius: (usize, usize)) -> Self {
+        assert!(radius.0.max(radius.1) <= 32, "a stencil's radius is too large");
         let (defines, owner) = (Vec::new(), String::new());
-        Self { source: source.clone(), reach, defines, owner, depth: 0, stored_shift: 0 }
+        Self { source: source.clone(), radius, defines, owner, depth: 0, stored_shift: 0 }
     }
 
     pub fn define(mut self, name: &'static str, value: impl Display) -> Self {
@@ -67,40 +69,40 @@ impl Stencil {
 }
 
 /// Whether these are better run in one pass than in two.
-pub(super) fn are_worth_joining(first: &[Stencil], second: &[Stencil]) -> bool {
-    let (across, down) = total_reach(first.iter().chain(second));
-    first.len() + second.len() <= MAX_STAGES && across.max(down) <= MAX_JOINED_REACH
+pub(super) fn are_worth_fusing(first: &[Stencil], second: &[Stencil]) -> bool {
+    let (radius_x, radius_y) = total_radius(first.iter().chain(second));
+    first.len() + second.len() <= MAX_STAGES && radius_x.max(radius_y) <= MAX_FUSED_RADIUS
 }
 
-fn total_reach<'a>(stages: impl IntoIterator<Item = &'a Stencil>) -> (usize, usize) {
-    stages.into_iter().fold((0, 0), |sum, stage| (sum.0 + stage.reach.0, sum.1 + stage.reach.1))
+fn total_radius<'a>(stages: impl IntoIterator<Item = &'a Stencil>) -> (usize, usize) {
+    stages.into_iter().fold((0, 0), |sum, stage| (sum.0 + stage.radius.0, sum.1 + stage.radius.1))
 }
 
 /// The pass that runs `stages` one after another on each of `planes`.
 pub(super) fn pass(stages: &[Stencil], planes: &[StencilPlanes], schedule: Schedule) -> Pass {
-    let most = |measure: fn(&StencilPlanes) -> usize| planes.iter().map(measure).max().unwrap_or(1);
+    let max = |measure: fn(&StencilPlanes) -> usize| planes.iter().map(measure).max().unwrap_or(1);
     let each = |measure: &dyn Fn(&StencilPlanes) -> usize| {
         let values: [i32; 4] =
             std::array::from_fn(|index| planes.get(index).map_or(0, measure) as i32);
         Arg::Value(bytemuck::bytes_of(&values).to_vec())
     };
-    let width = most(|pair| pair.to.width);
-    let (grid, shares, fitting) = match schedule {
+    let width = max(|pair| pair.to.width);
+    let (grid, grid_rows, size_defines) = match schedule {
         Schedule::Cpu => {
-            let strips = most(|pair| pair.to.height).div_ceil(STRIP_ROWS);
+            let strips = max(|pair| pair.to.height).div_ceil(STRIP_ROWS);
             // Few sizes of row buffer, so that most changes of size need no new program.
-            let most_width = width.next_power_of_two().max(4096);
-            (Grid::Items(1, strips), each(&|_| strips), vec![("MAX_WIDTH", most_width)])
+            let max_width = width.next_power_of_two().max(4096);
+            (Grid::Items(1, strips), each(&|_| strips), vec![("MAX_WIDTH", max_width)])
         }
         Schedule::Gpu => {
-            let tile_rows = |pair: &StencilPlanes| pair.to.height.div_ceil(TILE.1);
-            let count = [width.div_ceil(TILE.0), planes.iter().map(tile_rows).sum()];
-            let fitting = vec![
-                ("MAX_STEP", most(|pair| pair.step)),
-                ("OUTPUT_COLUMNS", TILE.0),
-                ("OUTPUT_ROWS", TILE.1),
+            let tile_rows = |pair: &StencilPlanes| pair.to.height.div_ceil(TILE_HEIGHT);
+            let count = [width.div_ceil(TILE_WIDTH), planes.iter().map(tile_rows).sum()];
+            let size_defines = vec![
+                ("MAX_STEP", max(|pair| pair.step)),
+                ("OUTPUT_COLUMNS", TILE_WIDTH),
+                ("OUTPUT_ROWS", TILE_HEIGHT),
             ];
-            (Grid::GroupsUpTo { count, most: GROUP }, each(&tile_rows), fitting)
+            (Grid::GroupsUpTo { count, most: GROUP }, each(&tile_rows), size_defines)
         }
     };
 
@@ -108,9 +110,14 @@ pub(super) fn pass(stages: &[Stencil], planes: &[StencilPlanes], schedule: Sched
     for pair in planes.iter().cycle().take(MAX_PLANES) {
         args.extend([Arg::Output(pair.to), Arg::Input(pair.from)]);
     }
-    let jobs = Arg::Value((planes.len() as i32).to_ne_bytes().to_vec());
-    args.extend([each(&|pair| pair.step), each(&|pair| pair.kept), shares, jobs]);
-    Pass { program: program(stages, schedule, fitting), entry: "stencil".to_owned(), args, grid }
+    let pair_count = Arg::Value((planes.len() as i32).to_ne_bytes().to_vec());
+    args.extend([each(&|pair| pair.step), each(&|pair| pair.kept), grid_rows, pair_count]);
+    Pass {
+        program: program(stages, schedule, size_defines),
+        entry: "stencil".to_owned(),
+        args,
+        grid,
+    }
 }
 
 fn program(
@@ -118,18 +125,18 @@ fn program(
     schedule: Schedule,
     mut numbers: Vec<(&'static str, usize)>,
 ) -> Program {
-    let reach = total_reach(stages);
+    let radius = total_radius(stages);
     numbers.extend([
         ("STAGES", stages.len()),
-        ("REACH_ACROSS", reach.0),
-        ("REACH_DOWN", reach.1),
+        ("RADIUS_X", radius.0),
+        ("RADIUS_Y", radius.1),
         ("STORED_SHIFT", stages[0].stored_shift as usize),
     ]);
     let mut calls = String::new();
     for (index, stage) in stages.iter().enumerate() {
-        let (across, down) = stage.reach;
-        let ring_rows = (2 * down + 1).next_power_of_two();
-        let _ = write!(calls, "X({index}, {across}, {down}, {ring_rows}) ");
+        let (radius_x, radius_y) = stage.radius;
+        let ring_rows = (2 * radius_y + 1).next_power_of_two();
+        let _ = write!(calls, "X({index}, {radius_x}, {radius_y}, {ring_rows}) ");
     }
     let mut defines: Defines =
         numbers.into_iter().map(|(name, value)| (name, value.to_string())).collect();

@@ -124,7 +124,7 @@ fn neighbours_time_and_size_are_as_described() {
 
 #[test]
 fn none_of_our_own_names_is_in_the_users_way() {
-    let mut names = ["load", "sample", "Plane", "job", "DEPTH", "ACROSS", "COMPONENTS"].join(" ");
+    let mut names = ["load", "sample", "Plane", "ctx", "DEPTH", "HSUB", "COMPONENTS"].join(" ");
     for file in ["prelude.cl", "user.cl", "user_cpu.cl"] {
         let text = std::fs::read_to_string(Path::new(KERNELS).join(file)).unwrap();
         let macros =

@@ -12,11 +12,11 @@ const SDR: Shape = ("yuv420p", HDR.1, HDR.2);
 fn scene(brightest: f64) -> Video {
     let mut random = fastrand::Rng::with_seed(1);
     Video::from_fn(HDR, 1, |_, component, x, y| {
-        let (angle, reach) = (x as f64 / 15.0, y as f64 * 1.2);
+        let (angle, radius) = (x as f64 / 15.0, y as f64 * 1.2);
         let value = match component {
             0 => 64.0 + 876.0 * brightest * y as f64 / HDR.2 as f64,
-            1 => 512.0 + reach * angle.cos(),
-            _ => 512.0 + reach * angle.sin() * 0.6,
+            1 => 512.0 + radius * angle.cos(),
+            _ => 512.0 + radius * angle.sin() * 0.6,
         };
         value as i32 + random.i32(-2..=2)
     })

@@ -39,7 +39,6 @@ fn a_component_that_is_left_alone_costs_no_kernel() {
 
 #[test]
 fn components_that_differ_are_split_and_woven() {
-    let expected =
-        "input: split\nerosion: stencil\nerosion: stencil\noutput: driver copy\noutput: weave\n";
+    let expected = "input: deinterleave\nerosion: stencil\nerosion: stencil\noutput: driver copy\noutput: interleave\n";
     assert_eq!(steps("erosion=255:0:1:2", PixelFormat::NV12), expected);
 }

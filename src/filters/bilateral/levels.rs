@@ -8,7 +8,7 @@
 use std::f64::consts::SQRT_2;
 
 use super::Sigmas;
-use crate::filters::gaussian::{self, Resampling, Tolerance};
+use crate::filters::gaussian::{self, Polyphase, Tolerance};
 use crate::plan::{KernelSource, PassBuilder, Plane, Planner, Sample};
 
 const SOURCE: KernelSource = KernelSource::File("bilateral_levels.cl");
@@ -19,7 +19,7 @@ const MAX_LEVELS: usize = 320;
 const MAX_GRID_BYTES: usize = 1 << 30;
 
 /// Smaller shares do not matter, and would lead to slow subnormal numbers.
-const MIN_SHARE: f64 = 1e-9;
+const MIN_WEIGHT: f64 = 1e-9;
 
 pub struct Levels {
     sigmas: Sigmas,
@@ -27,8 +27,8 @@ pub struct Levels {
     /// The first level's value, and the distance to the next.
     lowest: f64,
     spacing: f64,
-    across: [Resampling; 2],
-    down: [Resampling; 2],
+    horizontal: [Polyphase; 2],
+    vertical: [Polyphase; 2],
 }
 
 impl Levels {
@@ -38,55 +38,57 @@ impl Levels {
         let range = sigmas.range.max(10.0);
         let spacing = gaussian::grid_step(sigmas.range, 0.04 / range);
         let margin = sigmas.range / 2.0 * (2.0 * (20.0 * range).ln()).sqrt() - spacing;
-        let tolerance = Tolerance { tail: 0.1 / sigmas.leverage(), ripple: 0.1 / range };
+        let tolerance = Tolerance { tail: 0.1 / sigmas.sensitivity(), ripple: 0.1 / range };
 
         let needed = ((sigmas.peak + 2.0 * margin) / spacing).ceil() + 1.0;
         if needed > MAX_LEVELS as f64 {
             return None;
         }
         let count = (needed as usize).next_multiple_of(LEVELS_AT_ONCE);
-        let [across, down] =
+        let [horizontal, vertical] =
             [plane.width, plane.height].map(|size| gaussian::halves(sigmas.space, size, tolerance));
-        let bytes =
-            count * across[0].outputs * plane.height.max(down[0].outputs) * size_of::<f32>();
-        let levels = Self { sigmas, count, lowest: -margin, spacing, across, down };
+        let bytes = count
+            * horizontal[0].outputs
+            * plane.height.max(vertical[0].outputs)
+            * size_of::<f32>();
+        let levels = Self { sigmas, count, lowest: -margin, spacing, horizontal, vertical };
         (bytes <= MAX_GRID_BYTES).then_some(levels)
     }
 
     /// For each sample, in neighbours of the direct method, as measured on a CPU.
     pub fn cost(&self) -> usize {
-        self.count * (3 + 12 / self.across[0].step)
+        self.count * (3 + 12 / self.horizontal[0].step)
     }
 
     pub fn plan(&self, from: Plane, planner: &mut Planner) -> Plane {
-        let shares = self.shares();
-        let [scatter, gather] = &self.across;
+        let range_weights = self.range_weights();
+        let [scatter, gather] = &self.horizontal;
         let mut grid = planner.plane(scatter.outputs * self.count, from.height, Sample::F32);
         let pass = self.pass("scatter", planner);
-        scatter.run(pass.output(grid).input(from).table(&shares));
-        for half in &self.down {
-            grid = half.down(grid, Sample::F32, planner);
+        scatter.run(pass.output(grid).input(from).table(&range_weights));
+        for half in &self.vertical {
+            grid = half.plan_vertical(grid, Sample::F32, planner);
         }
         let to = planner.plane_like(from);
         let pass = self.pass("gather", planner);
         let scale = [self.lowest as f32, self.spacing as f32];
-        gather.run(pass.output(to).inputs(&[from, grid]).table(&shares).value(scale));
+        gather.run(pass.output(to).inputs(&[from, grid]).table(&range_weights).value(scale));
         to
     }
 
     fn pass<'a>(&self, entry: &str, planner: &'a mut Planner) -> PassBuilder<'a> {
         let pass = planner.pass(&SOURCE, entry).define("LEVELS", self.count);
-        pass.define("GATHER_TAPS", self.across[1].taps)
+        pass.define("GATHER_TAPS", self.horizontal[1].taps)
     }
 
     /// For each code value, its share of each level.
-    fn shares(&self) -> Vec<f32> {
-        let share = |index: usize| {
+    fn range_weights(&self) -> Vec<f32> {
+        let range_weight = |index: usize| {
             let level = self.lowest + (index % self.count) as f64 * self.spacing;
             let value = (index / self.count) as f64;
-            let share = gaussian::height(value - level, self.sigmas.range / SQRT_2);
-            if share < MIN_SHARE { 0.0 } else { share as f32 }
+            let range_weight = gaussian::height(value - level, self.sigmas.range / SQRT_2);
+            if range_weight < MIN_WEIGHT { 0.0 } else { range_weight as f32 }
         };
-        (0..(self.sigmas.peak as usize + 1) * self.count).map(share).collect()
+        (0..(self.sigmas.peak as usize + 1) * self.count).map(range_weight).collect()
     }
 }

@@ -26,7 +26,7 @@ const SPACE: Param<f64> = Param::float(
 );
 const RANGE: Param<f64> = Param::float(
     "sigmaR",
-    "The standard deviation of difference, as a share of the largest code value",
+    "The standard deviation of difference, as a fraction of the largest code value",
     0.1,
     0.0..=1.0,
 );
@@ -64,7 +64,7 @@ impl Sigmas {
 
     /// How many code values a result can move for each share of the spatial weight that is left
     /// out. It is most for a sample that is unlike all its near neighbours.
-    fn leverage(self) -> f64 {
+    fn sensitivity(self) -> f64 {
         let whole_weight = TAU * self.space.powi(2) + 8.0;
         whole_weight * (self.range * gaussian::height(1.0, 1.0)).max(1.0)
     }
@@ -73,7 +73,7 @@ impl Sigmas {
     fn radius(self, error: f64) -> f64 {
         // Below this even the nearest other code value weighs nothing.
         let is_idle = self.range < 0.1;
-        if is_idle { 0.0 } else { self.space * (2.0 * (self.leverage() / error).ln()).sqrt() }
+        if is_idle { 0.0 } else { self.space * (2.0 * (self.sensitivity() / error).ln()).sqrt() }
     }
 
     /// How far each row of the window reaches, from the middle one outward.
@@ -97,16 +97,16 @@ impl Sigmas {
     }
 
     fn plan_directly(self, spans: &[i32], from: Plane, planner: &mut Planner) -> Plane {
-        let reach = spans.len() - 1;
+        let radius = spans.len() - 1;
         let to = planner.plane_like(from);
         let (width, height) = (from.width + similarity::OVERRUN, from.height);
-        let padded = planner.plane(width + 2 * reach, height + 2 * reach, Sample::F32);
+        let padded = planner.plane(width + 2 * radius, height + 2 * radius, Sample::F32);
         let falloff = [self.space, self.range].map(|sigma| (-0.5 * LOG2_E / sigma.powi(2)) as f32);
         planner.by_schedule(|planner, schedule| {
             let pad = similarity::pass(&SOURCE, "pad", Sample::F32, schedule, planner);
-            pad.output(padded).input(from).int(reach).run();
+            pad.output(padded).input(from).int(radius).run();
             let pass = similarity::pass(&SOURCE, "bilateral", Sample::F32, schedule, planner);
-            pass.output(to).input(padded).table(spans).int(reach).value(falloff).run();
+            pass.output(to).input(padded).table(spans).int(radius).value(falloff).run();
         });
         to
     }
@@ -124,18 +124,18 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {
     let sigmas = Sigmas::new(args, input.info.format);
-    let reach = sigmas.radius(0.05) as usize;
-    let nearness = gaussian::side(sigmas.space, reach);
-    let likeness = gaussian::side(sigmas.range, sigmas.peak as usize);
+    let radius = sigmas.radius(0.05) as usize;
+    let spatial_weights = gaussian::half_kernel(sigmas.space, radius);
+    let range_weights = gaussian::half_kernel(sigmas.range, sigmas.peak as usize);
     Ok(input.map_chosen(components::chosen(args, input.info.format), |plane| {
         Samples::from_fn(plane.width, plane.height, |x, y| {
             let centre = plane.at(x, y);
             let (mut weights, mut values) = (0.0, 0.0);
-            for (dx, dy) in window_offsets(reach) {
+            for (dx, dy) in window_offsets(radius) {
                 let value = plane.at(x + dx, y + dy);
-                let weight = nearness[dx.unsigned_abs() as usize]
-                    * nearness[dy.unsigned_abs() as usize]
-                    * likeness[value.abs_diff(centre) as usize];
+                let weight = spatial_weights[dx.unsigned_abs() as usize]
+                    * spatial_weights[dy.unsigned_abs() as usize]
+                    * range_weights[value.abs_diff(centre) as usize];
                 weights += weight;
                 values += weight * f64::from(value);
             }

@@ -43,12 +43,12 @@ impl Affine {
 
 /// `value * gain + offset`, for one component.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Line {
+pub struct GainOffset {
     pub gain: f64,
     pub offset: f64,
 }
 
-impl Line {
+impl GainOffset {
     pub const IDENTITY: Self = Self { gain: 1.0, offset: 0.0 };
 
     pub fn apply(self, value: f64) -> f64 {
@@ -67,8 +67,8 @@ impl Line {
     }
 }
 
-impl From<[Line; 3]> for Affine {
-    fn from(lines: [Line; 3]) -> Self {
+impl From<[GainOffset; 3]> for Affine {
+    fn from(lines: [GainOffset; 3]) -> Self {
         Self(from_fn(|index| {
             let mut row = [0.0, 0.0, 0.0, lines[index].offset];
             row[index] = lines[index].gain;

@@ -5,7 +5,7 @@ pub mod light;
 
 use std::array::from_fn;
 
-pub use affine::{Affine, Line};
+pub use affine::{Affine, GainOffset};
 
 use super::{Picture, Samples};
 use crate::format::{Family, Moment, Range, VideoInfo};
@@ -15,14 +15,14 @@ const LEVELS: KernelSource = KernelSource::File("levels.cl");
 
 /// From a component's signal to its code values. Signals run from 0 to 1, and chroma's from -0.5
 /// to 0.5.
-pub fn coding(info: &VideoInfo, component: usize) -> Line {
+pub fn coding(info: &VideoInfo, component: usize) -> GainOffset {
     let (peak, step) = (f64::from(info.format.peak()), f64::from(1 << (info.format.depth - 8)));
     let is_limited = info.colour.range == Range::Limited && component < 3;
     match (info.format.is_chroma(component), is_limited) {
-        (false, false) => Line { gain: peak, offset: 0.0 },
-        (false, true) => Line { gain: 219.0 * step, offset: 16.0 * step },
-        (true, false) => Line { gain: peak, offset: 128.0 * step },
-        (true, true) => Line { gain: 224.0 * step, offset: 128.0 * step },
+        (false, false) => GainOffset { gain: peak, offset: 0.0 },
+        (false, true) => GainOffset { gain: 219.0 * step, offset: 16.0 * step },
+        (true, false) => GainOffset { gain: peak, offset: 128.0 * step },
+        (true, true) => GainOffset { gain: 224.0 * step, offset: 128.0 * step },
     }
 }
 
@@ -43,7 +43,7 @@ pub fn from_rgb(info: &VideoInfo) -> Affine {
 /// From a stream's code values to R'G'B' in 0..1. Gray needs only the first.
 pub fn to_rgb(info: &VideoInfo) -> Affine {
     if info.format.family == Family::Gray {
-        let Line { gain, offset } = coding(info, 0).onto(Line::IDENTITY);
+        let GainOffset { gain, offset } = coding(info, 0).onto(GainOffset::IDENTITY);
         return Affine([[gain, 0.0, 0.0, offset]; 3]);
     }
     from_rgb(info).inverse()
@@ -53,11 +53,11 @@ pub fn to_rgb(info: &VideoInfo) -> Affine {
 pub fn pass<'a>(
     planner: &'a mut Planner,
     (source, entry): (&KernelSource, &str),
-    (across, down): (usize, usize),
+    (hsub, vsub): (usize, usize),
     depths: (u32, u32),
 ) -> PassBuilder<'a> {
     let pass = planner.pass(source, entry).depth(depths.0);
-    pass.define("OUT_DEPTH", depths.1).define("ACROSS", across).define("DOWN", down)
+    pass.define("OUT_DEPTH", depths.1).define("HSUB", hsub).define("VSUB", vsub)
 }
 
 /// A pass over blocks, for a kernel that starts with `PICTURE(out), PICTURE(in)`. The two images
@@ -89,17 +89,26 @@ pub fn levels_pass<'a>(
 }
 
 /// `plane` with `line` applied to its code values. `depths` are those before and after.
-pub fn levelled(planner: &mut Planner, plane: Plane, line: Line, depths: (u32, u32)) -> Plane {
-    if line == Line::IDENTITY && depths.0 == depths.1 {
+pub fn apply_levels(
+    planner: &mut Planner,
+    plane: Plane,
+    gain_offset: GainOffset,
+    depths: (u32, u32),
+) -> Plane {
+    if gain_offset == GainOffset::IDENTITY && depths.0 == depths.1 {
         return plane;
     }
     let result = planner.plane(plane.width, plane.height, Sample::with_depth(depths.1));
-    levels_pass(planner, "levels", depths).output(result).input(plane).value(line.argument()).run();
+    levels_pass(planner, "levels", depths)
+        .output(result)
+        .input(plane)
+        .value(gain_offset.argument())
+        .run();
     result
 }
 
 /// `plane` with each code value replaced by that column of `table`'s one row.
-pub fn looked_up(planner: &mut Planner, plane: Plane, table: Plane, depths: (u32, u32)) -> Plane {
+pub fn apply_table(planner: &mut Planner, plane: Plane, table: Plane, depths: (u32, u32)) -> Plane {
     let result = planner.plane(plane.width, plane.height, table.sample);
     levels_pass(planner, "look_up", depths).output(result).inputs(&[plane, table]).run();
     result
@@ -118,7 +127,7 @@ pub fn recolour_gray(
     let ramp = Picture::from_fn(ramp, Moment::default(), |_, x, _| x);
     let results = recoloured(&ramp, VideoInfo { width, height, ..output }, change);
     let table = constant(planner, &results.planes[0], to.depth);
-    let plane = looked_up(planner, input.planes[0], table, (from.depth, to.depth));
+    let plane = apply_table(planner, input.planes[0], table, (from.depth, to.depth));
     Image { info: output, planes: vec![plane] }
 }
 
@@ -133,9 +142,9 @@ pub fn constant(planner: &mut Planner, samples: &Samples, depth: u32) -> Plane {
 /// The code values at a pixel, with chroma repeated as `load_block` does. Gray gives its one thrice.
 pub fn pixel_at(picture: &Picture, x: i32, y: i32) -> [f64; 3] {
     from_fn(|component| {
-        let (across, down) = picture.info.format.subsampling_of(component);
+        let (hsub, vsub) = picture.info.format.subsampling_of(component);
         let plane = picture.planes.get(component).unwrap_or(&picture.planes[0]);
-        f64::from(plane.at(x.div_euclid(across as i32), y.div_euclid(down as i32)))
+        f64::from(plane.at(x.div_euclid(hsub as i32), y.div_euclid(vsub as i32)))
     })
 }
 
@@ -151,16 +160,16 @@ pub fn recoloured(
         if component == 3 {
             return input.planes[3].at(x, y);
         }
-        let (across, down) = output.format.subsampling_of(component);
-        let sum: f64 = block_at((across, down), x, y).map(|(x, y)| changed(x, y)[component]).sum();
-        nearest_code(&output, sum / (across * down) as f64)
+        let (hsub, vsub) = output.format.subsampling_of(component);
+        let sum: f64 = block_at((hsub, vsub), x, y).map(|(x, y)| changed(x, y)[component]).sum();
+        nearest_code(&output, sum / (hsub * vsub) as f64)
     })
 }
 
 /// The pixels over the sample (x, y) of a plane with this subsampling.
 pub fn block_at(subsampling: (usize, usize), x: i32, y: i32) -> impl Iterator<Item = (i32, i32)> {
-    let (across, down) = (subsampling.0 as i32, subsampling.1 as i32);
-    (0..across * down).map(move |i| (x * across + i % across, y * down + i / across))
+    let (hsub, vsub) = (subsampling.0 as i32, subsampling.1 as i32);
+    (0..hsub * vsub).map(move |i| (x * hsub + i % hsub, y * vsub + i / hsub))
 }
 
 /// Halves round up.

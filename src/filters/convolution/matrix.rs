@@ -5,16 +5,16 @@ use crate::filters::Samples;
 const MAX_WEIGHTS: usize = 49;
 
 /// Keeps every sum, and its product with any gain, far inside a `float`.
-const LARGEST_WEIGHT: f64 = i32::MAX as f64;
+const MAX_WEIGHT: f64 = i32::MAX as f64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum MatrixShape {
     Square,
     Row,
     Column,
 }
 
-pub struct Matrix {
+pub struct ConvolutionMatrix {
     /// Those whose weight is not zero.
     pub taps: Vec<Tap>,
 }
@@ -25,25 +25,25 @@ pub struct Tap {
     pub weight: f64,
 }
 
-impl Matrix {
+impl ConvolutionMatrix {
     /// `weights` come row by row. An error is the reason alone.
-    pub fn new(weights: Vec<f64>, shape: Shape) -> Result<Self, String> {
+    pub fn new(weights: Vec<f64>, shape: MatrixShape) -> Result<Self, String> {
         let count = weights.len();
         let fits_a_line = count % 2 == 1 && count <= MAX_WEIGHTS;
         let (columns, rows) = match shape {
-            Shape::Square if matches!(count, 9 | 25 | 49) => (count.isqrt(), count.isqrt()),
-            Shape::Square => {
+            MatrixShape::Square if matches!(count, 9 | 25 | 49) => (count.isqrt(), count.isqrt()),
+            MatrixShape::Square => {
                 return Err(format!("a square matrix has 9, 25 or 49 numbers, not {count}"));
             }
-            Shape::Row if fits_a_line => (count, 1),
-            Shape::Column if fits_a_line => (1, count),
+            MatrixShape::Row if fits_a_line => (count, 1),
+            MatrixShape::Column if fits_a_line => (1, count),
             _ => {
                 let rule = format!("an odd count of numbers up to {MAX_WEIGHTS}");
                 return Err(format!("a row or column has {rule}, not {count}"));
             }
         };
-        if weights.iter().any(|weight| weight.abs() > LARGEST_WEIGHT) {
-            return Err(format!("a weight must be from -{LARGEST_WEIGHT} to {LARGEST_WEIGHT}"));
+        if weights.iter().any(|weight| weight.abs() > MAX_WEIGHT) {
+            return Err(format!("a weight must be from -{MAX_WEIGHT} to {MAX_WEIGHT}"));
         }
         let taps = weights.into_iter().enumerate().map(|(index, weight)| Tap {
             dx: (index % columns) as i32 - columns as i32 / 2,
@@ -63,7 +63,7 @@ impl Matrix {
     }
 
     /// How far the taps lie from the centre, across and down.
-    pub fn reach(&self) -> (usize, usize) {
+    pub fn radius(&self) -> (usize, usize) {
         let farthest = |offset: fn(&Tap) -> i32| {
             self.taps.iter().map(|tap| offset(tap).unsigned_abs() as usize).max().unwrap_or(0)
         };

@@ -5,7 +5,7 @@ mod stencil;
 
 use anyhow::Result;
 
-pub use self::matrix::{Matrix, Shape};
+pub use self::matrix::{ConvolutionMatrix, MatrixShape};
 use super::{Filter, Picture, Reference, Samples, components};
 use crate::format::PixelFormat;
 use crate::param::{Args, Param};
@@ -13,8 +13,8 @@ use crate::plan::{Image, Planner};
 
 const IDENTITY: &str = "0 0 0 0 1 0 0 0 0";
 const UNBOUNDED: std::ops::RangeInclusive<f64> = 0.0..=i32::MAX as f64;
-const SHAPES: &[(&str, Shape)] =
-    &[("square", Shape::Square), ("row", Shape::Row), ("column", Shape::Column)];
+const SHAPES: &[(&str, MatrixShape)] =
+    &[("square", MatrixShape::Square), ("row", MatrixShape::Row), ("column", MatrixShape::Column)];
 
 const MATRICES: [Param<Vec<f64>>; 4] = [
     Param::numbers("0m", "The matrix for Y or R, row by row", IDENTITY),
@@ -31,7 +31,7 @@ const BIASES: [Param<f64>; 4] = [
     Param::float("2bias", "The same for V or B", 0.0, UNBOUNDED),
     Param::float("3bias", "The same for alpha", 0.0, UNBOUNDED),
 ];
-const MODES: [Param<Shape>; 4] = [
+const MODES: [Param<MatrixShape>; 4] = [
     Param::choice("0mode", "The shape of the matrix for Y or R", "square", SHAPES),
     Param::choice("1mode", "The same for U or G", "square", SHAPES),
     Param::choice("2mode", "The same for V or B", "square", SHAPES),
@@ -101,7 +101,7 @@ const fn variant<const OPENCL: bool>() -> Filter {
 
 /// What is done to one component.
 struct Convolution {
-    matrix: Matrix,
+    matrix: ConvolutionMatrix,
     gain: f64,
     bias: f64,
 }
@@ -110,7 +110,8 @@ fn convolutions<const OPENCL: bool>(args: &Args, format: PixelFormat) -> Result<
     let for_component = |component: usize| {
         let weights = components::value(args, &MATRICES, format, component);
         let shape = components::value(args, &MODES, format, component);
-        let matrix = Matrix::new(weights, shape).map_err(|e| MATRICES[component].reject(e))?;
+        let matrix =
+            ConvolutionMatrix::new(weights, shape).map_err(|e| MATRICES[component].reject(e))?;
         let gain = match components::value(args, &GAINS, format, component) {
             0.0 if !OPENCL => matrix.normalising_gain(),
             gain => gain,

@@ -24,27 +24,27 @@ impl Convolution {
     pub(super) fn stencil(&self, peak: u32) -> Stencil {
         let peak = f64::from(peak);
         let weights = || self.matrix.taps.iter().map(|tap| tap.weight);
-        let least = peak * weights().filter(|&weight| weight < 0.0).sum::<f64>();
-        let most = peak * weights().filter(|&weight| weight > 0.0).sum::<f64>();
+        let min = peak * weights().filter(|&weight| weight < 0.0).sum::<f64>();
+        let max = peak * weights().filter(|&weight| weight > 0.0).sum::<f64>();
         let whole = weights().all(|weight| weight.fract() == 0.0);
-        let integer_up_to = |most: f64| {
-            let holds = |&(_, low, high): &(_, f64, f64)| low <= least && most.max(peak) <= high;
+        let integer_up_to = |max: f64| {
+            let holds = |&(_, low, high): &(_, f64, f64)| low <= min && max.max(peak) <= high;
             INTEGER_SUMS.into_iter().find(holds).map(|(name, ..)| name).filter(|_| whole)
         };
 
-        let stencil = Stencil::new(&SOURCE, self.matrix.reach());
+        let stencil = Stencil::new(&SOURCE, self.matrix.radius());
         if let Some(shift) = (0..15).find(|&shift| self.gain == 0.5f64.powi(shift))
             && let offset = ((self.bias + 0.5) / self.gain).floor()
-            && let Some(sum) = integer_up_to(most + offset)
+            && let Some(sum) = integer_up_to(max + offset)
         {
-            let can_overflow = least + offset < 0.0 || (most + offset) * self.gain >= peak + 1.0;
+            let can_overflow = min + offset < 0.0 || (max + offset) * self.gain >= peak + 1.0;
             return self
                 .with_sum(stencil, sum)
                 .define("SHIFT", shift)
                 .define("OFFSET", offset)
                 .define("CAN_OVERFLOW", u8::from(can_overflow));
         }
-        self.with_sum(stencil, integer_up_to(most).unwrap_or("float"))
+        self.with_sum(stencil, integer_up_to(max).unwrap_or("float"))
             .define("GAIN", float_literal(self.gain))
             .define("BIAS", float_literal(self.bias))
     }
@@ -57,8 +57,9 @@ impl Convolution {
         for alike in taps.chunk_by(|a, b| a.weight == b.weight) {
             let weight = alike[0].weight;
             let weight = if sum == "float" { float_literal(weight) } else { weight.to_string() };
-            let places: Vec<_> = alike.iter().map(|t| format!("TAP({}, {})", t.dx, t.dy)).collect();
-            let _ = write!(calls, "X({weight}, {}) ", places.join(" "));
+            let offsets: Vec<_> =
+                alike.iter().map(|t| format!("TAP({}, {})", t.dx, t.dy)).collect();
+            let _ = write!(calls, "X({weight}, {}) ", offsets.join(" "));
         }
         stencil.define("SUM", sum).define("EACH_WEIGHT(X, TAP)", calls)
     }

@@ -12,21 +12,22 @@ use crate::plan::{Fields, Grid, Image, KernelSource, Lanes, Planner};
 const SOURCE: KernelSource = KernelSource::File("deinterlace.cl");
 
 #[derive(Clone, Copy)]
-struct Mode {
+struct DeinterlaceMode {
     each_field: bool,
     checks_combing: bool,
 }
 
-const MODES: &[(&str, Mode)] = &[
-    ("send_frame", Mode { each_field: false, checks_combing: true }),
-    ("send_field", Mode { each_field: true, checks_combing: true }),
-    ("send_frame_nospatial", Mode { each_field: false, checks_combing: false }),
-    ("send_field_nospatial", Mode { each_field: true, checks_combing: false }),
+const MODES: &[(&str, DeinterlaceMode)] = &[
+    ("send_frame", DeinterlaceMode { each_field: false, checks_combing: true }),
+    ("send_field", DeinterlaceMode { each_field: true, checks_combing: true }),
+    ("send_frame_nospatial", DeinterlaceMode { each_field: false, checks_combing: false }),
+    ("send_field_nospatial", DeinterlaceMode { each_field: true, checks_combing: false }),
 ];
 
 const MODE_HELP: &str = "A frame for each frame, or one for each field, which doubles the rate";
-const MODE: Param<Mode> = Param::choice("mode", MODE_HELP, "send_frame", MODES);
-const BWDIF_MODE: Param<Mode> = Param::choice("mode", MODE_HELP, "send_field", MODES.split_at(2).0);
+const MODE: Param<DeinterlaceMode> = Param::choice("mode", MODE_HELP, "send_frame", MODES);
+const BWDIF_MODE: Param<DeinterlaceMode> =
+    Param::choice("mode", MODE_HELP, "send_field", MODES.split_at(2).0);
 
 const PARITY: Param<Option<Field>> = Param::choice(
     "parity",
@@ -76,13 +77,13 @@ const fn variant<const BWDIF: bool>() -> Filter {
 }
 
 #[derive(Clone, Copy)]
-struct Settings {
-    mode: Mode,
+struct DeinterlaceOptions {
+    mode: DeinterlaceMode,
     parity: Option<Field>,
     marked_only: bool,
 }
 
-impl Settings {
+impl DeinterlaceOptions {
     /// `None` when the stream has nothing to deinterlace.
     fn new(args: &Args, input: &VideoInfo) -> Option<Self> {
         let marked_only = args.get(&MARKED_ONLY);
@@ -105,7 +106,9 @@ impl Settings {
 }
 
 fn plan<const BWDIF: bool>(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
-    let Some(settings) = Settings::new(args, &input.info) else { return Ok(input.clone()) };
+    let Some(settings) = DeinterlaceOptions::new(args, &input.info) else {
+        return Ok(input.clone());
+    };
     let fields = match (settings.mode.each_field, settings.marked_only) {
         (false, _) => Fields::Never,
         (true, false) => Fields::Always,

@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 
-use super::Settings;
+use super::DeinterlaceOptions;
 use crate::filters::{Picture, Samples};
 use crate::format::{Moment, Timing};
 use crate::param::Args;
 
 pub fn clip<const BWDIF: bool>(args: &Args, input: &[Picture]) -> Result<Vec<Picture>> {
-    let Some(settings) = Settings::new(args, &input[0].info) else { return Ok(input.to_vec()) };
+    let Some(settings) = DeinterlaceOptions::new(args, &input[0].info) else {
+        return Ok(input.to_vec());
+    };
     let mut output = Vec::new();
     for (index, current) in input.iter().enumerate() {
         let (before, after) = (index.saturating_sub(1), (index + 1).min(input.len() - 1));
@@ -29,11 +31,11 @@ pub fn clip<const BWDIF: bool>(args: &Args, input: &[Picture]) -> Result<Vec<Pic
                 if settings.missing_rows(&moment) != Some(y % 2) || planes[1].height == 1 {
                     return planes[1].at(x, y);
                 }
-                let spot = Spot::new(planes, x, y);
+                let site = MissingSample::new(planes, x, y);
                 let value = match BWDIF {
-                    true if early == late => spot.bwdif_alone(),
-                    true => spot.bwdif(),
-                    false => spot.yadif(settings.mode.checks_combing),
+                    true if early == late => site.bwdif_alone(),
+                    true => site.bwdif(),
+                    false => site.yadif(settings.mode.checks_combing),
                 };
                 current.rounded(value.into())
             };
@@ -48,7 +50,7 @@ pub fn clip<const BWDIF: bool>(args: &Args, input: &[Picture]) -> Result<Vec<Pic
 }
 
 /// A missing sample. `early` and `late` are the frames that hold its field before and after it.
-struct Spot<'a> {
+struct MissingSample<'a> {
     previous: &'a Samples,
     current: &'a Samples,
     next: &'a Samples,
@@ -61,7 +63,7 @@ struct Spot<'a> {
     height: i32,
 }
 
-impl<'a> Spot<'a> {
+impl<'a> MissingSample<'a> {
     fn new([previous, current, next, early, late]: [&'a Samples; 5], x: i32, y: i32) -> Self {
         let height = current.height as i32;
         let (above, below) = ((y - 1).abs(), if y + 1 < height { y + 1 } else { y - 1 });
@@ -93,16 +95,16 @@ impl<'a> Spot<'a> {
     fn combing(&self) -> i32 {
         let mean = self.sum_in_time(self.y) / 2;
         let rows = [self.above, self.below];
-        let [up, down] = rows.map(|y| mean - self.shown(y));
+        let [top, bottom] = rows.map(|y| mean - self.shown(y));
         let [higher, lower] = rows.map(|y| self.sum_in_time(2 * y - self.y) / 2 - self.shown(y));
-        let most = up.max(down).max(higher.min(lower));
-        let least = up.min(down).min(higher.max(lower));
-        least.max(-most)
+        let max = top.max(bottom).max(higher.min(lower));
+        let min = top.min(bottom).min(higher.max(lower));
+        min.max(-max)
     }
 
-    fn limited(&self, estimate: i32, leeway: i32) -> i32 {
+    fn limited(&self, estimate: i32, max_deviation: i32) -> i32 {
         let mean = self.sum_in_time(self.y) / 2;
-        estimate.clamp(mean - leeway, mean + leeway)
+        estimate.clamp(mean - max_deviation, mean + max_deviation)
     }
 
     fn yadif(&self, checks_combing: bool) -> i32 {
@@ -122,9 +124,9 @@ impl<'a> Spot<'a> {
                 }
             }
         }
-        let (up, down) = ends(direction, 0);
+        let (top, bottom) = ends(direction, 0);
         let checks = checks_combing && self.y != 1 && self.y + 2 != self.height;
-        self.limited((up + down) / 2, self.motion().max(if checks { self.combing() } else { 0 }))
+        self.limited((top + bottom) / 2, self.motion().max(if checks { self.combing() } else { 0 }))
     }
 
     fn cubic(&self, higher: i32, lower: i32) -> i32 {
@@ -138,23 +140,23 @@ impl<'a> Spot<'a> {
     }
 
     fn bwdif(&self) -> i32 {
-        let (y, up, down) = (self.y, self.shown(self.above), self.shown(self.below));
+        let (y, top, bottom) = (self.y, self.shown(self.above), self.shown(self.below));
         let is_inside = |margin: i32| (margin..self.height - margin).contains(&y);
         let estimate = if !is_inside(4) {
-            (up + down) / 2
-        } else if (up - down).abs() > self.own_change() {
+            (top + bottom) / 2
+        } else if (top - bottom).abs() > self.own_change() {
             let pair =
                 |distance: i32| self.sum_in_time(y - distance) + self.sum_in_time(y + distance);
             let high = 5570 * self.sum_in_time(y) - 3801 * pair(2) + 1016 * pair(4);
-            let low = 4309 * (up + down) - 213 * (self.shown(y - 3) + self.shown(y + 3));
+            let low = 4309 * (top + bottom) - 213 * (self.shown(y - 3) + self.shown(y + 3));
             ((high >> 2) + low) >> 13
         } else {
             self.cubic(y - 3, y + 3)
         };
-        let leeway = match self.motion() {
+        let max_deviation = match self.motion() {
             motion if motion > 0 && is_inside(2) => motion.max(self.combing()),
             motion => motion,
         };
-        self.limited(estimate, leeway)
+        self.limited(estimate, max_deviation)
     }
 }

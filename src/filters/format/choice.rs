@@ -18,13 +18,13 @@ const NEAREST: [(&str, &str); 6] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Wanted {
+pub struct FormatRequest {
     pub format: PixelFormat,
     /// Set by FFmpeg's `yuvj` names.
     pub is_full_range: bool,
 }
 
-impl Wanted {
+impl FormatRequest {
     pub fn parse(name: &str) -> Result<Self, String> {
         let full_range = name.strip_prefix("yuvj").map(|rest| format!("yuv{rest}"));
         let plain = if name == "gray8" { "gray" } else { full_range.as_deref().unwrap_or(name) };
@@ -52,13 +52,13 @@ fn unknown(name: &str) -> String {
 }
 
 /// Reads names separated by `|`. The list is empty when it only asks for frames on a device.
-pub fn parse_list(text: &str) -> Result<Vec<Wanted>, String> {
+pub fn parse_list(text: &str) -> Result<Vec<FormatRequest>, String> {
     let names = text.split('|').map(str::trim).filter(|name| !ON_DEVICE.contains(name));
-    names.map(Wanted::parse).collect()
+    names.map(FormatRequest::parse).collect()
 }
 
 /// The stream that loses least, and then the one that costs least; the earlier of equals.
-pub fn best(wanted: &[Wanted], input: &VideoInfo) -> VideoInfo {
+pub fn best(wanted: &[FormatRequest], input: &VideoInfo) -> VideoInfo {
     let (from, area) = (input.format, |it: PixelFormat| it.subsampling.0 * it.subsampling.1);
     let cost = |output: &VideoInfo| {
         let to = output.format;

@@ -22,11 +22,11 @@ pub fn in_format(info: &VideoInfo, format: PixelFormat) -> VideoInfo {
 }
 
 /// The map from the code values of `from` to those of `to`, by way of R'G'B'.
-pub(super) fn across_families(from: &VideoInfo, to: &VideoInfo) -> Affine {
+pub(super) fn conversion_matrix(from: &VideoInfo, to: &VideoInfo) -> Affine {
     colour::to_rgb(from).then(&colour::from_rgb(to))
 }
 
 /// How far a chroma sample lies from the first of its two pixels, across and down.
-pub(super) fn distances(siting: Siting) -> [f32; 2] {
+pub(super) fn siting_offsets(siting: Siting) -> [f32; 2] {
     [siting.left, siting.top].map(|is_cosited| if is_cosited { 0.0 } else { 0.5 })
 }

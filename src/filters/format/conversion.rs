@@ -1,8 +1,8 @@
 //! From any pixel format to any other, for `format` and for filters that work in another.
 
-use super::colourimetry::{across_families, distances, in_format};
+use super::colourimetry::{conversion_matrix, in_format, siting_offsets};
 use super::packed;
-use crate::filters::colour::{self, Line};
+use crate::filters::colour::{self, GainOffset};
 use crate::filters::{Picture, Samples};
 use crate::format::{Family, Matrix, PixelFormat, VideoInfo};
 use crate::plan::{Image, KernelSource, PassBuilder, Plane, Planner, Sample};
@@ -77,28 +77,32 @@ impl Conversion<'_> {
             self.planner.fill(plane, absent(&to, index) as u32);
             return plane;
         };
-        let line = recoding(&from, &to, index);
+        let gain_offset = recoding(&from, &to, index);
         let (old, new) = (from.format.subsampling_of(index), to.format.subsampling_of(index));
         if old == new {
             let depths = (from.format.depth, to.format.depth);
-            return colour::levelled(self.planner, source, line, depths);
+            return colour::apply_levels(self.planner, source, gain_offset, depths);
         }
         let plane = self.new_plane(index);
         let (entry, ratio, smaller, siting) = if old > new {
-            ("enlarge", (old.0 / new.0, old.1 / new.1), source, from.colour.siting)
+            ("upsample", (old.0 / new.0, old.1 / new.1), source, from.colour.siting)
         } else {
-            ("shrink", (new.0 / old.0, new.1 / old.1), plane, to.colour.siting)
+            ("downsample", (new.0 / old.0, new.1 / old.1), plane, to.colour.siting)
         };
         let pass = self.pass(entry, ratio).grid(colour::covering(smaller));
-        pass.output(plane).input(source).value(distances(siting)).value(line.argument()).run();
+        pass.output(plane)
+            .input(source)
+            .value(siting_offsets(siting))
+            .value(gain_offset.argument())
+            .run();
         plane
     }
 
     fn yuv_to_rgb(&mut self) -> Vec<Plane> {
-        let (input, map) = (self.input, across_families(&self.input.info, &self.to));
+        let (input, map) = (self.input, conversion_matrix(&self.input.info, &self.to));
         let output = self.planner.image(self.to);
         colour::block_pass(self.planner, (&SOURCE, "to_rgb"), input, &output)
-            .value(distances(input.info.colour.siting))
+            .value(siting_offsets(input.info.colour.siting))
             .value(map.argument())
             .run();
         output.planes[..3].to_vec()
@@ -109,7 +113,7 @@ impl Conversion<'_> {
             return planes;
         }
         let (rgb, to) = (&self.input.planes[..3], self.to);
-        let map = across_families(&self.input.info, &to).argument();
+        let map = conversion_matrix(&self.input.info, &to).argument();
         let mut planes = vec![self.new_plane(0)];
         self.pass("rgb_to_luma", to.format.subsampling)
             .outputs(&planes)
@@ -119,7 +123,7 @@ impl Conversion<'_> {
         if to.format.family == Family::Yuv {
             planes.extend([self.new_plane(1), self.new_plane(2)]);
             let pass = self.pass("rgb_to_chroma", to.format.subsampling).outputs(&planes[1..]);
-            pass.inputs(rgb).value(distances(to.colour.siting)).value(map).run();
+            pass.inputs(rgb).value(siting_offsets(to.colour.siting)).value(map).run();
         }
         planes
     }
@@ -140,7 +144,7 @@ fn absent(to: &VideoInfo, component: usize) -> f64 {
     colour::coding(to, component).apply(f64::from(component == 3))
 }
 
-fn recoding(from: &VideoInfo, to: &VideoInfo, component: usize) -> Line {
+fn recoding(from: &VideoInfo, to: &VideoInfo, component: usize) -> GainOffset {
     colour::coding(from, component).onto(colour::coding(to, component))
 }
 
@@ -148,38 +152,38 @@ fn recoding(from: &VideoInfo, to: &VideoInfo, component: usize) -> Line {
 pub fn convert_picture(input: &Picture, to: VideoInfo) -> Picture {
     let from = input.info;
     let is_mixed = (from.format.family == Family::Rgb) != (to.format.family == Family::Rgb);
-    let map = across_families(&from, &to);
+    let map = conversion_matrix(&from, &to);
     Picture::from_fn(to, input.moment, |component, x, y| {
         let under = |source: usize| {
-            let grids = [Lattice::of(&from, source), Lattice::of(&to, component)];
+            let grids = [SampleGrid::of(&from, source), SampleGrid::of(&to, component)];
             input.planes.get(source).map(|plane| resampled(plane, grids, x, y))
         };
         let value = if is_mixed && component < 3 {
             map.apply([0, 1, 2].map(|source| under(source).unwrap_or(0.0)))[component]
         } else {
-            let line = recoding(&from, &to, component);
-            under(component).map_or(absent(&to, component), |value| line.apply(value))
+            let gain_offset = recoding(&from, &to, component);
+            under(component).map_or(absent(&to, component), |value| gain_offset.apply(value))
         };
         colour::nearest_code(&to, value)
     })
 }
 
 /// Where a component's samples lie: from its index to pixels, across and down.
-struct Lattice([Line; 2]);
+struct SampleGrid([GainOffset; 2]);
 
-impl Lattice {
+impl SampleGrid {
     fn of(info: &VideoInfo, component: usize) -> Self {
-        let (across, down) = info.format.subsampling_of(component);
-        let [left, top] = distances(info.colour.siting).map(f64::from);
+        let (hsub, vsub) = info.format.subsampling_of(component);
+        let [left, top] = siting_offsets(info.colour.siting).map(f64::from);
         Self(
-            [(across as f64, left), (down as f64, top)]
-                .map(|(gain, distance)| Line { gain, offset: (gain - 1.0) * distance }),
+            [(hsub as f64, left), (vsub as f64, top)]
+                .map(|(gain, distance)| GainOffset { gain, offset: (gain - 1.0) * distance }),
         )
     }
 }
 
 /// The value of `plane`, which lies on `from`, at the place of the sample (x, y) of `to`.
-fn resampled(plane: &Samples, [from, to]: [Lattice; 2], x: i32, y: i32) -> f64 {
+fn resampled(plane: &Samples, [from, to]: [SampleGrid; 2], x: i32, y: i32) -> f64 {
     let taps = |axis: usize, index: i32| {
         let (from, to) = (from.0[axis], to.0[axis]);
         let centre = (to.apply(f64::from(index)) - from.offset) / from.gain;
@@ -211,6 +215,6 @@ mod tests {
     fn common_conversions_take_one_pass() {
         assert_eq!(kernels(PixelFormat::I420, PixelFormat::RGBA), ["yuv_to_packed"]);
         assert_eq!(kernels(PixelFormat::BGRX, PixelFormat::I420), ["packed_to_yuv"]);
-        assert_eq!(kernels(PixelFormat::I420, PixelFormat::NV12), ["weave"]);
+        assert_eq!(kernels(PixelFormat::I420, PixelFormat::NV12), ["interleave"]);
     }
 }

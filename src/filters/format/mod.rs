@@ -6,7 +6,7 @@ mod conversion;
 mod packed;
 
 use anyhow::Result;
-pub use choice::Wanted;
+pub use choice::FormatRequest;
 pub use colourimetry::in_format;
 pub use conversion::{as_yuv, convert, convert_picture, picture_through_yuv, through_yuv};
 
@@ -14,7 +14,7 @@ use super::{Aspect, Filter, Reference};
 use crate::format::VideoInfo;
 use crate::param::{Args, Param};
 
-const PIX_FMTS: Param<Vec<Wanted>> = Param::custom(
+const PIX_FMTS: Param<Vec<FormatRequest>> = Param::custom(
     "pix_fmts",
     "The format; of several, the one that loses least",
     "",

@@ -1,7 +1,7 @@
 //! The commonest conversions, between 8-bit YUV and RGB of four bytes a pixel, in one pass that
 //! works on the interleaved frame. They take about half of the general passes' time on a CPU.
 
-use super::colourimetry::{across_families, distances};
+use super::colourimetry::{conversion_matrix, siting_offsets};
 use crate::filters::colour;
 use crate::format::{Family, PixelFormat, Siting, VideoInfo};
 use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, Sample};
@@ -28,7 +28,7 @@ pub fn offer(input: &Image, output: &Image, planner: &mut Planner) {
         return;
     };
     // Red comes from V, and blue from U.
-    let (map, chroma) = (across_families(&from, &to), |primary: usize| 2 - primary / 2);
+    let (map, chroma) = (conversion_matrix(&from, &to), |primary: usize| 2 - primary / 2);
     // Each product is rounded down, which the 17th 32nd makes up for.
     let offset = fixed(map.apply([0.0, 128.0, 128.0])[1], 5) + 17;
     let packed = planner.plane(4 * to.width, to.height, Sample::U8);
@@ -36,7 +36,7 @@ pub fn offer(input: &Image, output: &Image, planner: &mut Planner) {
         .pass(&TO_PACKED, "yuv_to_packed")
         .depth(8)
         .lanes(Lanes::Wide)
-        .define("DOWN", from.format.subsampling.1)
+        .define("VSUB", from.format.subsampling.1)
         .define("OFFSET", offset)
         .define("LUMA_GAIN", fixed(map.0[1][0], 14))
         .define("FIRST_GAIN", fixed(map.0[first][chroma(first)], 13))
@@ -46,7 +46,7 @@ pub fn offer(input: &Image, output: &Image, planner: &mut Planner) {
         .grid(colour::covering(input.planes[1]))
         .output(packed)
         .inputs(&[0, chroma(first), chroma(third)].map(|component| input.planes[component]))
-        .value(distances(from.colour.siting))
+        .value(siting_offsets(from.colour.siting))
         .run();
     planner.offer_interleaved(output, packed);
 }
@@ -55,7 +55,7 @@ pub fn offer(input: &Image, output: &Image, planner: &mut Planner) {
 pub fn to_yuv(input: &Image, to: VideoInfo, planner: &mut Planner) -> Option<Vec<Plane>> {
     let [first, third] =
         outer_bytes(to.format, input.info.format).filter(|_| to.colour.siting == Siting::LEFT)?;
-    let (packed, map) = (planner.interleaved(input)?, across_families(&input.info, &to));
+    let (packed, map) = (planner.interleaved(input)?, conversion_matrix(&input.info, &to));
     let gains = |row: [f64; 4], shift| {
         let outer = fixed(row[first], 15) & 0xffff | fixed(row[third], 15) << 16;
         [outer, fixed(row[1], 15), fixed(row[3] + 0.5, shift), 0]
@@ -64,7 +64,7 @@ pub fn to_yuv(input: &Image, to: VideoInfo, planner: &mut Planner) -> Option<Vec
     planner
         .pass(&FROM_PACKED, "packed_to_yuv")
         .depth(8)
-        .define("DOWN", to.format.subsampling.1)
+        .define("VSUB", to.format.subsampling.1)
         .grid(colour::covering(planes[1]))
         .outputs(&planes)
         .input(packed)

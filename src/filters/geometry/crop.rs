@@ -9,7 +9,7 @@ use crate::format::{Moment, VideoInfo};
 use crate::param::{Args, Expr, Param};
 use crate::plan::{Image, Planner};
 
-const PLACE_VARIABLES: &[&str] = &[
+const POSITION_VARIABLES: &[&str] = &[
     "iw", "ih", "ow", "oh", "in_w", "in_h", "out_w", "out_h", "a", "sar", "dar", "hsub", "vsub",
     "x", "y", "n", "t",
 ];
@@ -19,9 +19,9 @@ const WIDTH: Param<Expr> =
 const HEIGHT: Param<Expr> =
     Param::expr("out_h", "The height to keep", "ih", SIZE_VARIABLES).aliases(&["h"]);
 const X: Param<Expr> =
-    Param::expr("x", "The left edge, for each frame", "(in_w-out_w)/2", PLACE_VARIABLES);
+    Param::expr("x", "The left edge, for each frame", "(in_w-out_w)/2", POSITION_VARIABLES);
 const Y: Param<Expr> =
-    Param::expr("y", "The top edge, for each frame", "(in_h-out_h)/2", PLACE_VARIABLES);
+    Param::expr("y", "The top edge, for each frame", "(in_h-out_h)/2", POSITION_VARIABLES);
 const KEEP_ASPECT: Param<bool> = Param::flag(
     "keep_aspect",
     "Whether to change the pixel aspect ratio so that the picture keeps its displayed shape",
@@ -58,18 +58,19 @@ struct Rectangle {
     /// How far it can move, and in what steps.
     slack: [usize; 2],
     steps: [usize; 2],
-    place: [Expr; 2],
+    position: [Expr; 2],
     variables: Variables,
 }
 
 impl Rectangle {
     fn new(args: &Args, input: &VideoInfo) -> Result<Self> {
         let mut variables = Variables::of(input);
-        let sides = [(&args.get(&WIDTH), WIDTH_NAMES), (&args.get(&HEIGHT), HEIGHT_NAMES)];
-        let wanted = variables.solve(sides, |_, value| value);
+        let size_expressions =
+            [(&args.get(&WIDTH), WIDTH_NAMES), (&args.get(&HEIGHT), HEIGHT_NAMES)];
+        let wanted = variables.solve(size_expressions, |_, value| value);
         let steps = if args.get(&EXACT) { [1, 1] } else { input.format.subsampling.into() };
-        let width = side(&WIDTH, wanted[0], input.width, steps[0])?;
-        let height = side(&HEIGHT, wanted[1], input.height, steps[1])?;
+        let width = length(&WIDTH, wanted[0], input.width, steps[0])?;
+        let height = length(&HEIGHT, wanted[1], input.height, steps[1])?;
 
         let output = match args.get(&KEEP_ASPECT) {
             true => resized(input, (width, height)),
@@ -79,38 +80,38 @@ impl Rectangle {
             return Err(param.reject("it cannot use its own value; use `n` or `t` to move."));
         }
         let slack = [input.width - width, input.height - height];
-        Ok(Self { output, slack, steps, place: [args.get(&X), args.get(&Y)], variables })
+        Ok(Self { output, slack, steps, position: [args.get(&X), args.get(&Y)], variables })
     }
 
     fn moves(&self) -> bool {
-        self.place.iter().any(|expression| expression.uses("n") || expression.uses("t"))
+        self.position.iter().any(|expression| expression.uses("n") || expression.uses("t"))
     }
 
     fn corner(&self, moment: &Moment) -> [usize; 2] {
         let mut variables = self.variables.clone();
         variables.set(&["n"], moment.number as f64);
         variables.set(&["t"], moment.seconds());
-        let [x, y] = &self.place;
+        let [x, y] = &self.position;
         let wanted = variables.solve([(x, &["x"]), (y, &["y"])], |_, value| value);
         [0, 1].map(|axis| {
-            let place = match wanted[axis] {
+            let position = match wanted[axis] {
                 value if value.is_nan() => self.slack[axis] / 2,
                 value => (value.round_ties_even() as usize).min(self.slack[axis]),
             };
-            place - place % self.steps[axis]
+            position - position % self.steps[axis]
         })
     }
 }
 
-fn side(param: &Param<Expr>, wanted: f64, available: usize, step: usize) -> Result<usize> {
+fn length(param: &Param<Expr>, wanted: f64, available: usize, step: usize) -> Result<usize> {
     let whole = wanted.round_ties_even() as usize;
-    let side = (whole - whole % step).max(1);
-    if whole == 0 || side > available {
+    let length = (whole - whole % step).max(1);
+    if whole == 0 || length > available {
         return Err(param.reject(format!(
             "this comes to {wanted}, and the picture here has room for 1 to {available}."
         )));
     }
-    Ok(side)
+    Ok(length)
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
@@ -124,7 +125,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
         }
         let (to, rectangle) = (planner.plane(width, height, from.sample), rectangle.clone());
         let shift = move |moment: &Moment| {
-            in_component(&info, component, rectangle.corner(moment)).map(|place| -place)
+            in_component(&info, component, rectangle.corner(moment)).map(|position| -position)
         };
         placing_pass(planner, to, from).per_frame(shift).int(0).run();
         to

@@ -37,11 +37,11 @@ fn plan_hflip(_: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     }))
 }
 
-fn flipped(input: &Picture, across: bool) -> Picture {
+fn flipped(input: &Picture, is_horizontal: bool) -> Picture {
     input.map(|_, plane| {
         let (right, bottom) = (plane.width as i32 - 1, plane.height as i32 - 1);
         Samples::from_fn(plane.width, plane.height, |x, y| {
-            if across { plane.at(right - x, y) } else { plane.at(x, bottom - y) }
+            if is_horizontal { plane.at(right - x, y) } else { plane.at(x, bottom - y) }
         })
     })
 }

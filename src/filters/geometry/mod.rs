@@ -83,8 +83,8 @@ impl Variables {
 
 /// A component's column and row at a pixel's.
 fn in_component(info: &VideoInfo, component: usize, [x, y]: [usize; 2]) -> [i32; 2] {
-    let (across, down) = info.format.subsampling_of(component);
-    [(x / across) as i32, (y / down) as i32]
+    let (hsub, vsub) = info.format.subsampling_of(component);
+    [(x / hsub) as i32, (y / vsub) as i32]
 }
 
 /// An 8-bit RGBA colour as each component's code value.

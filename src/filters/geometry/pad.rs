@@ -11,7 +11,7 @@ use crate::format::{MAX_SIDE, VideoInfo};
 use crate::param::{Args, Expr, Param, number};
 use crate::plan::{Image, Planner};
 
-const PLACE_VARIABLES: &[&str] = &[
+const POSITION_VARIABLES: &[&str] = &[
     "iw", "ih", "ow", "oh", "in_w", "in_h", "out_w", "out_h", "a", "sar", "dar", "hsub", "vsub",
     "x", "y",
 ];
@@ -20,8 +20,10 @@ const WIDTH: Param<Expr> =
     Param::expr("width", "The new width; 0 is the input's", "iw", SIZE_VARIABLES).aliases(&["w"]);
 const HEIGHT: Param<Expr> =
     Param::expr("height", "The new height; 0 is the input's", "ih", SIZE_VARIABLES).aliases(&["h"]);
-const X: Param<Expr> = Param::expr("x", "Where the picture's left edge goes", "0", PLACE_VARIABLES);
-const Y: Param<Expr> = Param::expr("y", "Where the picture's top edge goes", "0", PLACE_VARIABLES);
+const X: Param<Expr> =
+    Param::expr("x", "Where the picture's left edge goes", "0", POSITION_VARIABLES);
+const Y: Param<Expr> =
+    Param::expr("y", "Where the picture's top edge goes", "0", POSITION_VARIABLES);
 const COLOUR: Param<[u8; 4]> = Param::colour("color", "The border's colour", "black");
 const EVAL: Param<()> = Param::choice(
     "eval",
@@ -31,7 +33,7 @@ const EVAL: Param<()> = Param::choice(
 );
 const ASPECT: Param<f64> = Param::custom(
     "aspect",
-    "A displayed shape to grow to, if not 0",
+    "A display aspect ratio to pad to, if not 0",
     "0",
     "a ratio such as `16/9`",
     ratio,
@@ -84,10 +86,10 @@ fn ratio(text: &str) -> Result<f64, String> {
 fn layout(args: &Args, input: &VideoInfo) -> Result<(VideoInfo, [usize; 2])> {
     let inner = [input.width as f64, input.height as f64];
     let mut variables = Variables::of(input);
-    let sides = [(&args.get(&WIDTH), WIDTH_NAMES), (&args.get(&HEIGHT), HEIGHT_NAMES)];
+    let size_expressions = [(&args.get(&WIDTH), WIDTH_NAMES), (&args.get(&HEIGHT), HEIGHT_NAMES)];
     let whole =
-        |axis: usize, side: f64| if side.trunc() == 0.0 { inner[axis] } else { side.trunc() };
-    let [mut width, mut height] = variables.solve(sides, whole);
+        |axis: usize, length: f64| if length.trunc() == 0.0 { inner[axis] } else { length.trunc() };
+    let [mut width, mut height] = variables.solve(size_expressions, whole);
     let shape = args.get(&ASPECT) / as_float(input.pixel_aspect);
     if shape > 0.0 && height < (width / shape).round() {
         height = (width / shape).round();
@@ -97,32 +99,33 @@ fn layout(args: &Args, input: &VideoInfo) -> Result<(VideoInfo, [usize; 2])> {
     variables.set(WIDTH_NAMES, width);
     variables.set(HEIGHT_NAMES, height);
 
-    let place = [(&args.get(&X), &["x"][..]), (&args.get(&Y), &["y"][..])];
-    let [x, y] = variables.solve(place, |_, value| value.trunc());
-    let (across, down) = input.format.subsampling;
-    let (width, x) = fit(&WIDTH, width, x, input.width, across)?;
-    let (height, y) = fit(&HEIGHT, height, y, input.height, down)?;
+    let position = [(&args.get(&X), &["x"][..]), (&args.get(&Y), &["y"][..])];
+    let [x, y] = variables.solve(position, |_, value| value.trunc());
+    let (hsub, vsub) = input.format.subsampling;
+    let (width, x) = fit(&WIDTH, width, x, input.width, hsub)?;
+    let (height, y) = fit(&HEIGHT, height, y, input.height, vsub)?;
     Ok((VideoInfo { width, height, ..*input }, [x, y]))
 }
 
 /// The size and the place along one axis.
 fn fit(
     param: &Param<Expr>,
-    side: f64,
-    place: f64,
+    length: f64,
+    position: f64,
     inner: usize,
     step: usize,
 ) -> Result<(usize, usize)> {
-    if !(inner as f64..=MAX_SIDE as f64).contains(&side) {
+    if !(inner as f64..=MAX_SIDE as f64).contains(&length) {
         return Err(param.reject(format!(
-            "this comes to {side}, and must be from the picture's {inner} to {MAX_SIDE}. Use \
+            "this comes to {length}, and must be from the picture's {inner} to {MAX_SIDE}. Use \
              `scale` or `crop` first to make the picture smaller."
         )));
     }
-    let (side, slack) = (side as usize, side as usize - inner);
-    let place = if (0.0..=slack as f64).contains(&place) { place as usize } else { slack / 2 };
-    let place = place - place % step;
-    Ok(((side - side % step).max(place + inner), place))
+    let (length, slack) = (length as usize, length as usize - inner);
+    let position =
+        if (0.0..=slack as f64).contains(&position) { position as usize } else { slack / 2 };
+    let position = position - position % step;
+    Ok(((length - length % step).max(position + inner), position))
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {

@@ -78,20 +78,19 @@ impl Maps {
         let (columns, rows) = (read_map(args, &X_MAP)?, read_map(args, &Y_MAP)?);
         let (width, height) = (columns.width() as usize, columns.height() as usize);
         if rows.dimensions() != columns.dimensions() {
-            let (across, down) = rows.dimensions();
-            return Err(
-                Y_MAP.reject(format!("it is {across}x{down}, and `xmap` is {width}x{height}."))
-            );
+            let (y_width, y_height) = rows.dimensions();
+            return Err(Y_MAP
+                .reject(format!("it is {y_width}x{y_height}, and `xmap` is {width}x{height}.")));
         }
         Ok(Self { columns, rows, input: *input, output: VideoInfo { width, height, ..*input } })
     }
 
     /// Where a component's sample comes from, if that is inside the picture.
     fn origin(&self, component: usize, x: usize, y: usize) -> Option<(usize, usize)> {
-        let (across, down) = self.input.format.subsampling_of(component);
-        let pixel = y * down * self.output.width + x * across;
+        let (hsub, vsub) = self.input.format.subsampling_of(component);
+        let pixel = y * vsub * self.output.width + x * hsub;
         let [x, y] = [&self.columns, &self.rows].map(|map| usize::from(map.as_raw()[pixel]));
-        (x < self.input.width && y < self.input.height).then_some((x / across, y / down))
+        (x < self.input.width && y < self.input.height).then_some((x / hsub, y / vsub))
     }
 
     fn upload(&self, component: usize, planner: &mut Planner) -> Plane {
@@ -148,9 +147,9 @@ fn reference(args: &Args, input: &Picture) -> Result<Picture> {
 }
 
 /// A little larger than the picture, and pointing a little beyond `side`.
-fn scrambled_map(info: &VideoInfo, side: usize) -> Vec<u8> {
+fn scrambled_map(info: &VideoInfo, length: usize) -> Vec<u8> {
     let (width, height) = (info.width + 3, info.height + 2);
-    let mut random = fastrand::Rng::with_seed(side as u64);
-    let entries = (0..width * height).flat_map(|_| random.u16(..=side as u16).to_be_bytes());
+    let mut random = fastrand::Rng::with_seed(length as u64);
+    let entries = (0..width * height).flat_map(|_| random.u16(..=length as u16).to_be_bytes());
     format!("P5 {width} {height} 65535\n").bytes().chain(entries).collect()
 }

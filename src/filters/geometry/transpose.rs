@@ -18,20 +18,20 @@ const GPU_GROUP: [usize; 2] = [8, 32];
 
 /// Which of the output's axes run against the input's.
 #[derive(Clone, Copy)]
-struct Turn {
-    across: bool,
-    down: bool,
+struct Direction {
+    flips_x: bool,
+    flips_y: bool,
 }
 
-const DIRECTION: Param<Turn> = Param::choice(
+const DIRECTION: Param<Direction> = Param::choice(
     "dir",
-    "The quarter turn; the `_flip` ones also mirror the result top to bottom",
+    "The direction of rotation; the `_flip` ones also mirror the result top to bottom",
     "cclock_flip",
     &[
-        ("cclock_flip", Turn { across: false, down: false }),
-        ("clock", Turn { across: true, down: false }),
-        ("cclock", Turn { across: false, down: true }),
-        ("clock_flip", Turn { across: true, down: true }),
+        ("cclock_flip", Direction { flips_x: false, flips_y: false }),
+        ("clock", Direction { flips_x: true, flips_y: false }),
+        ("cclock", Direction { flips_x: false, flips_y: true }),
+        ("clock_flip", Direction { flips_x: true, flips_y: true }),
     ],
 );
 
@@ -56,7 +56,7 @@ const COMMON: Filter = Filter {
 
 pub static TRANSPOSE: Filter = Filter {
     name: "transpose",
-    about: "Turns the picture by a quarter.",
+    about: "Rotates the picture by 90 degrees.",
     details: "The pixel aspect ratio and the chroma siting turn with it. 4:2:2 stays 4:2:2, with \
         its chroma resampled, where FFmpeg converts to another format; put `format=yuv444p` first \
         to keep all of the chroma. FFmpeg's deprecated directions 4 to 7 are written with \
@@ -74,12 +74,12 @@ pub static TRANSPOSE_OPENCL: Filter = Filter {
 };
 
 /// Whether chroma is subsampled along one axis only, and so cannot just be turned.
-fn needs_refit(info: &VideoInfo, component: usize) -> bool {
-    let (across, down) = info.format.subsampling_of(component);
-    across != down
+fn needs_resubsampling(info: &VideoInfo, component: usize) -> bool {
+    let (hsub, vsub) = info.format.subsampling_of(component);
+    hsub != vsub
 }
 
-fn turned(input: &VideoInfo, turn: Turn) -> VideoInfo {
+fn transposed(input: &VideoInfo, direction: Direction) -> VideoInfo {
     let mut output = VideoInfo {
         width: input.height,
         height: input.width,
@@ -91,8 +91,8 @@ fn turned(input: &VideoInfo, turn: Turn) -> VideoInfo {
         // sited sample, so it is the same from either end.
         let Siting { left, top } = input.colour.siting;
         output.colour.siting = Siting {
-            left: top && (!turn.across || input.height % 2 == 1),
-            top: left && (!turn.down || input.width % 2 == 1),
+            left: top && (!direction.flips_x || input.height % 2 == 1),
+            top: left && (!direction.flips_y || input.width % 2 == 1),
         };
     }
     output
@@ -105,15 +105,15 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     if input.info.interlaced {
         planner.notice("transpose turns interlaced fields into columns; put `bwdif` before it");
     }
-    let turn = args.get(&DIRECTION);
-    let output = planner.image(turned(&input.info, turn));
+    let direction = args.get(&DIRECTION);
+    let output = planner.image(transposed(&input.info, direction));
     for (component, (&from, &to)) in input.planes.iter().zip(&output.planes).enumerate() {
-        let from = if turn.across { from.upside_down() } else { from };
-        let to = if turn.down { to.upside_down() } else { to };
-        if needs_refit(&input.info, component) {
+        let from = if direction.flips_x { from.upside_down() } else { from };
+        let to = if direction.flips_y { to.upside_down() } else { to };
+        if needs_resubsampling(&input.info, component) {
             let between = planner.plane(from.height, from.width, from.sample);
             transpose(planner, between, from);
-            moving_pass(planner, &SOURCE, "refit", (to, between))
+            moving_pass(planner, &SOURCE, "resubsample", (to, between))
                 .define("BAND", BAND)
                 .int(input.info.colour.siting.left)
                 .run();
@@ -126,8 +126,9 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
 
 fn transpose(planner: &mut Planner, to: Plane, from: Plane) {
     planner.by_schedule(|planner, schedule| {
-        let groups =
-            |side: usize, axis: usize| side.div_ceil(Lanes::Standard.on_gpu() * GPU_GROUP[axis]);
+        let groups = |length: usize, axis: usize| {
+            length.div_ceil(Lanes::Standard.on_gpu() * GPU_GROUP[axis])
+        };
         let grid = match schedule {
             Schedule::Cpu => Grid::Items(1, from.width.div_ceil(BAND)),
             Schedule::Gpu => Grid::Groups {
@@ -146,13 +147,14 @@ fn reference(args: &Args, input: &Picture) -> Result<Picture> {
     if args.get(&PASSTHROUGH)(&input.info) {
         return Ok(input.clone());
     }
-    let turn = args.get(&DIRECTION);
-    let info = turned(&input.info, turn);
+    let direction = args.get(&DIRECTION);
+    let info = transposed(&input.info, direction);
     Ok(Picture::from_fn(info, input.moment, |component, x, y| {
         let plane = &input.planes[component];
-        let row = |x: i32| if turn.across { plane.height as i32 - 1 - x } else { x };
-        let column = if turn.down { info.component_size(component).1 as i32 - 1 - y } else { y };
-        if !needs_refit(&info, component) {
+        let row = |x: i32| if direction.flips_x { plane.height as i32 - 1 - x } else { x };
+        let column =
+            if direction.flips_y { info.component_size(component).1 as i32 - 1 - y } else { y };
+        if !needs_resubsampling(&info, component) {
             return plane.at(column, row(x));
         }
         let (weights, offset) =
@@ -162,7 +164,7 @@ fn reference(args: &Args, input: &Picture) -> Result<Picture> {
             weights.iter().zip(-1..).map(|(weight, tap)| weight * value(tap)).sum()
         };
         let position = (f64::from(column) - offset) / 2.0;
-        let (first, share) = (position.floor(), position - position.floor());
-        input.rounded(halved(first) * (1.0 - share) + halved(first + 1.0) * share)
+        let (first, fraction) = (position.floor(), position - position.floor());
+        input.rounded(halved(first) * (1.0 - fraction) + halved(first + 1.0) * fraction)
     }))
 }

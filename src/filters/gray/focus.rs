@@ -14,21 +14,17 @@ use crate::plan::{Image, KernelSource, Lanes, PassBuilder, Planner, ReportFields
 
 const SOURCE: KernelSource = KernelSource::File("focus.cl");
 
-const HIGHEST_SCORE: i64 = 65535;
+const MAX_SCORE: i64 = 65535;
 
 /// The squares that one 32-bit lane can add up, since a Laplacian is under 2^10.
 const SQUARES_IN_A_LANE: usize = 1 << 12;
 /// The fewest lanes that share a row.
 const LANES: usize = 16;
 
-const COLUMNS: Param<i64> = Param::int("cols", "Tiles across", 8, 1..=64);
-const ROWS: Param<i64> = Param::int("rows", "Tiles down", 6, 1..=64);
-const THRESHOLD: Param<f64> = Param::float(
-    "threshold",
-    "A tile that scores less is blurred",
-    120.0,
-    0.0..=HIGHEST_SCORE as f64,
-);
+const COLUMNS: Param<i64> = Param::int("cols", "The number of tile columns", 8, 1..=64);
+const ROWS: Param<i64> = Param::int("rows", "The number of tile rows", 6, 1..=64);
+const THRESHOLD: Param<f64> =
+    Param::float("threshold", "A tile that scores less is blurred", 120.0, 0.0..=MAX_SCORE as f64);
 const FILE: Param<Option<PathBuf>> =
     Param::output_file("file", "Where to write a line of JSON for each frame");
 
@@ -60,9 +56,9 @@ struct Tiles {
 
 impl Tiles {
     fn new(args: &Args, info: &VideoInfo) -> Self {
-        let spans = |side: usize, wanted: i64| {
-            let count = side.min(wanted as usize);
-            (0..count).map(|index| side * index / count..side * (index + 1) / count).collect()
+        let spans = |length: usize, wanted: i64| {
+            let count = length.min(wanted as usize);
+            (0..count).map(|index| length * index / count..length * (index + 1) / count).collect()
         };
         Self {
             columns: spans(info.width, args.get(&COLUMNS)),
@@ -99,10 +95,10 @@ impl Tiles {
 }
 
 /// The variance is taken about the mean's whole part.
-fn score([sum, squares, _, most]: Totals, count: i64) -> i64 {
+fn score(Totals { sum, squares, max }: Totals, count: i64) -> i64 {
     let mean = sum / count;
     let deviations = squares - 2 * mean * sum + count * mean * mean;
-    (5 * deviations / count + most).min(HIGHEST_SCORE)
+    (5 * deviations / count + max).min(MAX_SCORE)
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
@@ -125,7 +121,8 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
         }
     });
     planner.read_back(totals, FOCUS.name, args.get(&FILE), move |bytes, moment| {
-        tiles.report(bytemuck::cast_slice(bytes).iter().copied(), moment)
+        let rows: &[[i64; reduction::FIELDS]] = bytemuck::cast_slice(bytes);
+        tiles.report(rows.iter().map(|&row| row.into()), moment)
     });
     Ok(input.clone())
 }
@@ -140,9 +137,12 @@ fn reference(args: &Args, input: &Picture) -> Result<ReportFields> {
     let laplacian = |x, y| at(x, y - 1) + at(x - 1, y) + at(x + 1, y) + at(x, y + 1) - 4 * at(x, y);
     let totals = tiles.each().map(|(columns, rows)| {
         let row = |y| columns.clone().map(move |x| laplacian(x as i32, y as i32));
-        let add =
-            |[sum, squares, _, most]: Totals, v: i64| [sum + v, squares + v * v, 0, most.max(v)];
-        rows.clone().flat_map(row).fold([0; 4], add)
+        let add = |Totals { sum, squares, max }, v: i64| Totals {
+            sum: sum + v,
+            squares: squares + v * v,
+            max: max.max(v),
+        };
+        rows.clone().flat_map(row).fold(Totals::default(), add)
     });
     Ok(tiles.report(totals, &input.moment))
 }

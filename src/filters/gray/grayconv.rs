@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Gray, with_colours};
-use crate::filters::convolution::{Matrix, Shape};
+use crate::filters::convolution::{ConvolutionMatrix, MatrixShape};
 use crate::filters::format::in_format;
 use crate::filters::{Aspect, Filter, Picture, Reference, colour, reduction};
 use crate::format::{PixelFormat, Range, VideoInfo};
@@ -40,8 +40,9 @@ pub static GRAYCONV: Filter = Filter {
     ..Filter::PLAIN
 };
 
-fn matrix(args: &Args) -> Result<Matrix> {
-    Matrix::new(args.get(&MATRIX), Shape::Square).map_err(|reason| MATRIX.reject(reason))
+fn matrix(args: &Args) -> Result<ConvolutionMatrix> {
+    ConvolutionMatrix::new(args.get(&MATRIX), MatrixShape::Square)
+        .map_err(|reason| MATRIX.reject(reason))
 }
 
 fn output_info(input: &VideoInfo) -> VideoInfo {
@@ -51,7 +52,7 @@ fn output_info(input: &VideoInfo) -> VideoInfo {
 }
 
 /// The fastest type that holds every sum.
-fn sum_type(matrix: &Matrix, peak: u32) -> &'static str {
+fn sum_type(matrix: &ConvolutionMatrix, peak: u32) -> &'static str {
     let weights = || matrix.taps.iter().map(|tap| tap.weight);
     let total = |sign: f64| weights().map(|weight| (weight * sign).max(0.0)).sum::<f64>();
     match total(1.0).max(total(-1.0)) * f64::from(peak) {
@@ -64,7 +65,7 @@ fn sum_type(matrix: &Matrix, peak: u32) -> &'static str {
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let (matrix, output) = (matrix(args)?, planner.image(output_info(&input.info)));
-    let (sum, reach) = (sum_type(&matrix, input.info.format.peak()), matrix.reach());
+    let (sum, radius) = (sum_type(&matrix, input.info.format.peak()), matrix.radius());
     let literal =
         |weight: f64| if sum == "float" { float_literal(weight) } else { weight.to_string() };
     let taps =
@@ -73,19 +74,23 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
 
     let VideoInfo { width, height, .. } = input.info;
     planner.by_schedule(|planner, schedule| {
-        let [across, down] = match schedule {
+        let [box_width, box_height] = match schedule {
             Schedule::Cpu => [width, 32],
             Schedule::Gpu => {
                 [reduction::GPU_GROUP[0] * Lanes::Wide.on_gpu(), reduction::GPU_GROUP[1]]
             }
         };
         let pass = planner.pass(&SOURCE, "grayconv").lanes(Lanes::Wide);
-        let pass = (args.get(&GRAY).window(pass, input, reach.0.max(reach.1)))
+        let pass = (args.get(&GRAY).window(pass, input, radius.0.max(radius.1)))
             .define("SUM", sum)
             .define("EACH_TAP(X)", &taps)
-            .grid(reduction::groups(schedule, width.div_ceil(across), height.div_ceil(down)))
+            .grid(reduction::groups(
+                schedule,
+                width.div_ceil(box_width),
+                height.div_ceil(box_height),
+            ))
             .outputs(&output.planes);
-        with_colours(pass, input).value([across as i32, down as i32]).run();
+        with_colours(pass, input).value([box_width as i32, box_height as i32]).run();
     });
     Ok(output)
 }

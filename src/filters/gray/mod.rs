@@ -25,9 +25,9 @@ impl Gray {
     }
 
     /// Adds the defines that `gray_window.cl` needs.
-    fn window<'a>(self, pass: PassBuilder<'a>, input: &Image, reach: usize) -> PassBuilder<'a> {
+    fn window<'a>(self, pass: PassBuilder<'a>, input: &Image, radius: usize) -> PassBuilder<'a> {
         pass.define("GRAY", self.for_format(input.info.format) as u8)
-            .define("REACH", reach)
+            .define("RADIUS", radius)
             .define("MAX_WIDTH", if input.info.width <= 4096 { 4096 } else { MAX_SIDE })
     }
 

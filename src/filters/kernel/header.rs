@@ -5,42 +5,42 @@ use crate::error::did_you_mean;
 const MAX_PARAMS: usize = 256;
 
 /// The chain reads these options itself.
-const TAKEN: [&str; 2] = ["file", "enable"];
+const RESERVED_NAMES: [&str; 2] = ["file", "enable"];
 
 const SIGNATURE: &str = "float4 pixel(Frame frame, int x, int y)";
 const PARAM_FORM: &str = "write `#pragma clstream param NAME default=1 min=0 max=2`";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Space {
+pub enum ColourSpace {
     Rgb,
     Yuv,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Parameter {
+pub struct KernelParam {
     pub name: String,
     pub default: f64,
-    pub least: f64,
-    pub most: f64,
+    pub min: f64,
+    pub max: f64,
     pub line: usize,
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Header {
-    pub space: Space,
-    pub params: Vec<Parameter>,
+pub struct KernelHeader {
+    pub space: ColourSpace,
+    pub params: Vec<KernelParam>,
     pub reads_previous: bool,
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Mistake {
+pub struct HeaderError {
     /// From 1.
     pub line: usize,
     pub reason: String,
 }
 
-impl Header {
-    pub fn parse(text: &str) -> Result<Self, Mistake> {
+impl KernelHeader {
+    pub fn parse(text: &str) -> Result<Self, HeaderError> {
         let code = without_comments(text);
         let (mut space, mut params) = (None, Vec::new());
         for (content, line) in code.lines().zip(1..) {
@@ -57,40 +57,40 @@ impl Header {
                 }
                 _ => Ok(()),
             };
-            outcome.map_err(|reason| Mistake { line, reason })?;
+            outcome.map_err(|reason| HeaderError { line, reason })?;
         }
         let tokens = tokens(&code);
         check_signature(&tokens)?;
         let reads_previous = tokens.iter().any(|&(token, _)| token == "read_previous");
-        Ok(Self { space: space.unwrap_or(Space::Rgb), params, reads_previous })
+        Ok(Self { space: space.unwrap_or(ColourSpace::Rgb), params, reads_previous })
     }
 }
 
-fn set_space(space: &mut Option<Space>, words: &[&str]) -> Result<(), String> {
+fn set_space(space: &mut Option<ColourSpace>, words: &[&str]) -> Result<(), String> {
     let named = match words {
-        ["rgb"] => Space::Rgb,
-        ["yuv"] => Space::Yuv,
+        ["rgb"] => ColourSpace::Rgb,
+        ["yuv"] => ColourSpace::Yuv,
         _ => return Err("the space must be `rgb` or `yuv`".into()),
     };
     space.replace(named).map_or(Ok(()), |_| Err("the space is declared twice".into()))
 }
 
-fn add_param(params: &mut Vec<Parameter>, words: &[&str], line: usize) -> Result<(), String> {
+fn add_param(params: &mut Vec<KernelParam>, words: &[&str], line: usize) -> Result<(), String> {
     let Some((&name, settings)) = words.split_first() else { return Err(PARAM_FORM.into()) };
     if name.starts_with(|first: char| first.is_ascii_digit()) || !name.chars().all(is_name_letter) {
         return Err(format!("`{name}` is not a name: use letters, digits and `_`"));
-    } else if TAKEN.contains(&name) {
+    } else if RESERVED_NAMES.contains(&name) {
         return Err(format!("`{name}` is one of the filter's own options; choose another name"));
     } else if params.iter().any(|param| param.name == name) {
         return Err(format!("`{name}` is declared twice"));
     } else if params.len() == MAX_PARAMS {
         return Err(format!("this is over the limit of {MAX_PARAMS} parameters"));
     }
-    let [default, least, most] = numbers(settings)?;
-    if !(least..=most).contains(&default) {
-        return Err(format!("the default, {default}, is not from {least} to {most}"));
+    let [default, min, max] = numbers(settings)?;
+    if !(min..=max).contains(&default) {
+        return Err(format!("the default, {default}, is not from {min} to {max}"));
     }
-    params.push(Parameter { name: name.to_owned(), default, least, most, line });
+    params.push(KernelParam { name: name.to_owned(), default, min, max, line });
     Ok(())
 }
 
@@ -111,13 +111,13 @@ fn numbers(settings: &[&str]) -> Result<[f64; 3], String> {
         }
     }
     match values {
-        [Some(default), Some(least), Some(most)] => Ok([default, least, most]),
+        [Some(default), Some(min), Some(max)] => Ok([default, min, max]),
         _ => Err(format!("a parameter needs all three numbers; {PARAM_FORM}")),
     }
 }
 
 /// Drivers explain a missing or different `pixel` poorly, if at all.
-fn check_signature(tokens: &[(&str, usize)]) -> Result<(), Mistake> {
+fn check_signature(tokens: &[(&str, usize)]) -> Result<(), HeaderError> {
     let words: Vec<&str> =
         tokens.iter().map(|&(word, _)| word).filter(|&word| word != "const").collect();
     let is_definition = |words: &[&str]| {
@@ -135,7 +135,7 @@ fn check_signature(tokens: &[(&str, usize)]) -> Result<(), Mistake> {
         false => "",
     };
     let reason = format!("the file must define `{SIGNATURE}`{hint}");
-    Err(Mistake { line: attempt.map_or(1, |pair| pair[0].1), reason })
+    Err(HeaderError { line: attempt.map_or(1, |pair| pair[0].1), reason })
 }
 
 fn is_name_letter(letter: char) -> bool {

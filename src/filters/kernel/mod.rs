@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 
-use self::header::{Header, Mistake, Parameter, Space};
+use self::header::{ColourSpace, HeaderError, KernelHeader, KernelParam};
 use super::colour::{self, Affine};
 use super::{Filter, Reference};
 use crate::assets::{MAX_SOURCE_BYTES, read_text};
@@ -46,18 +46,20 @@ pub fn read_source(args: &Args, param: &Param<Option<PathBuf>>) -> Result<Kernel
     Ok(KernelSource::new(path.display().to_string(), text))
 }
 
-struct Kernel {
+struct UserKernel {
     source: KernelSource,
-    header: Header,
+    header: KernelHeader,
     /// In the order of the header's parameters.
     values: Vec<f32>,
 }
 
-impl Kernel {
+impl UserKernel {
     fn read(args: &Args) -> Result<Self> {
         let source = read_source(args, &FILE)?;
-        let header = Header::parse(source.text())
-            .map_err(|Mistake { line, reason }| anyhow!("{}:{line}: {reason}", source.name()))?;
+        let header =
+            KernelHeader::parse(source.text()).map_err(|HeaderError { line, reason }| {
+                anyhow!("{}:{line}: {reason}", source.name())
+            })?;
         let mut values: Vec<f32> = header.params.iter().map(|param| param.default as f32).collect();
         for (name, text) in args.extra() {
             let unknown = || reject(name, no_such_parameter(name, &source, &header.params));
@@ -68,7 +70,7 @@ impl Kernel {
     }
 }
 
-fn no_such_parameter(name: &str, source: &KernelSource, params: &[Parameter]) -> String {
+fn no_such_parameter(name: &str, source: &KernelSource, params: &[KernelParam]) -> String {
     let names: Vec<&str> = params.iter().map(|param| &*param.name).collect();
     if names.is_empty() {
         return format!("{} has no `#pragma clstream param` line.", source.name());
@@ -77,15 +79,15 @@ fn no_such_parameter(name: &str, source: &KernelSource, params: &[Parameter]) ->
     format!("{} has no such parameter.{hint} Its parameters are `{list}`.", source.name())
 }
 
-fn value(param: &Parameter, text: &str) -> Result<f32> {
-    let Parameter { name, least, most, .. } = param;
+fn value(param: &KernelParam, text: &str) -> Result<f32> {
+    let KernelParam { name, min, max, .. } = param;
     match number(text) {
-        Ok(value) if (*least..=*most).contains(&value) => Ok(value as f32),
-        _ => Err(reject(name, format!("it must be a number from {least} to {most}."))),
+        Ok(value) if (*min..=*max).contains(&value) => Ok(value as f32),
+        _ => Err(reject(name, format!("it must be a number from {min} to {max}."))),
     }
 }
 
-impl Space {
+impl ColourSpace {
     /// From a stream's code values to this space, and back.
     fn maps(self, info: &VideoInfo) -> (Affine, Affine) {
         let (decode, encode) = (colour::to_rgb(info), colour::from_rgb(info));
@@ -105,7 +107,7 @@ impl Space {
     }
 
     /// Each channel runs from this to one more.
-    fn least(self) -> [f32; 4] {
+    fn min(self) -> [f32; 4] {
         match self {
             Self::Rgb => [0.0; 4],
             Self::Yuv => [0.0, -0.5, -0.5, 0.0],
@@ -114,7 +116,7 @@ impl Space {
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
-    let Kernel { source, header, mut values } = Kernel::read(args)?;
+    let UserKernel { source, header, mut values } = UserKernel::read(args)?;
     values.resize(values.len().max(1), 0.0);
     let states = if header.reads_previous { remember(input, planner) } else { Vec::new() };
     let previous: Vec<Plane> = states.iter().map(|state| state.previous).collect();
@@ -130,7 +132,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
         };
         pass.value(decode.argument())
             .value(encode.argument())
-            .value(header.space.least())
+            .value(header.space.min())
             .float(input.info.format.peak().into())
             .table(&values)
             .per_frame(|moment| moment.number as i32)

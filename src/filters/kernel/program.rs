@@ -1,6 +1,6 @@
 //! The program around a user's function.
 
-use super::header::Header;
+use super::header::KernelHeader;
 use crate::format::VideoInfo;
 use crate::plan::{Grid, KernelSource, PassBuilder, Planner, Sample, Schedule};
 
@@ -14,13 +14,13 @@ const STRIP_ROWS: usize = 32;
 /// The parameters' values are not in it, so a live change compiles nothing.
 pub fn pass<'a>(
     planner: &'a mut Planner,
-    (source, header): (&KernelSource, &Header),
+    (source, header): (&KernelSource, &KernelHeader),
     info: &VideoInfo,
     schedule: Schedule,
 ) -> PassBuilder<'a> {
-    let (across, down) = info.format.subsampling;
+    let (hsub, vsub) = info.format.subsampling;
     let mut settings = format!(
-        "#define SAMPLE {}\n#define COMPONENTS {}\n#define ACROSS {across}\n#define DOWN {down}\n\
+        "#define SAMPLE {}\n#define COMPONENTS {}\n#define HSUB {hsub}\n#define VSUB {vsub}\n\
          #define HAS_PREVIOUS {}\n",
         Sample::of(info.format).name(),
         info.format.components.len(),
@@ -32,7 +32,7 @@ pub fn pass<'a>(
             (ON_CPU, Grid::Items(1, info.height.div_ceil(STRIP_ROWS)))
         }
         Schedule::Gpu => {
-            (ON_GPU, Grid::Items(info.width.div_ceil(across), info.height.div_ceil(down)))
+            (ON_GPU, Grid::Items(info.width.div_ceil(hsub), info.height.div_ceil(vsub)))
         }
     };
     let ours = [KernelSource::new("settings", settings), INTERFACE, driver];
@@ -42,7 +42,7 @@ pub fn pass<'a>(
 }
 
 /// Each member counts as being on its pragma's line, in case the compiler dislikes its name.
-fn params(source: &KernelSource, header: &Header) -> KernelSource {
+fn params(source: &KernelSource, header: &KernelHeader) -> KernelSource {
     let members = header.params.iter().map(|it| format!("#line {}\nfloat {};\n", it.line, it.name));
     let members = match members.collect::<String>() {
         none if none.is_empty() => "float clstream_nothing;".to_owned(),

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::header::{Header, Parameter, Space};
+use super::header::{ColourSpace, KernelHeader, KernelParam};
 use crate::chain::{Chain, quote};
 use crate::format::{PixelFormat, VideoInfo};
 use crate::plan::{Action, Program, Schedule};
@@ -16,9 +16,10 @@ fn comments_and_strings_declare_nothing() {
          constant char opening[] = \"/*\";\n\
          \t# pragma  clstream param gain max = 4 min=-1 default=0.5f // how bright\n{IDENTITY}"
     );
-    let gain = Parameter { name: "gain".into(), default: 0.5, least: -1.0, most: 4.0, line: 6 };
-    let expected = Header { space: Space::Rgb, params: vec![gain], reads_previous: false };
-    assert_eq!(Header::parse(&text), Ok(expected));
+    let gain = KernelParam { name: "gain".into(), default: 0.5, min: -1.0, max: 4.0, line: 6 };
+    let expected =
+        KernelHeader { space: ColourSpace::Rgb, params: vec![gain], reads_previous: false };
+    assert_eq!(KernelHeader::parse(&text), Ok(expected));
 }
 
 #[test]
@@ -41,8 +42,8 @@ fn a_wrong_pragma_is_explained_at_its_line() {
         let text = format!(
             "#pragma clstream param a default=0 min=0 max=0\n#pragma clstream {pragma}\n{IDENTITY}"
         );
-        let mistake = Header::parse(&text).unwrap_err();
-        assert!(mistake.line == 2 && mistake.reason.contains(reason), "{pragma}: {mistake:?}");
+        let error = KernelHeader::parse(&text).unwrap_err();
+        assert!(error.line == 2 && error.reason.contains(reason), "{pragma}: {error:?}");
     }
 }
 
@@ -97,9 +98,9 @@ proptest! {
 
     #[test]
     fn any_text_gives_a_header_or_one_of_its_lines(text in fragments()) {
-        match Header::parse(&text) {
+        match KernelHeader::parse(&text) {
             Ok(_) => prop_assert!(text.contains(IDENTITY)),
-            Err(mistake) => prop_assert!((1..=text.lines().count().max(1)).contains(&mistake.line)),
+            Err(error) => prop_assert!((1..=text.lines().count().max(1)).contains(&error.line)),
         }
     }
 
@@ -109,10 +110,10 @@ proptest! {
         mut numbers in [-1e30..1e30, -1.0..1.0, -1e3..1e3f64],
     ) {
         numbers.sort_by(f64::total_cmp);
-        let [least, default, most] = numbers;
+        let [min, default, max] = numbers;
         let comment = format!("/* {} */\n", comment.replace('/', "|"));
-        let text = format!("{comment}#pragma clstream param p default={default} min={least:e} max={most}\n{IDENTITY}");
-        let expected = Parameter { name: "p".into(), default, least, most, line: comment.lines().count() + 1 };
-        prop_assert_eq!(Header::parse(&text).unwrap().params, [expected]);
+        let text = format!("{comment}#pragma clstream param p default={default} min={min:e} max={max}\n{IDENTITY}");
+        let expected = KernelParam { name: "p".into(), default, min, max, line: comment.lines().count() + 1 };
+        prop_assert_eq!(KernelHeader::parse(&text).unwrap().params, [expected]);
     }
 }

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use anyhow::Result;
 
-use super::{Kernel, seconds};
+use super::{UserKernel, seconds};
 use crate::filters::{Fixture, Picture, colour};
 use crate::param::Args;
 
@@ -28,7 +28,7 @@ pub const FIXTURES: &[Fixture] = &[
 
 /// Whatever the file's code, this computes `CODE`.
 pub fn reference(args: &Args, input: &[Picture]) -> Result<Vec<Picture>> {
-    let Kernel { header, values, .. } = Kernel::read(args)?;
+    let UserKernel { header, values, .. } = UserKernel::read(args)?;
     let info = input[0].info;
     let (width, height, peak) =
         (info.width as i32, info.height as i32, f64::from(info.format.peak()));
@@ -53,8 +53,8 @@ pub fn reference(args: &Args, input: &[Picture]) -> Result<Vec<Picture>> {
         let offset = f64::from(seconds(&current.moment)) - 0.02 * current.moment.number as f64;
         let [a, b, c, alpha] = from_fn(|channel| {
             let sum: f64 = terms.iter().map(|(weight, colour)| weight * colour[channel]).sum();
-            let (own, least) = (terms[0].1[channel], f64::from(header.space.least()[channel]));
-            (sum * f64::from(values[0]) / 10.0 + offset).clamp(least.min(own), own.max(least + 1.0))
+            let (own, min) = (terms[0].1[channel], f64::from(header.space.min()[channel]));
+            (sum * f64::from(values[0]) / 10.0 + offset).clamp(min.min(own), own.max(min + 1.0))
         });
         let [a, b, c] = encode.apply([a, b, c]);
         [a, b, c, alpha * peak]
@@ -64,12 +64,12 @@ pub fn reference(args: &Args, input: &[Picture]) -> Result<Vec<Picture>> {
         let pixels: Vec<_> =
             (0..width * height).map(|i| codes(current, previous, i % width, i / width)).collect();
         Picture::from_fn(info, current.moment, |component, x, y| {
-            let (across, down) = info.format.subsampling_of(component);
+            let (hsub, vsub) = info.format.subsampling_of(component);
             let code = |(x, y): (i32, i32)| {
                 pixels[(y.min(height - 1) * width + x.min(width - 1)) as usize][component]
             };
-            let sum: f64 = colour::block_at((across, down), x, y).map(code).sum();
-            current.rounded(sum / (across * down) as f64)
+            let sum: f64 = colour::block_at((hsub, vsub), x, y).map(code).sum();
+            current.rounded(sum / (hsub * vsub) as f64)
         })
     };
     Ok(input.iter().enumerate().map(filtered).collect())

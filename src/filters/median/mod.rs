@@ -11,20 +11,20 @@ use crate::plan::{Grid, Image, KernelSource, Lanes, Plane, Planner, Sample, Sche
 const SLIDING: KernelSource = KernelSource::File("median_sliding.cl");
 const COLUMNS: KernelSource = KernelSource::File("median_columns.cl");
 
-const MAX_REACH: i64 = 127;
+const MAX_RADIUS: i64 = 127;
 
 /// The samples in the largest window for which a network beats a histogram.
-const LARGEST_NETWORK: usize = 49;
+const MAX_NETWORK_SAMPLES: usize = 49;
 
 /// The histograms of this many work-items fill the local memory that every GPU has.
 const GROUP_WIDTH: usize = 32;
 const TILE_WIDTH: usize = 512;
 
 const RADIUS: Param<i64> =
-    Param::int("radius", "How far the window reaches to each side", 1, 1..=MAX_REACH);
+    Param::int("radius", "The horizontal radius of the window", 1, 1..=MAX_RADIUS);
 const PLANES: Param<i64> = components::planes(15);
-const RADIUS_DOWN: Param<i64> =
-    Param::int("radiusV", "How far it reaches up and down; 0 is `radius`", 0, 0..=MAX_REACH);
+const VERTICAL_RADIUS: Param<i64> =
+    Param::int("radiusV", "The vertical radius; 0 is `radius`", 0, 0..=MAX_RADIUS);
 const PERCENTILE: Param<f64> = Param::float(
     "percentile",
     "The sample to pick, from the smallest (0) to the largest (1)",
@@ -38,7 +38,7 @@ pub static MEDIAN: Filter = Filter {
     details: "Windows of up to 49 samples (radius 3) are much the fastest. Beyond that the cost \
         grows with the window, except for 8-bit video on a CPU. The border repeats the outermost \
         sample. A window may be larger than the picture, where FFmpeg shrinks it.",
-    params: &[&RADIUS, &PLANES, &RADIUS_DOWN, &PERCENTILE],
+    params: &[&RADIUS, &PLANES, &VERTICAL_RADIUS, &PERCENTILE],
     examples: &["median", "median=radius=8", "median=radius=2:percentile=0.25"],
     trials: &["median", "median=5:1:3:0.3"],
     plan,
@@ -47,36 +47,37 @@ pub static MEDIAN: Filter = Filter {
 };
 
 #[derive(Clone, Copy)]
-struct Window {
+struct RankWindow {
     /// Across and down.
-    reach: [i32; 2],
+    radius: [i32; 2],
     /// The number of samples that sort before the one to pick.
     rank: usize,
 }
 
-impl Window {
+impl RankWindow {
     fn new(args: &Args) -> Self {
-        let (across, down) = (args.get(&RADIUS) as i32, args.get(&RADIUS_DOWN) as i32);
-        let window = Self { reach: [across, if down == 0 { across } else { down }], rank: 0 };
+        let (radius_x, radius_y) = (args.get(&RADIUS) as i32, args.get(&VERTICAL_RADIUS) as i32);
+        let window =
+            Self { radius: [radius_x, if radius_y == 0 { radius_x } else { radius_y }], rank: 0 };
         // In single precision, to land on FFmpeg's side of a whole number.
         let rank = (window.size() - 1) as f32 * args.get(&PERCENTILE) as f32;
         Self { rank: rank as usize, ..window }
     }
 
     fn size(self) -> usize {
-        self.reach.iter().map(|&reach| 2 * reach as usize + 1).product()
+        self.radius.iter().map(|&radius| 2 * radius as usize + 1).product()
     }
 
     fn by_histogram(self, from: Plane, planner: &mut Planner) -> Plane {
         let to = planner.plane_like(from);
         // A work-item's first window costs as much as sliding by its height.
-        let rows = (4 * self.reach[1] as usize).max(64);
+        let rows = (4 * self.radius[1] as usize).max(64);
         let strips = from.height.div_ceil(rows);
         planner.by_schedule(|planner, schedule| {
             let pass = if schedule == Schedule::Cpu && from.sample == Sample::U8 {
                 (planner.pass(&COLUMNS, "median_columns"))
                     .define("TILE_WIDTH", TILE_WIDTH)
-                    .define("MAX_REACH", MAX_REACH)
+                    .define("MAX_RADIUS", MAX_RADIUS)
                     .grid(Grid::Items(from.width.div_ceil(TILE_WIDTH), strips))
             } else {
                 let count = [from.width.div_ceil(GROUP_WIDTH), strips];
@@ -84,15 +85,15 @@ impl Window {
                     .define("GROUP_WIDTH", GROUP_WIDTH)
                     .grid(Grid::Groups { count, size: [GROUP_WIDTH, 1] })
             };
-            pass.output(to).input(from).value(self.reach).int(self.rank).int(rows).run();
+            pass.output(to).input(from).value(self.radius).int(self.rank).int(rows).run();
         });
         to
     }
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
-    let window = Window::new(args);
-    let network = (window.size() <= LARGEST_NETWORK).then(|| network::stencil(window));
+    let window = RankWindow::new(args);
+    let network = (window.size() <= MAX_NETWORK_SAMPLES).then(|| network::stencil(window));
     Ok(input.map_chosen(components::chosen(args, input.info.format), |plane| match &network {
         Some(stencil) => planner.stencil(stencil.clone(), plane),
         None => window.by_histogram(plane, planner),
@@ -100,11 +101,11 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
 }
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {
-    let Window { reach: [across, down], rank } = Window::new(args);
+    let RankWindow { radius: [radius_x, radius_y], rank } = RankWindow::new(args);
     Ok(input.map_chosen(components::chosen(args, input.info.format), |plane| {
         Samples::from_fn(plane.width, plane.height, |x, y| {
-            let row = |dy| (-across..=across).map(move |dx| plane.at(x + dx, y + dy));
-            *(-down..=down).flat_map(row).collect::<Vec<_>>().select_nth_unstable(rank).1
+            let row = |dy| (-radius_x..=radius_x).map(move |dx| plane.at(x + dx, y + dy));
+            *(-radius_y..=radius_y).flat_map(row).collect::<Vec<_>>().select_nth_unstable(rank).1
         })
     }))
 }

@@ -4,7 +4,7 @@
 
 use std::fmt::Write;
 
-use super::Window;
+use super::RankWindow;
 use crate::plan::{KernelSource, Stencil};
 
 const SOURCE: KernelSource = KernelSource::File("median_network.cl");
@@ -13,30 +13,31 @@ const SOURCE: KernelSource = KernelSource::File("median_network.cl");
 type Wire = usize;
 
 #[derive(Clone, Copy)]
-enum Step {
+enum NetworkNode {
     Tap(i32, i32),
     Low(Wire, Wire),
     High(Wire, Wire),
 }
 
 #[derive(Default)]
-struct Network(Vec<Step>);
+struct Network(Vec<NetworkNode>);
 
-pub fn stencil(window: Window) -> Stencil {
+pub fn stencil(window: RankWindow) -> Stencil {
     let (network, result) = Network::selecting(window);
-    Stencil::new(&SOURCE, (window.reach[0] as usize, window.reach[1] as usize))
+    Stencil::new(&SOURCE, (window.radius[0] as usize, window.radius[1] as usize))
         .define("NETWORK", network.text(result))
         .define("RESULT", format!("w{result}"))
 }
 
 impl Network {
-    fn selecting(window: Window) -> (Self, Wire) {
+    fn selecting(window: RankWindow) -> (Self, Wire) {
         let mut network = Self::default();
-        let [across, down] = window.reach;
+        let [radius_x, radius_y] = window.radius;
         let mut rows = Vec::new();
-        for dy in -down..=down {
-            let taps: Vec<_> =
-                (-across..=across).map(|dx| vec![network.add(Step::Tap(dx, dy))]).collect();
+        for dy in -radius_y..=radius_y {
+            let taps: Vec<_> = (-radius_x..=radius_x)
+                .map(|dx| vec![network.add(NetworkNode::Tap(dx, dy))])
+                .collect();
             rows.push(network.merge_all(&taps));
         }
 
@@ -49,7 +50,7 @@ impl Network {
         (network, result)
     }
 
-    fn add(&mut self, step: Step) -> Wire {
+    fn add(&mut self, step: NetworkNode) -> Wire {
         self.0.push(step);
         self.0.len() - 1
     }
@@ -85,7 +86,7 @@ impl Network {
     }
 
     fn ordered(&mut self, a: Wire, b: Wire) -> [Wire; 2] {
-        [self.add(Step::Low(a, b)), self.add(Step::High(a, b))]
+        [self.add(NetworkNode::Low(a, b)), self.add(NetworkNode::High(a, b))]
     }
 
     /// The steps that `result` depends on, as `median_network.cl` takes them.
@@ -93,16 +94,16 @@ impl Network {
         let mut needed = vec![false; self.0.len()];
         needed[result] = true;
         for (wire, &step) in self.0.iter().enumerate().rev() {
-            if let (true, Step::Low(a, b) | Step::High(a, b)) = (needed[wire], step) {
+            if let (true, NetworkNode::Low(a, b) | NetworkNode::High(a, b)) = (needed[wire], step) {
                 (needed[a], needed[b]) = (true, true);
             }
         }
         let mut text = String::new();
         for (wire, step) in self.0.iter().enumerate().filter(|&(wire, _)| needed[wire]) {
             let _ = match step {
-                Step::Tap(dx, dy) => write!(text, "TAP(w{wire}, {dx}, {dy}) "),
-                Step::Low(a, b) => write!(text, "LOW(w{wire}, w{a}, w{b}) "),
-                Step::High(a, b) => write!(text, "HIGH(w{wire}, w{a}, w{b}) "),
+                NetworkNode::Tap(dx, dy) => write!(text, "TAP(w{wire}, {dx}, {dy}) "),
+                NetworkNode::Low(a, b) => write!(text, "LOW(w{wire}, w{a}, w{b}) "),
+                NetworkNode::High(a, b) => write!(text, "HIGH(w{wire}, w{a}, w{b}) "),
             };
         }
         text
@@ -111,16 +112,16 @@ impl Network {
 
 #[cfg(test)]
 mod tests {
-    use super::super::LARGEST_NETWORK;
+    use super::super::MAX_NETWORK_SAMPLES;
     use super::*;
 
     fn run(network: &Network, mut samples: impl Iterator<Item = usize>) -> Vec<usize> {
         let mut wires: Vec<usize> = Vec::new();
         for &step in &network.0 {
             wires.push(match step {
-                Step::Tap(..) => samples.next().unwrap(),
-                Step::Low(a, b) => wires[a].min(wires[b]),
-                Step::High(a, b) => wires[a].max(wires[b]),
+                NetworkNode::Tap(..) => samples.next().unwrap(),
+                NetworkNode::Low(a, b) => wires[a].min(wires[b]),
+                NetworkNode::High(a, b) => wires[a].max(wires[b]),
             });
         }
         wires
@@ -129,14 +130,15 @@ mod tests {
     #[test]
     fn every_network_selects_its_rank() {
         let mut random = fastrand::Rng::with_seed(1);
-        for reach in (1..=8).flat_map(|across| (1..=8).map(move |down| [across, down])) {
-            let size = Window { reach, rank: 0 }.size();
-            for rank in (0..size).filter(|_| size <= LARGEST_NETWORK) {
-                let (network, result) = Network::selecting(Window { reach, rank });
+        for radius in (1..=8).flat_map(|radius_x| (1..=8).map(move |radius_y| [radius_x, radius_y]))
+        {
+            let size = RankWindow { radius, rank: 0 }.size();
+            for rank in (0..size).filter(|_| size <= MAX_NETWORK_SAMPLES) {
+                let (network, result) = Network::selecting(RankWindow { radius, rank });
                 let mut samples: Vec<_> = (0..size).collect();
                 for _ in 0..20 {
                     random.shuffle(&mut samples);
-                    assert_eq!(run(&network, samples.iter().copied())[result], rank, "{reach:?}");
+                    assert_eq!(run(&network, samples.iter().copied())[result], rank, "{radius:?}");
                 }
             }
         }

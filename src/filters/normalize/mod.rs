@@ -30,7 +30,7 @@ const NORMS: [(&str, Option<Norm>); 5] = [
 ];
 
 /// Above the L1 norm of any frame, and far inside a `float`.
-const LARGEST: f64 = 1e15;
+const MAX_VALUE: f64 = 1e15;
 
 const NOT_FFMPEGS: &str = "this `normalize` is OpenCV's, and FFmpeg's RGB filter of that name is a \
     different one. Use `alpha` and `beta` for the darkest and brightest values.";
@@ -69,13 +69,14 @@ const SMOOTHING: Param<i64> = Param::int(
     0,
     0..=1000,
 );
-const SCALE: Param<f64> = Param::float("scale", "For `none`, the gain", 1.0, -LARGEST..=LARGEST);
+const SCALE: Param<f64> =
+    Param::float("scale", "For `none`, the gain", 1.0, -MAX_VALUE..=MAX_VALUE);
 const DELTA: Param<f64> =
-    Param::float("delta", "For `none`, what is added after the gain", 0.0, -LARGEST..=LARGEST);
+    Param::float("delta", "For `none`, what is added after the gain", 0.0, -MAX_VALUE..=MAX_VALUE);
 
 const fn level(name: &'static str, help: &'static str) -> Param<f64> {
     Param::custom(name, help, "", "a number", |text| match number(text)? {
-        value if value.abs() > LARGEST => Err("the value is too large".to_owned()),
+        value if value.abs() > MAX_VALUE => Err("the value is too large".to_owned()),
         value => Ok(value),
     })
 }

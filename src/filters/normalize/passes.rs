@@ -7,16 +7,16 @@ use crate::plan::{Image, KernelSource, PassBuilder, Plane, Planner, Sample, Sche
 const SOURCE: KernelSource = KernelSource::File("normalize.cl");
 
 /// The floats that describe a line.
-const LINE_FIELDS: usize = 4;
+const MAPPING_FIELDS: usize = 4;
 
 impl Normalize {
     pub(super) fn plan(&self, input: &Image, planner: &mut Planner) -> Image {
         let planes = &input.planes[..self.components];
         let mask = self.mask.as_ref().map(|mask| mask_plane(planner, mask, planes[0]));
-        let line = match self.method {
-            Method::Measured(measured) => self.fitted_line(planner, measured, planes, mask),
+        let mapping = match self.method {
+            Method::Measured(measured) => self.fitted_mapping(planner, measured, planes, mask),
             Method::Given { scale, delta } => planner.constant(
-                LINE_FIELDS,
+                MAPPING_FIELDS,
                 1,
                 Sample::F32,
                 &[0.0, scale as f32, delta as f32, 0.0],
@@ -25,20 +25,20 @@ impl Normalize {
         let mut output = Image { info: self.output, ..input.clone() };
         for (index, &from) in planes.iter().enumerate() {
             let to = planner.plane(from.width, from.height, Sample::of(self.output.format));
-            masked(self.pass(planner, "apply_line").output(to), from, mask).input(line).run();
+            masked(self.pass(planner, "apply_mapping").output(to), from, mask).input(mapping).run();
             output.planes[index] = to;
         }
         output
     }
 
-    fn fitted_line(
+    fn fitted_mapping(
         &self,
         planner: &mut Planner,
         Measured { norm, target, smoothing }: Measured,
         planes: &[Plane],
         mask: Option<Plane>,
     ) -> Plane {
-        let line = planner.plane(LINE_FIELDS, 1, Sample::F32);
+        let mapping = planner.plane(MAPPING_FIELDS, 1, Sample::F32);
         let history = planner.state(reduction::FIELDS, 1 + smoothing, Sample::U64);
         let entry = if matches!(norm, Norm::L1 | Norm::L2) { "find_sums" } else { "find_extremes" };
         planner.by_schedule(|planner, schedule| {
@@ -49,9 +49,9 @@ impl Normalize {
                 let pass = self.pass(planner, entry).grid(reduction::groups(schedule, 1, bands));
                 masked(pass.output(own), plane, mask).run();
             }
-            self.pass(planner, "fit_line")
+            self.pass(planner, "fit_mapping")
                 .grid(reduction::groups(schedule, 1, 1))
-                .outputs(&[line, history.next])
+                .outputs(&[mapping, history.next])
                 .input(history.previous)
                 .fresh(history)
                 .input(parts)
@@ -59,7 +59,7 @@ impl Normalize {
                 .value(target.map(|end| end as f32))
                 .run();
         });
-        line
+        mapping
     }
 
     fn pass<'a>(&self, planner: &'a mut Planner, entry: &str) -> PassBuilder<'a> {

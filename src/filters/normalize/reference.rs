@@ -1,29 +1,36 @@
 //! What `normalize` computes.
 
 use super::{Measured, Method, Norm, Normalize};
-use crate::filters::colour::Line;
+use crate::filters::colour::GainOffset;
 use crate::filters::{Picture, Samples};
 
 impl Normalize {
     pub(super) fn reference(&self, clip: &[Picture]) -> Vec<Picture> {
-        let line = |index: usize| match self.method {
-            Method::Given { scale, delta } => Line { gain: scale, offset: delta },
+        let mapping = |index: usize| match self.method {
+            Method::Given { scale, delta } => GainOffset { gain: scale, offset: delta },
             Method::Measured(measured) => {
-                self.line_for(measured, &clip[index.saturating_sub(measured.smoothing)..=index])
+                self.mapping_for(measured, &clip[index.saturating_sub(measured.smoothing)..=index])
             }
         };
-        clip.iter().enumerate().map(|(index, picture)| self.mapped(picture, line(index))).collect()
+        clip.iter()
+            .enumerate()
+            .map(|(index, picture)| self.mapped(picture, mapping(index)))
+            .collect()
     }
 
-    fn line_for(&self, Measured { norm, target, .. }: Measured, frames: &[Picture]) -> Line {
+    fn mapping_for(
+        &self,
+        Measured { norm, target, .. }: Measured,
+        frames: &[Picture],
+    ) -> GainOffset {
         let ends: Vec<_> = frames.iter().map(|picture| self.ends(norm, picture)).collect();
         let [low, high] =
             [0, 1].map(|end| ends.iter().map(|ends| ends[end]).sum::<f64>() / ends.len() as f64);
         if high <= low {
-            return Line { gain: f64::from(norm == Norm::MinMax), offset: 0.0 };
+            return GainOffset { gain: f64::from(norm == Norm::MinMax), offset: 0.0 };
         }
         let gain = (target[1] - target[0]) / (high - low);
-        Line { gain, offset: target[0] - low * gain }
+        GainOffset { gain, offset: target[0] - low * gain }
     }
 
     fn ends(&self, norm: Norm, picture: &Picture) -> [f64; 2] {
@@ -32,20 +39,20 @@ impl Normalize {
             .flat_map(|plane| plane.values.iter().enumerate())
             .filter(|&(index, _)| self.counts(index))
             .map(|(_, &value)| f64::from(value));
-        let most = chosen.clone().fold(0.0, f64::max);
+        let max = chosen.clone().fold(0.0, f64::max);
         match norm {
-            Norm::MinMax => [chosen.fold(most, f64::min), most],
-            Norm::Inf => [0.0, most],
+            Norm::MinMax => [chosen.fold(max, f64::min), max],
+            Norm::Inf => [0.0, max],
             Norm::L1 => [0.0, chosen.sum()],
             Norm::L2 => [0.0, chosen.map(|value| value * value).sum::<f64>().sqrt()],
         }
     }
 
-    fn mapped(&self, picture: &Picture, line: Line) -> Picture {
+    fn mapped(&self, picture: &Picture, mapping: GainOffset) -> Picture {
         let peak = f64::from(self.output.format.peak());
         let result = |(index, &value): (usize, &i32)| {
-            let line = if self.counts(index) { line } else { Line::IDENTITY };
-            line.apply(f64::from(value)).round_ties_even().clamp(0.0, peak) as i32
+            let mapping = if self.counts(index) { mapping } else { GainOffset::IDENTITY };
+            mapping.apply(f64::from(value)).round_ties_even().clamp(0.0, peak) as i32
         };
         let mut output = Picture { info: self.output, ..picture.clone() };
         for Samples { values, .. } in &mut output.planes[..self.components] {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use image::{ImageFormat, Rgba, RgbaImage};
 
-use self::still::{Layer, RIM};
+use self::still::{BORDER, Layer};
 use super::{Filter, Fixture, Picture, Reference, colour, setting};
 use crate::assets::read_image;
 use crate::format::{MAX_SIDE, Moment, VideoInfo};
@@ -118,7 +118,7 @@ fn random_logo(_: &VideoInfo) -> Vec<u8> {
 }
 
 #[derive(Clone)]
-struct Position {
+struct OverlayPosition {
     x: Expr,
     y: Expr,
     varies: bool,
@@ -126,7 +126,7 @@ struct Position {
     image_size: [f64; 2],
 }
 
-impl Position {
+impl OverlayPosition {
     /// Where a component's layer starts, in its samples.
     fn corner(&self, component: usize, moment: &Moment) -> [i32; 2] {
         const OUT_OF_SIGHT: f64 = 4.0 * MAX_SIDE as f64;
@@ -135,10 +135,10 @@ impl Position {
             let pixels = if pixels.is_nan() { OUT_OF_SIGHT } else { pixels };
             let blocks =
                 (pixels.clamp(-OUT_OF_SIGHT, OUT_OF_SIGHT) as i32).div_euclid(block as i32);
-            blocks * (block / step) as i32 - RIM
+            blocks * (block / step) as i32 - BORDER
         };
-        let ([x, y], (across, down)) = (self.in_pixels(moment), format.subsampling_of(component));
-        [in_samples(x, format.subsampling.0, across), in_samples(y, format.subsampling.1, down)]
+        let ([x, y], (hsub, vsub)) = (self.in_pixels(moment), format.subsampling_of(component));
+        [in_samples(x, format.subsampling.0, hsub), in_samples(y, format.subsampling.1, vsub)]
     }
 
     fn in_pixels(&self, moment: &Moment) -> [f64; 2] {
@@ -157,7 +157,7 @@ impl Position {
     }
 }
 
-fn prepare(args: &Args, video: &VideoInfo) -> Result<(Vec<Layer>, Position)> {
+fn prepare(args: &Args, video: &VideoInfo) -> Result<(Vec<Layer>, OverlayPosition)> {
     let path = args
         .get(&FILE)
         .ok_or_else(|| FILE.reject("name an image, as in `overlay=file=logo.png`."))?;
@@ -170,7 +170,7 @@ fn prepare(args: &Args, video: &VideoInfo) -> Result<(Vec<Layer>, Position)> {
     let varies = args.get(&EVAL) && [&x, &y].iter().any(|it| it.uses("n") || it.uses("t"));
     let image_size = [image.width(), image.height()].map(f64::from);
     let layers = still::layers(image, args.get(&PREMULTIPLIED), video);
-    Ok((layers, Position { x, y, varies, video: *video, image_size }))
+    Ok((layers, OverlayPosition { x, y, varies, video: *video, image_size }))
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
@@ -183,9 +183,12 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
         ));
     }
     Ok(input.map(|component, plane| {
-        let (Layer { colour, cover }, result) = (&layers[component], planner.plane_like(plane));
-        let still =
-            [colour::constant(planner, colour, format.depth), colour::constant(planner, cover, 8)];
+        let (Layer { colour, alpha_mask }, result) =
+            (&layers[component], planner.plane_like(plane));
+        let still = [
+            colour::constant(planner, colour, format.depth),
+            colour::constant(planner, alpha_mask, 8),
+        ];
         let (entry, ratio, alpha) = match input.planes.get(3) {
             Some(&alpha) if component < 3 => {
                 ("with_translucent", format.subsampling_of(component), Some(alpha))
@@ -212,20 +215,20 @@ fn reference(args: &Args, input: &Picture) -> Result<Picture> {
     let corners = [0, 1, 2, 3].map(|component| position.corner(component, &input.moment));
     let is_behind = args.get(&BEHIND);
     Ok(Picture::from_fn(input.info, input.moment, |component, x, y| {
-        let (Layer { colour, cover }, [left, top]) = (&layers[component], corners[component]);
-        let image = f64::from(cover.at(x - left, y - top)) / 255.0;
-        let share = match input.planes.get(3) {
+        let (Layer { colour, alpha_mask }, [left, top]) = (&layers[component], corners[component]);
+        let image = f64::from(alpha_mask.at(x - left, y - top)) / 255.0;
+        let weight = match input.planes.get(3) {
             Some(alpha) if component < 3 && image > 0.0 => {
-                let (across, down) = input.info.format.subsampling_of(component);
-                let block = colour::block_at((across, down), x, y);
+                let (hsub, vsub) = input.info.format.subsampling_of(component);
+                let block = colour::block_at((hsub, vsub), x, y);
                 let sum: i32 = block.map(|(x, y)| alpha.at(x, y)).sum();
-                let video = f64::from(sum) / (255 * across * down) as f64;
+                let video = f64::from(sum) / (255 * hsub * vsub) as f64;
                 let seen = if is_behind { image * (1.0 - video) } else { image };
                 seen / (image + video - image * video)
             }
             _ => image,
         };
         let video = f64::from(input.planes[component].at(x, y));
-        input.rounded(video + (f64::from(colour.at(x - left, y - top)) - video) * share)
+        input.rounded(video + (f64::from(colour.at(x - left, y - top)) - video) * weight)
     }))
 }

@@ -7,13 +7,13 @@ use crate::filters::{Samples, colour};
 use crate::format::VideoInfo;
 
 /// The transparent samples on each side of a layer.
-pub const RIM: i32 = 1;
+pub const BORDER: i32 = 1;
 
 /// What is blended into one component.
 pub struct Layer {
     pub colour: Samples,
     /// From 0 to 255.
-    pub cover: Samples,
+    pub alpha_mask: Samples,
 }
 
 /// A layer for each of the stream's components. Alpha's colour is opaque.
@@ -36,11 +36,11 @@ pub fn layers(image: DynamicImage, is_premultiplied: bool, info: &VideoInfo) -> 
 
 /// Chroma is weighted by alpha, so the colour of transparent pixels leaves no fringe.
 fn layer(pixels: &Rgba32FImage, info: &VideoInfo, component: usize) -> Layer {
-    let (across, down) = info.format.subsampling_of(component);
-    let side = |pixels: u32, step| (pixels as usize).div_ceil(step) + 2 * RIM as usize;
-    let (width, height) = (side(pixels.width(), across), side(pixels.height(), down));
+    let (hsub, vsub) = info.format.subsampling_of(component);
+    let length = |pixels: u32, step| (pixels as usize).div_ceil(step) + 2 * BORDER as usize;
+    let (width, height) = (length(pixels.width(), hsub), length(pixels.height(), vsub));
     let block = |x: i32, y: i32| {
-        colour::block_at((across, down), x - RIM, y - RIM)
+        colour::block_at((hsub, vsub), x - BORDER, y - BORDER)
             .filter_map(|(x, y)| pixels.get_pixel_checked(x.try_into().ok()?, y.try_into().ok()?))
     };
     let colour = Samples::from_fn(width, height, |x, y| {
@@ -52,9 +52,9 @@ fn layer(pixels: &Rgba32FImage, info: &VideoInfo, component: usize) -> Layer {
         let (sum, weight): (f32, f32) = block(x, y).fold((0.0, 0.0), add);
         colour::nearest_code(info, (sum / weight.max(f32::MIN_POSITIVE)).into())
     });
-    let cover = Samples::from_fn(width, height, |x, y| {
+    let alpha_mask = Samples::from_fn(width, height, |x, y| {
         block(x, y).map(|pixel| (pixel[3] * 255.0).round() as i32).sum::<i32>()
-            / (across * down) as i32
+            / (hsub * vsub) as i32
     });
-    Layer { colour, cover }
+    Layer { colour, alpha_mask }
 }

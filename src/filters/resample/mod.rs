@@ -1,40 +1,46 @@
 //! Antialiased resampling of one plane: in two passes with no clipping between them, and with the
 //! symmetric border.
 
-mod curve;
+mod kernel;
 mod passes;
 mod weights;
 
-pub use self::curve::Curve;
+pub use self::kernel::ResampleKernel;
 pub use self::weights::Axis;
 use self::weights::Taps;
 use super::Samples;
 
 pub struct Resampler {
-    across: Vec<Taps>,
-    down: Vec<Taps>,
+    horizontal: Vec<Taps>,
+    vertical: Vec<Taps>,
 }
 
 impl Resampler {
-    pub fn new(curve: Curve, across: Axis, down: Axis) -> Self {
-        Self { across: across.taps(curve), down: down.taps(curve) }
+    pub fn new(kernel: ResampleKernel, horizontal: Axis, vertical: Axis) -> Self {
+        Self { horizontal: horizontal.taps(kernel), vertical: vertical.taps(kernel) }
     }
 
     /// What [`plan`](Self::plan) computes. `rounded` makes a code value of each exact result.
     pub fn reference(&self, plane: &Samples, rounded: impl Fn(f64) -> i32) -> Samples {
         let mut values = Vec::new();
-        for down in &self.down {
-            let column = |x| down.weigh(|y| f64::from(plane.values[y * plane.width + x]));
+        for vertical in &self.vertical {
+            let column = |x| vertical.weigh(|y| f64::from(plane.values[y * plane.width + x]));
             let row: Vec<f64> = (0..plane.width).map(column).collect();
-            values.extend(self.across.iter().map(|across| rounded(across.weigh(|x| row[x]))));
+            values.extend(
+                self.horizontal.iter().map(|horizontal| rounded(horizontal.weigh(|x| row[x]))),
+            );
         }
-        Samples { width: self.across.len(), height: self.down.len(), values }
+        Samples { width: self.horizontal.len(), height: self.vertical.len(), values }
     }
 }
 
 impl Taps {
     fn weigh(&self, sample: impl Fn(usize) -> f64) -> f64 {
-        self.weights.iter().zip(self.first..).map(|(weight, place)| weight * sample(place)).sum()
+        self.weights
+            .iter()
+            .zip(self.first..)
+            .map(|(weight, sample_index)| weight * sample(sample_index))
+            .sum()
     }
 }
 
@@ -42,32 +48,32 @@ impl Taps {
 mod tests {
     use super::*;
 
-    const CURVES: [Curve; 9] = [
-        Curve::Neighbor,
-        Curve::Bilinear,
-        Curve::Area,
-        Curve::BICUBIC,
-        Curve::LANCZOS,
-        Curve::GAUSS,
-        Curve::RaisedCosine,
-        Curve::Sinc,
-        Curve::Spline,
+    const KERNELS: [ResampleKernel; 9] = [
+        ResampleKernel::Neighbor,
+        ResampleKernel::Bilinear,
+        ResampleKernel::Area,
+        ResampleKernel::BICUBIC,
+        ResampleKernel::LANCZOS,
+        ResampleKernel::GAUSS,
+        ResampleKernel::RaisedCosine,
+        ResampleKernel::Sinc,
+        ResampleKernel::Spline,
     ];
 
-    fn taps(curve: Curve, from: usize, to: usize) -> Vec<Taps> {
-        Axis { from, to, offset: 0.5, is_interlaced: false }.taps(curve)
+    fn taps(kernel: ResampleKernel, from: usize, to: usize) -> Vec<Taps> {
+        Axis { from, to, offset: 0.5, is_interlaced: false }.taps(kernel)
     }
 
     #[test]
     fn every_curve_keeps_a_flat_line_flat_and_a_ramp_straight() {
-        for curve in CURVES {
+        for kernel in KERNELS {
             for to in [37, 100, 133, 200, 333] {
-                for (index, taps) in taps(curve, 200, to).iter().enumerate() {
-                    assert!((taps.weigh(|_| 1.0) - 1.0).abs() < 1e-9, "{curve:?} to {to}");
+                for (index, taps) in taps(kernel, 200, to).iter().enumerate() {
+                    assert!((taps.weigh(|_| 1.0) - 1.0).abs() < 1e-9, "{kernel:?} to {to}");
                     let centre = (index as f64 + 0.5) * 200.0 / to as f64 - 0.5;
                     let is_inside = (60.0..140.0).contains(&centre);
                     let error = (taps.weigh(|x| x as f64) - centre).abs();
-                    assert!(!is_inside || error <= 0.5, "{curve:?} to {to} is off by {error}");
+                    assert!(!is_inside || error <= 0.5, "{kernel:?} to {to} is off by {error}");
                 }
             }
         }
@@ -76,7 +82,7 @@ mod tests {
     #[test]
     fn neighbor_takes_the_sample_under_the_centre_even_on_a_tie() {
         for (from, to) in (1..50).flat_map(|from| (1..50).map(move |to| (from, to))) {
-            for (index, taps) in taps(Curve::Neighbor, from, to).iter().enumerate() {
+            for (index, taps) in taps(ResampleKernel::Neighbor, from, to).iter().enumerate() {
                 assert_eq!(taps.first, (2 * index + 1) * from / (2 * to), "{from} to {to}");
             }
         }

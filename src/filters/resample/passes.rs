@@ -1,7 +1,7 @@
 //! The passes of `resample.cl`, and their tables.
 
 use super::Resampler;
-use super::weights::{Taps, evened, longest};
+use super::weights::{Taps, longest, padded_to_units};
 use crate::format::MAX_SIDE;
 use crate::plan::{Grid, KernelSource, Lanes, PassBuilder, Plane, Planner, Sample, Schedule};
 
@@ -20,8 +20,8 @@ const WEIGHT_BITS: u32 = 14;
 impl Resampler {
     /// Resamples a plane whose samples have `depth` bits.
     pub fn plan(&self, planner: &mut Planner, from: Plane, depth: u32) -> Plane {
-        let to = planner.plane(self.across.len(), self.down.len(), from.sample);
-        if averages_pairs(&self.across) && averages_pairs(&self.down) {
+        let to = planner.plane(self.horizontal.len(), self.vertical.len(), from.sample);
+        if averages_pairs(&self.horizontal) && averages_pairs(&self.vertical) {
             planner
                 .pass(&HALVE, "halve")
                 .lanes(Lanes::Wide)
@@ -40,20 +40,21 @@ impl Resampler {
 
     fn in_two_passes(&self, planner: &mut Planner, from: Plane, to: Plane, depth: u32) {
         let between = planner.plane(from.width, to.height, Sample::F32);
-        let down = self.pass(planner, "resample_down", depth).output(between).input(from);
-        with_tables_by_tap(down, &self.down, from.height).run();
+        let vertical = self.pass(planner, "resample_vertical", depth).output(between).input(from);
+        with_tables_by_tap(vertical, &self.vertical, from.height).run();
 
         let grid = Grid::Items(to.width, to.height.div_ceil(Lanes::Standard.on_gpu()));
-        let across = self.pass(planner, "resample_across", depth).grid(grid);
-        with_tables_by_tap(across.output(to).input(between), &self.across, from.width).run();
+        let horizontal = self.pass(planner, "resample_horizontal", depth).grid(grid);
+        with_tables_by_tap(horizontal.output(to).input(between), &self.horizontal, from.width)
+            .run();
     }
 
     fn in_strips(&self, planner: &mut Planner, from: Plane, to: Plane, depth: u32) {
         let in_pairs = self.suits_fixed_point(depth);
         let unit = if in_pairs { 2 } else { 1 };
-        let across = evened(&self.across, from.width, unit);
-        let (down, rows_above) = self.down_in_units(from.height, unit);
-        let is_staged = down.chunks(STRIP).all(|strip| is_worth_staging(strip, unit));
+        let horizontal = padded_to_units(&self.horizontal, from.width, unit);
+        let (vertical, rows_above) = self.vertical_in_units(from.height, unit);
+        let is_staged = vertical.chunks(STRIP).all(|strip| is_worth_staging(strip, unit));
         self.pass(planner, "resample", depth)
             .define("IN_PAIRS", u8::from(in_pairs))
             .define("WEIGHT_BITS", WEIGHT_BITS)
@@ -62,43 +63,43 @@ impl Resampler {
             .grid(Grid::Items(1, to.height.div_ceil(STRIP)))
             .output(to)
             .input(from)
-            .table(&strip_table(&down, unit))
-            .int(longest(&down) / unit)
+            .table(&strip_table(&vertical, unit))
+            .int(longest(&vertical) / unit)
             .int(-(rows_above as i32))
-            .table(&strip_table(&across, unit))
-            .int(longest(&across) / unit)
+            .table(&strip_table(&horizontal, unit))
+            .int(longest(&horizontal) / unit)
             .run();
     }
 
     /// Pairs of rows start one row above the plane if that takes fewer of them, as halving does.
-    fn down_in_units(&self, height: usize, unit: usize) -> (Vec<Taps>, usize) {
+    fn vertical_in_units(&self, height: usize, unit: usize) -> (Vec<Taps>, usize) {
         let starting = |above: usize| {
             let lowered = |taps: &Taps| Taps { first: taps.first + above, ..taps.clone() };
-            let all: Vec<_> = self.down.iter().map(lowered).collect();
-            (evened(&all, height + above, unit), above)
+            let all: Vec<_> = self.vertical.iter().map(lowered).collect();
+            (padded_to_units(&all, height + above, unit), above)
         };
         (0..unit).map(starting).min_by_key(|(all, _)| longest(all)).expect("a unit has a row")
     }
 
     fn pass<'a>(&self, planner: &'a mut Planner, entry: &str, depth: u32) -> PassBuilder<'a> {
         // Each addition to a float may lose a 2^25th of the peak.
-        let may_drift = self.most_taps() << depth > 1 << 23;
-        planner.pass(&SOURCE, entry).depth(depth).define("LONG_SUMS", u8::from(may_drift))
+        let may_drift = self.max_taps() << depth > 1 << 23;
+        planner.pass(&SOURCE, entry).depth(depth).define("KAHAN_SUMS", u8::from(may_drift))
     }
 
-    fn most_taps(&self) -> usize {
-        longest(&self.across).max(longest(&self.down))
+    fn max_taps(&self) -> usize {
+        longest(&self.horizontal).max(longest(&self.vertical))
     }
 
     /// Whether 16-bit weights are fine enough, and no weight or sum can overflow.
     fn suits_fixed_point(&self, depth: u32) -> bool {
-        let is_tame = |taps: &Taps| {
+        let fits = |taps: &Taps| {
             let sizes = || taps.weights.iter().map(|weight| weight.abs());
             sizes().all(|size| size < 1.9) && sizes().sum::<f64>() < 3.9
         };
         depth <= 10
-            && self.most_taps() << depth <= 2 << WEIGHT_BITS
-            && self.across.iter().chain(&self.down).all(is_tame)
+            && self.max_taps() << depth <= 2 << WEIGHT_BITS
+            && self.horizontal.iter().chain(&self.vertical).all(fits)
     }
 }
 
@@ -107,7 +108,7 @@ fn averages_pairs(all: &[Taps]) -> bool {
 }
 
 fn with_tables_by_tap<'a>(pass: PassBuilder<'a>, all: &[Taps], size: usize) -> PassBuilder<'a> {
-    let all = evened(all, size, 1);
+    let all = padded_to_units(all, size, 1);
     let count = longest(&all);
     let firsts: Vec<i32> = all.iter().map(|taps| taps.first as i32).collect();
     let weights = (0..count).flat_map(|tap| all.iter().map(move |taps| taps.weights[tap] as f32));

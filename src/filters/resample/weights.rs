@@ -1,6 +1,6 @@
 //! Which input samples make each output sample of one axis, and in what shares.
 
-use super::Curve;
+use super::ResampleKernel;
 
 /// Weights below this are rounding errors at a curve's zeros.
 const NEGLIGIBLE: f64 = 1e-12;
@@ -28,46 +28,47 @@ pub(super) struct Taps {
 impl Axis {
     /// An axis that keeps its size is copied, as in FFmpeg. Kernels that do not interpolate, such as
     /// the Gaussian, would otherwise blur it.
-    pub(super) fn taps(&self, curve: Curve) -> Vec<Taps> {
+    pub(super) fn taps(&self, kernel: ResampleKernel) -> Vec<Taps> {
         if self.from == self.to {
             return (0..self.to).map(|first| Taps { first, weights: vec![1.0] }).collect();
         }
-        (0..self.to).map(|index| self.taps_of(index, curve)).collect()
+        (0..self.to).map(|index| self.taps_of(index, kernel)).collect()
     }
 
-    fn taps_of(&self, index: usize, curve: Curve) -> Taps {
+    fn taps_of(&self, index: usize, kernel: ResampleKernel) -> Taps {
         let fields = if self.is_interlaced && self.from > 1 { 2 } else { 1 };
         let field = index % fields;
         let field_size = (self.from - field).div_ceil(fields);
-        let offset = if curve == Curve::Neighbor { 0.5 } else { self.offset };
+        let offset = if kernel == ResampleKernel::Neighbor { 0.5 } else { self.offset };
         // Multiplying first keeps a centre that falls exactly between two samples exact.
         let in_frame = (index as f64 + offset) * self.from as f64 / self.to as f64 - offset;
         let centre = (in_frame - field as f64) / fields as f64;
         let stretch = (self.from as f64 / self.to as f64).max(1.0);
 
-        let shares = shares(curve, centre, stretch);
-        let place = |position| mirrored(position, field_size) * fields + field;
-        let places = || shares.iter().map(|&(position, _)| place(position));
-        let (first, last) = (places().min().unwrap_or(0), places().max().unwrap_or(0));
-        let total: f64 = shares.iter().map(|(_, share)| share).sum();
+        let raw_weights = raw_weights(kernel, centre, stretch);
+        let sample_index = |position| mirrored(position, field_size) * fields + field;
+        let sample_indices = || raw_weights.iter().map(|&(position, _)| sample_index(position));
+        let (first, last) =
+            (sample_indices().min().unwrap_or(0), sample_indices().max().unwrap_or(0));
+        let total: f64 = raw_weights.iter().map(|(_, raw_weight)| raw_weight).sum();
         let mut weights = vec![0.0; last - first + 1];
-        for &(position, share) in &shares {
-            weights[place(position) - first] += share / total;
+        for &(position, raw_weight) in &raw_weights {
+            weights[sample_index(position) - first] += raw_weight / total;
         }
         Taps { first, weights }
     }
 }
 
 /// The positions around `centre` that count, which may lie outside, with their relative weights.
-fn shares(curve: Curve, centre: f64, stretch: f64) -> Vec<(i64, f64)> {
-    if curve == Curve::Neighbor {
+fn raw_weights(kernel: ResampleKernel, centre: f64, stretch: f64) -> Vec<(i64, f64)> {
+    if kernel == ResampleKernel::Neighbor {
         return vec![((centre + 0.5).floor() as i64, 1.0)];
     }
-    let reach = curve.reach(stretch);
-    let positions = (centre - reach).floor() as i64 + 1..(centre + reach).ceil() as i64;
+    let support = kernel.support(stretch);
+    let positions = (centre - support).floor() as i64 + 1..(centre + support).ceil() as i64;
     positions
-        .map(|position| (position, curve.weight((position as f64 - centre).abs(), stretch)))
-        .filter(|(_, share)| share.abs() > NEGLIGIBLE)
+        .map(|position| (position, kernel.weight((position as f64 - centre).abs(), stretch)))
+        .filter(|(_, raw_weight)| raw_weight.abs() > NEGLIGIBLE)
         .collect()
 }
 
@@ -78,7 +79,7 @@ fn mirrored(position: i64, size: usize) -> usize {
 }
 
 /// Pads with zeros, so that all have one length and cover whole units of an axis of `size` samples.
-pub(super) fn evened(all: &[Taps], size: usize, unit: usize) -> Vec<Taps> {
+pub(super) fn padded_to_units(all: &[Taps], size: usize, unit: usize) -> Vec<Taps> {
     let needed = all.iter().map(|taps| taps.first % unit + taps.weights.len());
     let length = needed.max().unwrap_or(1).next_multiple_of(unit);
     let padded = |taps: &Taps| {

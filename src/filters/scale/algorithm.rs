@@ -3,24 +3,24 @@
 use anyhow::Result;
 
 use crate::error::did_you_mean;
-use crate::filters::resample::Curve;
+use crate::filters::resample::ResampleKernel;
 use crate::param::{Args, Param};
 
-const CURVES: &[(&str, Curve)] = &[
-    ("area", Curve::Area),
-    ("bicubic", Curve::BICUBIC),
-    ("bilinear", Curve::Bilinear),
-    ("gauss", Curve::GAUSS),
-    ("lanczos", Curve::LANCZOS),
-    ("neighbor", Curve::Neighbor),
-    ("sinc", Curve::Sinc),
-    ("spline", Curve::Spline),
-    ("experimental", Curve::RaisedCosine),
+const KERNELS: &[(&str, ResampleKernel)] = &[
+    ("area", ResampleKernel::Area),
+    ("bicubic", ResampleKernel::BICUBIC),
+    ("bilinear", ResampleKernel::Bilinear),
+    ("gauss", ResampleKernel::GAUSS),
+    ("lanczos", ResampleKernel::LANCZOS),
+    ("neighbor", ResampleKernel::Neighbor),
+    ("sinc", ResampleKernel::Sinc),
+    ("spline", ResampleKernel::Spline),
+    ("experimental", ResampleKernel::RaisedCosine),
 ];
 
 /// FFmpeg's cheaper forms of a curve.
-const SHORTCUTS: &[(&str, Curve)] =
-    &[("fast_bilinear", Curve::Bilinear), ("bicublin", Curve::BICUBIC)];
+const SHORTCUTS: &[(&str, ResampleKernel)] =
+    &[("fast_bilinear", ResampleKernel::Bilinear), ("bicublin", ResampleKernel::BICUBIC)];
 
 /// FFmpeg's flags that choose no curve.
 const OTHER_FLAGS: [&str; 5] =
@@ -29,16 +29,16 @@ const OTHER_FLAGS: [&str; 5] =
 /// The values of FFmpeg's `SWS_` constants, in the order of `CURVES`.
 const NUMBERS: &[i64] = &[32, 4, 2, 128, 512, 16, 256, 1024, 8];
 
-pub const ALGO: Param<Curve> = algo("bicubic");
-pub const OPENCL_ALGO: Param<Curve> = algo("bilinear");
+pub const ALGO: Param<ResampleKernel> = algo("bicubic");
+pub const OPENCL_ALGO: Param<ResampleKernel> = algo("bilinear");
 
-const fn algo(default: &'static str) -> Param<Curve> {
-    Param::choice("algo", "The algorithm", default, CURVES)
+const fn algo(default: &'static str) -> Param<ResampleKernel> {
+    Param::choice("algo", "The algorithm", default, KERNELS)
         .numbered(NUMBERS)
         .aliases(&["algorithm"])
 }
 
-pub const FLAGS: Param<Option<Curve>> = Param::custom(
+pub const FLAGS: Param<Option<ResampleKernel>> = Param::custom(
     "flags",
     "The algorithm, as FFmpeg's scaler takes it",
     "",
@@ -58,19 +58,19 @@ const fn tuning(name: &'static str, help: &'static str) -> Param<f64> {
     Param::custom(name, help, "", "a number", crate::param::number)
 }
 
-fn parse_flags(text: &str) -> Result<Option<Curve>, String> {
-    let curves = || CURVES.iter().chain(SHORTCUTS);
+fn parse_flags(text: &str) -> Result<Option<ResampleKernel>, String> {
+    let kernels = || KERNELS.iter().chain(SHORTCUTS);
     let mut chosen = None;
     for flag in text.split('+').filter(|flag| !flag.is_empty()) {
         // A flag after `-` is switched off, as all are to begin with.
         for (index, name) in flag.split('-').enumerate().filter(|(_, name)| !name.is_empty()) {
-            match curves().find(|(known, _)| *known == name) {
+            match kernels().find(|(known, _)| *known == name) {
                 Some(_) if index > 0 => {}
                 Some(_) if chosen.is_some() => return Err("this names two algorithms".to_owned()),
-                Some(&(_, curve)) => chosen = Some(curve),
+                Some(&(_, kernel)) => chosen = Some(kernel),
                 None if OTHER_FLAGS.contains(&name) => {}
                 None => {
-                    let known = curves().map(|(known, _)| *known).chain(OTHER_FLAGS);
+                    let known = kernels().map(|(known, _)| *known).chain(OTHER_FLAGS);
                     return Err(format!("there is no such flag.{}", did_you_mean(name, known)));
                 }
             }
@@ -79,34 +79,34 @@ fn parse_flags(text: &str) -> Result<Option<Curve>, String> {
     Ok(chosen)
 }
 
-pub fn curve(args: &Args) -> Result<Curve> {
+pub fn kernel(args: &Args) -> Result<ResampleKernel> {
     let plain = match (args.get(&FLAGS), args.given(&ALGO)) {
         (Some(flagged), Some(named)) if flagged != named => {
             return Err(ALGO.reject("`flags` names another algorithm. Give only one of the two."));
         }
         (flagged, _) => flagged.unwrap_or_else(|| args.get(&ALGO)),
     };
-    let tuned = |param: &Param<f64>, default: f64, least: f64, most: f64| match args.given(param) {
-        Some(value) if !(least..=most).contains(&value) => {
-            Err(param.reject(format!("this algorithm takes a number from {least} to {most}.")))
+    let tuned = |param: &Param<f64>, default: f64, min: f64, max: f64| match args.given(param) {
+        Some(value) if !(min..=max).contains(&value) => {
+            Err(param.reject(format!("this algorithm takes a number from {min} to {max}.")))
         }
         value => Ok(value.unwrap_or(default)),
     };
-    let (curve, unused): (_, &[_]) = match plain {
-        Curve::Bicubic { b, c } => {
+    let (kernel, unused): (_, &[_]) = match plain {
+        ResampleKernel::Bicubic { b, c } => {
             let (b, c) = (tuned(&PARAM0, b, -2.0, 2.0)?, tuned(&PARAM1, c, -2.0, 2.0)?);
-            (Curve::Bicubic { b, c }, &[])
+            (ResampleKernel::Bicubic { b, c }, &[])
         }
-        Curve::Lanczos { lobes } => {
-            (Curve::Lanczos { lobes: tuned(&PARAM0, lobes, 1.0, 10.0)? }, &[PARAM1])
+        ResampleKernel::Lanczos { lobes } => {
+            (ResampleKernel::Lanczos { lobes: tuned(&PARAM0, lobes, 1.0, 10.0)? }, &[PARAM1])
         }
-        Curve::Gauss { sharpness } => {
-            (Curve::Gauss { sharpness: tuned(&PARAM0, sharpness, 0.1, 100.0)? }, &[PARAM1])
+        ResampleKernel::Gauss { sharpness } => {
+            (ResampleKernel::Gauss { sharpness: tuned(&PARAM0, sharpness, 0.1, 100.0)? }, &[PARAM1])
         }
         _ => (plain, &[PARAM0, PARAM1]),
     };
     match unused.iter().find(|param| args.given(param).is_some()) {
         Some(param) => Err(param.reject("this algorithm has no such parameter. Leave it out.")),
-        None => Ok(curve),
+        None => Ok(kernel),
     }
 }

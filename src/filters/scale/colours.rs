@@ -1,6 +1,6 @@
 //! The options by which a scaler also converts colours.
 
-use crate::filters::format::{Wanted, convert, convert_picture, in_format};
+use crate::filters::format::{FormatRequest, convert, convert_picture, in_format};
 use crate::filters::{Aspect, Picture, colour};
 use crate::format::{Family, Matrix, PixelFormat, Range, VideoInfo};
 use crate::param::{Args, Param};
@@ -41,12 +41,12 @@ pub const OUT_MATRIX: Param<Option<Matrix>> = matrix("out_color_matrix", "The ou
 pub const IN_RANGE: Param<Option<Range>> = range("in_range", "The range of YUV or gray input");
 pub const OUT_RANGE: Param<Option<Range>> = range("out_range", "The output's range");
 
-pub const FORMAT: Param<Option<Wanted>> = Param::custom(
+pub const FORMAT: Param<Option<FormatRequest>> = Param::custom(
     "format",
     "The output's pixel format",
     "same",
     "`same`, or a name that the `format` filter takes",
-    |name| (name != "same").then(|| Wanted::parse(name)).transpose(),
+    |name| (name != "same").then(|| FormatRequest::parse(name)).transpose(),
 );
 
 pub const CHANGES: &[(&str, Aspect)] = &[

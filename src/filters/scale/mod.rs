@@ -8,7 +8,7 @@ pub use self::size::parse_size;
 use anyhow::Result;
 
 use self::colours::Recolour;
-use super::resample::{Axis, Curve, Resampler};
+use super::resample::{Axis, ResampleKernel, Resampler};
 use super::{Aspect, Filter, Picture, Reference, ratio};
 use crate::format::VideoInfo;
 use crate::param::{Args, Param};
@@ -37,8 +37,8 @@ pub static SCALE: Filter = Filter {
     details: "Shrinking is antialiased, the border is mirrored, and chroma is placed by the \
         stream's siting, where FFmpeg takes it as centred. The pixel aspect ratio changes to keep \
         the picture's shape on a screen; add `setsar=1` to stretch it instead. Sizes are rounded \
-        down and may be odd, so use `-2` where an encoder needs an even one. A picture that has \
-        the size already passes unchanged. `fast_bilinear` and `bicublin` are `bilinear` and \
+        down and may be odd, so use `-2` where an encoder needs an even one. An axis that keeps \
+        its size is not filtered. `fast_bilinear` and `bicublin` are `bilinear` and \
         `bicubic`, and the other extra flags change nothing.\n\n\
         `in_range` and `in_color_matrix` correct the stream's tags, and `out_range` and \
         `out_color_matrix` convert. RGB becomes YUV when it is given `out_color_matrix` or a limited \
@@ -108,7 +108,7 @@ pub static SCALE_OPENCL: Filter = Filter {
 struct Resize {
     input: VideoInfo,
     output: VideoInfo,
-    curve: Curve,
+    kernel: ResampleKernel,
     by_field: bool,
 }
 
@@ -117,23 +117,23 @@ impl Resize {
         Ok(Self {
             input: *input,
             output: ratio::resized(input, size::output_size(args, input)?),
-            curve: algorithm::curve(args)?,
+            kernel: algorithm::kernel(args)?,
             by_field: args.get(&INTERLACED).unwrap_or(input.interlaced),
         })
     }
 
     /// `None` when the size stays.
     fn resampler(&self, component: usize) -> Option<Resampler> {
-        let Self { input, output, curve, by_field } = *self;
+        let Self { input, output, kernel, by_field } = *self;
         let (from, to) = (input.component_size(component), output.component_size(component));
         let (step, siting) = (input.format.subsampling_of(component), input.colour.siting);
         let axis = |from, to, step: usize, is_cosited, is_interlaced| {
             let offset = if is_cosited { 0.5 / step as f64 } else { 0.5 };
             Axis { from, to, offset, is_interlaced }
         };
-        let across = axis(from.0, to.0, step.0, siting.left, false);
-        let down = axis(from.1, to.1, step.1, siting.top, by_field);
-        (input != output).then(|| Resampler::new(curve, across, down))
+        let horizontal = axis(from.0, to.0, step.0, siting.left, false);
+        let vertical = axis(from.1, to.1, step.1, siting.top, by_field);
+        (input != output).then(|| Resampler::new(kernel, horizontal, vertical))
     }
 }
 

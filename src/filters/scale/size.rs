@@ -36,7 +36,7 @@ const NAMED_SIZES: &[(&str, Size)] = &[
 /// A width, or a whole size in its place. `2k` can be either.
 #[derive(Clone)]
 pub struct Width {
-    side: Option<Expr>,
+    dimension: Option<Expr>,
     size: Option<Size>,
 }
 
@@ -54,7 +54,7 @@ pub const WIDTH: Param<Width> = Param::custom(
     "an expression as for `h`, or without `h` a size as for `size`",
     |text| match (Expr::parse(text, VARIABLES), parse_size(text).ok()) {
         (Err(reason), None) => Err(reason),
-        (side, size) => Ok(Width { side: side.ok(), size }),
+        (dimension, size) => Ok(Width { dimension: dimension.ok(), size }),
     },
 )
 .aliases(&["width"]);
@@ -64,7 +64,7 @@ pub const HEIGHT: Param<Expr> =
 
 pub const SIZE: Param<Size> = Param::custom(
     "size",
-    "Both sides at once",
+    "The width and the height at once",
     "",
     "`WIDTHxHEIGHT`, or one of FFmpeg's names such as `vga`, `hd720` or `uhd2160`",
     parse_size,
@@ -86,8 +86,9 @@ pub const DIVISOR: Param<i64> = Param::int(
 );
 
 pub fn parse_size(text: &str) -> Result<Size, String> {
-    let side = |digits: &str| digits.parse().ok().filter(|&side| side > 0);
-    let written = || text.split_once(['x', 'X', '*']).and_then(|(w, h)| side(w).zip(side(h)));
+    let dimension = |digits: &str| digits.parse().ok().filter(|&dimension| dimension > 0);
+    let written =
+        || text.split_once(['x', 'X', '*']).and_then(|(w, h)| dimension(w).zip(dimension(h)));
     let named = NAMED_SIZES.iter().find(|(name, _)| *name == text).map(|&(_, size)| size);
     named.or_else(written).ok_or_else(|| "this is not a size".to_owned())
 }
@@ -114,7 +115,7 @@ pub fn output_size(args: &Args, input: &VideoInfo) -> Result<Size> {
 /// Whole numbers other than 0. A negative side is still to follow the other.
 fn asked_size(args: &Args, input: &VideoInfo) -> Result<(f64, f64)> {
     let (width, has_height) = (args.get(&WIDTH), args.given(&HEIGHT).is_some());
-    match (args.given(&SIZE), width.size, width.side) {
+    match (args.given(&SIZE), width.size, width.dimension) {
         (Some(_), ..) if has_height || args.given(&WIDTH).is_some() => {
             Err(SIZE.reject("give either this or `w` and `h`, not both."))
         }
@@ -130,15 +131,15 @@ fn evaluated(width: &Expr, height: &Expr, input: &VideoInfo) -> Result<(f64, f64
     let (iw, ih) = (input.width as f64, input.height as f64);
     let sar = as_float(input.pixel_aspect);
     let (hsub, vsub) = (input.format.subsampling.0 as f64, input.format.subsampling.1 as f64);
-    let side = |expr: &Expr, unchanged: f64, ow: f64, oh: f64| {
+    let dimension = |expr: &Expr, unchanged: f64, ow: f64, oh: f64| {
         let values =
             [iw, ih, ow, oh, iw, ih, ow, oh, iw / ih, sar, iw / ih * sar, hsub, vsub, hsub, vsub];
         let values: Vec<_> = VARIABLES.iter().copied().zip(values).collect();
-        Some(expr.eval(&values).trunc()).filter(|&side| side != 0.0).unwrap_or(unchanged)
+        Some(expr.eval(&values).trunc()).filter(|&dimension| dimension != 0.0).unwrap_or(unchanged)
     };
     // The width goes twice, since either side may depend on the other.
-    let oh = side(height, ih, side(width, iw, f64::NAN, f64::NAN), f64::NAN);
-    let ow = side(width, iw, f64::NAN, oh);
+    let oh = dimension(height, ih, dimension(width, iw, f64::NAN, f64::NAN), f64::NAN);
+    let ow = dimension(width, iw, f64::NAN, oh);
     let reason = "this gives no number. Check for a division by 0, and that the two sides do not \
                   each depend on the other.";
     match (ow.is_finite(), oh.is_finite()) {
@@ -150,7 +151,8 @@ fn evaluated(width: &Expr, height: &Expr, input: &VideoInfo) -> Result<(f64, f64
 
 fn resolved(asked: (f64, f64), input: &VideoInfo, fit: Fit, divisor: f64) -> (f64, f64) {
     let (iw, ih) = (input.width as f64, input.height as f64);
-    let multiple = |side: f64, step: f64, round: fn(f64) -> f64| round(side / step).max(1.0) * step;
+    let multiple =
+        |dimension: f64, step: f64, round: fn(f64) -> f64| round(dimension / step).max(1.0) * step;
     let width_for = |height: f64, step| multiple(height * iw / ih, step, f64::round);
     let height_for = |width: f64, step| multiple(width * ih / iw, step, f64::round);
     let (width, height) = match asked {
@@ -159,11 +161,11 @@ fn resolved(asked: (f64, f64), input: &VideoInfo, fit: Fit, divisor: f64) -> (f6
         (width, step @ ..0.0) => (width, height_for(width, -step)),
         size => size,
     };
-    let sides = [(width, width_for(height, 1.0)), (height, height_for(width, 1.0))];
-    let fitted = sides.map(|(side, in_proportion)| match fit {
-        Fit::Stretch => side,
-        Fit::Inside => multiple(side.min(in_proportion), divisor, f64::floor),
-        Fit::Cover => multiple(side.max(in_proportion), divisor, f64::ceil),
+    let dimensions = [(width, width_for(height, 1.0)), (height, height_for(width, 1.0))];
+    let fitted = dimensions.map(|(dimension, in_proportion)| match fit {
+        Fit::Stretch => dimension,
+        Fit::Inside => multiple(dimension.min(in_proportion), divisor, f64::floor),
+        Fit::Cover => multiple(dimension.max(in_proportion), divisor, f64::ceil),
     });
     fitted.into()
 }

@@ -6,7 +6,7 @@ use crate::filters::colour::light::{Hdr, PQ_PEAK, SDR_WHITE};
 pub const UNIT: f64 = 100.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum ToneOperator {
     None,
     Linear,
     Gamma,
@@ -18,33 +18,33 @@ pub enum Shape {
 }
 
 #[derive(Clone, Copy)]
-pub struct Curve {
-    pub shape: Shape,
+pub struct ToneCurve {
+    pub operator: ToneOperator,
     pub param: Option<f64>,
     /// The light that becomes white.
     pub peak: f64,
 }
 
-impl Curve {
+impl ToneCurve {
     /// What a pixel is multiplied by, given its brightest component. A result of 1 is white.
     pub fn gain(&self, light: f64) -> f64 {
         const STEEPEST: f64 = 1e6;
         let (peak, param) = (self.peak, |default| self.param.unwrap_or(default));
-        let mapped = match self.shape {
-            Shape::None => light,
-            Shape::Linear => light * param(1.0) / peak,
-            Shape::Gamma => {
+        let mapped = match self.operator {
+            ToneOperator::None => light,
+            ToneOperator::Linear => light * param(1.0) / peak,
+            ToneOperator::Gamma => {
                 let bent = light.max(0.05);
                 light / bent * (bent / peak).powf(param(1.8).recip())
             }
-            Shape::Clip => (light * param(1.0)).min(1.0),
-            Shape::Reinhard => {
+            ToneOperator::Clip => (light * param(1.0)).min(1.0),
+            ToneOperator::Reinhard => {
                 let half_way = param(0.5).recip() - 1.0;
                 light / (light + half_way) * (peak + half_way) / peak
             }
-            Shape::Hable => hable(light) / hable(peak),
-            Shape::Mobius => mobius(light, param(0.3), peak),
-            Shape::Bt2390 => bt2390(light * UNIT, param(0.5), peak * UNIT) / SDR_WHITE,
+            ToneOperator::Hable => hable(light) / hable(peak),
+            ToneOperator::Mobius => mobius(light, param(0.3), peak),
+            ToneOperator::Bt2390 => bt2390(light * UNIT, param(0.5), peak * UNIT) / SDR_WHITE,
         };
         (mapped / light).clamp(0.0, STEEPEST)
     }
@@ -86,10 +86,11 @@ mod tests {
 
     #[test]
     fn curves_rise_to_white_at_the_peak() {
-        use Shape::*;
-        for shape in [Linear, Gamma, Clip, Reinhard, Hable, Mobius, Bt2390] {
+        use ToneOperator::*;
+        for operator in [Linear, Gamma, Clip, Reinhard, Hable, Mobius, Bt2390] {
             for peak in [2.03, 4.0, 10.0, 100.0] {
-                let at = |light| light * Curve { shape, param: Option::None, peak }.gain(light);
+                let at =
+                    |light| light * ToneCurve { operator, param: Option::None, peak }.gain(light);
                 let levels: Vec<_> = (1..=500).map(|i| at(peak * f64::from(i) / 500.0)).collect();
                 assert!(levels.is_sorted_by(|a, b| *a <= b + 1e-9));
                 assert!((at(peak) - 1.0).abs() < 1e-6, "{} at {peak}", at(peak));

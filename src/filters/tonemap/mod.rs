@@ -6,10 +6,10 @@ use std::ops::Range as Span;
 
 use anyhow::Result;
 
-use self::curve::{Curve, Shape, UNIT};
+use self::curve::{ToneCurve, ToneOperator, UNIT};
 use super::colour::light::{self, HLG_PEAK, Hdr, SDR_GAMMA};
 use super::colour::{self, Affine};
-use super::format::{Wanted, convert, convert_picture};
+use super::format::{FormatRequest, convert, convert_picture};
 use super::{Aspect, Filter, Picture, Reference};
 use crate::format::{Colour, Family, Matrix, PixelFormat, Primaries, Range, Transfer, VideoInfo};
 use crate::param::{Args, Param};
@@ -19,27 +19,27 @@ const SOURCE: KernelSource = KernelSource::File("tonemap.cl");
 
 /// The table of gains has a place for each value of a float's leading bits: 512 to an octave, from
 /// 2^-10, below which every curve is straight, to 2^8.
-const PLACE_SHIFT: u32 = 14;
-const PLACES: Span<u32> = (127 - 10) << 9..(127 + 8) << 9;
+const INDEX_SHIFT: u32 = 14;
+const TABLE_INDICES: Span<u32> = (127 - 10) << 9..(127 + 8) << 9;
 
 /// The share of a pixel's brightest component below which the others are encoded by a straight
 /// line. A pure power is infinitely steep there, and would turn rounding into noise at the edge of
 /// the gamut.
 const TOE: f64 = 2e-4;
 
-const CURVE: Param<Shape> = Param::choice(
+const CURVE: Param<ToneOperator> = Param::choice(
     "tonemap",
     "The curve",
     "bt2390",
     &[
-        ("none", Shape::None),
-        ("linear", Shape::Linear),
-        ("gamma", Shape::Gamma),
-        ("clip", Shape::Clip),
-        ("reinhard", Shape::Reinhard),
-        ("hable", Shape::Hable),
-        ("mobius", Shape::Mobius),
-        ("bt2390", Shape::Bt2390),
+        ("none", ToneOperator::None),
+        ("linear", ToneOperator::Linear),
+        ("gamma", ToneOperator::Gamma),
+        ("clip", ToneOperator::Clip),
+        ("reinhard", ToneOperator::Reinhard),
+        ("hable", ToneOperator::Hable),
+        ("mobius", ToneOperator::Mobius),
+        ("bt2390", ToneOperator::Bt2390),
     ],
 );
 const PARAM: Param<f64> = Param::float(
@@ -61,12 +61,12 @@ const PEAK: Param<f64> = Param::float(
     0.0,
     0.0..=10_000.0,
 );
-const FORMAT: Param<Wanted> = Param::custom(
+const FORMAT: Param<FormatRequest> = Param::custom(
     "format",
     "The output's pixel format; by default the input's, at 8 bits",
     "",
     "the name of a pixel format",
-    Wanted::parse,
+    FormatRequest::parse,
 );
 const RANGE: Param<Range> = Param::choice(
     "range",
@@ -131,21 +131,21 @@ const COMMON: Filter = Filter {
     ..Filter::PLAIN
 };
 
-struct Mapping {
+struct ToneMapping {
     hdr: Hdr,
     to_bt709: Affine,
     desaturation: f64,
-    curve: Curve,
+    curve: ToneCurve,
     /// SDR in the input's family and subsampling.
     output: VideoInfo,
 }
 
-impl Mapping {
+impl ToneMapping {
     /// `None` for SDR input.
     fn new(args: &Args, input: &VideoInfo) -> Result<Option<Self>> {
         let unless_zero = |param| Some(args.get(param)).filter(|&value| value > 0.0);
-        let (shape, param) = (args.get(&CURVE), unless_zero(&PARAM));
-        if matches!(shape, Shape::Reinhard | Shape::Mobius) && param >= Some(1.0) {
+        let (operator, param) = (args.get(&CURVE), unless_zero(&PARAM));
+        if matches!(operator, ToneOperator::Reinhard | ToneOperator::Mobius) && param >= Some(1.0) {
             return Err(PARAM.reject("this curve takes a value below 1."));
         }
         let Some(hdr) = Hdr::of(input.colour.transfer) else { return Ok(None) };
@@ -154,8 +154,8 @@ impl Mapping {
             hdr,
             to_bt709: light::to_bt709(input.colour.primaries),
             desaturation: args.get(&DESAT),
-            curve: Curve {
-                shape,
+            curve: ToneCurve {
+                operator,
                 param,
                 peak: unless_zero(&PEAK).unwrap_or(tagged / UNIT).max(0.01),
             },
@@ -167,16 +167,17 @@ impl Mapping {
         if input.info.format.family == Family::Gray {
             return colour::recolour_gray(planner, input, self.output, |rgb| self.apply(rgb));
         }
-        let middle = |place| f32::from_bits((2 * place + 1) << (PLACE_SHIFT - 1));
-        let gains: Vec<_> = PLACES.map(|it| self.curve.gain(middle(it).into()) as f32).collect();
+        let middle = |index| f32::from_bits((2 * index + 1) << (INDEX_SHIFT - 1));
+        let gains: Vec<_> =
+            TABLE_INDICES.map(|it| self.curve.gain(middle(it).into()) as f32).collect();
         let mut output = planner.image(self.output);
         output.planes.splice(3.., input.planes.get(3).copied());
         colour::block_pass(planner, (&SOURCE, "tonemap"), input, &output)
             .define("HLG", u8::from(self.hdr == Hdr::Hlg))
             .define("TOE", float_literal(TOE))
-            .define("PLACE_SHIFT", PLACE_SHIFT)
-            .define("FIRST_PLACE", PLACES.start)
-            .define("PLACES", gains.len())
+            .define("INDEX_SHIFT", INDEX_SHIFT)
+            .define("FIRST_INDEX", TABLE_INDICES.start)
+            .define("TABLE_SIZE", gains.len())
             .value(colour::to_rgb(&input.info).argument())
             .value(self.to_bt709.argument())
             .value(colour::from_rgb(&self.output).argument())
@@ -233,7 +234,7 @@ fn final_stream(args: &Args, input: &VideoInfo, sdr: &VideoInfo) -> VideoInfo {
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
-    let sdr = match Mapping::new(args, &input.info)? {
+    let sdr = match ToneMapping::new(args, &input.info)? {
         Some(mapping) => mapping.plan(input, planner),
         None => {
             planner
@@ -245,7 +246,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
 }
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {
-    let sdr = match Mapping::new(args, &input.info)? {
+    let sdr = match ToneMapping::new(args, &input.info)? {
         Some(mapping) => colour::recoloured(input, mapping.output, |rgb| mapping.apply(rgb)),
         None => input.clone(),
     };

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Curve {
+pub enum ResampleKernel {
     Neighbor,
     Bilinear,
     /// The share of each sample that is covered when shrinking, and bilinear when enlarging.
@@ -24,14 +24,14 @@ pub enum Curve {
     Spline,
 }
 
-impl Curve {
+impl ResampleKernel {
     pub const BICUBIC: Self = Self::Bicubic { b: 0.0, c: 0.6 };
     pub const LANCZOS: Self = Self::Lanczos { lobes: 3.0 };
     pub const GAUSS: Self = Self::Gauss { sharpness: 3.0 };
 
     /// The distance at which weights end, in input samples. `stretch` is the number of those for
     /// each output sample, and at least 1.
-    pub(super) fn reach(self, stretch: f64) -> f64 {
+    pub(super) fn support(self, stretch: f64) -> f64 {
         match self {
             Self::Neighbor => 0.5,
             Self::Area => (stretch + 1.0) / 2.0,
@@ -48,7 +48,7 @@ impl Curve {
         let t = distance / stretch;
         match self {
             Self::Neighbor => 1.0,
-            Self::Area => (self.reach(stretch) - distance).min(1.0),
+            Self::Area => (self.support(stretch) - distance).min(1.0),
             Self::Bilinear => 1.0 - t,
             Self::Bicubic { b, c } => cubic(b, c, t),
             Self::Lanczos { lobes } => sinc(t) * sinc(t / lobes),
