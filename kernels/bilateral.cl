@@ -1,6 +1,6 @@
-// The bilateral filter, neighbour by neighbour. Row `dy` of the window reaches `spans[|dy|]` each
-// way, and `padded` has a margin of `reach`. A neighbour weighs 2 to the power of `falloff.x`
-// times its squared distance plus `falloff.y` times its squared difference.
+// The bilateral filter, computed directly from each neighbour. Row `dy` of the round window has the
+// radius `spans[|dy|]`, and `padded` has a margin of `radius`. A neighbour's weight is
+// exp2(falloff.x * distance^2 + falloff.y * difference^2).
 
 #include "similarity.cl"
 

@@ -1,6 +1,8 @@
-// The bilateral filter by way of LEVELS blurred pictures: see levels.rs. They lie interleaved in
-// one plane, and row `value` of `shares` says how much of a sample each of them takes.
-// See `Resampling` in gaussian.rs for the fields of `walk`.
+// The bilateral filter on a bilateral grid of LEVELS blurred pictures, which levels.rs explains.
+// The pictures are interleaved in one plane. Row `value` of `range_weights` holds the weight that a
+// sample of that value has in each of them.
+//
+// `polyphase` holds the start, step, phases and taps of a `Polyphase` in gaussian.rs.
 
 #define VECTORS (LEVELS / LANES)
 
@@ -30,7 +32,8 @@ kernel void scatter(PLANE(grid), PLANE(in), global const vfloat *range_weights,
         vfloat sum = 0.0f;
         if (first >= 0 && first + taps <= in.width) {
             global const sample *row = ROW(sample, in, y) + first;
-            // Two sums, so that each addition need not wait for the last. The taps are odd.
+            // There are two sums so that an addition need not wait for the one before. The number
+            // of taps is odd.
             vfloat other = table[0] * range_weights_of(range_weights, row[0])[part];
             for (int tap = 1; tap < taps; tap += 2) {
                 sum += table[tap] * range_weights_of(range_weights, row[tap])[part];
@@ -47,7 +50,8 @@ kernel void scatter(PLANE(grid), PLANE(in), global const vfloat *range_weights,
     }
 }
 
-// Blurs each row back from the grid. Level `i` stands for the value `scale.x + i * scale.y`.
+// Interpolates each row from the grid back to full size, and computes the result. Level `i` stands
+// for the code value `scale.x + i * scale.y`.
 kernel void gather(PLANE(out), PLANE(in), PLANE(grid), global const vfloat *range_weights, float2 scale,
                    global const float *table, int4 polyphase) {
     OPEN(out); OPEN(in); OPEN(grid);

@@ -1,4 +1,4 @@
-// The last step of a blur, from a weighted sum to a sample.
+// The `finish` that separable.cl needs for a plain blur: it turns a weighted sum into a sample.
 
 #ifdef FRACTION_BITS
 
@@ -10,7 +10,7 @@ INLINE vsample finish(vushort sum, vsample centre, FinishArgs offset) {
 
 #else
 
-// A gain and an offset, which must keep the result within 0..PEAK.
+// The arguments are a gain and an offset. The host must choose them so that results lie in 0..PEAK.
 typedef float2 FinishArgs;
 
 INLINE vsample finish(JOIN(v, SUM) sum, vsample centre, FinishArgs gain_offset) {

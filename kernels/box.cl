@@ -1,8 +1,11 @@
 // The mean of a box, at a cost that does not depend on its size.
 //
-// Sums slide down each column, each strip starting from the totals of whole blocks of rows. Along
-// a row, a box's sum is the running total of what enters and leaves it. Column sums lose SHIFT
-// bits where a box's would overflow. `terms` is the gain and the offset that give a sample.
+// Each column's sum slides down the picture: one row enters and one leaves. A strip gets its first
+// sum cheaply from `blocks`, the totals of every BLOCK_ROWS rows. Along a row, the box's sum is a
+// prefix sum of the columns that enter minus those that leave.
+//
+// Column sums are shifted right by SHIFT bits if the box's sum would overflow otherwise.
+// `gain_offset` turns the box's sum into a sample.
 
 #include "rows.cl"
 #include "running_total.cl"
@@ -33,12 +36,12 @@ INLINE vuint column_sum(const Plane in, const Plane blocks, int x, int y, int ra
     return sum;
 }
 
-// What a column's sum gains from row `y - 1` to row `y`.
+// Returns how much a column's sum changes from row `y - 1` to row `y`.
 INLINE vuint column_change(const Plane in, int x, int y, int radius) {
     return row_at(in, x, y + radius) - row_at(in, x, y - radius - 1);
 }
 
-// Rounds up, so that a flat picture's mean does not fall below its value.
+// The shift rounds up, so that the mean of a flat picture does not fall below its value.
 #define SCALED_DOWN(sum) (((sum) + ((1u << SHIFT) - 1)) >> SHIFT)
 
 INLINE vsample mean(vuint sum, float2 gain_offset) {
@@ -56,7 +59,8 @@ INLINE void slide_vertically(uint *columns, const Plane in, int x, int y, int ra
     WRITE(uint, private, columns + x, sum);
 }
 
-// Moves `before`, the sum of the box at `x - 1`, on by a vector.
+// Returns the sums of the boxes from `x` on. `before` holds the sum of the box at `x - 1`, and is
+// advanced by one vector.
 INLINE vuint slide_horizontally(vuint *before, const uint *columns, int x, int radius) {
     const vuint change = running_total(SCALED_DOWN(READ(uint, private, columns + x + radius)) -
                                        SCALED_DOWN(READ(uint, private, columns + x - radius - 1)));
@@ -94,7 +98,7 @@ kernel void box(PLANE(out), PLANE(in), PLANE(blocks), int2 radius, float2 gain_o
 
 #else
 
-// On a grid that covers `blocks`.
+// Writes the column sums. The grid covers `blocks`, so each work-item makes BLOCK_ROWS rows.
 kernel void box_vertical(PLANE(columns), PLANE(in), PLANE(blocks), int2 radius) {
     OPEN(columns); OPEN(in); OPEN(blocks);
     FOR_EACH_VECTOR(x, block, blocks) {
@@ -107,7 +111,8 @@ kernel void box_vertical(PLANE(columns), PLANE(in), PLANE(blocks), int2 radius) 
     }
 }
 
-// Gives the sum of `value` over the group's items up to this one, and over them all.
+// A prefix sum over the work-group. Returns the sum of `value` up to and including this work-item,
+// and the sum over the whole group.
 INLINE uint2 group_totals(local uint *scratch, uint value) {
     const int item = get_local_id(0);
     int buffer = 0;
@@ -124,13 +129,13 @@ INLINE uint2 group_totals(local uint *scratch, uint value) {
     return (uint2)(value, whole);
 }
 
-// One group for each row.
+// Turns the column sums into means. Each row takes one work-group.
 kernel void box_horizontal(PLANE(out), PLANE(columns), int2 radius, float2 gain_offset) {
     OPEN(out); OPEN(columns);
     local uint scratch[2 * GROUP_WIDTH];
     const int y = get_group_id(1);
     uint before = (2 * radius.x + 1) * ROW(uint, columns, y)[0];
-    // From so far to the left that the box holds only the first column.
+    // The scan starts far enough to the left that the box holds only copies of the first column.
     const int start = -((radius.x + LANES - 1) / LANES * LANES);
     for (int left = start; left < out.width; left += GROUP_WIDTH * LANES) {
         const int x = left + get_local_id(0) * LANES;

@@ -1,7 +1,8 @@
-// For kernels that need a pixel's three components together.
+// Helpers for kernels that need a pixel's three components together.
 //
-// Their vectors run along the chroma planes. The host defines ACROSS and DOWN, the pixels for each
-// chroma sample, and OUT_DEPTH, the depth of what `store_result` writes.
+// Such a kernel loops over the vectors of a chroma plane. The host defines HSUB and VSUB, the
+// horizontal and vertical chroma subsampling (1 or 2), and OUT_DEPTH, the bit depth that
+// `store_result` writes.
 
 #if OUT_DEPTH > 8
 #define RESULT ushort
@@ -11,7 +12,7 @@
 typedef JOIN(v, RESULT) vresult;
 #define store_result JOIN(store_, RESULT)
 
-// Halves round up. `v` must fit an int.
+// Rounds half up and saturates to OUT_DEPTH bits. `v` must fit an int.
 INLINE vresult as_result(vfloat v) {
     return TO(RESULT, vclamp(TO(int, v + 0.5f), (vint)(0), (vint)((1 << OUT_DEPTH) - 1)));
 }
@@ -22,18 +23,18 @@ INLINE vfloat within_unit(vfloat v) {
 
 // ---- Pixels ----
 
-// Y, U, V or R, G, B.
+// A vector of pixels, as Y, U and V or as R, G and B.
 typedef struct {
     vfloat first, second, third;
 } Pixels;
 
-// `row` holds three gains and an offset. The first component comes last, so that the pixels of a
-// block share the rest of the sum.
+// Applies one row of a colour matrix: three gains and an offset. The first component is added last,
+// so that pixels with the same chroma share the rest of the sum.
 INLINE vfloat weighted(float4 row, Pixels p) {
     return p.first * row.x + (p.second * row.y + (p.third * row.z + row.w));
 }
 
-// `map` is the host's `Affine`.
+// Applies a colour matrix, as `Affine::argument` packs it on the host.
 INLINE Pixels mapped(float16 map, Pixels p) {
     const Pixels result = {weighted(map.s0123, p), weighted(map.s4567, p), weighted(map.s89ab, p)};
     return result;
@@ -54,7 +55,8 @@ typedef struct {
 
 // ---- Patches and blocks ----
 //
-// A patch is what a full-size plane holds over the vector of chroma samples at (x, y).
+// A patch holds the samples of a full-size plane that lie over one vector of chroma samples. Lane
+// `i` of `at[row][column]` belongs to the chroma sample (x + i, y).
 
 typedef struct {
     vfloat at[VSUB][HSUB];
@@ -79,7 +81,7 @@ INLINE Patch load_patch(const Plane plane, int x, int y) {
     return patch;
 }
 
-// Rounds, and leaves out what lies beyond an odd size.
+// Rounds and stores a patch. Where the plane has an odd size, samples outside it are skipped.
 INLINE void store_patch(const Plane plane, int x, int y, const Patch patch) {
     UNROLL for (int row = 0; row < VSUB; row++) {
         const int line = y * VSUB + row;
@@ -97,14 +99,14 @@ INLINE void store_patch(const Plane plane, int x, int y, const Patch patch) {
     }
 }
 
-// The pixels over a vector of chroma samples. Loading repeats the chroma and storing averages it,
-// so a block that is left alone comes back exactly, whatever its siting.
+// A block holds the whole pixels over one vector of chroma samples. Loading repeats the chroma and
+// storing averages it, so an unchanged block is stored exactly as it was, whatever its siting.
 typedef struct {
     Pixels at[VSUB][HSUB];
 } Block;
 
-// Counts through a block's `PIXEL`s. It is for long bodies: only a GPU, which could not keep the
-// block in registers otherwise, gets a copy of the body for each.
+// FOR_EACH_PIXEL loops over the `PIXEL`s of a block, and is meant for long loop bodies. It is
+// unrolled only on a GPU, which could not keep the block in registers otherwise.
 #if CPU_SCHEDULE
 #define UNROLL_ON_GPU _Pragma("nounroll")
 #else
@@ -113,7 +115,7 @@ typedef struct {
 #define FOR_EACH_PIXEL(n) UNROLL_ON_GPU for (int n = 0; n < VSUB * HSUB; n++)
 #define PIXEL(block, n) (block).at[(n) / HSUB][(n) % HSUB]
 
-// Not returned by value: that leaves a hint in the compiled code which Oclgrind cannot run.
+// The block is not returned by value, because that compiles to a hint that Oclgrind cannot run.
 INLINE void load_block(private Block *block, const Picture picture, int x, int y) {
     const Patch luma = load_patch(picture.first, x, y);
     Pixels pixels;

@@ -1,5 +1,6 @@
-// A weighted sum in lanes of type SUM. EACH_WEIGHT(X, TAP) calls X(weight, taps) for each distinct
-// weight but zero, where `taps` adds up TAP(dx, dy) over the places that have it.
+// A convolution stencil, summed in lanes of type SUM. The host defines EACH_WEIGHT(X, TAP) to call
+// X(weight, taps) for each distinct non-zero weight, where `taps` is a TAP(dx, dy) for each offset
+// that has this weight.
 //
 // With SHIFT the result is (sum + OFFSET) >> SHIFT, and otherwise sum * GAIN + BIAS, rounded.
 

@@ -1,7 +1,7 @@
-// Rebuilds the rows of one field from the other, and from the frames before and after: by BWDIF's
-// method or else yadif's.
+// Interpolates the rows of the missing field from the current field and from the previous and next
+// frames. The method is bwdif's if BWDIF is 1, and otherwise yadif's.
 
-// Holds a sum of a few samples.
+// SUM is the narrowest type that holds a sum of a few samples.
 #if DEPTH > 12
 #define SUM int
 #else
@@ -14,16 +14,18 @@ typedef struct {
     Plane previous, current, next, early, late;
 } Frames;
 
-// A vector to make. `is_inner` says that it is far from every edge of the picture and the stream.
+// The position of a vector of samples to interpolate, and the rows above and below it. `is_inner`
+// says that it is far from the picture's edges and the stream's ends, so no load needs a check.
 typedef struct {
     int x, y, above, below;
     bool is_inner;
 } MissingSample;
 
-// In columns.
+// The horizontal radius that the method reads.
 #define RADIUS (BWDIF ? 0 : 3)
 
-// At either end of the stream, a frame stands in for its missing neighbour.
+// Whether bwdif has only one field to go by. That is so at either end of the stream, where a frame
+// stands in for its missing neighbour.
 INLINE bool is_alone(const Frames f) {
     return BWDIF && f.early.first_row == f.late.first_row;
 }
@@ -37,7 +39,8 @@ INLINE vsample at(const Plane plane, const MissingSample site, int y) {
     return fetch(plane, site, 0, y);
 }
 
-// These stay within a sample's type, of which a vector register holds most.
+// These helpers avoid widening, because a vector register holds the most lanes of the sample's own
+// type.
 
 INLINE vsample saturating_sub(vsample a, vsample b) {
     return vmax(a, b) - b;
@@ -47,7 +50,7 @@ INLINE vsample abs_diff(vsample a, vsample b) {
     return vmax(a, b) - vmin(a, b);
 }
 
-// Rounds down.
+// The mean, rounded down.
 INLINE vsample mean(vsample a, vsample b) {
     return (a & b) + ((a ^ b) >> 1);
 }
@@ -65,7 +68,7 @@ INLINE vsample mean_in_time(const Frames f, const MissingSample site, int y) {
     return mean(at(f.early, site, y), at(f.late, site, y));
 }
 
-// How far the result may be from the mean in time.
+// Measures the motion at a site. It limits how far the result may deviate from the temporal mean.
 INLINE vsample motion(const Frames f, const MissingSample site) {
     const int top = site.above, bottom = site.below;
     const vsample before =
@@ -75,7 +78,8 @@ INLINE vsample motion(const Frames f, const MissingSample site) {
     return vmax((vsample)(change(f.early, f.late, site, site.y) >> 1), vmax(before, after));
 }
 
-// How far the missing field would stand out from the rows around it, as a comb does.
+// The spatial check: measures how far the missing field would stand out from the rows around it,
+// which is what combing looks like.
 INLINE vsample combing(const Frames f, const MissingSample site) {
     const vsample top = at(f.current, site, site.above), bottom = at(f.current, site, site.below);
     const vsample own = mean_in_time(f, site, site.y);
@@ -136,7 +140,8 @@ INLINE vsample rebuild(const Frames f, const MissingSample site, int checks_comb
 
 #else
 
-// The mean of two samples along the direction in which the rows above and below agree best.
+// Edge-directed interpolation: the mean of two samples along the direction in which the rows above
+// and below agree best.
 INLINE vsample estimate(const Plane current, const MissingSample site) {
     vsample top[2 * RADIUS + 1], bottom[2 * RADIUS + 1];
     UNROLL for (int i = 0; i <= 2 * RADIUS; i++) {
@@ -148,7 +153,8 @@ INLINE vsample estimate(const Plane current, const MissingSample site) {
     const vsum upright = TO(SUM, top[RADIUS]) + TO(SUM, bottom[RADIUS]);
     vsum best = MISMATCH(RADIUS, RADIUS) - (vsum)(1), sum = upright;
     UNROLL for (int sign = -1; sign <= 1; sign += 2) {
-        // A shallower direction counts only if the steeper one won.
+        // A shallower direction is considered only if the steeper one on that side was the best so
+        // far.
         vsum to_beat = best;
         UNROLL for (int steps = 1; steps <= 2; steps++) {
             const int i = RADIUS + sign * steps, j = RADIUS - sign * steps;
@@ -180,7 +186,7 @@ INLINE void copy_row(const Plane out, const Plane in, int first, int end, int y)
     for (int x = first; x < end && y < out.height; x += LANES) store(out, x, y, load(in, x, y));
 }
 
-// A CPU does not follow this many streams by itself.
+// A CPU's hardware prefetcher does not follow this many rows at once.
 INLINE void prefetch_rows(const Plane out, const Frames f, int x, int y) {
     PREFETCH(ROW(sample, f.previous, y + 5) + x);
     PREFETCH(ROW(sample, f.current, y + 5) + x);
@@ -205,8 +211,8 @@ INLINE void rebuild_row(const Plane out, const Frames f, int first, int end, int
     }
 }
 
-// `field` is the parity of the rows to rebuild, or -1 for none, and whether the field shown is the
-// frame's second. The grid covers pairs of rows.
+// `field.x` is the parity of the rows to interpolate, or -1 to copy the frame. `field.y` says
+// whether the field being shown is the frame's second. The grid covers pairs of rows.
 kernel void deinterlace(PLANE(out), PLANE(previous), PLANE(current), PLANE(next), int2 field,
                         int checks_combing) {
     OPEN(out); OPEN(previous); OPEN(current); OPEN(next);

@@ -1,5 +1,6 @@
-// The length of a gradient, times SCALE, plus DELTA, rounded down. MIDDLE weighs the middle row
-// or column of a 3x3 operator; without it the operator is FFmpeg's `roberts`.
+// An edge detector's stencil: the gradient's magnitude, times SCALE, plus DELTA, rounded down.
+// MIDDLE is the weight of the middle row or column of a 3x3 operator. If it is not defined, the
+// operator is FFmpeg's `roberts`.
 
 #if DEPTH > 10
 #define SLOPE int
@@ -16,7 +17,7 @@ INLINE vsample STENCIL(const Window w) {
 #else
     const vfloat first = TO(float, RISE(-1, -1, 0, -1)), second = TO(float, RISE(-1, 0, 0, 0));
 #endif
-    // `sqrt` takes no wide vector.
+    // The root is taken lane by lane, because `sqrt` accepts no vector of more than 16 lanes.
     float lengths[LANES];
     WRITE(float, private, lengths, first * first + second * second);
     FOR_EACH_LANE(lane) lengths[lane] = sqrt(lengths[lane]);

@@ -1,4 +1,4 @@
-// The totals of each tile's Laplacian.
+// Sums each tile's Laplacian and its squares, and finds its maximum, for `focus`.
 
 #include "reduction.cl"
 #include "gray_window.cl"
@@ -34,7 +34,7 @@ kernel void measure_bands(PLANE(parts), COLOURS, int columns, int rows, int band
     if (item_in_group() == 0) store_totals(parts, tile * bands + band, totals);
 }
 
-// A group for each tile.
+// Combines the totals of each tile's bands. Each tile takes one work-group.
 kernel void join_bands(PLANE(tiles), PLANE(parts), int bands) {
     OPEN(tiles); OPEN(parts);
     const int tile = get_group_id(1);

@@ -1,7 +1,7 @@
-// Conversions that change the size of chroma, or the family.
+// Conversions that change the chroma subsampling, or go between YUV and RGB.
 //
-// `siting` holds how far a chroma sample lies from the first of its pixels, across and down: 0 or
-// 0.5. Chroma is resampled with a triangle.
+// `siting` is a chroma sample's offset from the first of its pixels, in x and in y: 0 if it is
+// co-sited and 0.5 if it is centred. Chroma is resampled bilinearly.
 
 #include "colour.cl"
 
@@ -9,9 +9,10 @@ INLINE vfloat lerp(vfloat from, vfloat to, float fraction) {
     return from + (to - from) * fraction;
 }
 
-// ---- Enlarging ----
+// ---- Upsampling ----
 
-// The chroma under the pixels of one row: their own sample, drawn toward a neighbour.
+// Upsamples one row of chroma horizontally. Each pixel blends its own chroma sample with the nearer
+// neighbour.
 INLINE Patch upsampled_row(const Plane plane, int x, int y, float siting) {
     const vfloat own = load_as_float(plane, x, y);
     Patch patch;
@@ -67,14 +68,14 @@ kernel void to_rgb(PICTURE(out), PICTURE(in), float2 siting, float16 map) {
     }
 }
 
-// ---- Shrinking ----
+// ---- Downsampling ----
 
-// Eight times the triangle's weights, for four samples from the one before the pair.
+// The weights, in eighths, that halve an axis. They apply to the samples 2i - 1 to 2i + 2.
 INLINE int4 eighths(float siting) {
     return siting > 0.0f ? (int4)(1, 3, 3, 1) : (int4)(2, 4, 2, 0);
 }
 
-// Eight times the mean down the columns from x on, for the chroma row y.
+// Downsamples the columns from `x` on vertically, for chroma row `y`. The result is scaled by 8.
 INLINE vushort downsampled_vertically(const Plane plane, int x, int y, int4 weights) {
 #define TAP(dy, weight) TO(ushort, load(plane, x, y * VSUB + (dy))) * (ushort)(weight)
 #if VSUB == 1
@@ -85,7 +86,7 @@ INLINE vushort downsampled_vertically(const Plane plane, int x, int y, int4 weig
 #undef TAP
 }
 
-// Sums of 64 times a sample fit 16 bits, since subsampled formats have at most 10.
+// The sums are scaled by 64, and fit 16 bits because subsampled formats have at most 10.
 INLINE vfloat downsampled(const Plane plane, int x, int y, float2 siting) {
     const int4 vertical = eighths(siting.y);
 #if HSUB == 1

@@ -1,4 +1,5 @@
-// The passes of a wide Gaussian blur. See `Resampling` in gaussian.rs for the fields of `walk`.
+// The passes of a wide Gaussian blur, which gaussian.rs explains. The `resample` kernels filter
+// vertically, and `polyphase` holds the fields of a `Polyphase` there.
 
 #define DEFINE_RESAMPLE(name, FROM, INTO, CONVERTED)                                               \
     kernel void name(PLANE(out), PLANE(in), global const float *table, int4 polyphase) {           \
@@ -19,7 +20,7 @@ DEFINE_RESAMPLE(resample_from_samples, SAMPLE, float, )
 DEFINE_RESAMPLE(resample, float, float, )
 DEFINE_RESAMPLE(resample_to_samples, float, SAMPLE, rounded)
 
-// Swaps rows and columns.
+// Horizontal filtering is done as vertical filtering between two of these transposes.
 kernel void transpose(PLANE(out), PLANE(in)) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {

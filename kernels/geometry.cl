@@ -1,4 +1,4 @@
-// Moves samples along their rows.
+// Kernels that move samples without changing them, for `hflip`, `crop` and `pad`.
 
 kernel void mirror(PLANE(out), PLANE(in)) {
     OPEN(out); OPEN(in);
@@ -11,7 +11,8 @@ kernel void mirror(PLANE(out), PLANE(in)) {
     }
 }
 
-// The top left of `in` goes to `corner`, and what it leaves uncovered gets `fill`.
+// Copies `in` so that its top left lands at `corner` of `out`, and sets the rest of `out` to
+// `fill`.
 kernel void place(PLANE(out), PLANE(in), int2 corner, int fill) {
     OPEN(out); OPEN(in);
     const vsample background = (vsample)((sample)fill);

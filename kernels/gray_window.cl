@@ -1,9 +1,10 @@
-// A picture's gray around the vector in hand: `AT(dx, dy)`, up to REACH away, with the border
-// clamped. The gray is made on the way, by GRAY, and never goes to memory.
+// A sliding window over a picture's gray values. `AT(dx, dy)` is the vector at that offset from the
+// current one, up to RADIUS away, with the border replicated. RGB is converted as it is read, by
+// the formula that GRAY selects, so no gray plane is ever stored.
 //
-// A work-group covers a box, at most MAX_WIDTH wide, with FOR_EACH_WINDOW.
+// A work-group loops over a rectangle, at most MAX_WIDTH wide, with FOR_EACH_WINDOW.
 
-// In the order of the host's.
+// The values of GRAY. They must match `Gray` in gray/mod.rs.
 #define FIRST_PLANE 0
 #define LUMA 1
 #define FAST 2
@@ -35,13 +36,15 @@ INLINE vsample gray_at(const GrayWindow w, int x, int y) {
 
 #if CPU_SCHEDULE
 
-// The last rows wait in a ring, so that each is converted once and no tap needs a check.
+// The latest rows are kept in a ring buffer, so that each is converted once and no tap needs a
+// bounds check.
 #define RING_ROWS 8
 #define RING_STRIDE (MAX_WIDTH + 3 * 64)
 #define RING_AT(w, column, row) (w.ring + ((row) & (RING_ROWS - 1)) * RING_STRIDE + 64 + (column) - w.left)
 #define AT(dx, dy) READ(SAMPLE, private, RING_AT(w, w.x + (dx), w.y + (dy)))
 
-// Fetches the lowest row that the window sees, and says whether it has all that it needs.
+// Converts the window's bottom row into the ring. Returns whether the ring now holds a whole
+// window.
 INLINE bool fetch_row(const GrayWindow w, int4 box) {
     const int y = w.y + RADIUS;
     for (int x = box.x - RADIUS; x < box.z + RADIUS; x += LANES) {

@@ -1,4 +1,4 @@
-// A weighted sum of gray, plus 32768.
+// Convolves a picture's gray values, and stores the sum plus 32768 in 16 bits.
 //
 // EACH_TAP(X) calls X(dx, dy, weight), and the sum's lanes have the type SUM.
 

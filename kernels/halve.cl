@@ -1,4 +1,4 @@
-// The mean of each 2x2 block, which takes far less work than resample.cl's way to the same result.
+// Halves a plane by averaging each 2x2 block. resample.cl gives the same result with far more work.
 
 #if DEPTH > 14
 #define SUM uint

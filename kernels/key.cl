@@ -1,4 +1,4 @@
-// Alpha from each pixel's distance to a key colour.
+// `colorkey` and `chromakey`: each pixel's alpha follows from its distance to a key colour.
 //
 // `ramp` is the distance up to which a pixel is transparent, and the slope from there to opaque.
 
@@ -8,7 +8,7 @@ INLINE vfloat length_of(Pixels p) {
     return sqrt(p.first * p.first + p.second * p.second + p.third * p.third);
 }
 
-// Half a step low, so that storing it rounds down.
+// Returns alpha minus 0.5, so that the rounding in `store_patch` rounds it down.
 INLINE vfloat opacity(vfloat distance, float2 ramp) {
     return within_unit((distance - ramp.x) * ramp.y) * 255.0f - 0.5f;
 }
@@ -33,7 +33,7 @@ kernel void colorkey(PLANE(alpha), PICTURE(in), float2 ramp, float16 to_rgb, flo
     }
 }
 
-// `from_key` gives a pixel's chroma less the key's. The distance is the mean over 3x3 pixels.
+// `from_key` maps a pixel to its chroma minus the key's. The distance is averaged over 3x3 pixels.
 kernel void chromakey(PLANE(alpha), PICTURE(in), float2 ramp, float16 from_key) {
     OPEN(alpha); OPEN_PICTURE(in);
     FOR_EACH_VECTOR(x, y, in.second) {

@@ -1,8 +1,8 @@
-// Changes of code values within a plane, or the two of chroma.
+// Point operations on the code values of one plane, or of the two chroma planes.
 
 #include "colour.cl"
 
-// `line` is a gain and an offset.
+// Multiplies each sample by a gain and adds an offset.
 kernel void levels(PLANE(out), PLANE(in), float2 gain_offset) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
@@ -15,7 +15,7 @@ kernel void negate(PLANE(out), PLANE(in)) {
     FOR_EACH_VECTOR(x, y, out) store(out, x, y, load(in, x, y) ^ (sample)PEAK);
 }
 
-// `turn` is a cosine and a sine, each times the saturation.
+// `rotation` holds the cosine and the sine of the hue angle, each times the saturation.
 kernel void rotate_hue(PLANE(out_u), PLANE(out_v), PLANE(in_u), PLANE(in_v), float2 rotation) {
     OPEN(out_u); OPEN(out_v); OPEN(in_u); OPEN(in_v);
     const float neutral = 1 << (DEPTH - 1);
@@ -39,8 +39,8 @@ kernel void look_up(PLANE(out), PLANE(in), PLANE(table)) {
     }
 }
 
-// A table for `look_up`, made here because it may change with each frame. `curve` is a gain, an
-// offset, an exponent, and the share of the result that the power has.
+// Fills a table for `look_up`. It is computed on the device because it may change with each frame.
+// `curve` holds a gain, an offset, the gamma's exponent and the gamma's weight.
 kernel void gamma_table(PLANE(table), float4 curve) {
     OPEN(table);
     const int code = get_global_id(0);

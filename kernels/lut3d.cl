@@ -1,15 +1,16 @@
-// A colour cube, blended from CORNERS of a cell: 1 (nearest), 4 (tetrahedral) or 8 (trilinear).
-// With CURVES, a curve for each component comes first.
+// A 3D LUT. CORNERS selects the interpolation by how many corners of a cell it blends: 1 (nearest),
+// 4 (tetrahedral) or 8 (trilinear). With CURVES, a 1D LUT for each component is applied first.
 
 #include "colour.cl"
 
 typedef struct {
     global const ushort4 *points;  // Red varies fastest.
     int size;
-    float2 gain_offset;  // From a point's integers to R'G'B'.
+    float2 gain_offset;  // Converts a point's integers to R'G'B'.
 } Cube;
 
-// The point before a place along an axis of `side` points, and the share of the way to the next.
+// Returns the index of the point before `coord` on an axis of `size` points, and sets `fraction` to
+// how far `coord` lies toward the next.
 INLINE vint point_before(vfloat coord, int size, private vfloat *fraction) {
     const vfloat inside = vclamp(coord, (vfloat)(0.0f), (vfloat)(size - 1.0f));
     const vint before = vmin(TO(int, inside), (vint)(size - 2));
@@ -26,7 +27,7 @@ INLINE vfloat along_curve(vfloat coord, global const float *curve, int size) {
     return READ(float, private, low) * (1.0f - fraction) + READ(float, private, high) * fraction;
 }
 
-// The corners that count for each lane, and their weights.
+// The indices and weights of the corners that each lane blends.
 typedef struct {
     int points[CORNERS][LANES];
     float weights[CORNERS][LANES];
@@ -46,7 +47,8 @@ INLINE void find_corners(private Corners *corners, Pixels coord, int size) {
     const vint step = TO(int, r + 0.5f) + TO(int, g + 0.5f) * green + TO(int, b + 0.5f) * blue;
     set_corner(corners, 0, first + step, (vfloat)(1.0f));
 #elif CORNERS == 4
-    // The path from the first corner to the last goes along the axis of the largest share first.
+    // The tetrahedron's edges lead from the cell's first corner to its last, along the axes in the
+    // order of falling fractions.
     const vfloat maximum = vmax(vmax(r, g), b), minimum = vmin(vmin(r, g), b);
     const vfloat middle = r + g + b - maximum - minimum;
     const vint last = first + red + green + blue;
@@ -68,7 +70,8 @@ INLINE void find_corners(private Corners *corners, Pixels coord, int size) {
 INLINE Pixels in_cube(Pixels coord, const Cube cube) {
     Corners corners;
     find_corners(&corners, coord, cube.size);
-    // Lane by lane, with a point's components side by side: one load fetches all three.
+    // The points are fetched lane by lane. Their components are adjacent, so one load gets all
+    // three.
     float sums[4 * LANES];
     UNROLL_ON_GPU for (int lane = 0; lane < LANES; lane++) {
         float4 sum = 0.0f;
@@ -89,14 +92,17 @@ INLINE Pixels in_cube(Pixels coord, const Cube cube) {
     return result;
 }
 
-// YUV can lie outside 0..1 in R'G'B'. That excess stays where the table leaves the limit in place.
+// A YUV colour can lie outside 0..1 in R'G'B'. This adds that excess back where the LUT maps the
+// limit to itself, so that an identity LUT changes nothing. FADE is how fast the excess fades
+// elsewhere.
 INLINE vfloat with_excess(vfloat graded, vfloat original) {
     const vfloat inside = within_unit(graded), none = 0.0f;
     const vfloat below = original + inside * FADE, above = original - 1.0f - (1.0f - inside) * FADE;
     return inside + vmin(below, none) + vmax(above, none);
 }
 
-// `to_places` goes from R'G'B' to the first table's points, and curves give the cube's.
+// `to_table_coords` maps R'G'B' to coordinates in the first LUT. If that is the 1D one, its entries
+// are coordinates in the cube.
 kernel void lut3d(PICTURE(out), PICTURE(in), float16 to_rgb, float16 to_table_coords, float16 to_codes,
                   global const ushort4 *points, int size, float2 gain_offset,
                   global const float *curves, int curve_size) {

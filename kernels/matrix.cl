@@ -1,4 +1,4 @@
-// From one YUV matrix to another.
+// Converts from one YUV matrix to another, such as from BT.601 to BT.709.
 
 #include "colour.cl"
 

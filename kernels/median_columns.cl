@@ -1,8 +1,8 @@
 // An 8-bit median on a CPU, at a cost that does not grow with the window (Perreault and Hébert).
 //
-// Each column of a tile has a histogram, and a window's is the sum of its columns'. A histogram
-// is a vector for the high four bits, and one for the low four under each of their values. Lane
-// `i` counts the samples up to `i`, so that one comparison finds a rank.
+// Each column of a tile has a histogram, and a window's histogram is the sum of its columns'. A
+// histogram has two levels: one vector of 16 bins for a sample's high four bits, and for each of
+// those a vector for the low four. The bins are cumulative, so one vector comparison finds a rank.
 
 #define MAX_COLUMNS (TILE_WIDTH + 2 * MAX_RADIUS + 1)
 
@@ -25,7 +25,8 @@ INLINE void count_row(Columns *columns, int count, const Plane in, int left, int
     }
 }
 
-// Moves `sum` from the `span` columns that start at `from` to those that start at `to`.
+// Updates `sum`, the total of `span` columns, when the window's first column moves from `from` to
+// `to`. A long move is cheaper to sum afresh.
 INLINE vushort moved(vushort sum, const vuchar *columns, int span, int from, int to) {
     if (2 * (to - from) > span) {
         sum = 0;
@@ -44,7 +45,8 @@ INLINE int lane_of_rank(vushort counts, ushort rank) {
 }
 
 INLINE void select_row(global uchar *out, int width, const Columns *columns, int span, int rank) {
-    // The low bits' sums are brought up to date only when they are needed.
+    // A fine histogram is brought up to date only when the rank falls in its bin. `low_at` holds
+    // the column at which each was last valid.
     vushort high = moved((vushort)(0), columns->high, span, -span, 0), low[16];
     int low_at[16];
     for (int i = 0; i < 16; i++) low[i] = 0, low_at[i] = -span;

@@ -1,5 +1,6 @@
-// Selects one of a window's samples. NETWORK lists steps that each define a wire, from a sample
-// or from two earlier wires, and RESULT is the wire that holds the answer.
+// A selection network as a stencil. The host defines NETWORK as a list of TAP, LOW and HIGH calls.
+// Each defines a wire, from a sample or from two earlier wires. RESULT names the wire that holds
+// the answer.
 
 #define TAP(wire, dx, dy) const vsample wire = AT(dx, dy);
 #define LOW(wire, a, b) const vsample wire = vmin(a, b);

@@ -1,7 +1,7 @@
-// Each work-item slides a window down `rows` rows of one column, and keeps a histogram of it.
+// A median by sliding histogram. Each work-item slides a window down `rows` rows of one column.
 //
-// The bins count a sample's leading bits. Where bits are left over, more bins count those for
-// the samples in the one bin that holds the answer.
+// The coarse bins count a sample's LEADING_BITS. For deeper samples, fine bins count the remaining
+// bits, but only of the samples in the coarse bin that holds the answer.
 
 #if CPU_SCHEDULE && DEPTH > 8
 #define LEADING_BITS 10
@@ -23,8 +23,8 @@
 
 typedef struct {
     COUNTS_SPACE ushort *counts;
-    int bin;    // Where the last answer lay.
-    int below;  // The samples in lower bins.
+    int bin;    // The coarse bin that held the previous answer.
+    int below;  // The number of samples in the bins below that.
 } Histogram;
 
 INLINE void count_row(Histogram *h, const Plane in, int x, int y, int radius, int change) {

@@ -1,5 +1,5 @@
-// Erosion, or with DILATE dilation, over the neighbours in COORDINATES. With THRESHOLD, no sample
-// changes by more than that.
+// The stencil for erosion, or for dilation if DILATE is 1. COORDINATES has a bit for each neighbour
+// that counts. If THRESHOLD is defined, no sample changes by more than that.
 
 INLINE vsample STENCIL(const Window w) {
     const vsample centre = AT(0, 0);

@@ -1,14 +1,15 @@
 // Non-local means. For each offset in the search window, a tile's squared differences are summed
 // over patches by sliding down the columns and then along the rows.
 //
-// A patch reaches PATCH samples each way, and `padded` has a margin of `PATCH + search`. A patch at
-// distance `d` weighs `2 ^ (d * falloff)`, or nothing from `cutoff` on.
+// PATCH is a patch's radius and `search` the search window's, and `padded` has a margin of both. A
+// patch whose squared differences sum to `d` has the weight exp2(d * falloff), or 0 from `cutoff`
+// on.
 
 #include "similarity.cl"
 
 #define SPAN (2 * PATCH + 1)
 
-// In steps of an 8-bit picture, so that a patch's sum fits at any depth.
+// The result is scaled to 8-bit units, so that a patch's sum fits 32 bits at any depth.
 INLINE vuint squared_difference(global const sample *own, int offset) {
     const vuint difference =
         TO(uint, READ(SAMPLE, global, own)) - TO(uint, READ(SAMPLE, global, own + offset));
@@ -33,7 +34,7 @@ typedef struct {
 } Sums;
 
 typedef struct {
-    global const sample *corner;  // Of the first sample's patch.
+    global const sample *corner;  // The top left of the first sample's patch.
     int stride, width, height;
     Sums sums[TILE_HEIGHT][VECTORS];
 } Tile;
@@ -99,13 +100,14 @@ kernel void nlmeans(PLANE(out), PLANE(padded), int search, float falloff, int cu
 
 #else
 
-// A group has an item for each column of its tile and the patches' margins. Between the barriers
-// the same items each take a run of samples along one row, whose sums stay in registers.
+// A work-group has one item for each column of its tile and of the patches' margins. For each
+// offset, the items first sum their columns. After a barrier, each takes a run of RUN samples along
+// one row instead, and keeps their sums in registers.
 #define RUN TILE_HEIGHT
 
 kernel void nlmeans(PLANE(out), PLANE(padded), int search, float falloff, int cutoff) {
     OPEN(out); OPEN(padded);
-    // A spare word in each row puts the rows in different banks.
+    // A spare word in each row avoids bank conflicts in local memory.
     local uint columns[TILE_HEIGHT][GROUP_WIDTH + 1];
     local sample candidates[TILE_HEIGHT][GROUP_WIDTH + 4 / sizeof(sample)];
 

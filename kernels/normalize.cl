@@ -1,14 +1,15 @@
-// Measures planes, turns the measures into a line, and maps each sample through that line.
+// `normalize` in three steps: measure the planes, fit a linear mapping to the measurements, and
+// apply it to each sample.
 //
-// With `is_masked`, only the samples count where `mask` has all bits set; its others are 0.
-// OUT_DEPTH is the depth of the result.
+// With `is_masked`, only samples whose `mask` has all bits set are measured and changed. The mask's
+// other samples are 0. OUT_DEPTH is the bit depth of the result.
 
 #include "reduction.cl"
 
-// The norms, in the order of the host's.
+// These must match `Norm` in normalize/mod.rs.
 enum { MIN_MAX, INF, L1, L2 };
 
-// A norm is kept with this many steps to a code value.
+// Measurements are in fixed point, with this many steps to a code value.
 #define NORM_STEPS 256
 
 #define FOR_EACH_ROW_OF_GROUP(y, plane)                                            \
@@ -57,14 +58,16 @@ kernel void find_sums(PLANE(parts), PLANE(in), PLANE(mask), int is_masked) {
     if (item_in_group() == 0) store_totals(parts, get_group_id(1), totals);
 }
 
-// The values that are to become the target's two ends, in NORM_STEPS, and a count of one frame.
+// Returns one frame's measurement: the two values that are to become the ends of the target range,
+// in NORM_STEPS, and a frame count of 1. Measurements are added up for smoothing.
 INLINE long4 measure_of(Totals totals, int norm) {
     const long size = norm == L2 ? (long)(sqrt((float)totals.y) * NORM_STEPS)
                                  : (norm == L1 ? totals.x : totals.w) * NORM_STEPS;
     return (long4)(norm == MIN_MAX ? totals.z * NORM_STEPS : 0, size, 1, 0);
 }
 
-// A line takes v to (v - x) * y + z. Subtracting first keeps a narrow range of large values exact.
+// A mapping takes v to (v - x) * y + z. Subtracting first keeps a narrow range of large values
+// exact.
 INLINE float4 mapping_for(long4 measures, int norm, float2 target) {
     const long span = measures.y - measures.x, steps = measures.z * NORM_STEPS;
     if (span <= 0) return (float4)(0.0f, norm == MIN_MAX ? 1.0f : 0.0f, 0.0f, 0.0f);
@@ -72,8 +75,9 @@ INLINE float4 mapping_for(long4 measures, int norm, float2 target) {
     return (float4)(measures.x / steps, slope * steps, target.x - slope * (measures.x % steps), 0.0f);
 }
 
-// One group. A history's rows from 1 on hold the measures of earlier frames, the latest first. Its
-// row 0 holds their sum, and the norm that they are for, which a live change may replace.
+// Runs as one work-group. `earlier` is the previous frame's `history`. From row 1 on, a history
+// holds the measurements of past frames, the latest first. Row 0 holds their sum and their norm, so
+// that they can be discarded if the norm is changed live.
 kernel void fit_mapping(PLANE(mapping), PLANE(history), PLANE(earlier), int is_fresh, PLANE(parts),
                      int norm, float2 target) {
     OPEN(mapping); OPEN(history); OPEN(earlier); OPEN(parts);
@@ -102,7 +106,8 @@ kernel void fit_mapping(PLANE(mapping), PLANE(history), PLANE(earlier), int is_f
 #define RESULT uchar
 #endif
 
-// Saturates, and rounds halves to even. The result is in the low bits, with rubbish in the top byte.
+// Saturates, and rounds half to even by adding 2^23. The result is in the low bits, and the top
+// byte holds the float's exponent.
 INLINE vint in_low_bits(vfloat v) {
     return JOIN(as_int, LANES)(vclamp(v, (vfloat)(0.0f), (vfloat)((1 << OUT_DEPTH) - 1)) + 0x1p23f);
 }

@@ -1,7 +1,7 @@
 // Blends one component of a still image into a plane.
 //
-// The image's planes, `colour` and the 8-bit `cover`, start at `corner`. They have a transparent
-// rim, which clamped loads repeat for everything outside.
+// The image's planes, `colour` and the 8-bit `alpha_mask`, are placed at `corner`. They have a
+// transparent border, which clamped loads repeat for every position outside the image.
 
 #include "colour.cl"
 
@@ -32,7 +32,8 @@ kernel void over_opaque(FOR_IMAGE) {
     }
 }
 
-// `alpha` is the video's, and has a patch for each sample of the plane.
+// Blends with video that has its own `alpha` plane. That plane is full size, so it is averaged over
+// the pixels of each subsampled sample.
 kernel void with_translucent(FOR_IMAGE, PLANE(alpha), int is_behind) {
     OPEN(out); OPEN(in); OPEN(colour); OPEN(alpha_mask); OPEN(alpha);
     FOR_EACH_VECTOR(x, y, out) {

@@ -1,6 +1,7 @@
-// RGB of four bytes a pixel, straight to 8-bit YUV with half-width chroma, sited left.
+// Converts packed RGB of four bytes a pixel to 8-bit YUV in one pass. Chroma is half as wide as
+// luma, and sited left.
 //
-// A lane holds a pixel as two pairs of 16-bit numbers, which add without touching each other.
+// A 32-bit lane holds two 16-bit numbers, so that one addition sums two components at once.
 
 typedef struct {
     vint outer;  // The first and third bytes.
@@ -34,7 +35,7 @@ INLINE SplitPixels split_pixels(vint pixels) {
     return result;
 }
 
-// `gains` holds those of the two pairs, then the offset. All are `shift` bits up.
+// `gains` holds the gains for `outer`, the gain for `green` and the offset, all scaled by 2^shift.
 INLINE vsample weighted(SplitPixels pixels, int4 gains, int shift) {
     const vint sum = pair_products(pixels.outer, (vint)(gains.x)) +
                      pair_products(pixels.green, (vint)(gains.y));
@@ -46,14 +47,15 @@ typedef struct {
     int4 to_luma, to_u, to_v;
 } Conversion;
 
-// Away from a row's ends nothing needs checking, and the loop has no calls that spill registers.
+// `is_inside` says that the vector is away from the row's ends. It then needs no bounds check, and
+// the loop has no calls that would spill registers.
 INLINE void put(const Plane plane, int x, int y, vsample samples, bool is_inside) {
     if (is_inside) WRITE(uchar, global, ROW(uchar, plane, y) + x, samples);
     else if (x < plane.width) store(plane, x, y, samples);
 }
 
-// The pixels from `x` on, summed down the rows of chroma row `y`: 1 3 3 1, or 8 of a single one.
-// With `has_luma` it stores their luma on the way.
+// Filters the pixels from `x` on vertically for chroma row `y`, with the weights 1 3 3 1, or with a
+// single 8 if VSUB is 1. With `has_luma`, it also stores the luma of the pixels that it loads.
 INLINE SplitPixels vertical_sum(const Conversion conv, int x, int y, bool has_luma, bool is_inside) {
     SplitPixels sum = split_pixels((vint)(0));
     UNROLL for (int row = 1 - VSUB; row < 2 * VSUB - 1; row++) {
@@ -68,7 +70,8 @@ INLINE SplitPixels vertical_sum(const Conversion conv, int x, int y, bool has_lu
     return sum;
 }
 
-// 1 2 1 across, around the even lanes of `own`.
+// Filters horizontally with the weights 1 2 1, around the even lanes of `own`. `before` holds the
+// same pixels, starting one column earlier.
 INLINE vint horizontal_sum(const vint *before, const vint *own) {
     return EVENS(int, before[0] + 2 * own[0], before[1] + 2 * own[1]) + ODDS(int, own[0], own[1]);
 }

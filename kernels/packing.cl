@@ -1,12 +1,13 @@
-// Moves samples without changing them. With PARTS, between a plane that interleaves that many
-// parts, stored SHIFT bits up, and a plane for each part.
+// Kernels that copy, fill, interleave and deinterleave planes. The last two need PARTS, the number
+// of planes that are interleaved in one, and SHIFT, the unused low bits of each interleaved sample.
 
 #ifndef PARTS
 
 kernel void copy(PLANE(out), PLANE(in)) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
-        // A CPU does not foresee rows that run upward.
+        // A CPU's hardware prefetcher does not predict the rows of a flipped plane, which run
+        // backward.
         PREFETCH(ROW(sample, in, y + 2) + x);
         PREFETCH(ROW(sample, out, y + 2) + x);
         store(out, x, y, load(in, x, y));
@@ -20,7 +21,8 @@ kernel void fill(PLANE(out), int value) {
 
 #else
 
-// `deal` turns PARTS interleaved vectors into one for each part; `gather` undoes it.
+// `unzip_parts` turns PARTS vectors of interleaved samples into one vector for each part, and
+// `zip_parts` does the reverse.
 #if PARTS == 3
 
 INLINE void unzip_parts(vsample *v) {
@@ -75,7 +77,7 @@ kernel void deinterleave(PLANE(out0), PLANE(out1), PLANE(out2), PLANE(out3), PLA
     }
 }
 
-// Parts from `components` on are padding, and get all ones.
+// The parts from `components` on are padding, such as the x of RGBx, and have all their bits set.
 kernel void interleave(PLANE(out), PLANE(in0), PLANE(in1), PLANE(in2), PLANE(in3), int components) {
     OPEN(out); OPEN(in0); OPEN(in1); OPEN(in2); OPEN(in3);
     const Plane ins[4] = {in0, in1, in2, in3};

@@ -1,4 +1,4 @@
-// What every built-in kernel starts from: vectors, planes, and the loop over a plane.
+// The prelude of every built-in kernel: vector types, access to planes, and the loop over a plane.
 //
 // The host defines CPU_SCHEDULE, MAY_USE_EXTENSIONS, MAX_LANES, STRIP_ROWS and DEPTH.
 // Compiler extensions stay in this file, each beside its form in standard OpenCL C 1.2.
@@ -47,7 +47,7 @@
 //   WRITE(T, space, address, v)
 //   vmin, vmax, vclamp              their arguments are all of one vector type
 
-// Each type, with the signed integer of its width, which its comparisons give.
+// Calls X for each element type, with the signed integer type that comparing its vectors gives.
 #define EACH_TYPE(X) X(uchar, char) X(ushort, short) X(short, short) X(int, int) X(uint, int) X(float, int)
 
 #if LANES == 1
@@ -84,14 +84,14 @@ EACH_TYPE(DEFINE_ORDER)
 
 #define FOR_EACH_LANE(lane) UNROLL for (int lane = 0; lane < LANES; lane++)
 
-// 0, 1, 2...
+// Returns the vector 0, 1, 2...
 INLINE vint lane_numbers(void) {
     int numbers[LANES];
     FOR_EACH_LANE(lane) numbers[lane] = lane;
     return READ(int, private, numbers);
 }
 
-// The even or odd lanes of `a` followed by those of `b`. They need more than one lane.
+// These give the even or the odd lanes of `a`, followed by those of `b`. LANES must be above 1.
 #define EVENS(T, a, b) ((JOIN(v, T))((a).even, (b).even))
 #define ODDS(T, a, b) ((JOIN(v, T))((a).odd, (b).odd))
 
@@ -145,7 +145,8 @@ INLINE int clamp_index(int index, int size) {
 
 #if CPU_SCHEDULE && LANES > 1
 
-// A row with a row on either side can be overrun a little, which saves going lane by lane.
+// At a row's end, a load may read a little into the row before or after, if both exist, and then
+// replace those lanes. That is faster than loading lane by lane.
 #define DEFINE_ACCESS(T, Mask)                                                           \
     COLD v##T load_edge_##T(global const T *row, int x, int width, bool is_inner_row) {  \
         if (EXTENSIONS && is_inner_row && width >= LANES && x > -LANES && x < width) {   \
@@ -172,7 +173,7 @@ INLINE int clamp_index(int index, int size) {
 
 #else
 
-// Loads have no branch, so that the compiler shares the samples of neighbouring ones.
+// Loads have no branch, so that the compiler can reuse samples between overlapping loads.
 #define DEFINE_ACCESS(T, Mask)                                                 \
     INLINE v##T load_##T(const Plane plane, int x, int y) {                    \
         global const T *row = ROW(T, plane, clamp_index(y, plane.height));     \
@@ -205,24 +206,24 @@ typedef JOIN(v, SAMPLE) vsample;
 #define store JOIN(store_, SAMPLE)
 #define load_as_float(plane, x, y) TO(float, load(plane, x, y))
 
-// Each of these keeps its result within 0..PEAK. `saturated` takes a vector of a signed T.
+// These convert to samples, clamped to 0..PEAK. `saturated` takes a vector of a signed type T.
 #define saturated(T, lanes) TO(SAMPLE, vclamp(lanes, (JOIN(v, T))(0), (JOIN(v, T))(PEAK)))
 
-// NaN gives 0.
+// Rounds down. NaN gives 0.
 INLINE vsample floored(vfloat v) {
     const vfloat positive = v > 0.0f ? v : (vfloat)(0.0f);
     return TO(SAMPLE, TO(int, vmin(positive, (vfloat)(PEAK))));
 }
 
-// Halves round up.
+// Rounds half up.
 INLINE vsample rounded(vfloat v) {
     return floored(v + 0.5f);
 }
 
 // ---- The schedule ----
 //
-// Runs the statement that follows for this work-item's share of the vectors in a rectangle, on a
-// `Grid::Covering` of that size.
+// Runs the statement that follows for each vector of a rectangle that belongs to this work-item.
+// The pass must use a `Grid::Covering` of the rectangle's size.
 
 #if CPU_SCHEDULE
 #define FOR_EACH_VECTOR_IN(x, y, width, height)                                        \

@@ -1,6 +1,6 @@
-// Statistics of many samples, gathered by a work-group. Under the CPU schedule a group is one item.
+// Reductions over a work-group. Under the CPU schedule, a work-group is a single work-item.
 
-// Two sums, the least and the most.
+// The lanes are the sum, the sum of squares, the minimum and the maximum.
 typedef long4 Totals;
 #define NO_TOTALS ((Totals)(0, 0, LONG_MAX, LONG_MIN))
 
@@ -12,12 +12,12 @@ INLINE int item_in_group(void) {
     return get_local_id(1) * get_local_size(0) + get_local_id(0);
 }
 
-// Totals lie in planes of four longs a row.
+// A plane of totals has one `Totals` in each row.
 #define load_totals(plane, y) vload4(0, ROW(long, plane, y))
 #define store_totals(plane, y, totals) vstore4(totals, 0, ROW(long, plane, y))
 
-// JOIN_GROUP gives the group's first item the totals of all. It stands once, in a kernel's outermost
-// block, where every item reaches it.
+// REDUCE_GROUP leaves the whole group's totals in its first work-item. It declares local memory and
+// has barriers, so use it once, in a kernel's outermost block, where every work-item reaches it.
 #if CPU_SCHEDULE
 #define GROUP_ITEMS 1
 #define REDUCE_GROUP(totals)

@@ -1,5 +1,5 @@
-// Takes each sample from where a map says, in one plane or in two of one size. A map's entry is a
-// row in its high half and a column in its low half.
+// Fetches each sample from the position that a map gives, for one plane or for two of the same
+// size. A map's entry holds the row in its high 16 bits and the column in its low 16 bits.
 
 INLINE sample mapped(const Plane in, uint entry, int fill) {
     const int x = entry & 0xffff, y = entry >> 16;

@@ -1,6 +1,7 @@
-// Resamples a plane down and then across, with no clipping in between.
+// Resamples a plane vertically and then horizontally, with no clipping in between.
 
-// With LONG_SUMS, `lost` carries each addition's rounding error into the next.
+// With KAHAN_SUMS, sums are compensated: `error` carries each addition's rounding error into the
+// next.
 #if KAHAN_SUMS
 #define ACCUMULATE(T, sum, error, term)     \
     {                                       \
@@ -15,8 +16,8 @@
 
 #if !CPU_SCHEDULE
 
-// Output sample i of an axis reads `taps` samples from firsts[i] on. Its weights lie an axis apart
-// from weights[i] on, so that neighbouring work-items read neighbouring ones.
+// Output sample i of an axis reads `taps` samples from firsts[i] on. The weights are stored tap by
+// tap, at weights[tap * outputs + i], so that neighbouring work-items read neighbouring weights.
 
 kernel void resample_vertical(PLANE(out), PLANE(in), global const int *firsts,
                           global const float *weights, int taps) {
@@ -41,7 +42,7 @@ kernel void resample_vertical(PLANE(out), PLANE(in), global const int *firsts,
     }
 }
 
-// A work-item's lanes are rows here, since those share their weights.
+// Here a vector's lanes are consecutive rows, because all rows of a column use the same weights.
 kernel void resample_horizontal(PLANE(out), PLANE(in), global const int *firsts,
                             global const float *weights, int taps) {
     OPEN(out); OPEN(in);
@@ -63,12 +64,26 @@ kernel void resample_horizontal(PLANE(out), PLANE(in), global const int *firsts,
 
 #else
 
-// A work-item makes 16 rows. It resamples them down and turns them on their side, so that a vector
-// holds a column and the pass across needs no gathers, whatever the ratio. Then it turns them back.
+// A horizontal filter reads irregular positions along a row, which would need slow gathers. So a
+// work-item makes a strip of 16 output rows, and filters horizontally while the strip is
+// transposed:
 //
-// Everything moves in 32-bit lanes. A "word" is a lane of samples as they lie in a plane. A "unit"
-// is a lane of operands: with IN_PAIRS two neighbouring shorts in fixed point, and else one float.
-// For each output sample of an axis, a table has its first unit, then `steps` units of weights.
+//   input rows
+//     | weigh_rows             filters vertically; a vector is part of one row
+//   16 rows at the input's width
+//     | transpose_to_columns   a vector is now one column of all 16 rows
+//   columns[]
+//     | weigh_columns          filters horizontally; a tap is one whole vector
+//     | transpose_squares      a vector holds parts of rows again
+//   16 output rows
+//
+// All data moves in 32-bit lanes, which hold one of two things:
+//   word   4 or 2 samples, as they lie in a plane
+//   unit   the operand of one multiplication: with IN_PAIRS, two neighbouring samples as
+//          fixed-point shorts, and otherwise one sample as a float
+//
+// Each axis has a table with an entry for each output sample: the index of the first unit that it
+// reads, followed by `steps` units of weights.
 
 #define WORD_SAMPLES (4 / (int)sizeof(sample))
 #define UNIT_SAMPLES (IN_PAIRS ? 2 : 1)
@@ -76,12 +91,13 @@ kernel void resample_horizontal(PLANE(out), PLANE(in), global const int *firsts,
 #define VECTOR_BYTES 64
 #define EACH(index, count) UNROLL for (int index = 0; index < (count); index++)
 
-// The units that run down from a vector of words: one vector for each sample of a word.
+// The vertical filter's operands for one vector of words: a vector of units for each sample of a
+// word.
 typedef struct {
     vint at[WORD_SAMPLES];
 } Operands;
 
-// Planes are seen as bytes here.
+// Loads a vector of words without reading outside the row. `x` and the plane's width are in bytes.
 COLD vint words_at_edge(const Plane plane, int x, int y) {
     int4 quarters[4] = {0};
     for (int i = 0; i < 4 && x + 16 * i < plane.width; i++) {
@@ -90,7 +106,8 @@ COLD vint words_at_edge(const Plane plane, int x, int y) {
     return (vint)(quarters[0], quarters[1], quarters[2], quarters[3]);
 }
 
-// A row with a row on either side can be overrun, and what lies there gets no weight.
+// A load may run past the end of any row but the first and the last. What it reads there gets a
+// weight of 0.
 INLINE vint words_at(const Plane plane, int x, int y) {
     const bool may_overrun = plane.width >= VECTOR_BYTES && y > 0 && y < plane.height - 1;
     if (!EXTENSIONS || !LIKELY(may_overrun)) return words_at_edge(plane, x, y);
@@ -101,8 +118,8 @@ INLINE vint words_at(const Plane plane, int x, int y) {
 
 #if IN_PAIRS
 
-// Weights have WEIGHT_BITS after the point. Between the passes, the peak is scaled to 2^13, which
-// leaves room to overshoot fourfold.
+// Weights have WEIGHT_BITS fractional bits. Between the two filters, the peak value is scaled to
+// 2^13, so that a short has room for a fourfold overshoot.
 #define VERTICAL_SHIFT (WEIGHT_BITS + DEPTH - 13)
 #define HORIZONTAL_SHIFT (WEIGHT_BITS + 13 - DEPTH)
 
@@ -181,7 +198,7 @@ INLINE vint as_words(const vsum *sums) {
 
 #endif
 
-// In each group of four lanes: (a0, b0, a1, b1) and (a2, b2, a3, b3).
+// In each group of four lanes, `low` gets (a0, b0, a1, b1) and `high` gets (a2, b2, a3, b3).
 INLINE void zip_quads(vint *low, vint *high, vint a, vint b) {
     low->even = a.s014589cd, low->odd = b.s014589cd;
     high->even = a.s2367abef, high->odd = b.s2367abef;
@@ -201,7 +218,7 @@ typedef union {
     int4 quarters[4];
 } Quartered;
 
-// The part of the pass down that one work-item does.
+// One work-item's part of the vertical table, and the input rows that it refers to.
 typedef struct {
     global const int *table;
     int steps;
@@ -209,8 +226,9 @@ typedef struct {
     int first, end;  // The units that the strip reads.
 } Strip;
 
-// Resamples one vector's width of the input. With STAGED_UNITS, which the strip then does not
-// exceed, each input row is unpacked once and not for each use: a quarter less time for Lanczos.
+// Filters one vector's width of the input vertically. If STAGED_UNITS is not 0, the strip reads at
+// most that many units, and each is unpacked once instead of at every use. That saves a quarter of
+// Lanczos's time.
 INLINE void weigh_rows(Quartered rows[WORD_UNITS][LANES], const Plane in, int x, const Strip strip) {
 #define UNPACKED(unit) unpacked(in, x, strip.origin + (unit) * UNIT_SAMPLES)
 #if STAGED_UNITS
@@ -258,7 +276,7 @@ INLINE vint weigh_columns(const vint *columns, global const int *table, int step
     return as_words(sums);
 }
 
-// Writes 16 bytes of each of the strip's rows.
+// Filters horizontally, and writes 16 bytes of each of the strip's rows.
 INLINE void resample_strip_horizontally(const Plane out, int x, int top, const vint *columns,
                          global const int *table, int steps) {
     vint v[4];

@@ -1,7 +1,9 @@
-// A CPU's loop along a row, for kernels that would spend much of their time on checks.
+// A loop along a row for the CPU schedule, for kernels that would spend much of their time on
+// bounds checks.
 
-// Runs `statement` for each vector. The last, partial one is apart, so that the compiler drops the
-// others' checks on every plane that it knows to be `width` wide.
+// Runs `statement` for each vector of a row. The last, partial vector is handled outside the loop,
+// so that the compiler can drop the loop's bounds checks on every plane that it knows to be `width`
+// wide.
 #define ALONG_ROW(x, width, statement)                        \
     {                                                         \
         int x = 0;                                            \

@@ -1,4 +1,5 @@
-// Each lane plus all those before it, for `Lanes::Standard`.
+// A prefix sum across a vector: each lane becomes the sum of itself and the lanes before it. It
+// needs `Lanes::Standard`.
 
 #if LANES == 16
 

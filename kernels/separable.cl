@@ -1,8 +1,10 @@
-// A symmetric filter down each column and then along each row, in lanes of type SUM. `weights`
-// runs from the centre outward: REACH_Y + 1 for a column, then REACH_X + 1 for a row.
+// A symmetric separable filter: vertical and then horizontal, summed in lanes of type SUM. `table`
+// holds RADIUS_Y + 1 vertical weights and then RADIUS_X + 1 horizontal ones, each from the centre
+// outward.
 //
-// With FRACTION_BITS, sums have that many bits below the code value and weights count 65536ths.
-// The filter's own source defines `Terms` and `finish(sum, centre, terms)`.
+// If FRACTION_BITS is defined, sums have that many fractional bits and weights have 16. A source
+// before this one must define the type `FinishArgs` and `finish(sum, centre, args)`, which turns a
+// sum into a sample.
 
 #include "rows.cl"
 
@@ -16,7 +18,8 @@ typedef JOIN(v, SUM) vsum;
 #endif
 #define WIDENED(lanes) ((lanes) * (SUM)(1 << FRACTION_BITS))
 
-// Clang finds a CPU's multiply-high only if it cannot widen the weights ahead of the loop.
+// Clang emits the CPU's multiply-high instruction only if it cannot widen the weights before the
+// loop, and `volatile` prevents that.
 #if CPU_SCHEDULE && FRACTION_BITS
 typedef volatile vsum Weight;
 #else
@@ -32,7 +35,7 @@ INLINE void fetch_weights(Weights *weights, global const SUM *table) {
     UNROLL for (int i = 0; i <= RADIUS_X; i++) weights->horizontal[i] = table[RADIUS_Y + 1 + i];
 }
 
-// Defines `sum` from TAP(distance).
+// Declares `sum`, the weighted sum of TAP(-radius) to TAP(radius).
 #define SYMMETRIC_SUM(TAP, SCALED, radius, weights) \
     vsum sum = WEIGHED(SCALED(TAP(0)), weights[0]); \
     UNROLL for (int i = 1; i <= radius; i++) sum += WEIGHED(SCALED(TAP(-i) + TAP(i)), weights[i])
@@ -55,7 +58,8 @@ INLINE void finish_vector(const Plane out, const Plane in, const SUM *columns, i
     store(out, x, y, finish(sum, load(in, x, y), args));
 }
 
-// A row of column sums stays in the cache, with its ends repeated into a margin.
+// Both directions run in one kernel, so that a row of vertical sums stays in the cache. The row's
+// end values are repeated into a margin, which saves bounds checks.
 kernel void separable(PLANE(out), PLANE(in), global const SUM *table, FinishArgs args) {
     OPEN(out); OPEN(in);
     Weights weights;

@@ -1,6 +1,8 @@
-// For the filters that weigh a sample's neighbours by their likeness to it.
+// Shared by `bilateral` and `nlmeans`, which weight a sample's neighbours by their similarity to
+// it.
 
-// A copy in type PADDED with a margin all round, so that the filter's loads need no check.
+// Copies a plane as type PADDED, with its border replicated into a margin, so that the filter's
+// loads need no bounds checks.
 kernel void pad(PLANE(out), PLANE(in), int margin) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
@@ -10,9 +12,10 @@ kernel void pad(PLANE(out), PLANE(in), int margin) {
 
 #if CPU_SCHEDULE
 
-// `exp2` for powers up to 0, as exact as the depth needs. PoCL's is many times slower.
+// Approximates `exp2` for powers up to 0, as closely as the depth needs. PoCL's own is many times
+// slower.
 INLINE vfloat power_of_two(vfloat power) {
-    // Adding this rounds to a whole number, which lands in the low bits.
+    // Adding this constant rounds to an integer, and leaves that integer in the float's low bits.
     const float rounder = 0x1.8p23f;
     power = vmax(power, (vfloat)(-60.0f));
     const vfloat whole = power + rounder, f = power - (whole - rounder);

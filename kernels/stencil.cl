@@ -1,13 +1,25 @@
-// What both schedules' kernels take: up to three planes, on each of which they run the stencils
-// stage0, stage1... one after another.
+// The arguments of the `stencil` kernel, which stencil_cpu.cl and stencil_gpu.cl each implement.
 //
-// EACH_STAGE(X) calls X(index, reach across, reach down, rows in its ring) for each of STAGES.
-// Together they reach REACH_ACROSS and REACH_DOWN. Samples are stored STORED_SHIFT bits up.
+// A stencil computes each sample from its near neighbours. One launch runs several stencils in a
+// row, called stages, on up to three planes. Intermediate results never go to global memory:
+//
+//   in -> stage0 -> stage1 -> ... -> out
+//
+// src/plan/stencil.rs puts the program together in this order:
+//   stencil_window.cl     `Window` and `AT(dx, dy)`, through which a stage reads its input
+//   each filter's source  with its function STENCIL renamed to stage0, stage1...
+//   stencil_cpu.cl or stencil_gpu.cl, which include this file
+//
+// The host defines:
+//   STAGES, EACH_STAGE(X)  their number, and X(index, radius_x, radius_y, ring_rows) for each
+//   RADIUS_X, RADIUS_Y     the sum of the stages' radii
+//   STORED_SHIFT           the unused low bits of a stored sample, as in P010
 
 typedef struct {
     Plane out, in;
-    int step;
-    int passthrough;  // A bit for each interleaved component that passes unchanged; `step` is 2 or 4 then.
+    int step;  // The number of components that the planes interleave.
+    // A bit for each interleaved component that is copied unfiltered. If any is set, `step` is 2 or 4.
+    int passthrough;
 } PlanePair;
 
 #define PLANE_PAIRS                                                            \

@@ -1,4 +1,15 @@
-// A strip of one plane through every stage, a row at a time, so that nothing leaves the cache.
+// The stencil kernel for CPUs. A work-item takes a strip of rows through all the stages, one row at
+// a time, so that intermediate rows stay in the cache. Each stage reads from its own ring buffer,
+// which holds the last few rows of its input, and writes into the next stage's. With two stages of
+// radius 1, fetching row y does this:
+//
+//            ring 0                 ring 1
+//            y-2 |                  y-3 |
+//            y-1 |- stage0 -.       y-2 |- stage1 -> out, row y-2
+//     in ->  y   |          '---->  y-1 |
+//
+// Each stage lags behind the one before it by its radius. A strip therefore fetches RADIUS_Y rows
+// above and below its own, and recomputes a few intermediate rows that its neighbours compute too.
 
 #include "stencil.cl"
 
@@ -12,7 +23,8 @@ INLINE bool is_needed(int y, int first, int end, int height) {
 
 INLINE void repeat_ends(private sample *row, int width, int step, int radius) {
     for (int pixel = 0; pixel < radius; pixel++) {
-        // A count that the compiler cannot know would become a call to memcpy.
+        // The loop has a fixed count, because the compiler would turn a variable one into a call to
+        // memcpy.
         UNROLL for (int part = 0; part < 4; part++) {
             if (part >= step) break;
             row[part - (pixel + 1) * step] = row[part];
@@ -21,7 +33,7 @@ INLINE void repeat_ends(private sample *row, int width, int step, int radius) {
     }
 }
 
-// Puts back the components that are not to be filtered.
+// Copies the components that are not to be filtered from the input over row `y` of the output.
 COLD void restore_passthrough(const PlanePair pair, int y) {
     const vint passes_through = (vint)(pair.passthrough) >> (lane_numbers() & (pair.step - 1)) & 1;
     const vsample mask = TO(SAMPLE, -passes_through & (PEAK << STORED_SHIFT));
@@ -30,8 +42,10 @@ COLD void restore_passthrough(const PlanePair pair, int y) {
     }
 }
 
-// On entry, `y` is the row that this stage's ring has just been given. The stage makes the row
-// that this completes, if the later stages, which reach `ahead` rows, need it for this strip.
+// Runs one stage for one row. On entry, `y` is the row that has just entered the stage's ring, and
+// `halo` is the vertical radius of this and all later stages. Both drop by the stage's radius, so
+// that `y` is the row whose window is now complete. That row is computed if the strip depends on
+// it.
 #define RUN_STAGE(index, radius_x, radius_y, ring_rows)                             \
     if (is_needed(y, top - halo, bottom + halo, in.height)) {                       \
         repeat_ends(ring_row(rings[index], y), in.width, pair.step, radius_x);      \
@@ -67,7 +81,7 @@ INLINE void run_strip(const PlanePair pair, int strip, int strips) {
     }
 }
 
-// Every work-item takes its share of each plane, which keeps the threads equally busy.
+// Every work-item takes one strip of each plane, which keeps the threads equally busy.
 kernel void stencil(PLANE_PAIRS) {
     for (int index = 0; index < pair_count; index++) {
         run_strip(PLANE_PAIR(index), get_global_id(1), grid_rows.x);

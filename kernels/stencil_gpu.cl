@@ -1,4 +1,19 @@
-// A tile of one plane through every stage, in local memory.
+// The stencil kernel for GPUs. A work-group loads a tile of one plane into local memory, with a
+// halo as wide as all the stages' radii together, and runs every stage on it. A stage's result is
+// smaller than its input by its radius on each side, so the last one leaves just the group's
+// outputs:
+//
+//   +-----------------------+
+//   | fetched               |
+//   |  +-----------------+  |
+//   |  | after stage0    |  |
+//   |  |  +-----------+  |  |
+//   |  |  | outputs   |  |  |   OUTPUT_COLUMNS x OUTPUT_ROWS
+//   |  |  +-----------+  |  |
+//   |  +-----------------+  |
+//   +-----------------------+
+//
+// The stages alternate between two tiles, with a barrier in between. The last writes to the plane.
 
 #include "stencil.cl"
 
@@ -17,7 +32,7 @@ INLINE int clamped_column(const PlanePair pair, int x) {
     return x < 0 ? part : pair.in.width - pair.step + part;
 }
 
-// Whether no output of the tile depends on this place, because it lies far outside the picture.
+// Whether (x, y) lies so far outside the picture that no output depends on it.
 INLINE bool is_beyond(const PlanePair pair, int x, int y) {
     return x >= pair.in.width + HALO_X || y >= pair.in.height + RADIUS_Y;
 }
@@ -34,7 +49,8 @@ INLINE void fetch(local sample *tile, const PlanePair pair, const Origin origin)
     }
 }
 
-// The next stage must see the picture's outermost rows repeated, not the stencil of rows outside.
+// Replicates the picture's top and bottom rows in the tile. The next stage must see those outside
+// the picture, and not what the previous stage computed there.
 INLINE void repeat_edge_rows(local sample *tile, const PlanePair pair, const Origin origin) {
     if (origin.y >= 0 && origin.y + TILE_ROWS <= pair.in.height) return;
     FOR_EACH_IN_GROUP(index, TILE_COLUMNS * TILE_ROWS) {
@@ -61,7 +77,8 @@ INLINE void put_in_plane(const PlanePair pair, int x, int y, vsample lanes) {
     }
 }
 
-// Each stage gives up a rim of the tile, as wide as it reaches.
+// Runs one stage on the tile. `left` and `top` are the margins that are no longer valid, and grow
+// by the stage's radius.
 #define RUN_STAGE(index, radius_x, radius_y, ring_rows)                                            \
     barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
     if (index > 0) {                                                                               \
@@ -81,7 +98,8 @@ INLINE void put_in_plane(const PlanePair pair, int x, int y, vsample lanes) {
         else put_in_tile(tiles[(index + 1) % 2] + row * TILE_COLUMNS + column, result);            \
     }
 
-// `shares` gives the rows of work-groups that each plane takes.
+// The planes are stacked in the grid, and `grid_rows` holds the rows of work-groups that each
+// takes.
 kernel void stencil(PLANE_PAIRS) {
     local sample tiles[STAGES > 1 ? 2 : 1][TILE_SIZE];
     int index = 0, tile_row = get_group_id(1);

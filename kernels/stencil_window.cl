@@ -1,9 +1,19 @@
-// What a stencil sees: `AT(dx, dy)`, the same component that many pixels away, with the border
-// clamped. A plane may interleave components, whose samples then lie `step` apart.
+// The `Window` through which a stencil reads its input; stencil.cl gives the whole picture. `AT(dx,
+// dy)` is the vector of samples at that offset in pixels from the ones being computed, with the
+// border replicated. A plane may interleave components, so a pixel is `step` samples wide:
+//
+//   U  V  U  V  U  V      step = 2
+//   |     |     '- AT(1, 0)
+//   |     '- AT(0, 0)
+//   '- AT(-1, 0)
+//
+// A vector's lanes run along a row on a CPU and down a column on a GPU, so a stencil must treat
+// each lane on its own.
 
 #if CPU_SCHEDULE
 
-// Rows wait in a ring, with their end pixels repeated into a margin, so no load needs a check.
+// Rows are kept in a ring buffer with their end pixels repeated into a margin, so no load needs a
+// bounds check.
 #define MARGIN 64
 #define RING_STRIDE (MAX_WIDTH + 3 * MARGIN)
 
@@ -27,8 +37,9 @@ typedef struct {
 
 #else
 
-// A tile in local memory: a work-group's outputs and their halo, with rows to spare for the last
-// vector. Lanes run down a column, so that taps share their loads whatever the step.
+// The input is a tile in local memory: a work-group's outputs and their halo, with spare rows for
+// the last vector. Lanes run down a column, so that vertically adjacent taps share loads at any
+// step.
 #define HALO_X (RADIUS_X * MAX_STEP)
 #define TILE_COLUMNS (OUTPUT_COLUMNS + 2 * HALO_X)
 #define TILE_ROWS (OUTPUT_ROWS + 2 * RADIUS_Y)

@@ -1,7 +1,8 @@
-// Blends each frame into a running average, as far as its change from it looks like noise.
+// A motion-adaptive recursive filter: each frame is blended into a running average wherever its
+// difference from that average looks like noise.
 //
-// The average holds 16 bits at any depth, and so does all the arithmetic here. The noise level is
-// the mean absolute change of a sample that stands still.
+// The average and the arithmetic use 16 bits at any depth. The noise level is the mean absolute
+// difference between a still sample and the average.
 
 #include "rows.cl"
 
@@ -13,8 +14,8 @@ INLINE int fine_at(const Plane in, int x, int y) {
     return (SAMPLE_AT(sample, in, x, y) & PEAK) << SPARE_BITS;
 }
 
-// Noise shows both from frame to frame and within a frame. Motion adds only to the first, and
-// texture only to the second.
+// Estimates one block's noise level as the smaller of a temporal and a spatial measure. Noise shows
+// in both, while motion adds only to the first and texture only to the second.
 INLINE int block_level(const Plane in, const Plane average, int left, int top) {
     int temporal = 0, spatial = 0;
     for (int y = top; y < top + BLOCK; y++) {
@@ -28,9 +29,10 @@ INLINE int block_level(const Plane in, const Plane average, int left, int top) {
     return min(temporal, spatial * 2 / 3) / (BLOCK * BLOCK);
 }
 
-// One group, with an item for each block. Noise is much the same in all of them, and moving
-// texture is not, so the level is their median but at most a little above the quietest eighth's.
-// That eighth leaves out blocks with no noise at all, such as black bars.
+// Runs as one work-group, with a work-item for each block. Noise is much the same in all blocks and
+// moving texture is not, so the frame's level is the blocks' median, capped at 4/3 of the level one
+// eighth of the way up their ranking. That ranking skips blocks without any noise, such as black
+// bars.
 kernel void measure_noise(PLANE(level), PLANE(in), PLANE(average)) {
     OPEN(level); OPEN(in); OPEN(average);
     local int keys[BLOCKS], sorted[BLOCKS];
@@ -51,7 +53,8 @@ kernel void measure_noise(PLANE(level), PLANE(in), PLANE(average)) {
     if (item == 0) ROW(int, level, 0)[0] = min(sorted[BLOCKS / 2], quiet * 4 / 3);
 }
 
-// Rises from 0 to 256 between two multiples of the noise level.
+// A ramp turns a measure of motion into a weight. It rises from 0 to 2^30 between two multiples of
+// the noise level.
 typedef struct {
     int start, length, slope;
 } Ramp;
@@ -80,7 +83,8 @@ INLINE vint change_at(const Plane in, const Plane average, int x, int y) {
     return fine - TO(int, LOAD(ushort, average, x, y));
 }
 
-// `drift` and `unrest` add up the changes around the sample, and their magnitudes.
+// `net_change` is the sum of the differences from the average in the window around each sample, and
+// `sad` is the sum of their absolute values.
 INLINE void blend(const Plane out, const Plane next, const Plane in, const Plane average,
                   int x, int y, vint net_change, vint sad, const Ramps ramps, int strength) {
     const vint change = change_at(in, average, x, y);
@@ -116,7 +120,7 @@ INLINE void add_row(int *net_changes, int *sads, const Plane in, const Plane ave
           READ(int, private, sads + x) + magnitude(entering) - magnitude(leaving));
 }
 
-// The sums of each column slide down the strip.
+// The window's column sums slide down the strip, so each row is added once and subtracted once.
 INLINE void denoise(const Plane out, const Plane next, const Plane in, const Plane average,
                     const Ramps ramps, int strength) {
     int rows[2][MAX_WIDTH + 3 * LANES] __attribute__((aligned(64)));
@@ -155,7 +159,7 @@ INLINE void denoise(const Plane out, const Plane next, const Plane in, const Pla
 
 #endif
 
-// A still sample keeps `kept` 256ths of the average.
+// `strength` is the weight of the average in a still sample, in 256ths.
 kernel void tdenoise(PLANE(out), PLANE(next), PLANE(in), PLANE(average), PLANE(level), int strength,
                      int is_fresh) {
     OPEN(out); OPEN(next); OPEN(in); OPEN(average); OPEN(level);

@@ -1,4 +1,4 @@
-// From PQ, or with HLG from that, to BT.709. Light is in units of 100 nits.
+// Tone-maps PQ, or HLG if that define is 1, to BT.709. Linear light is in units of 100 nits.
 
 #include "colour.cl"
 
@@ -8,7 +8,8 @@
 
 #if CPU_SCHEDULE
 
-// Polynomials, good to about 1e-7. Both take and give only normal numbers.
+// `log_2` and `exp_2` are polynomials, accurate to about 1e-7. Their arguments and results must be
+// normal floats.
 
 INLINE vfloat log_2(vfloat v) {
     const int root_of_half = 0x3f3504f3;
@@ -41,7 +42,8 @@ INLINE vfloat light_of(vfloat signal) {
     const vfloat bright = (exp_2((e - 0.55991073f) * (M_LOG2E_F / 0.17883277f)) + 0.28466892f) * (1.0f / 12);
     return 10.0f * power(e <= 0.5f ? e * e * (1.0f / 3) : bright, 1.2f);
 #else
-    // BT.2100's formula in terms of 1 - e^(1/m2), as a series: taken literally it cancels badly.
+    // This is BT.2100's PQ formula, rewritten in terms of 1 - e^(1/m2) and expanded as a series.
+    // Taken literally, it loses too many digits to cancellation.
     const vfloat z = log_2(e) * (-M_LN2_F * 32 / 2523);
     const vfloat gap = z * (1.0f - z * (0.5f - z * (1.0f / 6 - z * (1.0f / 24 - z * (1.0f / 120)))));
     return 100.0f * power((0.1640625f - gap) / (0.1640625f + 18.6875f * gap), 16384.0f / 2610);
@@ -52,7 +54,7 @@ INLINE vfloat brightest_of(Pixels p) {
     return at_least(vmax(vmax(p.first, p.second), p.third), 1e-12f);
 }
 
-// Draws light above `start` toward gray.
+// Desaturates pixels whose luminance is above `start`.
 INLINE Pixels desaturated(Pixels p, float start) {
     const vfloat luma = weighted((float4)(0.2126f, 0.7152f, 0.0722f, 0.0f), p);
     const vfloat kept = start / at_least(luma, start), gray = luma - luma * kept;
@@ -60,7 +62,8 @@ INLINE Pixels desaturated(Pixels p, float start) {
     return result;
 }
 
-// The table's places are the leading bits of a float, from FIRST_PLACE on.
+// Looks up the tone curve's gain. The index is the float's leading bits minus FIRST_INDEX, which
+// spaces the entries logarithmically.
 INLINE vfloat gain_for(vfloat light, global const float *gains) {
     int indices[LANES];
     float found[LANES];
@@ -70,7 +73,7 @@ INLINE vfloat gain_for(vfloat light, global const float *gains) {
     return READ(float, private, found);
 }
 
-// BT.1886, but straight below `toe`.
+// Encodes linear light by the inverse of BT.1886, with a linear segment below `toe`.
 INLINE vfloat signal_of(vfloat light, vfloat toe) {
     return at_least(light, 0.0f) * power(vmax(light, toe), 1 / 2.4f - 1);
 }
@@ -81,7 +84,8 @@ kernel void tonemap(PICTURE(out), PICTURE(in), float16 to_rgb, float16 to_bt709,
     FOR_EACH_VECTOR(x, y, in.second) {
         Block block;
         load_block(&block, in, x, y);
-        // Each stage takes the whole block, so that its long chains of arithmetic overlap.
+        // Each step runs over the whole block, so that the CPU can overlap the pixels' long
+        // dependency chains.
         FOR_EACH_PIXEL(n) {
             const Pixels signal = mapped(to_rgb, PIXEL(block, n));
             PIXEL(block, n).first = light_of(signal.first);

@@ -1,4 +1,4 @@
-// Swaps rows and columns, in squares of LANES samples a side that turn in registers.
+// Transposes a plane, in squares of LANES x LANES samples that are transposed in registers.
 
 INLINE void transpose_square(const Plane out, const Plane in, int x, int y, bool is_inside) {
     vsample rows[LANES], mixed[LANES];
@@ -37,11 +37,13 @@ kernel void transpose(PLANE(out), PLANE(in)) {
         return;
     }
     for (int y = 0; y < in.height; y += LANES) {
-        // A CPU does not foresee either walk across rows. Four steps fill the output's cache lines.
+        // A CPU's hardware prefetcher predicts neither plane's accesses, since both move from row
+        // to row. Four iterations fill an output cache line, so each prefetches a quarter of the
+        // output rows.
         const int quarter = y / LANES % 4 * (BAND / 4);
         for (int i = 0; i < LANES; i++) PREFETCH(ROW(sample, in, y + 2 * LANES + i) + left + BAND - 1);
         for (int i = 0; i < BAND / 4; i++) PREFETCH(ROW(sample, out, left + quarter + i) + y + 6 * LANES);
-        // The last squares step back to end at the edges.
+        // The last squares overlap their neighbours, so that they end exactly at the plane's edges.
         for (int x = left; x < right; x += LANES) {
             transpose_square(out, in, min(x, right - LANES), min(y, in.height - LANES), true);
         }
@@ -52,7 +54,7 @@ kernel void transpose(PLANE(out), PLANE(in)) {
 #endif
 }
 
-// Four times the value at each of half as many columns.
+// Downsamples a row horizontally by 2. The result is scaled by 4.
 INLINE vint halved(const Plane in, int x, int y, int is_cosited) {
     const vsample first = load(in, 2 * x, y), second = load(in, 2 * x + LANES, y);
     const vint on = TO(int, EVENS(SAMPLE, first, second)), after = TO(int, ODDS(SAMPLE, first, second));
@@ -61,7 +63,8 @@ INLINE vint halved(const Plane in, int x, int y, int is_cosited) {
     return TO(int, before) + 2 * on + after;
 }
 
-// Transposed 4:2:2 chroma is subsampled down the picture. This subsamples it across again.
+// Transposed 4:2:2 chroma is subsampled vertically. This resamples it to be subsampled horizontally
+// again.
 kernel void resubsample(PLANE(out), PLANE(in), int is_cosited) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {

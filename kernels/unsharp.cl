@@ -1,9 +1,10 @@
-// The last step of `unsharp`: adds a multiple of each sample's distance from its blur.
+// The `finish` that separable.cl needs for `unsharp`: it adds a multiple of each sample's
+// difference from its blur.
 
 #ifdef SHIFT
 
-// The blur is `sum >> SHIFT`, rounded, and the multiple is `terms.x + terms.y / 65536`. Both
-// terms fit a short, so that 8-bit video needs no wider lanes.
+// The blur is `sum >> SHIFT`, rounded, and the amount is `args.x + args.y / 65536`. Both parts fit
+// a short, so that 8-bit video needs no wider lanes.
 typedef int2 FinishArgs;
 
 #if DEPTH > 10

@@ -1,9 +1,11 @@
-// What a user's kernel sees, and the loop that calls its `pixel`.
+// The interface that a user's kernel sees, and the entry point that calls its `pixel`.
 //
-// The user's text comes last, so that its macros cannot reach in. There is no prelude: every name
-// here is part of the interface, starts with `clstream_`, or is a macro that the host undefines.
-// The host declares clstream_Params, and defines SAMPLE, COMPONENTS, ACROSS and DOWN (the pixels
-// for each chroma sample), HAS_PREVIOUS, and STRIP_ROWS under the CPU schedule.
+// The user's text comes last, so that its macros cannot affect this code. There is no prelude, and
+// every name here must leave the user's free: it is part of the interface, starts with `clstream_`,
+// or is a macro, which the host undefines.
+//
+// The host declares clstream_Params, and defines SAMPLE, COMPONENTS, HSUB and VSUB (the chroma
+// subsampling), HAS_PREVIOUS, and STRIP_ROWS under the CPU schedule.
 
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
@@ -11,7 +13,7 @@
 #define UNROLL _Pragma("unroll")
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
 #define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
-// NaN gives `least`.
+// NaN gives `minimum`.
 #define CLAMPED(v, minimum, maximum) MIN_OF(MAX_OF(v, minimum), maximum)
 
 typedef struct {
@@ -29,12 +31,13 @@ typedef struct {
 #define ROW(picture, component, y) \
     ((global SAMPLE *)((picture)->first_rows[component] + (y) * (picture)->strides[component]))
 
-// A CPU converts the rows around the pixel in hand ahead of time, in vectors, into a ring.
+// The CPU schedule converts the rows around the current pixel ahead of time, into a ring buffer.
+// See user_cpu.cl.
 #define RING_ROWS 8
 #define BAND 240
 #define RADIUS_X 8
 #define RADIUS_Y 2
-// With a cache line to spare, so that the rows do not all compete for one set.
+// A row has one spare cache line, so that the rows do not all compete for one cache set.
 #define RING_WIDTH (BAND + 2 * RADIUS_X + 4)
 #define IN_RING(ctx, x, y) \
     ((ctx)->ring + ((y) & (RING_ROWS - 1)) * RING_WIDTH + RADIUS_X + ((x) - (ctx)->left))
@@ -42,12 +45,13 @@ typedef struct {
 typedef struct {
     clstream_Picture out, current, previous;
     int width, height;
-    // From code values to the user's colour space and back: rows of three gains and an offset.
+    // These matrices convert code values to the user's colour space and back. Each row has three
+    // gains and an offset.
     float16 decode, encode;
-    // Each channel's range runs from this to one more.
+    // Each channel's nominal range is from `minimum` to `minimum + 1`.
     float4 minimum;
     float peak;
-    // The pixel in hand, and the first column of its band.
+    // The current pixel, and the first column of its band.
     int x, y, left;
     private float4 *ring;
 } clstream_Context;
@@ -86,7 +90,8 @@ INLINE float4 clstream_decoded(const clstream_Context *ctx, float4 codes) {
 INLINE float4 read_pixel(Frame frame, int x, int y) {
     const clstream_Context *ctx = frame.clstream_context;
 #ifdef STRIP_ROWS
-    // The compiler settles this test wherever the distance is a constant.
+    // This test is resolved at compile time wherever the user's offset from the current pixel is a
+    // constant.
     const uint ring_x = (uint)x - ctx->x + RADIUS_X, ring_y = (uint)y - ctx->y + RADIUS_Y;
     if (ring_x <= 2 * RADIUS_X && ring_y <= 2 * RADIUS_Y) return *IN_RING(ctx, x, y);
 #endif
@@ -124,7 +129,7 @@ INLINE float4 read_smooth(Frame frame, float x, float y) {
 
 // ---- The schedule ----
 
-// In user_cpu.cl or user_gpu.cl.
+// user_cpu.cl or user_gpu.cl defines this function.
 INLINE void clstream_run(clstream_Context *ctx, Frame frame);
 
 // `is_first` says that `previous` holds nothing yet.

@@ -1,15 +1,28 @@
-// The CPU schedule of user.cl. Only the user's function runs a pixel at a time, from one row of
-// `float4` to another; the conversions on either side take 16 pixels at once.
+// The CPU schedule of user.cl. A work-item takes a strip of rows, and goes through it in bands of
+// BAND columns, so that its buffers stay in the L1 cache. Each row of a band takes three steps:
+//
+//   input planes
+//     | clstream_decode_row    16 pixels at once: code values to `float4` colours
+//   ring                       the last RING_ROWS rows, with RADIUS_X columns to each side
+//     | clstream_compute_row   one pixel at a time: the user's `pixel`
+//   results                    the VSUB rows that share their chroma
+//     | clstream_encode        16 pixels at once: colours to code values
+//   output planes
+//
+// `read_pixel` takes pixels within RADIUS_X and RADIUS_Y of the current one from the ring. It
+// converts any other pixel from the input planes on demand, which is slower.
 
 #define SAMPLES JOIN(SAMPLE, 16)
 
-// PoCL takes `vload` and `vstore` apart into single samples, and leaves these whole.
+// PoCL splits `vload` and `vstore` into single samples, but accesses these packed structs as whole
+// vectors.
 typedef struct __attribute__((packed)) { SAMPLES v; } clstream_Sixteen;
 typedef struct __attribute__((packed)) { JOIN(SAMPLE, 8) v; } clstream_Eight;
 #define SIXTEEN(address) ((global clstream_Sixteen *)(address))->v
 #define EIGHT(address) ((global clstream_Eight *)(address))->v
 
-// Each band fetches the next, since a processor does not foresee a walk across rows.
+// Each band prefetches the next, because the hardware prefetcher does not predict accesses that
+// move from row to row.
 #if defined(__x86_64__) || defined(__aarch64__)
 #define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address))
 #else
@@ -18,8 +31,10 @@ typedef struct __attribute__((packed)) { JOIN(SAMPLE, 8) v; } clstream_Eight;
 
 #define FOUR_PIXELS(address) (*(private float16 *)(address))
 
-// Processors shuffle floats cheaply only within groups of four. So a vector of one channel holds its
-// pixels in this order, which is its own inverse, and samples are put in it while they are narrow.
+// CPUs shuffle floats cheaply only within groups of four lanes. So a vector of one channel holds
+// its 16 pixels in the order of a transposed 4x4 matrix. Samples are shuffled into and out of that
+// order while they are still integers of 8 or 16 bits, by this one swizzle, which is its own
+// inverse.
 #define TRANSPOSED_4X4 s048c159d26ae37bf
 
 INLINE void clstream_zip(float16 *a, float16 *b) {
@@ -81,7 +96,7 @@ INLINE void clstream_store(const clstream_Context *ctx, int component, int x, in
     else clstream_store_some(address, samples, ctx->width - x);
 }
 
-// Averages each two neighbours.
+// Stores horizontally subsampled chroma, as the mean of each two neighbours.
 INLINE void clstream_store_halved(const clstream_Context *ctx, int x, int y, float16 u, float16 v) {
     const float16 sums = (float16)(u.s012389ab, v.s012389ab) + (float16)(u.s4567cdef, v.s4567cdef);
     const SAMPLES samples = clstream_rounded(ctx, sums * 0.5f).s041526378c9daebf;
@@ -129,7 +144,7 @@ INLINE void clstream_compute_row(clstream_Context *ctx, Frame frame, private flo
     for (int i = columns; i % 16 != 0; i++) results[i] = results[columns - 1];
 }
 
-// A strip of rows, in bands narrow enough for the ring to stay in the nearest cache.
+// Filters this work-item's strip.
 INLINE void clstream_run(clstream_Context *ctx, Frame frame) {
     float16 ring[RING_ROWS * RING_WIDTH / 4], results_in_fours[VSUB * BAND / 4];
     private float4 *results = (private float4 *)results_in_fours;

@@ -4,7 +4,7 @@ INLINE void clstream_store(const clstream_Context *ctx, int component, int x, in
     ROW(&ctx->out, component, y)[x] = (SAMPLE)(int)CLAMPED(code + 0.5f, 0.0f, ctx->peak);
 }
 
-// The pixels over one chroma sample.
+// A work-item computes the pixels that share one chroma sample.
 INLINE void clstream_run(clstream_Context *ctx, Frame frame) {
     const int column = get_global_id(0), row = get_global_id(1);
     if (column * HSUB >= ctx->width || row * VSUB >= ctx->height) return;

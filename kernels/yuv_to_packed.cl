@@ -1,22 +1,26 @@
-// 8-bit YUV with half-width chroma, straight to opaque RGB of four bytes a pixel, in 16-bit lanes.
+// Converts 8-bit YUV with half-width chroma to opaque, packed RGB of four bytes a pixel, in one
+// pass and in 16-bit lanes.
 //
-// `first` and `third` are the chroma planes that bear on a pixel's first and third byte. The gains
-// are defines, which lets the compiler see that `scaled` is one instruction. Sums are in 32nds.
+// `first` and `third` are the chroma planes that contribute to a pixel's first and third byte: V
+// and U for RGBx. The gains are defines, so that the compiler can make `scaled` one instruction.
+// Sums have five fractional bits.
 
 #define scaled(v, gain) TO(short, TO(int, v) * (gain) >> 16)
 
-// Away from a row's ends nothing needs checking, and the loop has no calls that spill registers.
+// `is_inside` says that the vector is away from the row's ends. It then needs no bounds check, and
+// the loop has no calls that would spill registers.
 INLINE vsample fetch(const Plane plane, int x, int y, bool is_inside) {
     if (is_inside) return READ(uchar, global, ROW(uchar, plane, clamp_index(y, plane.height)) + x);
     return load(plane, x, y);
 }
 
-// The chroma under each of a row's two pixels.
+// Upsampled chroma, for the even and for the odd pixels of a row.
 typedef struct {
     vshort at[2];
 } Pair;
 
-// Four times the chroma. `quarters` of the sample before go to the first pixel.
+// Upsamples chroma horizontally, scaled by 4. `quarters` is the weight that the previous chroma
+// sample has in an even pixel.
 INLINE Pair upsample_row(const Plane plane, int x, int y, short quarters, bool is_inside) {
     const vshort own = TO(short, fetch(plane, x, y, is_inside));
     const Pair pair = {{
@@ -26,7 +30,8 @@ INLINE Pair upsample_row(const Plane plane, int x, int y, short quarters, bool i
     return pair;
 }
 
-// 256 times the chroma's distance from neutral, `quarters` of the way from `own` to `other`.
+// Interpolates vertically, `quarters` of the way from `own` to `other`. Returns the difference from
+// neutral chroma, scaled by 256.
 INLINE vshort toward(vshort own, vshort other, short quarters) {
     return (own - (short)512) * (short)(64 - 16 * quarters) + (other - (short)512) * (short)(16 * quarters);
 }
@@ -43,7 +48,7 @@ INLINE void zip(vushort *a, vushort *b) {
     *a = low, *b = high;
 }
 
-// `halves` holds the two halves of the even pixels, then those of the odd ones.
+// `halves` holds the low and the high 16 bits of the even pixels, then those of the odd pixels.
 INLINE void store_pixels(const Plane out, int x, int y, vushort *halves, bool is_inside) {
     zip(halves, halves + 2), zip(halves + 1, halves + 3);
     zip(halves, halves + 1), zip(halves + 2, halves + 3);
@@ -64,7 +69,8 @@ INLINE void store_pixels(const Plane out, int x, int y, vushort *halves, bool is
 
 typedef struct {
     Plane out, luma, first, third;
-    short before, above;  // The quarters that a block's first pixel takes from its neighbours.
+    // The weights, in quarters, that a block's first pixel gives the chroma to its left and above.
+    short before, above;
 } Conversion;
 
 INLINE void convert_block(const Conversion conv, int x, int y, bool is_inside) {

@@ -7,10 +7,11 @@ use crate::plan::{Grid, KernelSource, PassBuilder, Plane, Planner, Sample, Sched
 
 const SOURCE: KernelSource = KernelSource::File("box.cl");
 
-/// Keeps what a shortened column sum loses below half a code value, at 16 bits too.
+/// Up to this radius, scaling down the column sums costs less than half a code value, even at 16
+/// bits.
 pub const MAX_RADIUS: usize = 4095;
 
-/// Up to this, adding up the samples is faster than sliding a sum.
+/// Up to this radius, adding up the samples is faster than sliding a sum.
 const MAX_DIRECT_RADIUS: usize = 4;
 
 const BLOCK_ROWS: usize = 16;
@@ -20,9 +21,9 @@ const GROUP_WIDTH: usize = 128;
 
 #[derive(Clone, Copy)]
 pub struct BoxMean {
-    /// Across and down.
+    /// The horizontal and the vertical radius.
     pub radius: [usize; 2],
-    /// Otherwise it rounds to the nearest.
+    /// Whether the mean is rounded down, and not to the nearest.
     pub rounds_down: bool,
 }
 
@@ -36,10 +37,12 @@ impl BoxMean {
         Weights { horizontal, vertical }
     }
 
-    /// The gain and the offset that turn a sum, less `shift` bits, into a value to round down.
+    /// Returns the gain and the offset that turn a sum, shifted right by `shift`, into a value that
+    /// the kernel truncates.
     fn gain_offset(self, peak: u32, shift: u32) -> [f32; 2] {
         let area = self.area() as f32;
-        // Enough that a whole mean stays whole in single precision.
+        // This keeps a mean that is exactly an integer from falling just below it in single
+        // precision.
         let nudge = (0.5 / area).max(peak as f32 * 2.0 * f32::EPSILON);
         [(1 << shift) as f32 / area, if self.rounds_down { nudge } else { 0.5 }]
     }

@@ -10,7 +10,7 @@ use crate::plan::{Image, Planner};
 
 const VARIABLES: &[&str] = &["w", "h", "cw", "ch", "hsub", "vsub"];
 
-/// Each repeat is a pass over the picture.
+/// The power is limited because each repeat is another pass over the picture.
 const MAX_POWER: i64 = 64;
 
 const RADII: [Param<Expr>; 3] = [

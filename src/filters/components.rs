@@ -15,7 +15,7 @@ pub fn given<T: Clone + Send + Sync>(
     args.given(&params[component]).or_else(|| args.given(&params[0]).filter(|_| follows_red))
 }
 
-/// As [`given`], else the option's default.
+/// Like [`given`], but falls back to the option's default.
 pub fn value<T: Clone + Send + Sync>(
     args: &Args,
     params: &[Param<T>; 4],
@@ -25,7 +25,8 @@ pub fn value<T: Clone + Send + Sync>(
     given(args, params, format, component).unwrap_or_else(|| args.get(&params[component]))
 }
 
-/// The code values in one step of an 8-bit picture, which is the unit of the `_opencl` filters.
+/// Returns how many code values make one step of an 8-bit picture. The `_opencl` filters' options
+/// count in such steps.
 pub fn eight_bit_step(format: PixelFormat) -> f64 {
     f64::from(format.peak()) / 255.0
 }
@@ -37,7 +38,7 @@ pub const fn planes(default: i64) -> Param<i64> {
     Param::int("planes", help, default, 0..=15)
 }
 
-/// Whether the [`planes`] option takes in each component.
+/// Returns, for each component, whether the [`planes`] option selects it.
 pub fn chosen(args: &Args, format: PixelFormat) -> [bool; 4] {
     let mask = args.get(&planes(15));
     let mask = if format.family == Family::Rgb && mask & 7 == 1 { mask | 7 } else { mask };

@@ -9,40 +9,41 @@ use crate::plan::{Image, Planner, ReportFields};
 
 pub struct Filter {
     pub name: &'static str,
-    /// One sentence.
+    /// A summary in one sentence.
     pub about: &'static str,
     /// The rest of its entry in the manual, with any deliberate difference from FFmpeg.
     pub details: &'static str,
-    /// In positional order.
+    /// Its options, in the order in which they can be given without names.
     pub params: &'static [&'static dyn AnyParam],
     /// Whether it also takes named options that it does not declare.
     pub open_options: bool,
     pub examples: &'static [&'static str],
     /// What it may change about the stream.
     pub changes: &'static [Aspect],
-    /// What else it may change, when the option of that name is given.
+    /// What it may change in addition, if the option of that name is given.
     pub changes_with: &'static [(&'static str, Aspect)],
     pub plan: fn(&Args, &Image, &mut Planner) -> Result<Image>,
     pub reference: Reference,
     /// How far a sample may be from the reference's, in code values.
     pub max_error: u32,
-    /// Chains that the harness checks against the reference; without any, it takes `examples`.
-    /// The first must suit every format and size, and is all that `doctor` runs by default.
+    /// Chains that the harness checks against the reference. If there are none, it checks
+    /// `examples`. The first must work in every format and size, and is the only one that `doctor`
+    /// runs by default.
     pub trials: &'static [&'static str],
     pub fixtures: &'static [Fixture],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aspect {
-    /// With the pixel aspect ratio.
+    /// The size or the pixel aspect ratio.
     Size,
-    /// With the colour metadata.
+    /// The pixel format or the colour tags.
     Format,
-    /// With interlacing.
+    /// The frame rate or the interlacing.
     Rate,
 }
 
-/// Slow, obvious code for what a filter computes.
+/// A slow and obvious implementation of a filter on the host, which its kernels are tested against.
 #[derive(Clone, Copy)]
 pub enum Reference {
     Frame(fn(&Args, &Picture) -> Result<Picture>),
@@ -55,12 +56,12 @@ pub enum Reference {
 /// A file that the harness makes, for the trials that mention its name.
 pub struct Fixture {
     pub name: &'static str,
-    /// Gets the stream that the trial will run on.
+    /// Generates the file, given the stream that the trial will run on.
     pub contents: fn(&VideoInfo) -> Vec<u8>,
 }
 
 impl Filter {
-    /// What other declarations start from: a filter that does nothing.
+    /// A filter that does nothing, from which other declarations take their defaults.
     pub const PLAIN: Self = Self {
         name: "",
         about: "",

@@ -14,7 +14,7 @@ const SCALE: Param<f64> =
     Param::float("scale", "Multiplies the gradient's length", 1.0, 0.0..=65535.0);
 const DELTA: Param<f64> = Param::float("delta", "Added to the result", 0.0, -65535.0..=65535.0);
 
-// An operator is known by the weight of its middle row.
+// The operators differ in the weight of their middle row, so that weight identifies them.
 const SOBEL_MIDDLE: i32 = 2;
 const PREWITT_MIDDLE: i32 = 1;
 const NO_MIDDLE: i32 = 0;
@@ -81,7 +81,7 @@ const fn variant<const MIDDLE: i32, const OPENCL: bool>() -> Filter {
     }
 }
 
-/// What is added before rounding down.
+/// Returns the offset that is added to the scaled magnitude before it is rounded down.
 fn offset<const OPENCL: bool>(args: &Args, format: PixelFormat) -> f64 {
     let delta = args.get(&DELTA);
     if OPENCL { delta * components::eight_bit_step(format) + 0.5 } else { delta }

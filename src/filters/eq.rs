@@ -58,20 +58,21 @@ pub static EQ: Filter = Filter {
     ..Filter::PLAIN
 };
 
-/// The options that bear on one component.
+/// The options that affect one component.
 #[derive(Clone)]
 struct Adjustment {
     format: PixelFormat,
     is_chroma: bool,
     gain: FrameExpr,
     brightness: FrameExpr,
-    /// Overall for luma, and blue's or red's for chroma.
+    /// This is `gamma` for luma, `gamma_b` for U and `gamma_r` for V.
     gamma: FrameExpr,
     green_gamma: FrameExpr,
     gamma_weight: FrameExpr,
 }
 
-/// `line` on code values, then a power, of which `weight` is mixed in.
+/// Applies `gain_offset` to a code value, then blends the result with its power of `exponent`, by
+/// `weight`.
 struct GammaCurve {
     gain_offset: GainOffset,
     exponent: f64,
@@ -116,7 +117,8 @@ impl Adjustment {
             (self.gain.at(moment).clamp(-1000.0, 1000.0), brightness, own * green)
         };
         let peak = f64::from(self.format.peak());
-        // FFmpeg turns about another middle, and coarsens brightness, where it uses integers.
+        // In these cases FFmpeg uses integer arithmetic, which has another pivot for the gain and
+        // coarser steps of brightness. We match it.
         let (middle, shift) = if gamma == 1.0 && gain.abs() < 7.9 {
             let steps = coarse_shift(brightness) - f64::from(gain < 0.0);
             ((peak + 1.0) / 2.0, steps * peak / 255.0)
@@ -152,7 +154,8 @@ impl Adjustment {
     }
 }
 
-/// Brightness in 8-bit code values, cut down to whole hundredths from single precision.
+/// Converts brightness to 8-bit code values. Like FFmpeg's, it is first rounded to single precision
+/// and then down to hundredths.
 fn coarse_shift(brightness: f64) -> f64 {
     let hundredths = (f64::from(brightness as f32) * 100.0 + 100.0).floor();
     (hundredths * 2.555).floor() - 255.0

@@ -14,7 +14,8 @@ const NAMED_RATES: [(&str, f64); 4] =
 
 const RATES: std::ops::RangeInclusive<f64> = 1e-6..=1e4;
 
-/// Enough for 1000/1001 of any rate up to 1000.
+/// The largest numerator or denominator of a rate. It is enough for 1000/1001 of any rate up to
+/// 1000.
 const MAX_TERM: i64 = 1_001_000;
 
 const RATE: Param<Expr> = Param::expr(

@@ -9,17 +9,18 @@ use crate::plan::{KernelSource, Lanes, PassBuilder, Plane, Planner, Sample};
 
 const SOURCE: KernelSource = KernelSource::File("gaussian.cl");
 
-/// The curve's height, which is 1 at its centre even when `sigma` is 0.
+/// The Gaussian's value at `distance`. It is 1 at the centre, even when `sigma` is 0.
 pub fn height(distance: f64, sigma: f64) -> f64 {
     if distance == 0.0 { 1.0 } else { (-0.5 * (distance / sigma).powi(2)).exp() }
 }
 
-/// Heights from the centre outward.
+/// Returns the Gaussian's values from the centre out to `radius`.
 pub fn half_kernel(sigma: f64, radius: usize) -> Vec<f64> {
     (0..=radius).map(|distance| height(distance as f64, sigma)).collect()
 }
 
-/// The least reach that leaves out no more than `error` of the whole weight.
+/// Returns the smallest radius that leaves out no more than the fraction `error` of the total
+/// weight.
 pub fn radius(sigma: f64, error: f64) -> usize {
     let half_kernel = half_kernel(sigma, (8.0 * sigma).ceil() as usize);
     let allowed = error * (half_kernel.iter().sum::<f64>() - 0.5);
@@ -31,8 +32,8 @@ pub fn radius(sigma: f64, error: f64) -> usize {
     half_kernel.iter().rposition(matters).unwrap_or(0)
 }
 
-/// The widest grid between the two halves of a blur that changes no weight by more than `error`
-/// of itself.
+/// Returns the largest spacing of the coarse grid at which no weight has a relative error above
+/// `error`.
 pub fn grid_step(sigma: f64, error: f64) -> f64 {
     PI * sigma / (2.0 * (2.0 / error).ln()).sqrt()
 }
@@ -40,14 +41,14 @@ pub fn grid_step(sigma: f64, error: f64) -> f64 {
 /// How far a blur's weights may be from a Gaussian's.
 #[derive(Clone, Copy)]
 pub struct Tolerance {
-    /// The share of the whole weight that each half may leave out.
+    /// The fraction of the total weight that each of the two blurs may cut off.
     pub tail: f64,
-    /// The share of itself by which the grid may change a weight.
+    /// The relative error that the coarse grid may cause in a weight.
     pub ripple: f64,
 }
 
-/// Weighted sums along one axis. Output `i` takes `taps` inputs from `start + i / phases * step`
-/// on, with row `i % phases` of the weights.
+/// A polyphase filter along one axis. Output `i` is a weighted sum of `taps` inputs from `start + i
+/// / phases * step` on, with row `i % phases` of the weights.
 pub struct Polyphase {
     start: i32,
     pub step: usize,
@@ -57,7 +58,8 @@ pub struct Polyphase {
     pub outputs: usize,
 }
 
-/// The two halves of a blur along an axis of `size` samples: to the coarse grid, and back.
+/// Splits a blur along an axis of `size` samples into two filters: down to the coarse grid, and
+/// back up.
 pub fn halves(sigma: f64, size: usize, Tolerance { tail, ripple }: Tolerance) -> [Polyphase; 2] {
     let step = grid_step(sigma, ripple) as usize;
     if step < 2 {
@@ -92,13 +94,13 @@ impl Polyphase {
         Self { start, step, phases: 1, taps: weights.len(), weights, outputs }
     }
 
-    /// Adds the arguments `table` and `walk`, and plans the pass.
+    /// Adds the kernel's last two arguments, `table` and `polyphase`, and plans the pass.
     pub fn run(&self, pass: PassBuilder) {
         let polyphase = [self.start, self.step as i32, self.phases as i32, self.taps as i32];
         pass.table(&self.weights).value(polyphase).run();
     }
 
-    /// Resamples each column. One side at least is `F32`.
+    /// Filters each column. The input, the output or both must be `F32`.
     pub fn plan_vertical(&self, from: Plane, into: Sample, planner: &mut Planner) -> Plane {
         let entry = match (from.sample, into) {
             (Sample::F32, Sample::F32) => "resample",
@@ -111,7 +113,8 @@ impl Polyphase {
     }
 }
 
-/// Blurs by `sigma` across and down. Rows are blurred as columns, while there are few of them.
+/// Blurs by the horizontal and the vertical `sigma`. The horizontal blur runs on the transposed
+/// picture, after the vertical downsampling has made it small.
 pub fn blur(plane: Plane, sigma: (f64, f64), error: f64, planner: &mut Planner) -> Plane {
     let tolerance = Tolerance { tail: error / 2.0, ripple: error / 2.0 };
     let [downsample, upsample] = halves(sigma.1, plane.height, tolerance);

@@ -23,13 +23,13 @@ const VERTICAL_SIGMA: Param<f64> = Param::float(
     -1.0..=1024.0,
 );
 
-/// The code values that cutting the curve short may cost, on each axis.
+/// The error, in code values, that truncating the Gaussian may cause on each axis.
 const TOLERANCE: f64 = 0.25;
 
-/// Beyond this, going by way of a coarse grid is faster.
+/// Above this radius, blurring on a coarse grid is faster.
 const MAX_DIRECT_RADIUS: usize = 16;
 
-/// What 16 bits have to spare when they hold the sum of two 8-bit samples.
+/// The bits that are left for a fraction when 16 bits hold the sum of two 8-bit samples.
 const FRACTION_BITS: u32 = 7;
 
 pub static GBLUR: Filter = Filter {
@@ -47,7 +47,7 @@ pub static GBLUR: Filter = Filter {
     ..Filter::PLAIN
 };
 
-/// Across and down.
+/// Returns the horizontal and the vertical sigma.
 fn sigmas(args: &Args) -> (f64, f64) {
     let (horizontal, vertical) = (args.get(&SIGMA), args.get(&VERTICAL_SIGMA));
     (horizontal, if vertical < 0.0 { horizontal } else { vertical })

@@ -49,7 +49,7 @@ impl Hue {
         Ok(Self { degrees, radians, saturation, brightness })
     }
 
-    /// The cosine and the sine, each times the saturation.
+    /// Returns the cosine and the sine of the hue angle, each times the saturation.
     fn rotation(&self, moment: &Moment) -> [f64; 2] {
         let angle = self.degrees.at(moment).to_radians() + self.radians.at(moment);
         let angle = if angle.is_finite() { angle } else { 0.0 };

@@ -70,7 +70,7 @@ const fn colorkey<const OPENCL: bool>() -> Filter {
     }
 }
 
-/// From a distance to alpha.
+/// Maps a distance from the key to alpha, which is 0 up to `start` and then rises by `slope`.
 #[derive(Clone, Copy)]
 struct Ramp {
     start: f64,
@@ -100,7 +100,8 @@ fn key_rgb(args: &Args) -> [f64; 3] {
     [red, green, blue].map(|code| f64::from(code) / 255.0)
 }
 
-/// From code values to the differences from the key's chroma, in 8-bit steps. Luma's is 0.
+/// Returns the map from code values to the difference from the key's chroma, in 8-bit steps. Its
+/// luma result is 0.
 fn from_key(args: &Args, info: &VideoInfo) -> Affine {
     let mut full_601 = VideoInfo { format: PixelFormat::Y444, ..as_yuv(info) };
     full_601.colour.range = Range::Full;
@@ -128,7 +129,7 @@ fn with_alpha(info: &VideoInfo) -> VideoInfo {
     in_format(info, format)
 }
 
-/// `arguments` adds those that follow the kernel's `ramp`.
+/// Plans either key filter. `arguments` adds the kernel's arguments that follow `ramp`.
 fn keyed(
     input: &Image,
     planner: &mut Planner,

@@ -15,14 +15,15 @@ use crate::plan::{Image, KernelSource, Planner, float_literal};
 
 const SOURCE: KernelSource = KernelSource::File("lut3d.cl");
 
-/// How fast an input's excess over 0..1 is given up as the table moves away from that limit.
+/// An input's excess over 0..1 is kept where the LUT maps that limit to itself. This is how fast it
+/// fades as the LUT's result moves away from the limit.
 const FADE: f64 = 8.0;
 
-/// The cube goes to the device in 16 bits, which suits the GPU's cache. Results are clipped to
-/// 0..1 anyway, so points far outside are drawn in, to keep the steps well below a 10-bit one.
+/// The cube is stored in 16 bits, which suits a GPU's cache. Its points are clamped to this range,
+/// so that one step stays well below a 10-bit one. Results are clipped to 0..1 anyway.
 const POINT_LIMITS: RangeInclusive<f32> = -4.0..=12.0;
 
-/// Each is the number of a cell's corners that it blends.
+/// Each variant's value is the number of a cell's corners that it blends.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Interpolation {
     Nearest = 1,
@@ -101,7 +102,7 @@ impl Grade {
         Ok(Self { curves, cube, interpolation: args.get(&INTERP) })
     }
 
-    /// The cube's points as integers, and the line that restores them.
+    /// Quantises the cube's points to 16 bits. Also returns the map that restores their values.
     fn packed_points(&self) -> (Vec<[u16; 4]>, GainOffset) {
         let values = self.cube.points.iter().flatten().map(|&value| f64::from(value));
         let (min, max) = values.fold((0.0, 1.0), |(a, b), it| (it.min(a), it.max(b)));
@@ -111,7 +112,8 @@ impl Grade {
         (points.collect(), gain_offset)
     }
 
-    /// The three curves in turn, giving places in the cube.
+    /// Returns the three 1D LUTs one after another, with their entries converted to coordinates in
+    /// the cube.
     fn packed_curves(&self) -> Vec<f32> {
         let points = self.curves.as_ref().map_or(&[[0.0; 3]][..], |curves| &curves.points);
         let curve = |(axis, gain_offset): (usize, GainOffset)| {
@@ -152,7 +154,8 @@ impl Grade {
 }
 
 impl Interpolation {
-    /// For the corner that is `steps` (0 or 1) along each axis, at these shares of the way.
+    /// Returns the weight of a cell's corner. `steps` is the corner, as 0 or 1 on each axis, and
+    /// `fractions` is the position within the cell.
     fn weight(self, steps: [usize; 3], fractions: [f64; 3]) -> f64 {
         let along =
             |step| (0..3).filter(move |&axis| steps[axis] == step).map(|axis| fractions[axis]);
@@ -168,7 +171,7 @@ impl Interpolation {
     }
 }
 
-/// From an input to its place among a table's points.
+/// Returns, for each axis, the map from an input value to its coordinate among a table's points.
 fn to_table_coords(table: &Table) -> [GainOffset; 3] {
     from_fn(|axis| {
         let [min, max] = table.domain.map(|end| end[axis]);
@@ -177,7 +180,8 @@ fn to_table_coords(table: &Table) -> [GainOffset; 3] {
     })
 }
 
-/// The point before `value` along an axis, and the share of the way to the next.
+/// Returns the index of the point before `value` on an axis, and the fraction of the way to the
+/// next.
 fn cell(table: &Table, axis: usize, value: f64) -> (usize, f64) {
     let coord = to_table_coords(table)[axis].apply(value).clamp(0.0, (table.side - 1) as f64);
     let before = (coord as usize).min(table.side - 2);

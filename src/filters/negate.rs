@@ -7,7 +7,7 @@ use crate::format::{Family, PixelFormat};
 use crate::param::{Args, Param};
 use crate::plan::{Image, Planner};
 
-/// In the order of the bits in FFmpeg's mask.
+/// The components' letters, in the order of the bits in FFmpeg's mask.
 const LETTERS: &str = "yuvargb";
 const ALL_BUT_ALPHA: u32 = 0x77;
 

@@ -13,7 +13,7 @@ const SOURCE: KernelSource = KernelSource::File("nlmeans.cl");
 
 const CPU_TILE: [usize; 2] = [256, 64];
 const GROUP_WIDTH: usize = 256;
-/// Also the samples in a work-item's run along a row.
+/// This is also the number of samples that a GPU work-item takes along a row.
 const GPU_TILE_HEIGHT: usize = 16;
 
 const STRENGTH: Param<f64> = Param::float(
@@ -61,16 +61,16 @@ const fn variant<const OPENCL: bool>() -> Filter {
 /// What is done to one component.
 #[derive(Clone, Copy)]
 struct NlMeans {
-    /// How far a patch, and the search window, reach each way.
+    /// The radius of a patch. `search` is the radius of the search window.
     patch: usize,
     search: usize,
     /// The sum of squared differences at which a patch weighs 1/e.
     spread: f64,
-    /// The sum from which a patch is left out.
+    /// A patch whose sum of squared differences is at least this gets no weight.
     cutoff: i32,
 }
 
-/// For luma, chroma and alpha.
+/// Returns the settings for luma, chroma and alpha.
 fn means<const OPENCL: bool>(args: &Args) -> [NlMeans; 3] {
     let spread = (10.0 * args.get(&STRENGTH)).powi(2);
     let cutoff = if OPENCL { i32::MAX } else { (spread * 255f64.ln()) as i32 };

@@ -16,7 +16,7 @@ impl Samples {
         Self { width, height, values: positions.map(|(x, y)| value(x, y)).collect() }
     }
 
-    /// Outside the plane, the nearest sample inside.
+    /// Returns the sample at (x, y), or the nearest one if that lies outside the plane.
     pub fn at(&self, x: i32, y: i32) -> i32 {
         let x = x.clamp(0, self.width as i32 - 1) as usize;
         let y = y.clamp(0, self.height as i32 - 1) as usize;
@@ -63,7 +63,7 @@ impl Picture {
     }
 }
 
-/// Every offset that reaches no further than `reach` across or down.
+/// Returns every offset (dx, dy) in a square window of this radius.
 pub fn window_offsets(radius: usize) -> impl Iterator<Item = (i32, i32)> {
     let radius = radius as i32;
     (-radius..=radius).flat_map(move |dy| (-radius..=radius).map(move |dx| (dx, dy)))

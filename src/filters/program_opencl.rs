@@ -28,7 +28,8 @@ const EOF_ACTION: Param<()> = Param::unsupported("eof_action", ONE_INPUT);
 const SHORTEST: Param<()> = Param::unsupported("shortest", ONE_INPUT);
 const REPEAT_LAST: Param<()> = Param::unsupported("repeatlast", ONE_INPUT);
 
-/// Each channel of the result mixes two of the input's, so it shows which components go together.
+/// The trial kernel mixes two input channels into each output channel, which shows whether the
+/// right components share an image.
 const TRIAL: &str = "
 kernel void trial(write_only image2d_t out, unsigned int index, read_only image2d_t in) {
     const sampler_t nearest = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
@@ -69,7 +70,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     Ok(planner.image_passes(&source, &entry, input, info))
 }
 
-/// Whatever the file's code, this computes `TRIAL`.
+/// Computes what `TRIAL` does, whatever code the file holds.
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {
     let (info, groups) = (output(args, &input.info), image_groups(input.info.format));
     Ok(Picture::from_fn(info, input.moment, |component, x, y| {

@@ -2,10 +2,11 @@
 
 use crate::format::{Fraction, VideoInfo};
 
-/// Caps hold each term of a fraction in 32 bits.
+/// The largest numerator or denominator, since caps hold each in 32 bits.
 pub const MAX_TERM: i64 = i32::MAX as i64;
 
-/// The stream at another size, with pixels that keep the picture's shape on a screen.
+/// Returns the stream at another size, with the pixel aspect ratio that keeps its display aspect
+/// ratio.
 pub fn resized(input: &VideoInfo, (width, height): (usize, usize)) -> VideoInfo {
     let output = VideoInfo { width, height, ..*input };
     let pixel_aspect =

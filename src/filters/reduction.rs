@@ -2,7 +2,7 @@
 
 use crate::plan::{Grid, Plane, Planner, Sample, Schedule};
 
-/// The kernels' `Totals`: two sums, the least and the most.
+/// The lanes of the kernels' `Totals` that the host uses.
 #[derive(Clone, Copy, Default)]
 pub struct Totals {
     pub sum: i64,
@@ -19,15 +19,15 @@ impl From<[i64; FIELDS]> for Totals {
 /// The 64-bit numbers in the kernels' `Totals`.
 pub const FIELDS: usize = 4;
 
-/// The items of a GPU's work-group, which must be as many as the kernels' `GROUP_ITEMS`.
+/// The size of a GPU work-group. Its area must equal the kernels' `GROUP_ITEMS`.
 pub const GPU_GROUP: [usize; 2] = [32, 8];
 
-/// Room for `count` totals, one a row.
+/// Makes a plane for `count` totals, one in each row.
 pub fn totals(planner: &mut Planner, count: usize) -> Plane {
     planner.plane(FIELDS, count, Sample::U64)
 }
 
-/// This many work-groups across and down.
+/// Returns a grid of `columns` by `rows` work-groups.
 pub fn groups(schedule: Schedule, columns: usize, rows: usize) -> Grid {
     let size = if schedule == Schedule::Gpu { GPU_GROUP } else { [1, 1] };
     Grid::Groups { count: [columns, rows], size }

@@ -1,4 +1,4 @@
-//! Short symmetric filters that run down the columns and then along the rows.
+//! Short symmetric separable filters, which run vertically and then horizontally.
 
 use bytemuck::Pod;
 
@@ -8,7 +8,7 @@ use crate::plan::{KernelSource, Lanes, PassBuilder, Plane, Planner, Sample, Sche
 
 const SOURCE: KernelSource = KernelSource::File("separable.cl");
 
-/// The last step of the filters that only blur.
+/// The `finish` function for filters that only blur.
 pub const BLUR: KernelSource = KernelSource::File("blur.cl");
 
 /// Each list runs from the centre outward.
@@ -17,11 +17,11 @@ pub struct Weights {
     pub vertical: Vec<f64>,
 }
 
-/// How a filter's sums are held, and what becomes of them.
+/// The type of a filter's sums, and the kernel code that turns a sum into a sample.
 pub struct Finish<T> {
-    /// `F32`, or `U16` or `U32` for whole weights.
+    /// This is `F32`, or `U16` or `U32` if the weights are integers.
     pub sum: Sample,
-    /// Defines `finish` and its `Terms`.
+    /// This source defines `finish`, and the type `FinishArgs` that `args` must match.
     pub source: KernelSource,
     pub define: Option<(&'static str, u32)>,
     pub args: T,

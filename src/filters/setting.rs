@@ -5,7 +5,7 @@ use crate::param::{Args, Expr, Param};
 
 pub const VARIABLES: &[&str] = &["n", "t", "r"];
 
-/// FFmpeg's `eval` option: whether expressions are worked out for each frame.
+/// FFmpeg's `eval` option: whether expressions are evaluated for each frame.
 pub const fn eval(default: &'static str) -> Param<bool> {
     const CHOICES: &[(&str, bool)] = &[("init", false), ("frame", true)];
     Param::choice(
@@ -19,14 +19,14 @@ pub const fn eval(default: &'static str) -> Param<bool> {
 #[derive(Clone)]
 pub struct FrameExpr {
     expression: Expr,
-    /// Stands in for a value that is not a number.
+    /// The option's default, which is also used when the expression gives NaN.
     default: f64,
     rate: f64,
     pub varies: bool,
 }
 
 impl FrameExpr {
-    /// Unless it is read `for_each_frame`, `n` and `t` are 0.
+    /// Without `for_each_frame`, the expression sees `n` and `t` as 0.
     pub fn new(args: &Args, param: &Param<Expr>, info: &VideoInfo, for_each_frame: bool) -> Self {
         let expression = args.get(param);
         Self {

@@ -2,7 +2,8 @@
 
 use crate::plan::{KernelSource, Lanes, PassBuilder, Planner, Sample, Schedule};
 
-/// A CPU reads up to this many samples past the end of a row that it needs.
+/// A padded plane needs this many extra columns, because a CPU's last vector reads past the row's
+/// end.
 pub const OVERRUN: usize = 16;
 
 /// Starts a pass of a program that can also `pad` into planes of type `padded`.

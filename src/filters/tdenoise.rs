@@ -10,23 +10,24 @@ use crate::plan::{Grid, Image, KernelSource, PassBuilder, Plane, Planner, Sample
 
 const SOURCE: KernelSource = KernelSource::File("tdenoise.cl");
 
-/// Alpha has no noise.
+/// Alpha is not filtered, because it has no noise.
 const COLOURS: [bool; 4] = [true, true, true, false];
 
-/// Noise is measured in this many blocks across and down, each of this side.
+/// Noise is measured in `LATTICE` x `LATTICE` blocks, each of `BLOCK` x `BLOCK` samples.
 const LATTICE: i32 = 16;
 const BLOCK: i32 = 8;
 
 /// Rows in a CPU work-item's strip.
 const DENOISE_ROWS: usize = 64;
 
-// Three signs of motion, with the multiples of the noise level at which each starts to count and
-// is certain. Each starts about three standard deviations above what noise alone gives.
-/// The sum of a 5x5 window's changes: a faint, broad object.
+// There are three measures of motion. Each has two thresholds, in multiples of the noise level:
+// where it starts to count, and where motion is certain. The first is about three standard
+// deviations above what noise alone gives.
+/// The sum of a 5x5 window's differences detects a faint, broad object.
 const NET_CHANGE: [i32; 2] = [16, 28];
-/// The sum of their magnitudes: moving texture.
+/// The sum of their absolute values detects moving texture.
 const WINDOW_SAD: [i32; 2] = [35, 48];
-/// One sample's change: a speck.
+/// One sample's difference detects a small speck.
 const SAMPLE_CHANGE: [i32; 2] = [4, 6];
 
 const STRENGTH: Param<f64> = Param::float(
@@ -57,12 +58,13 @@ pub static TDENOISE: Filter = Filter {
     ..Filter::PLAIN
 };
 
-/// In 256ths.
+/// Returns the `strength` option in 256ths.
 fn strength(args: &Args) -> i32 {
     (args.get(&STRENGTH) * 256.0).round() as i32
 }
 
-/// The mean change of a still sample from the average, at 16 bits.
+/// Converts the `noise` option to a noise level: a still sample's mean absolute difference from the
+/// average, at 16 bits. Returns `None` if the level is to be measured.
 fn given_level(args: &Args) -> Option<i32> {
     // A Gaussian's mean magnitude is 0.8 sigma, and the average adds a little noise of its own.
     Some((args.get(&NOISE) * 0.9 * 256.0).ceil() as i32).filter(|&level| level > 0)

@@ -89,8 +89,8 @@ const fn variant<const OPENCL: bool>() -> Filter {
 /// What is done to one component.
 struct UnsharpMask {
     weights: Weights,
-    /// The weights are whole and add up to this power of two, where 32 bits hold their sums. That
-    /// gives FFmpeg's very result. Otherwise they add up to 1.
+    /// If 32 bits can hold the sums, the weights are integers that add up to 2^`shift`, which gives
+    /// exactly FFmpeg's result. Otherwise this is `None`, and they add up to 1.
     shift: Option<u32>,
     amount: f64,
 }
@@ -154,7 +154,7 @@ fn binomial(size: u32) -> Vec<f64> {
     (0..=size / 2).rev().map(choose).collect()
 }
 
-/// For luma, chroma and alpha.
+/// Returns the masks for luma, chroma and alpha.
 fn masks<const OPENCL: bool>(args: &Args, format: PixelFormat) -> Result<[UnsharpMask; 3]> {
     let mask = |role| {
         if OPENCL {

@@ -10,14 +10,15 @@ use crate::format::{Component, Family, PixelFormat, VideoInfo};
 pub struct ImagePass {
     pub program: Program,
     pub entry: String,
-    /// Whole stores, with `channels` samples for each pixel.
+    /// The input and the output. Each must be a whole store, with `channels` samples for each
+    /// pixel.
     pub from: Plane,
     pub to: Plane,
     /// 1 or 4, since not every driver has images of two channels.
     pub channels: usize,
 }
 
-/// The components that FFmpeg's kernels see together.
+/// Groups a format's components into the images that a kernel for FFmpeg expects.
 pub fn image_groups(format: PixelFormat) -> Vec<Vec<usize>> {
     let all = 0..format.components.len();
     match (format.family, format.planes()) {
@@ -51,7 +52,8 @@ impl Planner {
         Image { info, planes: found.into_iter().map(|(_, plane)| plane).collect() }
     }
 
-    /// An image of two channels would read as 0 in the third and 1 in the fourth, and so does this.
+    /// Interleaves a group's components into one whole store. A group of two is padded with 0 and
+    /// 1, which is how OpenCL reads the missing channels of a two-channel image.
     fn image_plane(
         &mut self,
         input: &Image,

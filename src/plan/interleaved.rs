@@ -1,13 +1,14 @@
-//! Stencils straight on an interleaved plane, which saves splitting and weaving it.
+//! Runs stencils directly on an interleaved plane, which saves deinterleaving and interleaving it.
 
 use super::{Action, Image, Plane, Planner, Stencil, StencilPlanes};
 
-/// How far apart in samples a stencil's taps may lie, for the margins that its kernel keeps.
+/// The largest horizontal radius, in interleaved samples, that fits the kernel's margins.
 const MAX_RADIUS_IN_SAMPLES: usize = 12;
 
 impl Planner {
-    /// Makes a plane of the output from the same plane of the input, if each of its components
-    /// either has been through one row of stencils or is untouched.
+    /// Plans an interleaved plane of the output directly from the same plane of the input. Returns
+    /// `None` unless each of its components is either untouched or the result of the same sequence
+    /// of stencils.
     pub(super) fn stencilled_input_plane(&mut self, image: &Image, plane: usize) -> Option<Plane> {
         let format = image.info.format;
         let step = format.components_in(plane).next()?.1.step;
@@ -41,7 +42,8 @@ impl Planner {
         Some(from)
     }
 
-    /// The stencils that lead from `first` to `last`, if nothing else does.
+    /// Returns the stencils that turn `first` into `last`, or `None` if any other kind of step is
+    /// involved.
     fn stencils_between(&self, first: Plane, mut last: Plane) -> Option<Vec<Stencil>> {
         let [section] = &self.plan.sections[..] else { return None };
         let mut found = Vec::new();

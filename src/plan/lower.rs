@@ -1,4 +1,4 @@
-//! From all that the filters asked for to what one kind of device runs.
+//! Lowering: turns the plan that the filters built into the steps that one kind of device runs.
 
 use std::collections::HashSet;
 
@@ -43,7 +43,7 @@ fn drop_unread(steps: &mut Vec<Step>, stores: &[Store]) {
     steps.reverse();
 }
 
-/// Moves a stencil into the one that alone reads its result.
+/// Fuses each stencil into a later stencil, if that is the only reader of its result.
 fn fuse_stages(steps: &mut Vec<Step>, stores: &[Store]) {
     let mut index = 0;
     while index < steps.len() {

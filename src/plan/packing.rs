@@ -1,4 +1,4 @@
-//! Between a frame's layout in memory and the one plane per component that filters see.
+//! Converts between a frame's layout in memory and the one plane per component that filters see.
 
 use super::{
     Action, Image, KernelSource, Lanes, PassBuilder, Plane, Planner, Position, Sample, Storage,
@@ -10,10 +10,11 @@ const SOURCE: KernelSource = KernelSource::File("packing.cl");
 /// The most components that a plane interleaves; `packing.cl` takes as many planes.
 const MAX_PARTS: usize = 4;
 
-/// A component's index, and its place in some interleaved plane.
+/// A component's index, and its offset and step in an interleaved plane.
 pub(super) type PackedComponent = (usize, Component);
 
-/// An interleaved plane, and those of its parts that hold components.
+/// Records that `packed` holds the same samples as the separate planes `parts`, so that either can
+/// be used without converting the other.
 pub(super) struct Split {
     packed: Plane,
     shift: u32,
@@ -34,12 +35,14 @@ impl Planner {
         self.packing_pass("fill", plane.sample).output(plane).int(value).run();
     }
 
-    /// Says that `packed` holds an RGB image in its format's layout, which saves weaving it.
+    /// Records that `packed` holds the RGB `image` in its format's layout, so that it need not be
+    /// interleaved again.
     pub fn offer_interleaved(&mut self, image: &Image, packed: Plane) {
         self.splits.push(Split { packed, shift: 0, parts: in_memory_order(image) });
     }
 
-    /// A plane that already holds an RGB image in its format's layout, which saves splitting it.
+    /// Returns a plane that already holds the RGB `image` in its format's layout, if there is one.
+    /// Reading that saves deinterleaving it.
     pub fn interleaved(&self, image: &Image) -> Option<Plane> {
         let (planes, count) = (in_memory_order(image), image.info.format.components[0].step);
         self.splits.iter().find_map(|it| it.view_of(&planes, count, count * image.info.width, 0))
@@ -79,7 +82,8 @@ impl Planner {
         }
     }
 
-    /// Makes `plane` the section's next result, in place where a pass writes it anyway.
+    /// Makes `plane` the section's next output. It is copied only if the pass that writes it cannot
+    /// write to the output directly.
     pub(super) fn deliver(&mut self, mut plane: Plane) {
         if !self.is_whole_scratch(plane) {
             let own = self.plane_like(plane);
@@ -111,7 +115,8 @@ impl Planner {
             .input(packed)
             .run();
         let filled = groups.iter().filter(|group| !group.is_empty()).count();
-        // While a filter is switched off, its result's parts come from elsewhere.
+        // A filter with `enable` may be skipped, and then `packed` does not match the planes that
+        // later filters see.
         if self.when.is_none() {
             self.splits.push(Split { packed, shift, parts: planes[..filled].to_vec() });
         }
@@ -169,7 +174,8 @@ impl Planner {
 }
 
 impl Split {
-    /// What weaving `planes` would give, if they are its parts, at most cropped and flipped alike.
+    /// Returns a view of `packed` that equals `planes` interleaved. There is one if they are this
+    /// split's parts, all cropped and flipped in the same way.
     fn view_of(&self, planes: &[Plane], count: usize, width: usize, shift: u32) -> Option<Plane> {
         let Plane { origin, height, flipped, .. } = planes[0];
         let is_view = |(plane, part): (&Plane, &Plane)| {
@@ -191,8 +197,8 @@ fn in_memory_order(image: &Image) -> Vec<Plane> {
     members.into_iter().map(|(_, &plane)| plane).collect()
 }
 
-/// One level of interleaving: the members in each of its parts, with their places there. YUY2 has
-/// two parts, luma and chroma, and the second has two more.
+/// Undoes one level of interleaving: returns the components of each part, with their offsets and
+/// steps within it. YUY2 has two parts, luma and chroma, and its chroma has two parts in turn.
 fn parts(members: &[PackedComponent]) -> Vec<Vec<PackedComponent>> {
     let count = members.iter().map(|(_, component)| component.step).min().unwrap_or(1);
     let mut parts = vec![Vec::new(); count];

@@ -1,7 +1,9 @@
-//! Stencils: each sample from its near neighbours in one plane, with every option baked in.
+//! Stencils: filters that compute each sample from its near neighbours in one plane, with every
+//! option compiled in.
 //!
-//! They are a kind of their own because lowering can join them: several planes into one launch,
-//! and several filters into one, whose intermediate results never leave the cache.
+//! They are a kind of step of their own so that lowering can merge them: it batches several planes
+//! into one launch, and fuses consecutive filters, whose intermediate results then stay in the
+//! cache. `kernels/stencil.cl` describes the program.
 
 use std::fmt::{Display, Write};
 
@@ -12,18 +14,18 @@ const WINDOW: KernelSource = KernelSource::File("stencil_window.cl");
 const ON_CPU: KernelSource = KernelSource::File("stencil_cpu.cl");
 const ON_GPU: KernelSource = KernelSource::File("stencil_gpu.cl");
 
-/// The planes that the kernels take.
+/// The most planes that one launch of the kernel takes.
 pub(super) const MAX_PLANES: usize = 3;
 const MAX_STAGES: usize = 4;
 
-/// Joined stages repeat some work at the edge of each strip or tile, and two tiles must fit the
-/// 32 KiB of local memory that every GPU has.
+/// The limit on the summed radii of fused stages. They repeat some work at the edge of each strip
+/// or tile, and two tiles must fit the 32 KiB of local memory that every GPU has.
 const MAX_FUSED_RADIUS: usize = 6;
 
 /// Rows in a CPU work-item's strip.
 const STRIP_ROWS: usize = 64;
 
-/// The samples that a GPU work-group makes, across and down, and its work-items.
+/// The size of the tile that a GPU work-group writes, in samples.
 const TILE_WIDTH: usize = 64;
 const TILE_HEIGHT: usize = 32;
 /// The most work-items in a GPU work-group.
@@ -41,9 +43,9 @@ pub struct Stencil {
 }
 
 impl Stencil {
-    /// `source` defines `INLINE vsample STENCIL(const Window w)` and nothing else, since a program
-    /// may hold it twice. It reads `AT(dx, dy)` up to `reach` across and down, 32 at most.
-    /// Each lane must depend on that lane alone.
+    /// `source` must define `INLINE vsample STENCIL(const Window w)` and nothing else, since a
+    /// program may hold it twice. It may read `AT(dx, dy)` within the horizontal and vertical
+    /// `radius`, each at most 32. Each lane of its result must depend on that lane alone.
     pub fn new(source: &KernelSource, radius: (usize, usize)) -> Self {
         assert!(radius.0.max(radius.1) <= 32, "a stencil's radius is too large");
         let (defines, owner) = (Vec::new(), String::new());
@@ -68,7 +70,7 @@ impl Stencil {
     }
 }
 
-/// Whether these are better run in one pass than in two.
+/// Whether the two runs of stages are faster as one pass than as two.
 pub(super) fn are_worth_fusing(first: &[Stencil], second: &[Stencil]) -> bool {
     let (radius_x, radius_y) = total_radius(first.iter().chain(second));
     first.len() + second.len() <= MAX_STAGES && radius_x.max(radius_y) <= MAX_FUSED_RADIUS
@@ -90,7 +92,7 @@ pub(super) fn pass(stages: &[Stencil], planes: &[StencilPlanes], schedule: Sched
     let (grid, grid_rows, size_defines) = match schedule {
         Schedule::Cpu => {
             let strips = max(|pair| pair.to.height).div_ceil(STRIP_ROWS);
-            // Few sizes of row buffer, so that most changes of size need no new program.
+            // Row buffers come in few sizes, so that most changes of width need no new program.
             let max_width = width.next_power_of_two().max(4096);
             (Grid::Items(1, strips), each(&|_| strips), vec![("MAX_WIDTH", max_width)])
         }

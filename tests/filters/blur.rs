@@ -77,7 +77,7 @@ fn opencl_names_match_ffmpegs_opencl_filters() {
     }
 }
 
-/// The textbook blur of each row, turned so that a second call does the columns.
+/// The textbook blur of each row, transposed so that a second call does the columns.
 fn blur_and_turn(rows: &[Vec<f64>], sigma: f64) -> Vec<Vec<f64>> {
     let reach = (6.0 * sigma) as i32;
     let curve: Vec<_> =

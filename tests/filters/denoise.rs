@@ -1,8 +1,8 @@
-//! `nlmeans`, `bilateral` and `tdenoise`, on what they are for.
+//! Whether `nlmeans`, `bilateral` and `tdenoise` remove noise and keep detail.
 
 use super::video::Video;
 
-/// With Gaussian noise of this standard deviation, for 8-bit video.
+/// Adds Gaussian noise of this standard deviation, for 8-bit video.
 fn noisy(clean: &Video, sigma: f64) -> Video {
     let mut random = fastrand::Rng::with_seed(7);
     Video::from_fn(clean.shape, clean.frames.len(), |frame, component, x, y| {

@@ -1,4 +1,4 @@
-//! Filters through the command, against FFmpeg and against what they are for.
+//! Runs filters through the command, and compares them with FFmpeg and with known results.
 
 mod blur;
 mod colour;

@@ -15,7 +15,7 @@ float4 pixel(Frame frame, int x, int y) {
 }
 ";
 
-/// Depends on the size, the frame's number, a linear sampler and the order of the channels.
+/// This kernel depends on the size, the frame's number, a linear sampler and the order of the channels.
 const FOR_FFMPEG: &str = "
 __kernel void other(void) {}
 __kernel void drift(__write_only image2d_t dst, unsigned int index, __read_only image2d_t src) {

@@ -22,7 +22,7 @@ impl Plane {
     }
 }
 
-/// At 25 frames a second, with a plane for each component.
+/// A clip at 25 frames a second, with a plane for each component.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Video {
     pub shape: Shape,
@@ -52,7 +52,7 @@ impl Video {
         Self::from_fn(shape, frames, |_, _, _, _| random.i32(values.clone()))
     }
 
-    /// From one of FFmpeg's sources, such as `testsrc2` or `mandelbrot`.
+    /// Makes a clip from one of FFmpeg's sources, such as `testsrc2` or `mandelbrot`.
     pub fn generated(source: &str, shape: Shape, frames: usize) -> Self {
         let (format, width, height) = shape;
         let mut command = ffmpeg();
@@ -65,7 +65,7 @@ impl Video {
         self.ours_as(self.shape, chain, &[])
     }
 
-    /// For a chain that gives another shape, or needs more arguments to `run`.
+    /// Runs a chain that gives another shape, or needs more arguments to `run`.
     pub fn ours_as(&self, shape: Shape, chain: &str, arguments: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let (input, output) = (self.save(folder.path()), folder.path().join("out.raw"));
@@ -112,7 +112,7 @@ impl Video {
         Self::parse(shape, &command.succeeds().stdout)
     }
 
-    /// By one of FFmpeg's OpenCL filters.
+    /// Filters the clip with one of FFmpeg's OpenCL filters.
     pub fn ffmpegs_opencl(&self, filter: &str) -> Self {
         self.ffmpegs(&format!("hwupload,{filter},hwdownload,format={}", self.shape.0))
     }
@@ -126,7 +126,7 @@ impl Video {
             .expect("the margin leaves samples")
     }
 
-    /// Over all components, for 8-bit video.
+    /// The PSNR over all components, for 8-bit video.
     pub fn psnr(&self, other: &Self) -> f64 {
         let errors = self.errors(other, 0);
         let mean_square =
@@ -147,7 +147,7 @@ impl Video {
         errors
     }
 
-    /// In a file that keeps every sample: Y4M where it can, and else PNG or Matroska.
+    /// Saves the clip losslessly: Y4M where it can, and else PNG or Matroska.
     pub fn save(&self, folder: &Path) -> PathBuf {
         let (name, codec) = match self.shape.0 {
             "rgb24" | "rgba" if self.frames.len() == 1 => ("in.png", "png"),

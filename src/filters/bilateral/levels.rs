@@ -1,9 +1,10 @@
 //! The bilateral filter at a cost that does not grow with the spatial sigma.
 //!
-//! The range Gaussian is split into two halves that meet on a coarse grid of levels, as a wide
-//! blur's do. Each sample is shared out among the levels near its value, and each level's picture
-//! is blurred. Two samples meet most at the level halfway between their values, so the mean level
-//! at which a sample meets its neighbours lies halfway to its result.
+//! This is a bilateral grid. The range Gaussian is written as two narrower ones in a row, and the
+//! result of the first is sampled only at a few code values, the levels; gaussian.rs does the same
+//! in space. Each sample is distributed among the levels near its value, and each level's picture
+//! is blurred. A sample and a neighbour overlap most at the level halfway between their values, so
+//! the weighted mean of the levels lies halfway between the sample and its filtered value.
 
 use std::f64::consts::SQRT_2;
 
@@ -13,18 +14,19 @@ use crate::plan::{KernelSource, PassBuilder, Plane, Planner, Sample};
 
 const SOURCE: KernelSource = KernelSource::File("bilateral_levels.cl");
 
-/// A whole number of vectors on any device.
+/// The number of levels is a multiple of this, which is a whole number of vectors on any device.
 const LEVELS_AT_ONCE: usize = 16;
 const MAX_LEVELS: usize = 320;
 const MAX_GRID_BYTES: usize = 1 << 30;
 
-/// Smaller shares do not matter, and would lead to slow subnormal numbers.
+/// Smaller weights become 0. They do not affect the result, and would lead to slow subnormal
+/// numbers.
 const MIN_WEIGHT: f64 = 1e-9;
 
 pub struct Levels {
     sigmas: Sigmas,
     count: usize,
-    /// The first level's value, and the distance to the next.
+    /// The code value of the first level. The others follow `spacing` apart.
     lowest: f64,
     spacing: f64,
     horizontal: [Polyphase; 2],
@@ -32,7 +34,7 @@ pub struct Levels {
 }
 
 impl Levels {
-    /// `None` where the grid would be too fine.
+    /// Returns `None` if the grid would need too many levels or too much memory.
     pub fn new(sigmas: Sigmas, plane: Plane) -> Option<Self> {
         // Each of these approximations moves a result by about a tenth of a code value.
         let range = sigmas.range.max(10.0);
@@ -55,7 +57,8 @@ impl Levels {
         (bytes <= MAX_GRID_BYTES).then_some(levels)
     }
 
-    /// For each sample, in neighbours of the direct method, as measured on a CPU.
+    /// The cost of one sample, as the number of neighbours that the direct method handles in the
+    /// same time. It was measured on a CPU.
     pub fn cost(&self) -> usize {
         self.count * (3 + 12 / self.horizontal[0].step)
     }
@@ -81,7 +84,7 @@ impl Levels {
         pass.define("GATHER_TAPS", self.horizontal[1].taps)
     }
 
-    /// For each code value, its share of each level.
+    /// Returns a table with a row for each code value, which holds its weight in each level.
     fn range_weights(&self) -> Vec<f32> {
         let range_weight = |index: usize| {
             let level = self.lowest + (index % self.count) as f64 * self.spacing;

@@ -15,7 +15,7 @@ use crate::plan::{Image, KernelSource, Plane, Planner, Sample};
 
 const SOURCE: KernelSource = KernelSource::File("bilateral.cl");
 
-/// With more, a frame would take a CPU a minute.
+/// The direct method's limit. With more neighbours, a frame would take a CPU a minute.
 const MAX_NEIGHBOURS: usize = 100_000;
 
 const SPACE: Param<f64> = Param::float(
@@ -51,7 +51,7 @@ pub static BILATERAL: Filter = Filter {
 #[derive(Clone, Copy)]
 struct Sigmas {
     space: f64,
-    /// In code values.
+    /// The range sigma, in code values.
     range: f64,
     peak: f64,
 }
@@ -62,8 +62,8 @@ impl Sigmas {
         Self { space: args.get(&SPACE), range: args.get(&RANGE) * peak, peak }
     }
 
-    /// How many code values a result can move for each share of the spatial weight that is left
-    /// out. It is most for a sample that is unlike all its near neighbours.
+    /// An upper bound on how many code values a result moves, per fraction of the spatial weight
+    /// that is left out. The worst case is a sample that is unlike all its near neighbours.
     fn sensitivity(self) -> f64 {
         let whole_weight = TAU * self.space.powi(2) + 8.0;
         whole_weight * (self.range * gaussian::height(1.0, 1.0)).max(1.0)
@@ -71,12 +71,13 @@ impl Sigmas {
 
     /// The distance beyond which neighbours cannot move a result by `error` code values.
     fn radius(self, error: f64) -> f64 {
-        // Below this even the nearest other code value weighs nothing.
+        // With a smaller sigma, even a difference of one code value has no weight, so nothing
+        // changes.
         let is_idle = self.range < 0.1;
         if is_idle { 0.0 } else { self.space * (2.0 * (self.sensitivity() / error).ln()).sqrt() }
     }
 
-    /// How far each row of the window reaches, from the middle one outward.
+    /// Returns the horizontal radius of each row of the round window, from the middle row outward.
     fn spans(self) -> Vec<i32> {
         let radius = self.radius(0.5);
         (0..=radius as i32).map(|dy| (radius.powi(2) - f64::from(dy * dy)).sqrt() as i32).collect()

@@ -1,4 +1,4 @@
-//! Maps between colour spaces that keep straight lines straight.
+//! Affine maps of colours: a matrix or a gain, plus an offset.
 
 use std::array::from_fn;
 
@@ -35,7 +35,7 @@ impl Affine {
         inverse
     }
 
-    /// The `float16` that `mapped` in colour.cl takes.
+    /// Packs the map as the `float16` that `mapped` in colour.cl takes.
     pub fn argument(&self) -> [f32; 16] {
         from_fn(|index| self.0.get(index / 4).map_or(0.0, |row| row[index % 4] as f32))
     }
@@ -55,13 +55,14 @@ impl GainOffset {
         value * self.gain + self.offset
     }
 
-    /// The line that takes what `self` gives for a value to what `other` gives for it.
+    /// Returns the map from `self.apply(v)` to `other.apply(v)`, such as from one range's code
+    /// values to another's.
     pub fn onto(self, other: Self) -> Self {
         let gain = other.gain / self.gain;
         Self { gain, offset: other.offset - self.offset * gain }
     }
 
-    /// A kernel's `float2`.
+    /// Packs the gain and the offset as a kernel's `float2`.
     pub fn argument(self) -> [f32; 2] {
         [self.gain as f32, self.offset as f32]
     }

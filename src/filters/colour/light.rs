@@ -1,4 +1,4 @@
-//! Between signals and light, which is in nits, and between sets of primaries.
+//! Transfer functions, between signals and linear light in nits, and conversions between primaries.
 
 use super::Affine;
 use crate::format::{Primaries, Transfer};
@@ -7,7 +7,7 @@ use crate::format::{Primaries, Transfer};
 pub const SDR_GAMMA: f64 = 2.4;
 /// Where SDR's white belongs in an HDR picture (ITU-R BT.2408).
 pub const SDR_WHITE: f64 = 203.0;
-/// The peak of the display that HLG is shown on.
+/// The peak luminance that an HLG display is assumed to have.
 pub const HLG_PEAK: f64 = 1000.0;
 pub const PQ_PEAK: f64 = 10_000.0;
 
@@ -20,7 +20,7 @@ const HLG_GAMMA: f64 = 1.2;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Hdr {
     Pq,
-    /// With the display's gamma on each component, as zscale has it.
+    /// The display's gamma is applied to each component, as zscale does, and not to luminance.
     Hlg,
 }
 

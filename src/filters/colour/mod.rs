@@ -1,4 +1,5 @@
-//! What filters share to work on whole pixels: the meaning of code values, and colour.cl.
+//! Helpers for filters that work on whole pixels: what code values mean, and the host's side of
+//! colour.cl.
 
 mod affine;
 pub mod light;
@@ -13,8 +14,8 @@ use crate::plan::{Grid, Image, KernelSource, Lanes, PassBuilder, Plane, Planner,
 
 const LEVELS: KernelSource = KernelSource::File("levels.cl");
 
-/// From a component's signal to its code values. Signals run from 0 to 1, and chroma's from -0.5
-/// to 0.5.
+/// Returns the map from a component's signal to its code values. Signals run from 0 to 1, or from
+/// -0.5 to 0.5 for chroma.
 pub fn coding(info: &VideoInfo, component: usize) -> GainOffset {
     let (peak, step) = (f64::from(info.format.peak()), f64::from(1 << (info.format.depth - 8)));
     let is_limited = info.colour.range == Range::Limited && component < 3;
@@ -26,7 +27,8 @@ pub fn coding(info: &VideoInfo, component: usize) -> GainOffset {
     }
 }
 
-/// From R'G'B' in 0..1 to a stream's code values. Gray has only the first.
+/// Returns the map from R'G'B' in 0..1 to a stream's code values. For gray, only the first result
+/// is used.
 pub fn from_rgb(info: &VideoInfo) -> Affine {
     let codes = Affine::from(from_fn(|component| coding(info, component)));
     if info.format.family == Family::Rgb {
@@ -40,7 +42,8 @@ pub fn from_rgb(info: &VideoInfo) -> Affine {
     Affine::linear([luma, difference(2), difference(0)]).then(&codes)
 }
 
-/// From a stream's code values to R'G'B' in 0..1. Gray needs only the first.
+/// Returns the map from a stream's code values to R'G'B' in 0..1. For gray, it reads only the first
+/// value.
 pub fn to_rgb(info: &VideoInfo) -> Affine {
     if info.format.family == Family::Gray {
         let GainOffset { gain, offset } = coding(info, 0).onto(GainOffset::IDENTITY);
@@ -49,7 +52,8 @@ pub fn to_rgb(info: &VideoInfo) -> Affine {
     from_rgb(info).inverse()
 }
 
-/// A pass whose source includes colour.cl. `depths` are those of the planes read and written.
+/// Starts a pass whose source includes colour.cl. `depths` are the bit depths of its input and its
+/// output.
 pub fn pass<'a>(
     planner: &'a mut Planner,
     (source, entry): (&KernelSource, &str),
@@ -79,7 +83,7 @@ pub fn covering(plane: Plane) -> Grid {
     Grid::Covering(plane.width, plane.height)
 }
 
-/// A pass of levels.cl.
+/// Starts a pass of levels.cl. `depths` are the bit depths of its input and its output.
 pub fn levels_pass<'a>(
     planner: &'a mut Planner,
     entry: &str,
@@ -88,7 +92,7 @@ pub fn levels_pass<'a>(
     pass(planner, (&LEVELS, entry), (1, 1), depths).lanes(Lanes::Wide)
 }
 
-/// `plane` with `line` applied to its code values. `depths` are those before and after.
+/// Applies `gain_offset` to a plane's code values. `depths` are the bit depths before and after.
 pub fn apply_levels(
     planner: &mut Planner,
     plane: Plane,
@@ -107,14 +111,14 @@ pub fn apply_levels(
     result
 }
 
-/// `plane` with each code value replaced by that column of `table`'s one row.
+/// Replaces each code value by its entry in `table`, a plane of one row.
 pub fn apply_table(planner: &mut Planner, plane: Plane, table: Plane, depths: (u32, u32)) -> Plane {
     let result = planner.plane(plane.width, plane.height, table.sample);
     levels_pass(planner, "look_up", depths).output(result).inputs(&[plane, table]).run();
     result
 }
 
-/// Plans [`recoloured`] for a gray picture, where it is a table of code values.
+/// Plans [`recoloured`] for a gray picture, as a look-up table that the host computes.
 pub fn recolour_gray(
     planner: &mut Planner,
     input: &Image,
@@ -131,7 +135,7 @@ pub fn recolour_gray(
     Image { info: output, planes: vec![plane] }
 }
 
-/// Uploads code values once.
+/// Makes a constant plane of `samples`, which is uploaded once.
 pub fn constant(planner: &mut Planner, samples: &Samples, depth: u32) -> Plane {
     let (Samples { width, height, values }, sample) = (samples, Sample::with_depth(depth));
     let bytes =
@@ -139,7 +143,8 @@ pub fn constant(planner: &mut Planner, samples: &Samples, depth: u32) -> Plane {
     planner.constant(*width, *height, sample, &bytes.collect::<Vec<u8>>())
 }
 
-/// The code values at a pixel, with chroma repeated as `load_block` does. Gray gives its one thrice.
+/// Returns a pixel's code values, with chroma repeated as `load_block` does. For gray, all three
+/// are the same.
 pub fn pixel_at(picture: &Picture, x: i32, y: i32) -> [f64; 3] {
     from_fn(|component| {
         let (hsub, vsub) = picture.info.format.subsampling_of(component);
@@ -166,13 +171,13 @@ pub fn recoloured(
     })
 }
 
-/// The pixels over the sample (x, y) of a plane with this subsampling.
+/// Returns the positions of the pixels that the sample (x, y) of a subsampled plane covers.
 pub fn block_at(subsampling: (usize, usize), x: i32, y: i32) -> impl Iterator<Item = (i32, i32)> {
     let (hsub, vsub) = (subsampling.0 as i32, subsampling.1 as i32);
     (0..hsub * vsub).map(move |i| (x * hsub + i % hsub, y * vsub + i / hsub))
 }
 
-/// Halves round up.
+/// Rounds half up, and clamps to the format's code values.
 pub fn nearest_code(info: &VideoInfo, value: f64) -> i32 {
     (value + 0.5).floor().clamp(0.0, f64::from(info.format.peak())) as i32
 }

@@ -1,10 +1,10 @@
-//! A convolution's weights and their places.
+//! A convolution's weights and their offsets from the centre.
 
 use crate::filters::Samples;
 
 const MAX_WEIGHTS: usize = 49;
 
-/// Keeps every sum, and its product with any gain, far inside a `float`.
+/// This limit keeps every sum, and its product with any gain, far inside the range of a `float`.
 const MAX_WEIGHT: f64 = i32::MAX as f64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub enum MatrixShape {
 }
 
 pub struct ConvolutionMatrix {
-    /// Those whose weight is not zero.
+    /// Taps with a weight of zero are left out.
     pub taps: Vec<Tap>,
 }
 
@@ -26,7 +26,8 @@ pub struct Tap {
 }
 
 impl ConvolutionMatrix {
-    /// `weights` come row by row. An error is the reason alone.
+    /// `weights` come row by row. An error holds only the reason, for the caller to add the
+    /// option's name.
     pub fn new(weights: Vec<f64>, shape: MatrixShape) -> Result<Self, String> {
         let count = weights.len();
         let fits_a_line = count % 2 == 1 && count <= MAX_WEIGHTS;
@@ -62,7 +63,7 @@ impl ConvolutionMatrix {
         if cancels { 1.0 } else { 1.0 / total }
     }
 
-    /// How far the taps lie from the centre, across and down.
+    /// Returns the largest horizontal and vertical distance of a tap from the centre.
     pub fn radius(&self) -> (usize, usize) {
         let farthest = |offset: fn(&Tap) -> i32| {
             self.taps.iter().map(|tap| offset(tap).unsigned_abs() as usize).max().unwrap_or(0)

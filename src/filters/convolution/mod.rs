@@ -120,7 +120,8 @@ fn convolutions<const OPENCL: bool>(args: &Args, format: PixelFormat) -> Result<
         let bias = components::value(args, &BIASES, format, component) * unit;
         Ok(Convolution { matrix, gain, bias })
     };
-    // All four, so that a wrong matrix is an error whether or not this format has its component.
+    // All four matrices are checked, so that a wrong one is an error even if this format lacks its
+    // component.
     (0..4).map(for_component).collect()
 }
 

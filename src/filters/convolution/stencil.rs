@@ -1,4 +1,4 @@
-//! The cheapest arithmetic that gives a convolution's result, baked into a stencil.
+//! Builds a convolution's stencil, with the cheapest arithmetic that gives its result.
 
 use std::fmt::Write;
 
@@ -8,7 +8,7 @@ use crate::plan::{KernelSource, Stencil, float_literal};
 
 const SOURCE: KernelSource = KernelSource::File("convolution.cl");
 
-/// From the fastest, with the values that each holds.
+/// The integer types that a sum can have, fastest first, each with its minimum and maximum.
 const INTEGER_SUMS: [(&str, f64, f64); 3] = [
     ("short", i16::MIN as f64, i16::MAX as f64),
     ("ushort", 0.0, u16::MAX as f64),
@@ -49,7 +49,7 @@ impl Convolution {
             .define("BIAS", float_literal(self.bias))
     }
 
-    /// Taps of one weight are added first, and multiplied once.
+    /// Defines the weighted sum. Taps with the same weight are added first, and multiplied once.
     fn with_sum(&self, stencil: Stencil, sum: &str) -> Stencil {
         let mut taps: Vec<&Tap> = self.matrix.taps.iter().collect();
         taps.sort_by(|a, b| a.weight.total_cmp(&b.weight));

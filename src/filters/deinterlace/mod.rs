@@ -96,7 +96,7 @@ impl DeinterlaceOptions {
         VideoInfo { rate, interlaced: false, ..*input }
     }
 
-    /// The parity of the rows to rebuild, unless the frame is left alone.
+    /// Returns the parity of the rows to interpolate, or `None` if the frame is left alone.
     fn missing_rows(&self, moment: &Moment) -> Option<i32> {
         let marked = moment.timing.first_field;
         let is_top_first = self.parity.or(marked) != Some(Field::Bottom);

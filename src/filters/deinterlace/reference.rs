@@ -1,4 +1,4 @@
-//! The deinterlacers, a sample at a time.
+//! The scalar references of `yadif` and `bwdif`.
 
 use anyhow::Result;
 

@@ -1,10 +1,11 @@
-//! The formats that a user names, and which of them suits a stream best.
+//! Parses the pixel formats that a user names, and chooses the one that suits a stream best.
 
 use super::colourimetry::in_format;
 use crate::error::did_you_mean;
 use crate::format::{Family, PixelFormat, Range, VideoInfo};
 
-/// FFmpeg's names for frames that are on a device, as ours always are.
+/// FFmpeg's names for hardware frames. They ask for nothing here, since our frames are always on
+/// the device.
 const ON_DEVICE: [&str; 6] = ["opencl", "cuda", "vaapi", "qsv", "vulkan", "drm_prime"];
 
 /// FFmpeg's formats that we lack, and the nearest that we have.
@@ -20,7 +21,7 @@ const NEAREST: [(&str, &str); 6] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FormatRequest {
     pub format: PixelFormat,
-    /// Set by FFmpeg's `yuvj` names.
+    /// FFmpeg's `yuvj` names also ask for full range.
     pub is_full_range: bool,
 }
 
@@ -57,7 +58,8 @@ pub fn parse_list(text: &str) -> Result<Vec<FormatRequest>, String> {
     names.map(FormatRequest::parse).collect()
 }
 
-/// The stream that loses least, and then the one that costs least; the earlier of equals.
+/// Returns `input` in the wanted format that loses the least information. Ties go to the cheapest
+/// format, and then to the first.
 pub fn best(wanted: &[FormatRequest], input: &VideoInfo) -> VideoInfo {
     let (from, area) = (input.format, |it: PixelFormat| it.subsampling.0 * it.subsampling.1);
     let cost = |output: &VideoInfo| {

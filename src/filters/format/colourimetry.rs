@@ -4,8 +4,8 @@
 use crate::filters::colour::{self, Affine};
 use crate::format::{Colour, Family, Matrix, PixelFormat, Primaries, Siting, VideoInfo};
 
-/// The stream in another format. Within a family it keeps its tags; a new family brings its usual
-/// range and matrix.
+/// Returns the stream in another format. Within a family (YUV, RGB or gray) it keeps its tags, and
+/// in a new family it takes that family's usual range and matrix.
 pub fn in_format(info: &VideoInfo, format: PixelFormat) -> VideoInfo {
     let (old, usual) = (info.colour, Colour::guess(format, info.height));
     let range = if format.family == info.format.family { old.range } else { usual.range };
@@ -26,7 +26,7 @@ pub(super) fn conversion_matrix(from: &VideoInfo, to: &VideoInfo) -> Affine {
     colour::to_rgb(from).then(&colour::from_rgb(to))
 }
 
-/// How far a chroma sample lies from the first of its two pixels, across and down.
+/// Returns a chroma sample's horizontal and vertical offset from the first of its two pixels.
 pub(super) fn siting_offsets(siting: Siting) -> [f32; 2] {
     [siting.left, siting.top].map(|is_cosited| if is_cosited { 0.0 } else { 0.5 })
 }

@@ -1,4 +1,5 @@
-//! From any pixel format to any other, for `format` and for filters that work in another.
+//! Converts any pixel format to any other, for `format` and for filters that work in another format
+//! than their input's.
 
 use super::colourimetry::{conversion_matrix, in_format, siting_offsets};
 use super::packed;
@@ -28,8 +29,8 @@ pub fn convert(input: &Image, to: VideoInfo, planner: &mut Planner) -> Image {
     output
 }
 
-/// Plans a filter that works on YUV or gray. RGB goes to it as BT.601, as in FFmpeg, and with two
-/// more bits, so that the way there and back loses nothing.
+/// Plans a filter that works on YUV or gray. RGB is converted for it to BT.601 YUV, as in FFmpeg,
+/// and back. The YUV has two more bits, so that the round trip loses nothing.
 pub fn through_yuv(
     input: &Image,
     planner: &mut Planner,
@@ -69,7 +70,7 @@ struct Conversion<'a> {
 }
 
 impl Conversion<'_> {
-    /// For a component that depends on no other.
+    /// Converts a component that depends on no other.
     fn component(&mut self, index: usize) -> Plane {
         let (from, to) = (self.input.info, self.to);
         let Some(&source) = self.input.planes.get(index) else {
@@ -139,7 +140,7 @@ impl Conversion<'_> {
     }
 }
 
-/// Neutral chroma, or opaque alpha.
+/// Returns the code value of a component that the input lacks: neutral chroma, or opaque alpha.
 fn absent(to: &VideoInfo, component: usize) -> f64 {
     colour::coding(to, component).apply(f64::from(component == 3))
 }
@@ -168,7 +169,7 @@ pub fn convert_picture(input: &Picture, to: VideoInfo) -> Picture {
     })
 }
 
-/// Where a component's samples lie: from its index to pixels, across and down.
+/// Maps a component's sample indices to positions in pixels, horizontally and vertically.
 struct SampleGrid([GainOffset; 2]);
 
 impl SampleGrid {
@@ -182,7 +183,7 @@ impl SampleGrid {
     }
 }
 
-/// The value of `plane`, which lies on `from`, at the place of the sample (x, y) of `to`.
+/// Resamples `plane`, whose grid is `from`, at the position of the sample (x, y) of the grid `to`.
 fn resampled(plane: &Samples, [from, to]: [SampleGrid; 2], x: i32, y: i32) -> f64 {
     let taps = |axis: usize, index: i32| {
         let (from, to) = (from.0[axis], to.0[axis]);

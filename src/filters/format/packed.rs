@@ -9,7 +9,8 @@ use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, Sample};
 const TO_PACKED: KernelSource = KernelSource::File("yuv_to_packed.cl");
 const FROM_PACKED: KernelSource = KernelSource::File("packed_to_yuv.cl");
 
-/// The components in a pixel's first and third byte, if the two formats suit these passes.
+/// Returns the components in a pixel's first and third byte, or `None` if these passes cannot
+/// convert the two formats.
 fn outer_bytes(yuv: PixelFormat, rgb: PixelFormat) -> Option<[usize; 2]> {
     let suits = (yuv.family, yuv.depth, yuv.subsampling.0) == (Family::Yuv, 8, 2)
         && (rgb.family, rgb.components[0].step) == (Family::Rgb, 4);
@@ -20,7 +21,8 @@ fn fixed(value: f64, bits: u32) -> i32 {
     (value * f64::from(1 << bits)).round() as i32
 }
 
-/// Plans `output` a second time, interleaved. Whichever of the two is not read is never run.
+/// Plans the conversion to `output` a second time, directly to packed RGB. Lowering drops whichever
+/// version nothing reads.
 pub fn offer(input: &Image, output: &Image, planner: &mut Planner) {
     let (from, to) = (input.info, output.info);
     let is_opaque = !(from.format.has_alpha() && to.format.has_alpha());
@@ -29,7 +31,8 @@ pub fn offer(input: &Image, output: &Image, planner: &mut Planner) {
     };
     // Red comes from V, and blue from U.
     let (map, chroma) = (conversion_matrix(&from, &to), |primary: usize| 2 - primary / 2);
-    // Each product is rounded down, which the 17th 32nd makes up for.
+    // The offset is in 32nds. 16 of them round to the nearest, and one more makes up for the
+    // products being rounded down.
     let offset = fixed(map.apply([0.0, 128.0, 128.0])[1], 5) + 17;
     let packed = planner.plane(4 * to.width, to.height, Sample::U8);
     planner
@@ -51,7 +54,8 @@ pub fn offer(input: &Image, output: &Image, planner: &mut Planner) {
     planner.offer_interleaved(output, packed);
 }
 
-/// Y, U and V, if `input` is also at hand interleaved.
+/// Plans Y, U and V directly from packed RGB. Returns `None` if `input` is not available packed, or
+/// the formats do not suit.
 pub fn to_yuv(input: &Image, to: VideoInfo, planner: &mut Planner) -> Option<Vec<Plane>> {
     let [first, third] =
         outer_bytes(to.format, input.info.format).filter(|_| to.colour.siting == Siting::LEFT)?;

@@ -55,7 +55,7 @@ pub static CROP: Filter = Filter {
 #[derive(Clone)]
 struct Rectangle {
     output: VideoInfo,
-    /// How far it can move, and in what steps.
+    /// The largest x and y of its top left corner, which must be multiples of `steps`.
     slack: [usize; 2],
     steps: [usize; 2],
     position: [Expr; 2],

@@ -19,7 +19,8 @@ use crate::plan::{KernelSource, Lanes, PassBuilder, Plane, Planner};
 
 const SOURCE: KernelSource = KernelSource::File("geometry.cl");
 
-/// Pictures of 10 and 16 bits share a program.
+/// Starts a pass that only moves samples. It depends on their size alone, so 10 and 16 bits share a
+/// program.
 fn moving_pass<'a>(
     planner: &'a mut Planner,
     source: &KernelSource,
@@ -29,7 +30,8 @@ fn moving_pass<'a>(
     planner.pass(source, entry).depth(8 * to.sample.bytes() as u32).output(to).input(from)
 }
 
-/// Takes an `int2`, the place of `from` within `to`, and an `int` for the rest of `to`.
+/// Starts a pass that copies `from` into `to`. The caller adds an `int2`, the position of `from`
+/// within `to`, and an `int` that fills the rest.
 fn placing_pass(planner: &mut Planner, to: Plane, from: Plane) -> PassBuilder<'_> {
     moving_pass(planner, &SOURCE, "place", (to, from)).lanes(Lanes::Wide)
 }
@@ -38,7 +40,7 @@ fn placing_pass(planner: &mut Planner, to: Plane, from: Plane) -> PassBuilder<'_
 #[derive(Clone)]
 struct Variables(Vec<(&'static str, f64)>);
 
-/// Two expressions, such as a width and a height, and the names by which each knows the other.
+/// Two expressions, such as a width and a height, each with the variables that hold its result.
 type Pair<'a> = [(&'a Expr, &'static [&'static str]); 2];
 
 const WIDTH_NAMES: &[&str] = &["ow", "out_w"];
@@ -68,8 +70,8 @@ impl Variables {
         self.0.extend(names.iter().map(|&name| (name, value)));
     }
 
-    /// Evaluates the first again after the second, so that either may use the other. `adjust` gets
-    /// the index and the value.
+    /// Evaluates the first expression, the second, and the first again, so that either may use the
+    /// other. `adjust` gets each expression's index and value, and returns the value to keep.
     fn solve(&mut self, pair: Pair, adjust: impl Fn(usize, f64) -> f64) -> [f64; 2] {
         let mut values = [f64::NAN; 2];
         for index in [0, 1, 0] {
@@ -81,13 +83,13 @@ impl Variables {
     }
 }
 
-/// A component's column and row at a pixel's.
+/// Converts a position in pixels to one in a component's samples.
 fn in_component(info: &VideoInfo, component: usize, [x, y]: [usize; 2]) -> [i32; 2] {
     let (hsub, vsub) = info.format.subsampling_of(component);
     [(x / hsub) as i32, (y / vsub) as i32]
 }
 
-/// An 8-bit RGBA colour as each component's code value.
+/// Converts an 8-bit RGBA colour to the stream's code values.
 fn code_values(info: &VideoInfo, rgba: [u8; 4]) -> [i32; 4] {
     let [r, g, b, alpha] = rgba.map(|value| f64::from(value) / 255.0);
     let [first, second, third] = colour::from_rgb(info).apply([r, g, b]);

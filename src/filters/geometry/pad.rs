@@ -82,7 +82,7 @@ fn ratio(text: &str) -> Result<f64, String> {
     if value < 0.0 { Err("the value is negative".to_owned()) } else { Ok(value) }
 }
 
-/// The output, and the place in it of the input's top left.
+/// Returns the output stream, and the position of the input's top left corner in it.
 fn layout(args: &Args, input: &VideoInfo) -> Result<(VideoInfo, [usize; 2])> {
     let inner = [input.width as f64, input.height as f64];
     let mut variables = Variables::of(input);
@@ -107,7 +107,7 @@ fn layout(args: &Args, input: &VideoInfo) -> Result<(VideoInfo, [usize; 2])> {
     Ok((VideoInfo { width, height, ..*input }, [x, y]))
 }
 
-/// The size and the place along one axis.
+/// Checks and aligns the output's size and the input's position along one axis, and returns both.
 fn fit(
     param: &Param<Expr>,
     length: f64,

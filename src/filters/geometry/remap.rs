@@ -85,7 +85,8 @@ impl Maps {
         Ok(Self { columns, rows, input: *input, output: VideoInfo { width, height, ..*input } })
     }
 
-    /// Where a component's sample comes from, if that is inside the picture.
+    /// Returns the input position of a component's sample, or `None` if it lies outside the
+    /// picture.
     fn origin(&self, component: usize, x: usize, y: usize) -> Option<(usize, usize)> {
         let (hsub, vsub) = self.input.format.subsampling_of(component);
         let pixel = y * vsub * self.output.width + x * hsub;
@@ -146,7 +147,8 @@ fn reference(args: &Args, input: &Picture) -> Result<Picture> {
     }))
 }
 
-/// A little larger than the picture, and pointing a little beyond `side`.
+/// Makes a random PGM map for the trials. It is a little larger than the picture, and some entries
+/// are out of range.
 fn scrambled_map(info: &VideoInfo, length: usize) -> Vec<u8> {
     let (width, height) = (info.width + 3, info.height + 2);
     let mut random = fastrand::Rng::with_seed(length as u64);

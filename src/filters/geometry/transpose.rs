@@ -10,13 +10,14 @@ use crate::plan::{Grid, Image, KernelSource, Lanes, Plane, Planner, Schedule};
 
 const SOURCE: KernelSource = KernelSource::File("transpose.cl");
 
-/// The input columns of a CPU's work-item: whole cache lines.
+/// The input columns that a CPU work-item takes. They fill whole cache lines.
 const BAND: usize = 64;
 
-/// Narrow, so that a GPU's neighbouring work-items share cache lines in both planes.
+/// A work-group is narrow, so that its work-items share cache lines in both the input and the
+/// output.
 const GPU_GROUP: [usize; 2] = [8, 32];
 
-/// Which of the output's axes run against the input's.
+/// A direction is a transpose, followed by a flip of either axis, of both or of none.
 #[derive(Clone, Copy)]
 struct Direction {
     flips_x: bool,
@@ -73,7 +74,8 @@ pub static TRANSPOSE_OPENCL: Filter = Filter {
     ..COMMON
 };
 
-/// Whether chroma is subsampled along one axis only, and so cannot just be turned.
+/// Whether a component is subsampled along one axis only, so that transposing it gives the wrong
+/// shape.
 fn needs_resubsampling(info: &VideoInfo, component: usize) -> bool {
     let (hsub, vsub) = info.format.subsampling_of(component);
     hsub != vsub
@@ -87,8 +89,9 @@ fn transposed(input: &VideoInfo, direction: Direction) -> VideoInfo {
         ..*input
     };
     if input.format.subsampling == (2, 2) {
-        // No tag says "right" or "bottom", and the centre is the nearest. An odd side ends with a
-        // sited sample, so it is the same from either end.
+        // A flip moves left or top siting to the right or the bottom. No tag says that, so it
+        // becomes centred, which is the nearest. An odd size has a co-sited sample at both ends,
+        // and keeps its siting.
         let Siting { left, top } = input.colour.siting;
         output.colour.siting = Siting {
             left: top && (!direction.flips_x || input.height % 2 == 1),

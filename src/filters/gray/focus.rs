@@ -16,9 +16,9 @@ const SOURCE: KernelSource = KernelSource::File("focus.cl");
 
 const MAX_SCORE: i64 = 65535;
 
-/// The squares that one 32-bit lane can add up, since a Laplacian is under 2^10.
+/// How many squares a 32-bit lane can add up, given that a Laplacian is under 2^10.
 const SQUARES_IN_A_LANE: usize = 1 << 12;
-/// The fewest lanes that share a row.
+/// A row is spread over at least this many lanes on any device.
 const LANES: usize = 16;
 
 const COLUMNS: Param<i64> = Param::int("cols", "The number of tile columns", 8, 1..=64);
@@ -48,7 +48,7 @@ pub static FOCUS: Filter = Filter {
 };
 
 struct Tiles {
-    /// The pixels of each column of tiles, and of each row.
+    /// The range of x that each column of tiles covers. `rows` holds the ranges of y.
     columns: Vec<Range<usize>>,
     rows: Vec<Range<usize>>,
     threshold: f64,
@@ -67,12 +67,12 @@ impl Tiles {
         }
     }
 
-    /// Each tile's columns and rows of pixels.
+    /// Returns each tile's ranges of x and y, row by row.
     fn each(&self) -> impl Iterator<Item = (&Range<usize>, &Range<usize>)> {
         self.rows.iter().flat_map(|rows| self.columns.iter().map(move |columns| (columns, rows)))
     }
 
-    /// The bands into which a tile is cut, each for one work-group.
+    /// Returns the number of horizontal bands into which a tile is cut. Each takes one work-group.
     fn bands(&self, schedule: Schedule) -> usize {
         let longest = |spans: &[Range<usize>]| spans.iter().map(Range::len).max().unwrap_or(1);
         let vectors = longest(&self.columns).div_ceil(LANES);
@@ -94,7 +94,7 @@ impl Tiles {
     }
 }
 
-/// The variance is taken about the mean's whole part.
+/// Scores a tile of `count` pixels. The variance is taken about the mean's integer part.
 fn score(Totals { sum, squares, max }: Totals, count: i64) -> i64 {
     let mean = sum / count;
     let deviations = squares - 2 * mean * sum + count * mean * mean;

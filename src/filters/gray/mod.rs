@@ -9,11 +9,11 @@ use super::{Picture, Samples};
 use crate::format::{Family, MAX_SIDE, PixelFormat};
 use crate::plan::{Image, PassBuilder};
 
-/// Where gray comes from, in the order of the kernel's.
+/// How a pixel's gray value is computed. The order must match the values of GRAY in gray_window.cl.
 #[derive(Clone, Copy, PartialEq)]
 enum Gray {
     FirstPlane,
-    /// BT.601's, in OpenCV's fixed point.
+    /// BT.601 luma, in OpenCV's fixed point.
     Luma,
     Fast,
 }
@@ -43,7 +43,7 @@ impl Gray {
     }
 }
 
-/// Adds the kernel's `COLOURS`.
+/// Adds the three planes that the kernel declares as `COLOURS`.
 fn with_colours<'a>(pass: PassBuilder<'a>, input: &Image) -> PassBuilder<'a> {
     let is_rgb = input.info.format.family == Family::Rgb;
     pass.inputs(&[0, 1, 2].map(|component| input.planes[if is_rgb { component } else { 0 }]))

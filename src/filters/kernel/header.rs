@@ -4,7 +4,7 @@ use crate::error::did_you_mean;
 
 const MAX_PARAMS: usize = 256;
 
-/// The chain reads these options itself.
+/// A parameter cannot have these names, which are options of the filter itself.
 const RESERVED_NAMES: [&str; 2] = ["file", "enable"];
 
 const SIGNATURE: &str = "float4 pixel(Frame frame, int x, int y)";
@@ -34,7 +34,7 @@ pub struct KernelHeader {
 
 #[derive(Debug, PartialEq)]
 pub struct HeaderError {
-    /// From 1.
+    /// Lines count from 1.
     pub line: usize,
     pub reason: String,
 }
@@ -116,7 +116,8 @@ fn numbers(settings: &[&str]) -> Result<[f64; 3], String> {
     }
 }
 
-/// Drivers explain a missing or different `pixel` poorly, if at all.
+/// Checks that the file defines `pixel`, because drivers explain a missing or different one poorly,
+/// if at all.
 fn check_signature(tokens: &[(&str, usize)]) -> Result<(), HeaderError> {
     let words: Vec<&str> =
         tokens.iter().map(|&(word, _)| word).filter(|&word| word != "const").collect();
@@ -142,7 +143,7 @@ fn is_name_letter(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || letter == '_'
 }
 
-/// Names, numbers and single signs, each with its line.
+/// Splits code into names, numbers and single punctuation marks, each with its line number.
 fn tokens(code: &str) -> Vec<(&str, usize)> {
     let mut tokens = Vec::new();
     for (content, line) in code.lines().zip(1..) {
@@ -157,7 +158,7 @@ fn tokens(code: &str) -> Vec<(&str, usize)> {
     tokens
 }
 
-/// Comments and strings become a space, and keep their line ends.
+/// Replaces each comment and string by a space, but keeps its newlines so that line numbers hold.
 fn without_comments(text: &str) -> String {
     let (mut code, mut rest) = (String::new(), text);
     while let Some(first) = rest.chars().next() {

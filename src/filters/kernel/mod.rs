@@ -38,7 +38,7 @@ pub static KERNEL: Filter = Filter {
     ..Filter::PLAIN
 };
 
-/// Reads the file that an option names, for compiler messages to call by that name.
+/// Reads the file that an option names. Compiler messages will refer to it by that path.
 pub fn read_source(args: &Args, param: &Param<Option<PathBuf>>) -> Result<KernelSource> {
     let path =
         args.get(param).ok_or_else(|| param.reject("name the file that holds the kernel."))?;
@@ -49,7 +49,7 @@ pub fn read_source(args: &Args, param: &Param<Option<PathBuf>>) -> Result<Kernel
 struct UserKernel {
     source: KernelSource,
     header: KernelHeader,
-    /// In the order of the header's parameters.
+    /// The parameters' values, in the order in which the header declares them.
     values: Vec<f32>,
 }
 
@@ -88,7 +88,7 @@ fn value(param: &KernelParam, text: &str) -> Result<f32> {
 }
 
 impl ColourSpace {
-    /// From a stream's code values to this space, and back.
+    /// Returns the maps from a stream's code values to this colour space, and back.
     fn maps(self, info: &VideoInfo) -> (Affine, Affine) {
         let (decode, encode) = (colour::to_rgb(info), colour::from_rgb(info));
         if self == Self::Rgb {
@@ -106,7 +106,7 @@ impl ColourSpace {
         (decode.then(&to_rgb.inverse()), to_rgb.then(&encode))
     }
 
-    /// Each channel runs from this to one more.
+    /// Returns each channel's minimum. Its maximum is 1 higher.
     fn min(self) -> [f32; 4] {
         match self {
             Self::Rgb => [0.0; 4],
@@ -142,7 +142,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     Ok(output)
 }
 
-/// Keeps this frame for the next.
+/// Copies this frame into state, for `read_previous` in the next frame.
 fn remember(input: &Image, planner: &mut Planner) -> Vec<State> {
     let keep = |&plane: &Plane| {
         let state = planner.state(plane.width, plane.height, plane.sample);
@@ -152,7 +152,7 @@ fn remember(input: &Image, planner: &mut Planner) -> Vec<State> {
     input.planes.iter().map(keep).collect()
 }
 
-/// Fills the kernel's parameters for the components that a format lacks.
+/// Repeats planes, since the kernel takes four even if the format has fewer components.
 fn all_four(planes: &[Plane]) -> [Plane; 4] {
     from_fn(|component| planes[component % planes.len()])
 }

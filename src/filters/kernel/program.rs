@@ -8,10 +8,12 @@ const INTERFACE: KernelSource = KernelSource::File("user.cl");
 const ON_CPU: KernelSource = KernelSource::File("user_cpu.cl");
 const ON_GPU: KernelSource = KernelSource::File("user_gpu.cl");
 
-/// A CPU's work-item converts four more rows than it writes.
+/// The rows of a CPU work-item's strip. It converts four more rows than it writes, so strips should
+/// not be short.
 const STRIP_ROWS: usize = 32;
 
-/// The parameters' values are not in it, so a live change compiles nothing.
+/// Starts the pass that runs a user's kernel. The parameters' values are not part of the program,
+/// so a live change compiles nothing.
 pub fn pass<'a>(
     planner: &'a mut Planner,
     (source, header): (&KernelSource, &KernelHeader),
@@ -41,7 +43,8 @@ pub fn pass<'a>(
     ours.iter().fold(pass, PassBuilder::include).include(&undefining(&ours))
 }
 
-/// Each member counts as being on its pragma's line, in case the compiler dislikes its name.
+/// Declares the struct of parameters. Each member gets its pragma's line number, so that a compiler
+/// error about its name points there.
 fn params(source: &KernelSource, header: &KernelHeader) -> KernelSource {
     let members = header.params.iter().map(|it| format!("#line {}\nfloat {};\n", it.line, it.name));
     let members = match members.collect::<String>() {
@@ -51,7 +54,7 @@ fn params(source: &KernelSource, header: &KernelHeader) -> KernelSource {
     KernelSource::new(source.name(), format!("typedef struct {{\n{members}}} clstream_Params;"))
 }
 
-/// Frees the names of our macros for the user.
+/// Generates an `#undef` for each macro of `sources`, so that the user's code may use those names.
 fn undefining(sources: &[KernelSource]) -> KernelSource {
     let lines = sources.iter().flat_map(|source| source.text().lines());
     let names = lines.filter_map(|line| line.strip_prefix("#define ")?.split([' ', '(']).next());

@@ -26,7 +26,7 @@ pub const FIXTURES: &[Fixture] = &[
     },
 ];
 
-/// Whatever the file's code, this computes `CODE`.
+/// Computes what `CODE` does, whatever code the file holds.
 pub fn reference(args: &Args, input: &[Picture]) -> Result<Vec<Picture>> {
     let UserKernel { header, values, .. } = UserKernel::read(args)?;
     let info = input[0].info;

@@ -13,7 +13,7 @@ const COLUMNS: KernelSource = KernelSource::File("median_columns.cl");
 
 const MAX_RADIUS: i64 = 127;
 
-/// The samples in the largest window for which a network beats a histogram.
+/// Up to this many samples in a window, a selection network is faster than a histogram.
 const MAX_NETWORK_SAMPLES: usize = 49;
 
 /// The histograms of this many work-items fill the local memory that every GPU has.
@@ -48,7 +48,7 @@ pub static MEDIAN: Filter = Filter {
 
 #[derive(Clone, Copy)]
 struct RankWindow {
-    /// Across and down.
+    /// The horizontal and the vertical radius.
     radius: [i32; 2],
     /// The number of samples that sort before the one to pick.
     rank: usize,
@@ -59,7 +59,8 @@ impl RankWindow {
         let (radius_x, radius_y) = (args.get(&RADIUS) as i32, args.get(&VERTICAL_RADIUS) as i32);
         let window =
             Self { radius: [radius_x, if radius_y == 0 { radius_x } else { radius_y }], rank: 0 };
-        // In single precision, to land on FFmpeg's side of a whole number.
+        // The product is taken in single precision, so that it truncates to the same rank as
+        // FFmpeg's.
         let rank = (window.size() - 1) as f32 * args.get(&PERCENTILE) as f32;
         Self { rank: rank as usize, ..window }
     }
@@ -70,7 +71,8 @@ impl RankWindow {
 
     fn by_histogram(self, from: Plane, planner: &mut Planner) -> Plane {
         let to = planner.plane_like(from);
-        // A work-item's first window costs as much as sliding by its height.
+        // Filling a work-item's first window costs as much as sliding it by its height, so a strip
+        // is at least twice that tall.
         let rows = (4 * self.radius[1] as usize).max(64);
         let strips = from.height.div_ceil(rows);
         planner.by_schedule(|planner, schedule| {

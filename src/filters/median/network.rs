@@ -9,7 +9,7 @@ use crate::plan::{KernelSource, Stencil};
 
 const SOURCE: KernelSource = KernelSource::File("median_network.cl");
 
-/// The index of the step that gives a value.
+/// The index of the node that computes a value.
 type Wire = usize;
 
 #[derive(Clone, Copy)]
@@ -41,7 +41,8 @@ impl Network {
             rows.push(network.merge_all(&taps));
         }
 
-        // Only a few of the other rows' samples can have the rank once the last is merged in.
+        // Only a few of the other rows' samples can end up at the wanted rank, so only those are
+        // merged with the last row.
         let last = rows.pop().expect("a window has a row");
         let others = network.merge_all(&rows);
         let first = window.rank.saturating_sub(last.len());
@@ -89,7 +90,7 @@ impl Network {
         [self.add(NetworkNode::Low(a, b)), self.add(NetworkNode::High(a, b))]
     }
 
-    /// The steps that `result` depends on, as `median_network.cl` takes them.
+    /// Writes the nodes that `result` depends on, as the NETWORK of `median_network.cl`.
     fn text(&self, result: Wire) -> String {
         let mut needed = vec![false; self.0.len()];
         needed[result] = true;

@@ -12,7 +12,7 @@ use crate::error::did_you_mean;
 use crate::format::{Family, PixelFormat, VideoInfo};
 use crate::param::{AnyParam, Args, Param, number, reject};
 
-/// In the order of the kernel's.
+/// The order must match the enum in normalize.cl.
 #[derive(Clone, Copy, PartialEq)]
 enum Norm {
     MinMax,
@@ -29,7 +29,8 @@ const NORMS: [(&str, Option<Norm>); 5] = [
     ("none", None),
 ];
 
-/// Above the L1 norm of any frame, and far inside a `float`.
+/// The limit on the options' values. It is above the L1 norm of any frame, and far inside the range
+/// of a `float`.
 const MAX_VALUE: f64 = 1e15;
 
 const NOT_FFMPEGS: &str = "this `normalize` is OpenCV's, and FFmpeg's RGB filter of that name is a \
@@ -142,9 +143,9 @@ fn trial_mask(info: &VideoInfo) -> Vec<u8> {
 
 struct Normalize {
     method: Method,
-    /// For each pixel, whether it counts and changes.
+    /// For each pixel, whether it is measured and changed.
     mask: Option<Vec<bool>>,
-    /// How many of the first components it works on.
+    /// The filter works on this many components, counted from the first.
     components: usize,
     output: VideoInfo,
 }
@@ -155,7 +156,8 @@ enum Method {
     Measured(Measured),
 }
 
-/// Takes the least value (for `MinMax`, else 0) and the greatest (or the norm) to `target`.
+/// Maps two measured values to the two of `target`: the minimum and the maximum for `MinMax`, and
+/// otherwise 0 and the norm.
 #[derive(Clone, Copy)]
 struct Measured {
     norm: Norm,

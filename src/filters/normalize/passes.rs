@@ -6,7 +6,7 @@ use crate::plan::{Image, KernelSource, PassBuilder, Plane, Planner, Sample, Sche
 
 const SOURCE: KernelSource = KernelSource::File("normalize.cl");
 
-/// The floats that describe a line.
+/// The number of floats in the kernel's `mapping`.
 const MAPPING_FIELDS: usize = 4;
 
 impl Normalize {

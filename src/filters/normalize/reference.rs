@@ -1,4 +1,4 @@
-//! What `normalize` computes.
+//! The scalar reference of `normalize`.
 
 use super::{Measured, Method, Norm, Normalize};
 use crate::filters::colour::GainOffset;

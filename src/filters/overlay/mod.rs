@@ -127,7 +127,7 @@ struct OverlayPosition {
 }
 
 impl OverlayPosition {
-    /// Where a component's layer starts, in its samples.
+    /// Returns the position of a component's layer, border included, in that component's samples.
     fn corner(&self, component: usize, moment: &Moment) -> [i32; 2] {
         const OUT_OF_SIGHT: f64 = 4.0 * MAX_SIDE as f64;
         let format = self.video.format;
@@ -151,7 +151,7 @@ impl OverlayPosition {
                 [width, height, w, h, width, height, w, h, x, y, hsub as f64, vsub as f64, n, t];
             expression.eval(&VARIABLES.iter().copied().zip(values).collect::<Vec<_>>())
         };
-        // Either may refer to the other.
+        // x is evaluated twice, since either expression may refer to the other.
         let y = value(&self.y, value(&self.x, f64::NAN, f64::NAN), f64::NAN);
         [value(&self.x, f64::NAN, y), y]
     }

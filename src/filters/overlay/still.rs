@@ -1,4 +1,4 @@
-//! A still image in a stream's own code values, converted once.
+//! Converts a still image to a stream's code values, once, on the host.
 
 use image::{DynamicImage, Rgba32FImage};
 
@@ -6,17 +6,18 @@ use crate::filters::colour::light::{self, Hdr, SDR_GAMMA, SDR_WHITE};
 use crate::filters::{Samples, colour};
 use crate::format::VideoInfo;
 
-/// The transparent samples on each side of a layer.
+/// The width of the transparent border around a layer, in samples.
 pub const BORDER: i32 = 1;
 
-/// What is blended into one component.
+/// The part of the image that is blended into one component.
 pub struct Layer {
     pub colour: Samples,
-    /// From 0 to 255.
+    /// The image's alpha at this component's resolution, from 0 to 255.
     pub alpha_mask: Samples,
 }
 
-/// A layer for each of the stream's components. Alpha's colour is opaque.
+/// Returns a layer for each of the stream's components. The alpha component's `colour` is fully
+/// opaque.
 pub fn layers(image: DynamicImage, is_premultiplied: bool, info: &VideoInfo) -> Vec<Layer> {
     let mut pixels = image.into_rgba32f();
     let (hdr, to_codes) = (Hdr::of(info.colour.transfer), colour::from_rgb(info));

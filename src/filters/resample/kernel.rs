@@ -1,4 +1,4 @@
-//! The curves by which samples are weighted.
+//! Resampling kernels: the functions that weight input samples by their distance.
 
 use std::f64::consts::PI;
 
@@ -6,7 +6,8 @@ use std::f64::consts::PI;
 pub enum ResampleKernel {
     Neighbor,
     Bilinear,
-    /// The share of each sample that is covered when shrinking, and bilinear when enlarging.
+    /// Weights each sample by how much of it is covered when downscaling, and is bilinear when
+    /// upscaling.
     Area,
     /// Mitchell and Netravali's family.
     Bicubic {
@@ -29,8 +30,8 @@ impl ResampleKernel {
     pub const LANCZOS: Self = Self::Lanczos { lobes: 3.0 };
     pub const GAUSS: Self = Self::Gauss { sharpness: 3.0 };
 
-    /// The distance at which weights end, in input samples. `stretch` is the number of those for
-    /// each output sample, and at least 1.
+    /// Returns the radius, in input samples, beyond which weights are 0. `stretch` is the number of
+    /// input samples for each output sample, and at least 1.
     pub(super) fn support(self, stretch: f64) -> f64 {
         match self {
             Self::Neighbor => 0.5,
@@ -43,7 +44,7 @@ impl ResampleKernel {
         }
     }
 
-    /// The relative weight of a sample that lies within reach.
+    /// Returns the unnormalised weight of a sample that lies within the support.
     pub(super) fn weight(self, distance: f64, stretch: f64) -> f64 {
         let t = distance / stretch;
         match self {
@@ -64,7 +65,7 @@ fn sinc(t: f64) -> f64 {
     if t == 0.0 { 1.0 } else { (PI * t).sin() / (PI * t) }
 }
 
-/// For `t` from 0 to 2.
+/// Mitchell and Netravali's cubic, for `t` from 0 to 2.
 fn cubic(b: f64, c: f64, t: f64) -> f64 {
     let coefficients = if t < 1.0 {
         [12.0 - 9.0 * b - 6.0 * c, 12.0 * b + 6.0 * c - 18.0, 0.0, 6.0 - 2.0 * b]
@@ -74,7 +75,8 @@ fn cubic(b: f64, c: f64, t: f64) -> f64 {
     coefficients.into_iter().fold(0.0, |value, coefficient| value * t + coefficient) / 6.0
 }
 
-/// The cubic spline through an impulse: B-splines whose heights alternate and die away.
+/// The cubic spline that interpolates an impulse. It is a sum of B-splines whose heights alternate
+/// in sign and decay.
 fn spline(t: f64) -> f64 {
     let root = 3.0f64.sqrt();
     let term = |knot: i32| {

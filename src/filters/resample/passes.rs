@@ -11,10 +11,10 @@ const HALVE: KernelSource = KernelSource::File("halve.cl");
 /// The rows of a CPU work-item, and the most columns that it writes at once.
 const STRIP: usize = 16;
 
-/// The units of input rows that a CPU work-item can keep unpacked in its first cache.
+/// How many units of unpacked input rows fit a CPU's L1 cache. resample.cl explains units.
 const STAGED_UNITS: usize = 96;
 
-/// Bits after the point in a fixed-point weight.
+/// The fractional bits of a fixed-point weight.
 const WEIGHT_BITS: u32 = 14;
 
 impl Resampler {
@@ -71,7 +71,9 @@ impl Resampler {
             .run();
     }
 
-    /// Pairs of rows start one row above the plane if that takes fewer of them, as halving does.
+    /// Pads the vertical taps to whole units, and also returns how many rows above the plane the
+    /// first unit starts. Starting pairs one row early sometimes needs fewer of them, as when
+    /// halving.
     fn vertical_in_units(&self, height: usize, unit: usize) -> (Vec<Taps>, usize) {
         let starting = |above: usize| {
             let lowered = |taps: &Taps| Taps { first: taps.first + above, ..taps.clone() };
@@ -82,7 +84,8 @@ impl Resampler {
     }
 
     fn pass<'a>(&self, planner: &'a mut Planner, entry: &str, depth: u32) -> PassBuilder<'a> {
-        // Each addition to a float may lose a 2^25th of the peak.
+        // Each addition to a float may lose 2^-25 of the peak, so many taps at a high depth need
+        // compensated sums.
         let may_drift = self.max_taps() << depth > 1 << 23;
         planner.pass(&SOURCE, entry).depth(depth).define("KAHAN_SUMS", u8::from(may_drift))
     }
@@ -115,14 +118,16 @@ fn with_tables_by_tap<'a>(pass: PassBuilder<'a>, all: &[Taps], size: usize) -> P
     pass.table(&firsts).table(&weights.collect::<Vec<_>>()).int(count)
 }
 
-/// Whether the units of rows that a strip reads fit the kernel's stage, and few go unused.
+/// Whether a strip's input rows should be unpacked in advance: they must fit in `STAGED_UNITS`, and
+/// few may go unused.
 fn is_worth_staging(strip: &[Taps], unit: usize) -> bool {
     let firsts = || strip.iter().map(|taps| taps.first);
     let rows = firsts().max().unwrap_or(0) - firsts().min().unwrap_or(0) + longest(strip);
     rows <= STAGED_UNITS * unit && rows <= STRIP * longest(strip)
 }
 
-/// Each entry's first unit, and then its weights.
+/// Builds the CPU kernel's table for one axis: for each output sample, its first unit and then its
+/// weights.
 fn strip_table(all: &[Taps], unit: usize) -> Vec<u32> {
     let mut table = Vec::new();
     for index in 0..all.len().next_multiple_of(STRIP) {
@@ -138,7 +143,8 @@ fn strip_table(all: &[Taps], unit: usize) -> Vec<u32> {
     table
 }
 
-/// Rounds the running total and not each weight, so that they still sum to exactly 1.
+/// Converts weights to fixed point. It rounds their running total and not each weight, so that they
+/// still sum to exactly 1.
 fn fixed_point(weights: &[f64]) -> Vec<u16> {
     let (mut exact, mut given) = (0.0, 0);
     let next = |weight: &f64| {

@@ -1,8 +1,8 @@
-//! Which input samples make each output sample of one axis, and in what shares.
+//! Computes, along one axis, which input samples make each output sample, and their weights.
 
 use super::ResampleKernel;
 
-/// Weights below this are rounding errors at a curve's zeros.
+/// Weights below this are rounding errors at a kernel's zeros, and are dropped.
 const NEGLIGIBLE: f64 = 1e-12;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -11,8 +11,8 @@ pub struct Axis {
     pub from: usize,
     /// Samples in the output.
     pub to: usize,
-    /// Where a sample lies in its cell: 0.5 in the middle, 0.25 for halved chroma that lies on its
-    /// first luma sample.
+    /// A sample's position within its cell: 0.5 if it is centred, and 0.25 for subsampled chroma
+    /// that is co-sited with its first luma sample.
     pub offset: f64,
     /// Whether even and odd samples are two fields, which must not mix.
     pub is_interlaced: bool,
@@ -59,7 +59,8 @@ impl Axis {
     }
 }
 
-/// The positions around `centre` that count, which may lie outside, with their relative weights.
+/// Returns the positions around `centre` that have a weight, with their unnormalised weights. They
+/// may lie outside the axis.
 fn raw_weights(kernel: ResampleKernel, centre: f64, stretch: f64) -> Vec<(i64, f64)> {
     if kernel == ResampleKernel::Neighbor {
         return vec![((centre + 0.5).floor() as i64, 1.0)];
@@ -78,7 +79,8 @@ fn mirrored(position: i64, size: usize) -> usize {
     phase.min(2 * size - 1 - phase)
 }
 
-/// Pads with zeros, so that all have one length and cover whole units of an axis of `size` samples.
+/// Pads each sample's weights with zeros, so that all have the same length and cover whole units of
+/// `unit` samples, on an axis of `size` samples.
 pub(super) fn padded_to_units(all: &[Taps], size: usize, unit: usize) -> Vec<Taps> {
     let needed = all.iter().map(|taps| taps.first % unit + taps.weights.len());
     let length = needed.max().unwrap_or(1).next_multiple_of(unit);

@@ -1,4 +1,4 @@
-//! The options that choose a resampling curve.
+//! The options that choose a resampling kernel.
 
 use anyhow::Result;
 
@@ -18,15 +18,15 @@ const KERNELS: &[(&str, ResampleKernel)] = &[
     ("experimental", ResampleKernel::RaisedCosine),
 ];
 
-/// FFmpeg's cheaper forms of a curve.
+/// FFmpeg's faster approximations, each with the exact kernel that we use for it.
 const SHORTCUTS: &[(&str, ResampleKernel)] =
     &[("fast_bilinear", ResampleKernel::Bilinear), ("bicublin", ResampleKernel::BICUBIC)];
 
-/// FFmpeg's flags that choose no curve.
+/// FFmpeg's flags that choose no algorithm. They are accepted and ignored.
 const OTHER_FLAGS: [&str; 5] =
     ["accurate_rnd", "bitexact", "full_chroma_inp", "full_chroma_int", "print_info"];
 
-/// The values of FFmpeg's `SWS_` constants, in the order of `CURVES`.
+/// The values of FFmpeg's `SWS_` constants, in the order of `KERNELS`.
 const NUMBERS: &[i64] = &[32, 4, 2, 128, 512, 16, 256, 1024, 8];
 
 pub const ALGO: Param<ResampleKernel> = algo("bicubic");
@@ -62,7 +62,7 @@ fn parse_flags(text: &str) -> Result<Option<ResampleKernel>, String> {
     let kernels = || KERNELS.iter().chain(SHORTCUTS);
     let mut chosen = None;
     for flag in text.split('+').filter(|flag| !flag.is_empty()) {
-        // A flag after `-` is switched off, as all are to begin with.
+        // A flag after `-` is switched off. All are off by default, so its name is only checked.
         for (index, name) in flag.split('-').enumerate().filter(|(_, name)| !name.is_empty()) {
             match kernels().find(|(known, _)| *known == name) {
                 Some(_) if index > 0 => {}

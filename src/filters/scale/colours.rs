@@ -57,7 +57,8 @@ pub const CHANGES: &[(&str, Aspect)] = &[
     (FORMAT.name(), Aspect::Format),
 ];
 
-/// The stream as the options say that it is, and as they want it.
+/// A colour conversion, from the stream as the `in_` options describe it to the one that the `out_`
+/// options ask for.
 pub struct Recolour {
     from: VideoInfo,
     to: VideoInfo,

@@ -122,7 +122,7 @@ impl Resize {
         })
     }
 
-    /// `None` when the size stays.
+    /// Returns `None` if the picture keeps its size.
     fn resampler(&self, component: usize) -> Option<Resampler> {
         let Self { input, output, kernel, by_field } = *self;
         let (from, to) = (input.component_size(component), output.component_size(component));

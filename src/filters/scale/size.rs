@@ -33,7 +33,8 @@ const NAMED_SIZES: &[(&str, Size)] = &[
     ("4kscope", (4096, 1716)),
 ];
 
-/// A width, or a whole size in its place. `2k` can be either.
+/// The `w` option holds a width expression or a whole size. Some texts, such as `2k`, parse as
+/// both.
 #[derive(Clone)]
 pub struct Width {
     dimension: Option<Expr>,
@@ -93,7 +94,8 @@ pub fn parse_size(text: &str) -> Result<Size, String> {
     named.or_else(written).ok_or_else(|| "this is not a size".to_owned())
 }
 
-/// `scale` takes a width without a height for a whole size, and its OpenCL twin does not.
+/// Refuses a width without a height, because FFmpeg's `scale` would read it as a whole size.
+/// `scale_opencl` allows it.
 pub fn refuse_lone_width(args: &Args) -> Result<()> {
     let is_lone = args.given(&WIDTH).is_some_and(|width| width.size.is_none())
         && args.given(&HEIGHT).is_none();
@@ -112,7 +114,8 @@ pub fn output_size(args: &Args, input: &VideoInfo) -> Result<Size> {
     Ok((width as usize, height as usize))
 }
 
-/// Whole numbers other than 0. A negative side is still to follow the other.
+/// Returns the requested width and height, as non-zero integers. A negative one is still to be
+/// derived from the other.
 fn asked_size(args: &Args, input: &VideoInfo) -> Result<(f64, f64)> {
     let (width, has_height) = (args.get(&WIDTH), args.given(&HEIGHT).is_some());
     match (args.given(&SIZE), width.size, width.dimension) {
@@ -137,7 +140,7 @@ fn evaluated(width: &Expr, height: &Expr, input: &VideoInfo) -> Result<(f64, f64
         let values: Vec<_> = VARIABLES.iter().copied().zip(values).collect();
         Some(expr.eval(&values).trunc()).filter(|&dimension| dimension != 0.0).unwrap_or(unchanged)
     };
-    // The width goes twice, since either side may depend on the other.
+    // The width is evaluated twice, since either expression may refer to the other.
     let oh = dimension(height, ih, dimension(width, iw, f64::NAN, f64::NAN), f64::NAN);
     let ow = dimension(width, iw, f64::NAN, oh);
     let reason = "this gives no number. Check for a division by 0, and that the two sides do not \

@@ -1,8 +1,8 @@
-//! The curves that fit HDR's light into SDR's.
+//! The tone curves, which compress HDR's range of light into SDR's.
 
 use crate::filters::colour::light::{Hdr, PQ_PEAK, SDR_WHITE};
 
-/// Light counts in FFmpeg's unit of this many nits.
+/// Linear light is counted in units of this many nits, as in FFmpeg.
 pub const UNIT: f64 = 100.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +26,8 @@ pub struct ToneCurve {
 }
 
 impl ToneCurve {
-    /// What a pixel is multiplied by, given its brightest component. A result of 1 is white.
+    /// Returns the gain for a pixel whose brightest component is `light`. After the gain, 1 is
+    /// white.
     pub fn gain(&self, light: f64) -> f64 {
         const STEEPEST: f64 = 1e6;
         let (peak, param) = (self.peak, |default| self.param.unwrap_or(default));
@@ -57,7 +58,8 @@ fn hable(light: f64) -> f64 {
     quadratic(angle * straight, above) / quadratic(straight, below) - above / below
 }
 
-/// Straight up to `knee`, then the hyperbola that leaves it smoothly and reaches 1 at `peak`.
+/// This curve is linear up to `knee`, and continues smoothly as a hyperbola that reaches 1 at
+/// `peak`.
 fn mobius(light: f64, knee: f64, peak: f64) -> f64 {
     if light <= knee || peak <= 1.0 {
         return light;

@@ -17,14 +17,13 @@ use crate::plan::{Image, KernelSource, Planner, float_literal};
 
 const SOURCE: KernelSource = KernelSource::File("tonemap.cl");
 
-/// The table of gains has a place for each value of a float's leading bits: 512 to an octave, from
-/// 2^-10, below which every curve is straight, to 2^8.
+/// The table of gains is indexed by a float's leading bits. It has 512 entries to an octave, from
+/// 2^-10, below which every curve is linear, to 2^8.
 const INDEX_SHIFT: u32 = 14;
 const TABLE_INDICES: Span<u32> = (127 - 10) << 9..(127 + 8) << 9;
 
-/// The share of a pixel's brightest component below which the others are encoded by a straight
-/// line. A pure power is infinitely steep there, and would turn rounding into noise at the edge of
-/// the gamut.
+/// Components below this fraction of a pixel's brightest are encoded linearly. A pure power is
+/// infinitely steep at 0, and would turn rounding errors into noise at the edge of the gamut.
 const TOE: f64 = 2e-4;
 
 const CURVE: Param<ToneOperator> = Param::choice(
@@ -136,7 +135,7 @@ struct ToneMapping {
     to_bt709: Affine,
     desaturation: f64,
     curve: ToneCurve,
-    /// SDR in the input's family and subsampling.
+    /// The SDR stream that the kernel writes. It has the input's family and subsampling.
     output: VideoInfo,
 }
 
