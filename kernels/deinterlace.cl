@@ -46,7 +46,7 @@ INLINE vsample saturating_sub(vsample a, vsample b) {
     return vmax(a, b) - b;
 }
 
-INLINE vsample abs_diff(vsample a, vsample b) {
+INLINE vsample abs_delta(vsample a, vsample b) {
     return vmax(a, b) - vmin(a, b);
 }
 
@@ -61,7 +61,7 @@ INLINE vsample limited(vsample v, vsample centre, vsample max_deviation) {
 }
 
 INLINE vsample change(const Plane a, const Plane b, const MissingSample site, int y) {
-    return abs_diff(at(a, site, y), at(b, site, y));
+    return abs_delta(at(a, site, y), at(b, site, y));
 }
 
 INLINE vsample mean_in_time(const Frames f, const MissingSample site, int y) {
@@ -124,7 +124,7 @@ INLINE vsample estimate(const Frames f, const MissingSample site) {
                     + 1016 * TO(int, sum_in_time(f, site, y - 4) + sum_in_time(f, site, y + 4));
     const vsum blended = TO(SUM, ((high >> 2) + 4309 * near - 213 * far) >> 13);
     const vsum plain = TO(SUM, cubic(near, far) >> 13);
-    const vsample detail = abs_diff(at(f.current, site, y - 1), at(f.current, site, y + 1));
+    const vsample detail = abs_delta(at(f.current, site, y - 1), at(f.current, site, y + 1));
     return detail > change(f.early, f.late, site, y) ? saturated(SUM, blended) : saturated(SUM, plain);
 }
 
@@ -148,16 +148,16 @@ INLINE vsample estimate(const Plane current, const MissingSample site) {
         top[i] = fetch(current, site, i - RADIUS, site.above);
         bottom[i] = fetch(current, site, i - RADIUS, site.below);
     }
-#define ABS_DIFF(i, j) TO(SUM, abs_diff(top[i], bottom[j]))
-#define MISMATCH(i, j) (ABS_DIFF(i - 1, j - 1) + ABS_DIFF(i, j) + ABS_DIFF(i + 1, j + 1))
+#define ABS_DELTA(i, j) TO(SUM, abs_delta(top[i], bottom[j]))
+#define MISMATCH(i, j) (ABS_DELTA(i - 1, j - 1) + ABS_DELTA(i, j) + ABS_DELTA(i + 1, j + 1))
     const vsum upright = TO(SUM, top[RADIUS]) + TO(SUM, bottom[RADIUS]);
     vsum best = MISMATCH(RADIUS, RADIUS) - (vsum)(1), sum = upright;
-    UNROLL for (int sign = -1; sign <= 1; sign += 2) {
+    UNROLL for (int direction = -1; direction <= 1; direction += 2) {
         // A shallower direction is considered only if the steeper one on that side was the best so
         // far.
         vsum to_beat = best;
         UNROLL for (int steps = 1; steps <= 2; steps++) {
-            const int i = RADIUS + sign * steps, j = RADIUS - sign * steps;
+            const int i = RADIUS + direction * steps, j = RADIUS - direction * steps;
             const vsum mismatch = MISMATCH(i, j);
             sum = mismatch < to_beat ? TO(SUM, top[i]) + TO(SUM, bottom[j]) : sum;
             best = mismatch < to_beat ? mismatch : best;

@@ -39,7 +39,7 @@ INLINE Patch upsampled(const Plane plane, int x, int y, float2 siting) {
     return patch;
 }
 
-kernel void upsample(PLANE(out), PLANE(in), float2 siting, float2 gain_offset) {
+kernel void upsample_chroma(PLANE(out), PLANE(in), float2 siting, float2 gain_offset) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, in) {
         Patch patch = upsampled(in, x, y, siting);
@@ -104,7 +104,7 @@ INLINE vfloat downsampled(const Plane plane, int x, int y, float2 siting) {
 #endif
 }
 
-kernel void downsample(PLANE(out), PLANE(in), float2 siting, float2 gain_offset) {
+kernel void downsample_chroma(PLANE(out), PLANE(in), float2 siting, float2 gain_offset) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
         store_result(out, x, y,

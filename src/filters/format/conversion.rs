@@ -86,9 +86,9 @@ impl Conversion<'_> {
         }
         let plane = self.new_plane(index);
         let (entry, ratio, smaller, siting) = if old > new {
-            ("upsample", (old.0 / new.0, old.1 / new.1), source, from.colour.siting)
+            ("upsample_chroma", (old.0 / new.0, old.1 / new.1), source, from.colour.siting)
         } else {
-            ("downsample", (new.0 / old.0, new.1 / old.1), plane, to.colour.siting)
+            ("downsample_chroma", (new.0 / old.0, new.1 / old.1), plane, to.colour.siting)
         };
         let pass = self.pass(entry, ratio).grid(colour::covering(smaller));
         pass.output(plane)
