@@ -37,9 +37,10 @@ pub fn read_cube(path: &Path) -> Result<Lut> {
         .with_context(|| format!("cannot read {} as a .cube file", path.display()))
 }
 
+/// Parses text from [`read_text`], which has already turned CR and CRLF line ends into `\n`.
 fn parse(text: &str) -> Result<Lut> {
     let mut reader = Reader::default();
-    for (index, line) in text.split(['\n', '\r']).enumerate() {
+    for (index, line) in text.lines().enumerate() {
         let content = line.split('#').next().unwrap_or_default().trim();
         if !content.is_empty() {
             reader.line(content).with_context(|| format!("line {}", index + 1))?;
