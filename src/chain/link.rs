@@ -3,9 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::fault::{Fault, shorten};
-use super::quoting::{NAME_END, Token, is_key_letter, quote, quote_once};
-use super::syntax::{WrittenFilter, WrittenOption};
+use super::error::{ChainError, shorten};
+use super::quoting::{NAME_END, Token, is_key_char, quote, quote_once};
+use super::syntax::{ParsedFilter, ParsedOption};
 use super::unknown::syntax_hint;
 use crate::error::did_you_mean;
 use crate::filters::Filter;
@@ -24,26 +24,28 @@ pub struct Link {
     /// An expression of `t`, `n`, `w`, `h` and `pos`.
     pub enable: Option<Expr>,
     /// Where the filter's name is in the chain's text.
-    place: Range<usize>,
+    span: Range<usize>,
     /// Where each value is, by the option's declared name. The last for a name counts.
-    value_places: Vec<(String, Range<usize>)>,
+    value_spans: Vec<(String, Range<usize>)>,
 }
 
 impl Link {
-    pub(super) fn bind(filter: &'static Filter, written: &WrittenFilter) -> Result<Self, Fault> {
+    pub(super) fn bind(filter: &'static Filter, parsed: &ParsedFilter) -> Result<Self, ChainError> {
         let mut link = Self {
             filter,
-            instance: written.instance.clone(),
+            instance: parsed.instance.clone(),
             args: Args::new(filter.params),
             enable: None,
-            place: written.place.clone(),
-            value_places: Vec::new(),
+            span: parsed.span.clone(),
+            value_spans: Vec::new(),
         };
         let mut after_named = false;
-        for (index, WrittenOption { key, value }) in written.options.iter().enumerate() {
+        for (index, ParsedOption { key, value }) in parsed.options.iter().enumerate() {
             after_named |= key.is_some();
             let name = match key {
-                Some(key) => link.option_named(&key.text()).map_err(|e| Fault::new(&key.place, e)),
+                Some(key) => {
+                    link.option_named(&key.text()).map_err(|e| ChainError::new(&key.span, e))
+                }
                 None => link.option_at(index, after_named, value),
             };
             link.bind_value(&name?, value)?;
@@ -51,10 +53,10 @@ impl Link {
         Ok(link)
     }
 
-    pub(super) fn bind_value(&mut self, name: &str, value: &Token) -> Result<(), Fault> {
+    pub(super) fn bind_value(&mut self, name: &str, value: &Token) -> Result<(), ChainError> {
         let text = value.text();
-        self.value_places.push((name.to_owned(), value.place.clone()));
-        self.set(name, &text).map_err(|e| Fault::new(&value.place, e + syntax_hint(&text)))
+        self.value_spans.push((name.to_owned(), value.span.clone()));
+        self.set(name, &text).map_err(|e| ChainError::new(&value.span, e + syntax_hint(&text)))
     }
 
     /// Sets the option whose declared name is `name`.
@@ -65,7 +67,7 @@ impl Link {
         } else {
             self.args.set(name, text)
         };
-        outcome.map_err(|reason| self.about_value(name, text, &reason))
+        outcome.map_err(|reason| self.value_error(name, text, &reason))
     }
 
     /// The declared name of the option that the user calls `key`.
@@ -74,7 +76,7 @@ impl Link {
         if let Some(param) = params().find(|param| param.names().contains(&key)) {
             return Ok(param.name().to_owned());
         }
-        if self.filter.open_options && !key.is_empty() && key.chars().all(is_key_letter) {
+        if self.filter.open_options && !key.is_empty() && key.chars().all(is_key_char) {
             return Ok(key.to_owned());
         }
         let hint = did_you_mean(key, params().flat_map(|param| param.names()));
@@ -82,14 +84,22 @@ impl Link {
         Err(format!("{title}: there is no option `{key}`.{hint} {}", self.list_options()))
     }
 
-    fn option_at(&self, index: usize, after_named: bool, value: &Token) -> Result<String, Fault> {
+    fn option_at(
+        &self,
+        index: usize,
+        after_named: bool,
+        value: &Token,
+    ) -> Result<String, ChainError> {
         let problem = match self.filter.params.get(index) {
             _ if after_named => "follows a named option, so it needs a name too",
             Some(param) => return Ok(param.name().to_owned()),
             None => "is one too many",
         };
         let (title, text, options) = (self.title(), shorten(&value.text()), self.list_options());
-        Err(Fault::new(&value.place, format!("{title}: the value `{text}` {problem}. {options}")))
+        Err(ChainError::new(
+            &value.span,
+            format!("{title}: the value `{text}` {problem}. {options}"),
+        ))
     }
 
     pub(super) fn is_given(&self, name: &str) -> bool {
@@ -97,16 +107,16 @@ impl Link {
     }
 
     /// Ties an error from this filter's plan to the option that it blames, else to the filter.
-    pub(super) fn blame(&self, error: &anyhow::Error) -> Fault {
+    pub(super) fn locate_error(&self, error: &anyhow::Error) -> ChainError {
         let Some(Rejection { option, reason }) = error.downcast_ref() else {
-            return Fault::new(&self.place, format!("{}: {error:#}", self.title()));
+            return ChainError::new(&self.span, format!("{}: {error:#}", self.title()));
         };
-        let place = self.value_places.iter().rfind(|(name, _)| name == option);
+        let span = self.value_spans.iter().rfind(|(name, _)| name == option);
         let message = match self.texts().find(|(name, _)| name == option) {
-            Some((name, text)) => self.about_value(name, text, reason),
+            Some((name, text)) => self.value_error(name, text, reason),
             None => format!("{}: option `{option}`: {reason}", self.title()),
         };
-        Fault::new(place.map_or(&self.place, |(_, place)| place), message)
+        ChainError::new(span.map_or(&self.span, |(_, span)| span), message)
     }
 
     /// `name` or `name@instance`.
@@ -126,7 +136,7 @@ impl Link {
         self.args.texts().chain(self.enable.iter().map(|enable| (ENABLE.name(), enable.text())))
     }
 
-    fn about_value(&self, name: &str, text: &str, reason: &str) -> String {
+    fn value_error(&self, name: &str, text: &str, reason: &str) -> String {
         format!("{}: `{name}={}`: {reason}", self.title(), shorten(text))
     }
 

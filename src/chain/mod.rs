@@ -1,6 +1,6 @@
 //! Chain syntax, binding, and the whole chain's plan.
 
-mod fault;
+mod error;
 mod link;
 mod plan;
 mod quoting;
@@ -15,11 +15,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use self::fault::{Fault, shorten};
+use self::error::{ChainError, shorten};
 pub use self::link::Link;
 use self::quoting::Token;
 pub use self::quoting::quote;
-use self::syntax::WrittenFilter;
+use self::syntax::ParsedFilter;
 pub use self::template::{BLANK, fill_blanks};
 pub use self::unknown::find_filter;
 use crate::assets::read_text;
@@ -45,7 +45,7 @@ impl Chain {
 
     fn parse_among(text: &str, known: &[&'static Filter]) -> Result<Self> {
         syntax::check_text(text).map_err(usage)?;
-        let links = bind(text, known).map_err(|fault| fault.in_text(text))?;
+        let links = bind(text, known).map_err(|error| error.in_text(text))?;
         Ok(Self { links, text: text.to_owned() })
     }
 
@@ -62,18 +62,18 @@ impl Chain {
     /// Makes an error from the plan of `links[index]` a usage error that shows the filter, the
     /// place and, if it is a [`Rejection`](crate::param::Rejection), the option and its value.
     pub fn locate(&self, index: usize, error: anyhow::Error) -> anyhow::Error {
-        self.links[index].blame(&error).in_text(&self.text)
+        self.links[index].locate_error(&error).in_text(&self.text)
     }
 
     /// The text of this chain with `KEY=VALUE` changes to each filter written as `name@instance`.
     /// Values are taken as they are, with no quoting to remove.
     pub fn with_options(&self, instance: &str, changes: &[impl AsRef<str>]) -> Result<String> {
-        let is_meant = |link: &Link| link.answers_to(instance);
-        if !self.links.iter().any(is_meant) {
+        let is_target = |link: &Link| link.answers_to(instance);
+        if !self.links.iter().any(is_target) {
             return Err(self.no_such_instance(instance));
         }
         let mut changed = self.clone();
-        for link in changed.links.iter_mut().filter(|link| is_meant(link)) {
+        for link in changed.links.iter_mut().filter(|link| is_target(link)) {
             for change in changes.iter().map(AsRef::as_ref) {
                 let malformed = || usage(format!("`{}` is not KEY=VALUE", shorten(change)));
                 let (key, value) = change.split_once('=').ok_or_else(malformed)?;
@@ -112,22 +112,22 @@ pub fn read_filter_file(path: &Path) -> Result<String> {
     Ok(text)
 }
 
-fn bind(text: &str, known: &[&'static Filter]) -> Result<Vec<Link>, Fault> {
-    let written = syntax::parse(text)?;
-    let bind_one = |written: &WrittenFilter| {
+fn bind(text: &str, known: &[&'static Filter]) -> Result<Vec<Link>, ChainError> {
+    let parsed = syntax::parse(text)?;
+    let bind_one = |parsed: &ParsedFilter| {
         let filter =
-            find_filter(&written.name, known).map_err(|e| Fault::new(&written.place, e))?;
-        Link::bind(filter, written)
+            find_filter(&parsed.name, known).map_err(|e| ChainError::new(&parsed.span, e))?;
+        Link::bind(filter, parsed)
     };
-    let mut links = written.filters.iter().map(bind_one).collect::<Result<Vec<_>, _>>()?;
-    if let Some(flags) = &written.scaler_flags {
+    let mut links = parsed.filters.iter().map(bind_one).collect::<Result<Vec<_>, _>>()?;
+    if let Some(flags) = &parsed.scaler_flags {
         apply_scaler_flags(&mut links, flags)?;
     }
     Ok(links)
 }
 
 /// A leading `sws_flags=` serves each `scale` that does not choose its own algorithm.
-fn apply_scaler_flags(links: &mut [Link], flags: &Token) -> Result<(), Fault> {
+fn apply_scaler_flags(links: &mut [Link], flags: &Token) -> Result<(), ChainError> {
     let scales = links.iter_mut().filter(|link| link.filter.name == "scale");
     scales
         .filter(|link| !link.is_given("flags") && !link.is_given("algo"))

@@ -2,8 +2,13 @@
 
 use std::ops::Range;
 
-/// A character, and its byte offset in the chain's text.
-pub(super) type Letter = (usize, char);
+/// A character that keeps its position through unquoting, so that errors can point at it.
+#[derive(Clone, Copy)]
+pub(super) struct SourceChar {
+    /// The byte offset in the chain's text.
+    pub offset: usize,
+    pub value: char,
+}
 
 /// What ends a filter's arguments in the first pass.
 pub(super) const ARGUMENTS_END: &str = ",;[]";
@@ -13,33 +18,33 @@ const SPACE: [char; 4] = [' ', '\t', '\n', '\r'];
 /// Text with one layer of quoting removed.
 #[derive(Default)]
 pub(super) struct Token {
-    pub letters: Vec<Letter>,
+    pub chars: Vec<SourceChar>,
     /// Where it is in the chain's text.
-    pub place: Range<usize>,
+    pub span: Range<usize>,
 }
 
 impl Token {
     pub fn text(&self) -> String {
-        self.letters.iter().map(|&(_, letter)| letter).collect()
+        self.chars.iter().map(|c| c.value).collect()
     }
 }
 
 #[derive(Clone)]
-pub(super) struct Scanner<'a> {
-    rest: &'a [Letter],
+pub(super) struct ChainScanner<'a> {
+    rest: &'a [SourceChar],
     /// The offset just after the last letter read.
     end: usize,
 }
 
-impl<'a> Scanner<'a> {
-    pub fn new(letters: &'a [Letter]) -> Self {
-        Self { rest: letters, end: letters.first().map_or(0, |letter| letter.0) }
+impl<'a> ChainScanner<'a> {
+    pub fn new(chars: &'a [SourceChar]) -> Self {
+        Self { rest: chars, end: chars.first().map_or(0, |c| c.offset) }
     }
 
     /// The next character that is not white space.
     pub fn peek(&mut self) -> Option<char> {
-        while self.next_if(|letter| SPACE.contains(&letter)).is_some() {}
-        self.rest.first().map(|letter| letter.1)
+        while self.next_if(|c| SPACE.contains(&c)).is_some() {}
+        self.rest.first().map(|c| c.value)
     }
 
     pub fn eat(&mut self, symbol: char) -> bool {
@@ -49,26 +54,26 @@ impl<'a> Scanner<'a> {
     /// The place of the next character that is not white space.
     pub fn here(&mut self) -> Range<usize> {
         self.peek();
-        let start = self.rest.first().map_or(self.end, |letter| letter.0);
+        let start = self.rest.first().map_or(self.end, |c| c.offset);
         start..start
     }
 
     /// Reads up to the first of `ends` that is not quoted. Unquoted space at either end is dropped.
     pub fn token(&mut self, ends: &str) -> Token {
-        let mut token = Token { letters: Vec::new(), place: self.here() };
+        let mut token = Token { chars: Vec::new(), span: self.here() };
         let mut kept = 0;
-        while let Some(letter) = self.next_if(|letter| !ends.contains(letter)) {
-            match letter.1 {
-                '\\' => token.letters.push(self.next().unwrap_or(letter)),
-                '\'' => token.letters.extend(self.by_ref().take_while(|inner| inner.1 != '\'')),
-                _ => token.letters.push(letter),
+        while let Some(c) = self.next_if(|c| !ends.contains(c)) {
+            match c.value {
+                '\\' => token.chars.push(self.next().unwrap_or(c)),
+                '\'' => token.chars.extend(self.by_ref().take_while(|inner| inner.value != '\'')),
+                _ => token.chars.push(c),
             }
-            if !SPACE.contains(&letter.1) {
-                kept = token.letters.len();
-                token.place.end = self.end;
+            if !SPACE.contains(&c.value) {
+                kept = token.chars.len();
+                token.span.end = self.end;
             }
         }
-        token.letters.truncate(kept);
+        token.chars.truncate(kept);
         token
     }
 
@@ -76,50 +81,50 @@ impl<'a> Scanner<'a> {
     pub fn key(&mut self) -> Option<Token> {
         let mut ahead = self.clone();
         let start = ahead.here().start;
-        let letters: Vec<_> = std::iter::from_fn(|| ahead.next_if(is_key_letter)).collect();
-        let key = Token { letters, place: start..ahead.end };
-        (!key.letters.is_empty() && ahead.eat('=')).then(|| {
+        let chars: Vec<_> = std::iter::from_fn(|| ahead.next_if(is_key_char)).collect();
+        let key = Token { chars, span: start..ahead.end };
+        (!key.chars.is_empty() && ahead.eat('=')).then(|| {
             *self = ahead;
             key
         })
     }
 
-    fn next_if(&mut self, wanted: impl Fn(char) -> bool) -> Option<Letter> {
-        self.rest.first().filter(|letter| wanted(letter.1))?;
+    fn next_if(&mut self, wanted: impl Fn(char) -> bool) -> Option<SourceChar> {
+        self.rest.first().filter(|c| wanted(c.value))?;
         self.next()
     }
 }
 
-impl Iterator for Scanner<'_> {
-    type Item = Letter;
+impl Iterator for ChainScanner<'_> {
+    type Item = SourceChar;
 
-    fn next(&mut self) -> Option<Letter> {
-        let &(offset, letter) = self.rest.split_off_first()?;
-        self.end = offset + letter.len_utf8();
-        Some((offset, letter))
+    fn next(&mut self) -> Option<SourceChar> {
+        let &next = self.rest.split_off_first()?;
+        self.end = next.offset + next.value.len_utf8();
+        Some(next)
     }
 }
 
-pub(super) fn is_key_letter(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || "-_/.".contains(letter)
+pub(super) fn is_key_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "-_/.".contains(c)
 }
 
 /// Writes any text, such as a path, so that a chain reads it back as one option value.
 pub fn quote(value: &str) -> String {
     let mut escaped = String::new();
-    for (offset, letter) in value.char_indices() {
-        let at_an_end = offset == 0 || offset + letter.len_utf8() == value.len();
-        if "\\':=\"".contains(letter) || (at_an_end && SPACE.contains(&letter)) {
+    for (offset, c) in value.char_indices() {
+        let at_an_end = offset == 0 || offset + c.len_utf8() == value.len();
+        if "\\':=\"".contains(c) || (at_an_end && SPACE.contains(&c)) {
             escaped.push('\\');
         }
-        escaped.push(letter);
+        escaped.push(c);
     }
     quote_once(&escaped, ARGUMENTS_END)
 }
 
-/// The inverse of [`Scanner::token`].
+/// The inverse of [`ChainScanner::token`].
 pub(super) fn quote_once(text: &str, ends: &str) -> String {
-    let is_special = |letter| "\\'".contains(letter) || ends.contains(letter);
+    let is_special = |c| "\\'".contains(c) || ends.contains(c);
     if text.contains(is_special) || text.trim_matches(SPACE) != text {
         format!("'{}'", text.replace('\'', r"'\''"))
     } else {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::fault::Fault;
-use super::quoting::{ARGUMENTS_END, Letter, NAME_END, Scanner, Token};
+use super::error::ChainError;
+use super::quoting::{ARGUMENTS_END, ChainScanner, NAME_END, SourceChar, Token};
 
 pub(super) const MAX_BYTES: usize = 64 << 10;
 const MAX_FILTERS: usize = 256;
@@ -13,20 +13,20 @@ pub(super) const ONLY_LINEAR: &str = "only linear chains are supported: each fil
     to branch, use a `tee` in a pipeline for `clstream launch`.";
 
 #[derive(Default)]
-pub(super) struct WrittenChain {
+pub(super) struct ParsedChain {
     /// The value of a leading `sws_flags=...;`.
     pub scaler_flags: Option<Token>,
-    pub filters: Vec<WrittenFilter>,
+    pub filters: Vec<ParsedFilter>,
 }
 
-pub(super) struct WrittenFilter {
+pub(super) struct ParsedFilter {
     pub name: String,
     pub instance: Option<String>,
-    pub place: Range<usize>,
-    pub options: Vec<WrittenOption>,
+    pub span: Range<usize>,
+    pub options: Vec<ParsedOption>,
 }
 
-pub(super) struct WrittenOption {
+pub(super) struct ParsedOption {
     pub key: Option<Token>,
     pub value: Token,
 }
@@ -42,10 +42,11 @@ pub(super) fn check_text(text: &str) -> Result<(), String> {
     }
 }
 
-pub(super) fn parse(text: &str) -> Result<WrittenChain, Fault> {
-    let letters: Vec<Letter> = text.char_indices().collect();
-    let mut scanner = Scanner::new(&letters);
-    let mut chain = WrittenChain::default();
+pub(super) fn parse(text: &str) -> Result<ParsedChain, ChainError> {
+    let chars: Vec<_> =
+        text.char_indices().map(|(offset, value)| SourceChar { offset, value }).collect();
+    let mut scanner = ChainScanner::new(&chars);
+    let mut chain = ParsedChain::default();
     if scanner.peek().is_none() {
         return Ok(chain);
     }
@@ -55,57 +56,57 @@ pub(super) fn parse(text: &str) -> Result<WrittenChain, Fault> {
         let filter = filter(&mut scanner)?;
         if chain.filters.len() == MAX_FILTERS {
             let reason = format!("the chain is past the limit of {MAX_FILTERS} filters");
-            return Err(Fault::new(&filter.place, reason));
+            return Err(ChainError::new(&filter.span, reason));
         }
         chain.filters.push(filter);
-        if !joint(&mut scanner)? {
+        if !filter_separator(&mut scanner)? {
             return Ok(chain);
         }
     }
 }
 
-fn scaler_flags(scanner: &mut Scanner) -> Result<Option<Token>, Fault> {
+fn scaler_flags(scanner: &mut ChainScanner) -> Result<Option<Token>, ChainError> {
     let mut ahead = scanner.clone();
     if ahead.key().is_none_or(|key| key.text() != "sws_flags") {
         return Ok(None);
     }
     let flags = ahead.token(ARGUMENTS_END);
     if !ahead.eat(';') {
-        return Err(Fault::new(&ahead.here(), "`sws_flags=...` must end with `;`"));
+        return Err(ChainError::new(&ahead.here(), "`sws_flags=...` must end with `;`"));
     }
     *scanner = ahead;
     Ok(Some(flags))
 }
 
 /// Reads what lies between two filters, and tells whether another filter follows.
-fn joint(scanner: &mut Scanner) -> Result<bool, Fault> {
+fn filter_separator(scanner: &mut ChainScanner) -> Result<bool, ChainError> {
     let output = label(scanner)?;
-    let place = scanner.here();
-    let separator = match scanner.next() {
+    let span = scanner.here();
+    let separator = match scanner.next().map(|c| c.value) {
         None => return Ok(false),
-        Some((_, separator @ (',' | ';'))) => separator,
-        Some((_, other)) => {
+        Some(separator @ (',' | ';')) => separator,
+        Some(other) => {
             let reason = format!(
                 "expected `,` or the end of the chain, not `{other}`. \
                  A value that contains `[` or `]` needs single quotes."
             );
-            return Err(Fault::new(&place, reason));
+            return Err(ChainError::new(&span, reason));
         }
     };
     if scanner.peek().is_none() {
         let reason = format!("a filter is missing after the last `{separator}`");
-        return Err(Fault::new(&place, reason));
+        return Err(ChainError::new(&span, reason));
     }
     let input = label(scanner)?;
     if input != output || (separator == ';' && input.is_none()) {
-        return Err(Fault::new(&place, ONLY_LINEAR));
+        return Err(ChainError::new(&span, ONLY_LINEAR));
     }
     Ok(true)
 }
 
 /// Reads the label on one side of a filter. A second one would be a branch.
-fn label(scanner: &mut Scanner) -> Result<Option<String>, Fault> {
-    let place = scanner.here();
+fn label(scanner: &mut ChainScanner) -> Result<Option<String>, ChainError> {
+    let span = scanner.here();
     if !scanner.eat('[') {
         return Ok(None);
     }
@@ -113,44 +114,49 @@ fn label(scanner: &mut Scanner) -> Result<Option<String>, Fault> {
     if name.is_empty() || !scanner.eat(']') {
         let reason = "a label is a name between `[` and `]`. \
             A value that contains `[` or `]` needs single quotes.";
-        return Err(Fault::new(&place, reason));
+        return Err(ChainError::new(&span, reason));
     }
     if scanner.peek() == Some('[') {
-        return Err(Fault::new(&scanner.here(), ONLY_LINEAR));
+        return Err(ChainError::new(&scanner.here(), ONLY_LINEAR));
     }
     Ok(Some(name))
 }
 
-fn filter(scanner: &mut Scanner) -> Result<WrittenFilter, Fault> {
+fn filter(scanner: &mut ChainScanner) -> Result<ParsedFilter, ChainError> {
     let token = scanner.token(NAME_END);
     let text = token.text();
     let (name, instance) = text.split_once('@').map_or((&*text, None), |(n, i)| (n, Some(i)));
     // A line break that is escaped, as in a pasted shell command, is not part of the name.
     let name = name.trim().to_owned();
     if name.is_empty() {
-        return Err(Fault::new(&token.place, "a filter's name is missing"));
+        return Err(ChainError::new(&token.span, "a filter's name is missing"));
     }
     if instance == Some("") {
-        return Err(Fault::new(&token.place, "an instance name is missing after `@`"));
+        return Err(ChainError::new(&token.span, "an instance name is missing after `@`"));
     }
     let arguments = if scanner.eat('=') { scanner.token(ARGUMENTS_END) } else { Token::default() };
-    let options = options(without_double_quotes(&arguments.letters));
-    Ok(WrittenFilter { name, instance: instance.map(str::to_owned), place: token.place, options })
+    let options = options(without_double_quotes(&arguments.chars));
+    Ok(ParsedFilter { name, instance: instance.map(str::to_owned), span: token.span, options })
 }
 
 /// Published lines rely on a shell to remove these.
-fn without_double_quotes(arguments: &[Letter]) -> &[Letter] {
+fn without_double_quotes(arguments: &[SourceChar]) -> &[SourceChar] {
+    let is_quote = |c: &SourceChar| c.value == '"';
     match arguments {
-        [(_, '"'), inner @ .., (_, '"')] if inner.iter().all(|letter| letter.1 != '"') => inner,
+        [first, inner @ .., last]
+            if is_quote(first) && is_quote(last) && !inner.iter().any(is_quote) =>
+        {
+            inner
+        }
         _ => arguments,
     }
 }
 
-fn options(arguments: &[Letter]) -> Vec<WrittenOption> {
-    let mut scanner = Scanner::new(arguments);
+fn options(arguments: &[SourceChar]) -> Vec<ParsedOption> {
+    let mut scanner = ChainScanner::new(arguments);
     let mut options = Vec::new();
     while scanner.peek().is_some() {
-        options.push(WrittenOption { key: scanner.key(), value: scanner.token(":") });
+        options.push(ParsedOption { key: scanner.key(), value: scanner.token(":") });
         scanner.eat(':');
     }
     options

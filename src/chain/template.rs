@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Chain;
 use super::quoting::{NAME_END, Token, quote, quote_once};
-use super::syntax::{self, WrittenFilter};
+use super::syntax::{self, ParsedFilter};
 
 /// Marks the place of a value. No chain contains it.
 pub const BLANK: char = '\0';
@@ -22,13 +22,13 @@ pub fn fill_blanks(template: &str, values: &[&str]) -> Result<String> {
         [chain] if template.trim() == BLANK.to_string() => return Ok((*chain).to_owned()),
         _ => {}
     }
-    let written = syntax::parse(template).map_err(|fault| fault.in_text(template))?;
+    let parsed = syntax::parse(template).map_err(|error| error.in_text(template))?;
     let offsets = template.match_indices(BLANK).map(|(offset, _)| offset);
     let blanks = Blanks(offsets.zip(values.iter().copied()).collect());
     let mut filters: Vec<_> =
-        written.filters.iter().map(|filter| blanks.filter(filter)).collect::<Result<_>>()?;
+        parsed.filters.iter().map(|filter| blanks.filter(filter)).collect::<Result<_>>()?;
     filters.retain(|filter| !filter.is_empty());
-    let flags = written.scaler_flags.map(|flags| format!("sws_flags={};", blanks.value(&flags)));
+    let flags = parsed.scaler_flags.map(|flags| format!("sws_flags={};", blanks.value(&flags)));
     Ok(flags.unwrap_or_default() + &filters.join(","))
 }
 
@@ -36,10 +36,10 @@ pub fn fill_blanks(template: &str, values: &[&str]) -> Result<String> {
 struct Blanks<'a>(BTreeMap<usize, &'a str>);
 
 impl Blanks<'_> {
-    fn filter(&self, filter: &WrittenFilter) -> Result<String> {
+    fn filter(&self, filter: &ParsedFilter) -> Result<String> {
         let instance = filter.instance.as_ref().map(|instance| format!("@{instance}"));
         let template = filter.name.clone() + &instance.unwrap_or_default();
-        let title = self.filled(&template, &filter.place);
+        let title = self.filled(&template, &filter.span);
         if template == BLANK.to_string() && filter.options.is_empty() {
             return Ok(Chain::parse(&title)?.to_string());
         }
@@ -53,15 +53,15 @@ impl Blanks<'_> {
     }
 
     fn value(&self, token: &Token) -> String {
-        match self.filled(&token.text(), &token.place) {
+        match self.filled(&token.text(), &token.span) {
             // Written as nothing, a last positional value would be no value at all.
             empty if empty.is_empty() => r"\'\'".to_owned(),
             value => quote(&value),
         }
     }
 
-    fn filled(&self, text: &str, place: &Range<usize>) -> String {
-        let values = self.0.range(place.clone()).map(|(_, value)| *value);
+    fn filled(&self, text: &str, span: &Range<usize>) -> String {
+        let values = self.0.range(span.clone()).map(|(_, value)| *value);
         text.split(BLANK).zip(values.chain([""])).flat_map(<[&str; 2]>::from).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Finding a filter by its name, and advice for when there is none.
 
-use super::fault::shorten;
+use super::error::shorten;
 use super::syntax::ONLY_LINEAR;
 use crate::error::did_you_mean;
 use crate::filters::Filter;
@@ -8,7 +8,8 @@ use crate::filters::Filter;
 const MISSING_COMMA: &str = " Filters are separated by `,`.";
 
 /// Endings of FFmpeg's hardware variants of a filter.
-const HARDWARE: [&str; 8] = ["cuda", "npp", "vaapi", "qsv", "vulkan", "vt", "amf", "opencl"];
+const HARDWARE_SUFFIXES: [&str; 8] =
+    ["cuda", "npp", "vaapi", "qsv", "vulkan", "vt", "amf", "opencl"];
 
 /// Common FFmpeg filters that we lack, and what to do instead.
 pub(super) const SUBSTITUTES: &[(&str, &str)] = &[
@@ -78,7 +79,7 @@ pub fn find_filter(name: &str, known: &[&'static Filter]) -> Result<&'static Fil
         return Ok(filter);
     }
     let lists = |names: &str| names.split(' ').any(|listed| listed == name);
-    let plain = name.rsplit_once('_').filter(|(_, ending)| HARDWARE.contains(ending));
+    let plain = name.rsplit_once('_').filter(|(_, suffix)| HARDWARE_SUFFIXES.contains(suffix));
     let advice = if lists(BRANCHING) {
         return Err(format!("{name}: {ONLY_LINEAR}"));
     } else if let Some((_, instead)) = SUBSTITUTES.iter().find(|(names, _)| lists(names)) {

@@ -27,9 +27,10 @@ pub fn hint(arguments: &[OsString], error: &clap::Error) -> Option<String> {
     }
     // clap names only the first letter of such a flag.
     let flag = arguments.iter().find_map(|argument| {
-        let (_, ours) =
-            FLAGS.iter().find(|(theirs, _)| theirs.split(' ').any(|it| argument == it))?;
-        Some(format!("in place of FFmpeg's {}, write {ours}", argument.display()))
+        let (_, replacement) = FLAGS
+            .iter()
+            .find(|(ffmpeg_flags, _)| ffmpeg_flags.split(' ').any(|it| argument == it))?;
+        Some(format!("in place of FFmpeg's {}, write {replacement}", argument.display()))
     });
     let refused = error.get(ContextKind::InvalidArg)?.to_string();
     let is_path = !refused.starts_with('-') && Path::new(&refused).extension().is_some();

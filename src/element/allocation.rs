@@ -76,9 +76,9 @@ unsafe impl AllocatorImpl for BlockAllocator {
                 }
                 // A pool that fails to start leaks the buffers that it has made. The error has been
                 // posted, and foreign memory is always accepted.
-                let ordinary =
+                let system =
                     gst::Allocator::find(None::<&str>).map(|it| it.alloc(size, Some(params)));
-                ordinary.and_then(Result::ok).map_or(std::ptr::null_mut(), |it| it.into_glib_ptr())
+                system.and_then(Result::ok).map_or(std::ptr::null_mut(), |it| it.into_glib_ptr())
             }
         }
     }

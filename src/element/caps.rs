@@ -56,10 +56,10 @@ pub fn output_caps(caps: &gst::Caps, input: &VideoInfo, output: &VideoInfo) -> R
     fields.set("width", output.width as i32);
     fields.set("height", output.height as i32);
     if output.pixel_aspect != input.pixel_aspect {
-        fields.set("pixel-aspect-ratio", narrowed(output.pixel_aspect)?);
+        fields.set("pixel-aspect-ratio", to_gst_fraction(output.pixel_aspect)?);
     }
     if output.rate != input.rate {
-        fields.set("framerate", narrowed(output.rate.unwrap_or(Fraction::ZERO))?);
+        fields.set("framerate", to_gst_fraction(output.rate.unwrap_or(Fraction::ZERO))?);
         fields.remove_field("max-framerate");
     }
     if input.interlaced && !output.interlaced {
@@ -98,16 +98,16 @@ fn parse(caps: &gst::Caps) -> Result<gst_video::VideoInfo> {
 }
 
 fn positive(fraction: gst::Fraction) -> Option<Fraction> {
-    let (above, below) = (fraction.numer(), fraction.denom());
-    (above > 0 && below > 0).then(|| Fraction::new(above.into(), below.into()))
+    let (numerator, denominator) = (fraction.numer(), fraction.denom());
+    (numerator > 0 && denominator > 0).then(|| Fraction::new(numerator.into(), denominator.into()))
 }
 
 /// Caps hold 32-bit fractions.
-fn narrowed(fraction: Fraction) -> Result<gst::Fraction> {
-    let (above, below) = (*fraction.numer(), *fraction.denom());
-    match (i32::try_from(above), i32::try_from(below)) {
-        (Ok(above), Ok(below)) => Ok(gst::Fraction::new(above, below)),
-        _ => gst::Fraction::approximate_f64(above as f64 / below as f64)
+fn to_gst_fraction(fraction: Fraction) -> Result<gst::Fraction> {
+    let (numerator, denominator) = (*fraction.numer(), *fraction.denom());
+    match (i32::try_from(numerator), i32::try_from(denominator)) {
+        (Ok(numerator), Ok(denominator)) => Ok(gst::Fraction::new(numerator, denominator)),
+        _ => gst::Fraction::approximate_f64(numerator as f64 / denominator as f64)
             .with_context(|| format!("caps cannot hold the ratio {fraction}")),
     }
 }

@@ -38,12 +38,12 @@ const TRANSFERS: &[(VideoTransferFunction, Transfer)] = &[
     (VideoTransferFunction::AribStdB67, Transfer::Hlg),
 ];
 
-fn meaning<T: PartialEq, M: Copy>(table: &[(T, M)], tag: T) -> Option<M> {
-    table.iter().find(|(known, _)| *known == tag).map(|&(_, meaning)| meaning)
+fn from_gst<T: PartialEq, M: Copy>(table: &[(T, M)], tag: T) -> Option<M> {
+    table.iter().find(|(known, _)| *known == tag).map(|&(_, value)| value)
 }
 
-fn tag<T: Copy, M: PartialEq>(table: &[(T, M)], meaning: M) -> Option<T> {
-    table.iter().find(|(_, known)| *known == meaning).map(|&(tag, _)| tag)
+fn to_gst<T: Copy, M: PartialEq>(table: &[(T, M)], value: M) -> Option<T> {
+    table.iter().find(|(_, known)| *known == value).map(|&(tag, _)| tag)
 }
 
 /// Each tag that is missing or unknown is guessed from the format and the height.
@@ -60,10 +60,10 @@ pub fn read(caps: &gst::Caps, format: PixelFormat, height: usize) -> Colour {
     let other_transfer =
         (transfer != VideoTransferFunction::Unknown).then(|| Transfer::Other(transfer.to_iso()));
     Colour {
-        range: meaning(RANGES, tags.range()).unwrap_or(guess.range),
-        matrix: meaning(MATRICES, tags.matrix()).filter(suits_format).unwrap_or(guess.matrix),
-        primaries: meaning(PRIMARIES, primaries).or(other_primaries).unwrap_or(guess.primaries),
-        transfer: meaning(TRANSFERS, transfer).or(other_transfer).unwrap_or(guess.transfer),
+        range: from_gst(RANGES, tags.range()).unwrap_or(guess.range),
+        matrix: from_gst(MATRICES, tags.matrix()).filter(suits_format).unwrap_or(guess.matrix),
+        primaries: from_gst(PRIMARIES, primaries).or(other_primaries).unwrap_or(guess.primaries),
+        transfer: from_gst(TRANSFERS, transfer).or(other_transfer).unwrap_or(guess.transfer),
         ..guess
     }
 }
@@ -74,12 +74,12 @@ pub fn write(fields: &mut gst::StructureRef, input: &VideoInfo, output: &VideoIn
     let (old, new) = (input.colour, output.colour);
     let given = colorimetry(fields);
     // Downstream may have asked for just these tags, unknown primaries and all.
-    let are_enough = given.is_some_and(|tags| {
-        meaning(RANGES, tags.range()) == Some(new.range)
-            && meaning(MATRICES, tags.matrix()) == Some(new.matrix)
+    let tags_still_apply = given.is_some_and(|tags| {
+        from_gst(RANGES, tags.range()) == Some(new.range)
+            && from_gst(MATRICES, tags.matrix()) == Some(new.matrix)
             && (old.primaries, old.transfer) == (new.primaries, new.transfer)
     });
-    if !are_enough {
+    if !tags_still_apply {
         fields.set("colorimetry", output_colorimetry(given, old, new).to_string());
     }
 
@@ -115,15 +115,15 @@ fn output_colorimetry(
         .filter(|&it| it != VideoTransferFunction::Unknown && old.transfer == new.transfer);
     let primaries = match new.primaries {
         Primaries::Other(code) => Some(VideoColorPrimaries::from_iso(code)),
-        known => tag(PRIMARIES, known),
+        known => to_gst(PRIMARIES, known),
     };
     let transfer = match new.transfer {
         Transfer::Other(code) => Some(VideoTransferFunction::from_iso(code)),
-        known => tag(TRANSFERS, known),
+        known => to_gst(TRANSFERS, known),
     };
     VideoColorimetry::new(
-        tag(RANGES, new.range).unwrap_or(VideoColorRange::Unknown),
-        tag(MATRICES, new.matrix).unwrap_or(VideoColorMatrix::Unknown),
+        to_gst(RANGES, new.range).unwrap_or(VideoColorRange::Unknown),
+        to_gst(MATRICES, new.matrix).unwrap_or(VideoColorMatrix::Unknown),
         kept_transfer.or(transfer).unwrap_or(VideoTransferFunction::Unknown),
         kept_primaries.or(primaries).unwrap_or(VideoColorPrimaries::Unknown),
     )

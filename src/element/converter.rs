@@ -33,11 +33,11 @@ impl Converter {
         let source = Arc::new(InputFrame::map(buffer, self.format.clone(), &Timeline::default())?);
         let timing = source.timing();
         self.executor.push(source.clone(), timing, ());
-        let mut made = None;
+        let mut output = None;
         while let Some(run) = self.executor.next()? {
-            made = run.wait()?.frame.or(made);
+            output = run.wait()?.frame.or(output);
         }
-        let block = made.context("the conversion gave no frame")?.block;
+        let block = output.context("the conversion gave no frame")?.block;
         Ok(output_buffer(Filtered { block, timing, source, is_repeat: false }))
     }
 }

@@ -9,10 +9,10 @@ use super::frame::Timeline;
 use super::messages::guarded;
 use crate::sync::lock;
 
-type Handled = Result<FlowSuccess, FlowError>;
+type FlowResult = Result<FlowSuccess, FlowError>;
 
 impl ClFilter {
-    pub(super) fn sink_event(&self, event: gst::Event) -> Handled {
+    pub(super) fn sink_event(&self, event: gst::Event) -> FlowResult {
         match event.view() {
             EventView::FlushStart(_) => {
                 lock(&self.flow).begin_flush();
@@ -50,11 +50,11 @@ impl ClFilter {
 
     /// A sticky event fails only on a pad that is flushing. Any other answer than "flushing" would
     /// make upstream post an error in the middle of a seek or a shutdown.
-    fn forward(&self, event: gst::Event) -> Handled {
-        let is_kept = event.is_sticky() && event.type_() != EventType::Eos;
+    fn forward(&self, event: gst::Event) -> FlowResult {
+        let is_stored = event.is_sticky() && event.type_() != EventType::Eos;
         if self.src_pad.push_event(event) {
             Ok(FlowSuccess::Ok)
-        } else if is_kept || lock(&self.flow).is_flushing() {
+        } else if is_stored || lock(&self.flow).is_flushing() {
             Err(FlowError::Flushing)
         } else {
             Err(FlowError::Error)
@@ -77,7 +77,7 @@ impl ClFilter {
         if lock(&self.flow).is_flushing() { Err(FlowError::Flushing) } else { Ok(()) }
     }
 
-    fn flush_stop(&self, event: gst::Event) -> Handled {
+    fn flush_stop(&self, event: gst::Event) -> FlowResult {
         self.resume();
         self.release_last_input();
         lock(&self.flow).end_flush();
@@ -89,7 +89,7 @@ impl ClFilter {
 
     fn resume(&self) {
         self.stage.resume();
-        lock(&self.flow).forget_refusal();
+        lock(&self.flow).clear_downstream_error();
     }
 
     /// Tags that were waiting among discarded frames still describe the stream.
@@ -108,8 +108,8 @@ impl ClFilter {
     }
 
     fn segment(&self, timeline: Timeline, event: &gst::Event) -> Result<(), FlowError> {
-        let goes_on = lock(&self.stream).timeline.goes_on_in(&timeline);
-        if goes_on && !lock(&self.flow).is_stopped() {
+        let is_continuous = lock(&self.stream).timeline.goes_on_in(&timeline);
+        if is_continuous && !lock(&self.flow).is_stopped() {
             self.settle()?;
         } else {
             self.new_timeline(event)?;
@@ -128,9 +128,9 @@ impl ClFilter {
         Ok(())
     }
 
-    fn caps(&self, caps: &gst::Caps, seqnum: gst::Seqnum) -> Handled {
-        let present = lock(&self.stream).format.clone();
-        let format = match present.filter(|format| format.input_caps == *caps) {
+    fn caps(&self, caps: &gst::Caps, seqnum: gst::Seqnum) -> FlowResult {
+        let current = lock(&self.stream).format.clone();
+        let format = match current.filter(|format| format.input_caps == *caps) {
             Some(format) => format,
             None => {
                 self.drain(None)?;
@@ -151,8 +151,8 @@ impl ClFilter {
 
     fn end_of_stream(&self) -> Result<(), FlowError> {
         self.drain(None)?;
-        let untold = lock(&self.flow).untold_failure();
-        if let Some(failure) = untold {
+        let unreported = lock(&self.flow).unreported_failure();
+        if let Some(failure) = unreported {
             gst::element_imp_error!(
                 self,
                 gst::StreamError::Failed,

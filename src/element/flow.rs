@@ -9,14 +9,16 @@ pub struct Flow {
     failed: bool,
     /// The first refusal stands, or a one-off end of stream would be lost. Only "not linked" may
     /// be overwritten.
-    refusal: Option<FlowError>,
+    downstream_error: Option<FlowError>,
     upstream_knows: bool,
 }
 
 impl Flow {
     /// Whether frames are to be thrown away.
     pub fn is_stopped(&self) -> bool {
-        self.flushing || self.failed || self.refusal.is_some_and(|it| it != FlowError::NotLinked)
+        self.flushing
+            || self.failed
+            || self.downstream_error.is_some_and(|it| it != FlowError::NotLinked)
     }
 
     pub fn is_flushing(&self) -> bool {
@@ -24,8 +26,8 @@ impl Flow {
     }
 
     pub fn record(&mut self, result: Result<FlowSuccess, FlowError>) {
-        if !self.is_stopped() && self.refusal != result.err() {
-            self.refusal = result.err();
+        if !self.is_stopped() && self.downstream_error != result.err() {
+            self.downstream_error = result.err();
             self.upstream_knows = false;
         }
     }
@@ -38,13 +40,13 @@ impl Flow {
             return Err(FlowError::Error);
         }
         self.upstream_knows = true;
-        self.refusal.map_or(Ok(FlowSuccess::Ok), Err)
+        self.downstream_error.map_or(Ok(FlowSuccess::Ok), Err)
     }
 
     /// A failure that upstream has not heard of, and so cannot have reported.
-    pub fn untold_failure(&self) -> Option<FlowError> {
+    pub fn unreported_failure(&self) -> Option<FlowError> {
         let is_failure = |it: &FlowError| !matches!(it, FlowError::Flushing | FlowError::Eos);
-        self.refusal.filter(is_failure).filter(|_| !self.upstream_knows && !self.failed)
+        self.downstream_error.filter(is_failure).filter(|_| !self.upstream_knows && !self.failed)
     }
 
     pub fn has_failed(&self) -> bool {
@@ -64,7 +66,7 @@ impl Flow {
     }
 
     /// A flush, a segment or a new stream gives downstream another chance.
-    pub fn forget_refusal(&mut self) {
-        self.refusal = None;
+    pub fn clear_downstream_error(&mut self) {
+        self.downstream_error = None;
     }
 }

@@ -13,10 +13,10 @@ const MIN_BUDGET: Duration = Duration::from_millis(10);
 const MAX_BUDGET: Duration = Duration::from_secs(2);
 
 /// So many runs in a row must overrun the budget before it is raised.
-const OVERRUNS: u32 = 8;
+const MAX_OVERRUNS: u32 = 8;
 
 /// Stands in for the frame time of a stream with no fixed rate.
-const USUAL_FRAME_TIME: Duration = Duration::from_millis(40);
+const DEFAULT_FRAME_DURATION: Duration = Duration::from_millis(40);
 
 #[derive(Default)]
 pub struct Latency {
@@ -31,23 +31,29 @@ pub struct Latency {
     /// What a slow chain has been found to need, in place of the least budget.
     raised_budget: Option<Duration>,
     last_run: Duration,
-    /// How many runs in a row have overrun, and the quickest of them.
-    overruns: Option<(u32, Duration)>,
+    overruns: Option<Overruns>,
+}
+
+/// The latest consecutive runs that took longer than the budget.
+#[derive(Clone, Copy)]
+struct Overruns {
+    count: u32,
+    shortest: Duration,
 }
 
 impl Latency {
     /// Returns whether the element's latency has changed.
     pub fn adopt(&mut self, plan: &Plan) -> bool {
-        let before = self.own();
+        let before = self.element_latency();
         let slowest_rate = plan.input.rate.into_iter().chain(plan.output.rate).min();
-        let frame_time = slowest_rate.map_or(USUAL_FRAME_TIME, |rate| {
+        let frame_duration = slowest_rate.map_or(DEFAULT_FRAME_DURATION, |rate| {
             Duration::from_secs_f64(*rate.denom() as f64 / *rate.numer() as f64)
         });
         let frames_held = plan.frames_held as u32;
-        let held = frame_time * frames_held;
+        let held = frame_duration * frames_held;
         let Self { upstream, pipeline, .. } = *self;
         *self = Self { upstream, pipeline, frames_held, held, ..Self::default() };
-        self.own() != before
+        self.element_latency() != before
     }
 
     pub fn frames_held(&self) -> u32 {
@@ -67,34 +73,40 @@ impl Latency {
             self.overruns = None;
             return false;
         }
-        let (count, least) = self.overruns.map_or((1, took), |(n, least)| (n + 1, least.min(took)));
-        self.overruns = Some((count, least)).filter(|_| count < OVERRUNS);
-        if count == OVERRUNS {
-            self.raised_budget = Some((least * 3 / 2).min(MAX_BUDGET));
+        let count = self.overruns.map_or(1, |earlier| earlier.count + 1);
+        let shortest = self.overruns.map_or(took, |earlier| earlier.shortest.min(took));
+        self.overruns = Some(Overruns { count, shortest }).filter(|_| count < MAX_OVERRUNS);
+        if count == MAX_OVERRUNS {
+            self.raised_budget = Some((shortest * 3 / 2).min(MAX_BUDGET));
         }
-        count == OVERRUNS
+        count == MAX_OVERRUNS
     }
 
     fn budget(&self) -> Duration {
         self.raised_budget.unwrap_or(MIN_BUDGET)
     }
 
-    fn own(&self) -> Duration {
+    fn element_latency(&self) -> Duration {
         self.budget() + self.held
     }
 
     /// How long after its running time a frame can reach the device and still be shown on time.
     /// `None` unless upstream is live.
-    fn allowance(&self) -> Option<Duration> {
+    fn max_wait(&self) -> Option<Duration> {
         Some(self.pipeline.saturating_sub(self.held + self.last_run * 5 / 4).max(self.upstream?))
     }
 }
 
 impl ClFilter {
     pub(super) fn answer_latency(&self, query: &mut gst::query::Latency) -> bool {
-        let Some((is_live, min, max)) = self.ask_upstream() else { return false };
-        let own = gst::ClockTime::try_from(lock(&self.latency).own()).unwrap_or_default();
-        query.set(is_live, min.saturating_add(own), max.map(|max| max.saturating_add(own)));
+        let Some((is_live, min, max)) = self.query_upstream_latency() else { return false };
+        let element_latency =
+            gst::ClockTime::try_from(lock(&self.latency).element_latency()).unwrap_or_default();
+        query.set(
+            is_live,
+            min.saturating_add(element_latency),
+            max.map(|max| max.saturating_add(element_latency)),
+        );
         true
     }
 
@@ -102,16 +114,16 @@ impl ClFilter {
     pub(super) fn time_to_spare(&self, running_time: Option<gst::ClockTime>) -> Option<Duration> {
         // Sinks that do not keep time never ask, so the answer may not have come by.
         if !lock(&self.latency).upstream_is_known {
-            self.ask_upstream();
+            self.query_upstream_latency();
         }
-        let allowance = lock(&self.latency).allowance()?;
+        let max_wait = lock(&self.latency).max_wait()?;
         Some(match running_time.zip(self.obj().current_running_time()) {
-            Some((due, now)) => (Duration::from(due) + allowance).saturating_sub(now.into()),
-            None => allowance,
+            Some((due, now)) => (Duration::from(due) + max_wait).saturating_sub(now.into()),
+            None => max_wait,
         })
     }
 
-    fn ask_upstream(&self) -> Option<(bool, gst::ClockTime, Option<gst::ClockTime>)> {
+    fn query_upstream_latency(&self) -> Option<(bool, gst::ClockTime, Option<gst::ClockTime>)> {
         let mut query = gst::query::Latency::new();
         let (is_live, min, max) = self.sink_pad.peer_query(&mut query).then(|| query.result())?;
         let mut latency = lock(&self.latency);
@@ -141,7 +153,7 @@ mod tests {
     fn a_slow_live_chain_raises_the_budget_once() {
         let mut latency = live();
         assert_eq!(changes(&mut latency, &[100, 110, 130, 120].repeat(10)), 1);
-        assert_eq!(latency.own(), ms(150));
+        assert_eq!(latency.element_latency(), ms(150));
     }
 
     #[test]
@@ -154,8 +166,8 @@ mod tests {
     fn a_frame_may_wait_for_as_long_as_it_can_still_be_on_time() {
         let mut latency = Latency { pipeline: ms(200), held: ms(40), ..live() };
         latency.observe(ms(80));
-        assert_eq!(latency.allowance(), Some(ms(60)));
+        assert_eq!(latency.max_wait(), Some(ms(60)));
         latency.observe(ms(800));
-        assert_eq!(latency.allowance(), Some(ms(33)));
+        assert_eq!(latency.max_wait(), Some(ms(33)));
     }
 }

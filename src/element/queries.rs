@@ -37,16 +37,16 @@ impl ClFilter {
         }
     }
 
-    fn answer_caps(&self, query: &mut gst::QueryRef, far_pad: &gst::GhostPad) -> bool {
+    fn answer_caps(&self, query: &mut gst::QueryRef, other_pad: &gst::GhostPad) -> bool {
         match query.view_mut() {
             QueryViewMut::Caps(query) => {
-                query.set_result(&self.possible_caps(query.filter_owned().as_ref(), far_pad));
+                query.set_result(&self.possible_caps(query.filter_owned().as_ref(), other_pad));
             }
             QueryViewMut::AcceptCaps(query) => {
                 let caps = query.caps_owned();
-                let is_supported = caps.is_subset(&far_pad.pad_template_caps());
+                let is_supported = caps.is_subset(&other_pad.pad_template_caps());
                 query.set_result(
-                    is_supported && !self.possible_caps(Some(&caps), far_pad).is_empty(),
+                    is_supported && !self.possible_caps(Some(&caps), other_pad).is_empty(),
                 );
             }
             _ => return false,
@@ -55,16 +55,17 @@ impl ClFilter {
     }
 
     /// What one pad can take, given what the peer of the other can.
-    fn possible_caps(&self, filter: Option<&gst::Caps>, far_pad: &gst::GhostPad) -> gst::Caps {
-        let supported = far_pad.pad_template_caps();
+    fn possible_caps(&self, filter: Option<&gst::Caps>, other_pad: &gst::GhostPad) -> gst::Caps {
+        let supported = other_pad.pad_template_caps();
         let changed = caps::fields_changed_by(&lock(&self.settings).chain);
-        let within = |caps: &gst::Caps, limit| {
+        let intersect = |caps: &gst::Caps, limit| {
             caps.intersect_with_mode(limit, gst::CapsIntersectMode::First)
         };
-        let across = |caps: &gst::Caps| {
-            within(&caps::without(within(caps, &supported), &changed), &supported)
+        let transform_caps = |caps: &gst::Caps| {
+            intersect(&caps::without(intersect(caps, &supported), &changed), &supported)
         };
-        let possible = across(&far_pad.peer_query_caps(filter.map(across).as_ref()));
+        let possible =
+            transform_caps(&other_pad.peer_query_caps(filter.map(transform_caps).as_ref()));
         filter.map_or_else(
             || possible.clone(),
             |filter| filter.intersect_with_mode(&possible, gst::CapsIntersectMode::First),

@@ -65,7 +65,7 @@ impl PixelFormat {
         Self::yuv("UYVY", "uyvy422", (2, 1), &[at(0, 1, 2), at(0, 0, 4), at(0, 2, 4)]);
     pub const GRAY8: Self =
         Self { family: Family::Gray, ..Self::yuv("GRAY8", "gray", (1, 1), &[at(0, 0, 1)]) };
-    pub const GRAY16: Self = Self::GRAY8.deepened("GRAY16_LE", "gray16le", 16);
+    pub const GRAY16: Self = Self::GRAY8.with_depth("GRAY16_LE", "gray16le", 16);
     pub const RGB: Self = Self::rgb("RGB", "rgb24", &[at(0, 0, 3), at(0, 1, 3), at(0, 2, 3)]);
     pub const BGR: Self = Self::rgb("BGR", "bgr24", &[at(0, 2, 3), at(0, 1, 3), at(0, 0, 3)]);
     pub const RGBA: Self =
@@ -74,10 +74,10 @@ impl PixelFormat {
         Self::rgb("BGRA", "bgra", &[at(0, 2, 4), at(0, 1, 4), at(0, 0, 4), at(0, 3, 4)]);
     pub const RGBX: Self = Self::rgb("RGBx", "rgb0", &[at(0, 0, 4), at(0, 1, 4), at(0, 2, 4)]);
     pub const BGRX: Self = Self::rgb("BGRx", "bgr0", &[at(0, 2, 4), at(0, 1, 4), at(0, 0, 4)]);
-    pub const P010: Self = Self { shift: 6, ..Self::NV12.deepened("P010_10LE", "p010le", 10) };
-    pub const I420_10: Self = Self::I420.deepened("I420_10LE", "yuv420p10le", 10);
-    pub const I422_10: Self = Self::Y42B.deepened("I422_10LE", "yuv422p10le", 10);
-    pub const Y444_10: Self = Self::Y444.deepened("Y444_10LE", "yuv444p10le", 10);
+    pub const P010: Self = Self { shift: 6, ..Self::NV12.with_depth("P010_10LE", "p010le", 10) };
+    pub const I420_10: Self = Self::I420.with_depth("I420_10LE", "yuv420p10le", 10);
+    pub const I422_10: Self = Self::Y42B.with_depth("I422_10LE", "yuv422p10le", 10);
+    pub const Y444_10: Self = Self::Y444.with_depth("Y444_10LE", "yuv444p10le", 10);
 
     pub const ALL: [Self; 21] = [
         Self::I420,
@@ -128,7 +128,7 @@ impl PixelFormat {
         Self { family: Family::Rgb, ..Self::yuv(name, ffmpeg_name, (1, 1), components) }
     }
 
-    const fn deepened(self, name: &'static str, ffmpeg_name: &'static str, depth: u32) -> Self {
+    const fn with_depth(self, name: &'static str, ffmpeg_name: &'static str, depth: u32) -> Self {
         Self { name, ffmpeg_name: Some(ffmpeg_name), depth, ..self }
     }
 

@@ -51,8 +51,8 @@ impl VideoInfo {
 
     /// Width and height in samples. Subsampled chroma rounds up.
     pub fn component_size(&self, component: usize) -> (usize, usize) {
-        let (across, down) = self.format.subsampling_of(component);
-        (self.width.div_ceil(across), self.height.div_ceil(down))
+        let (horizontal, vertical) = self.format.subsampling_of(component);
+        (self.width.div_ceil(horizontal), self.height.div_ceil(vertical))
     }
 
     /// Samples in a row, and rows, of a plane in memory.

@@ -10,12 +10,12 @@ use super::{AnyParam, FileUse, Param};
 /// The values of one filter's options. Every one has been checked, so reading cannot fail.
 #[derive(Clone)]
 pub struct Args {
-    slots: Vec<Slot>,
+    declared: Vec<Arg>,
     extra: Vec<(String, String)>,
 }
 
 #[derive(Clone)]
-struct Slot {
+struct Arg {
     param: &'static dyn AnyParam,
     /// What the user wrote, unquoted. `None` leaves the default.
     text: Option<String>,
@@ -26,16 +26,16 @@ struct Slot {
 impl Args {
     /// Every option at its default.
     pub fn new(params: &[&'static dyn AnyParam]) -> Self {
-        let slot = |&param| Slot { param, text: None, value: default_of(param) };
-        Self { slots: params.iter().map(slot).collect(), extra: Vec::new() }
+        let arg = |&param| Arg { param, text: None, value: default_of(param) };
+        Self { declared: params.iter().map(arg).collect(), extra: Vec::new() }
     }
 
     /// Gives an option a value, or says why not. A name that is not declared joins
     /// [`extra`](Self::extra).
     pub fn set(&mut self, name: &str, text: &str) -> Result<(), String> {
-        if let Some(slot) = self.slots.iter_mut().find(|slot| slot.param.name() == name) {
-            slot.value = Some(slot.param.parse(text)?);
-            slot.text = Some(text.to_owned());
+        if let Some(arg) = self.declared.iter_mut().find(|arg| arg.param.name() == name) {
+            arg.value = Some(arg.param.parse(text)?);
+            arg.text = Some(text.to_owned());
         } else {
             self.extra.retain(|(key, _)| key != name);
             self.extra.push((name.to_owned(), text.to_owned()));
@@ -50,7 +50,7 @@ impl Args {
     /// other's float. An option that the list lacks has `param`'s own default. Read an option that
     /// has no default with [`given`](Self::given).
     pub fn get<T: Clone + Send + Sync>(&self, param: &Param<T>) -> T {
-        let declared = self.slot(param.name()).and_then(Slot::read);
+        let declared = self.find(param.name()).and_then(Arg::read);
         declared
             .or_else(|| cast(&default_of(param)?))
             .unwrap_or_else(|| panic!("option `{}` has no default", param.name()))
@@ -58,7 +58,7 @@ impl Args {
 
     /// The value, if the user gave one.
     pub fn given<T: Clone + Send + Sync>(&self, param: &Param<T>) -> Option<T> {
-        self.slot(param.name()).filter(|slot| slot.text.is_some())?.read()
+        self.find(param.name()).filter(|arg| arg.text.is_some())?.read()
     }
 
     /// The named options that the filter does not declare, if it has `open_options`.
@@ -69,22 +69,22 @@ impl Args {
 
     /// The name and text of each option that the user gave.
     pub fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
-        let declared = self.slots.iter();
-        let declared = declared.filter_map(|slot| Some((slot.param.name(), slot.text.as_deref()?)));
+        let declared = self.declared.iter();
+        let declared = declared.filter_map(|arg| Some((arg.param.name(), arg.text.as_deref()?)));
         declared.chain(self.extra.iter().map(|(name, text)| (name.as_str(), text.as_str())))
     }
 
     pub fn files(&self, file_use: FileUse) -> impl Iterator<Item = PathBuf> {
-        let slots = self.slots.iter().filter(move |slot| slot.param.file_use() == Some(file_use));
-        slots.filter_map(|slot| slot.read::<Option<PathBuf>>()?)
+        let args = self.declared.iter().filter(move |arg| arg.param.file_use() == Some(file_use));
+        args.filter_map(|arg| arg.read::<Option<PathBuf>>()?)
     }
 
-    fn slot(&self, name: &str) -> Option<&Slot> {
-        self.slots.iter().find(|slot| slot.param.name() == name)
+    fn find(&self, name: &str) -> Option<&Arg> {
+        self.declared.iter().find(|arg| arg.param.name() == name)
     }
 }
 
-impl Slot {
+impl Arg {
     fn read<T: Clone + 'static>(&self) -> Option<T> {
         let value = cast(self.value.as_ref().filter(|_| self.param.is_supported())?);
         Some(value.unwrap_or_else(|| panic!("option `{}` has another type", self.param.name())))

@@ -11,7 +11,6 @@ use super::{Expr, colour, values};
 use crate::error::did_you_mean;
 
 type Name = &'static str;
-type Names = &'static [Name];
 
 /// An option's value, whatever its type.
 pub(super) type Value = Arc<dyn Any + Send + Sync>;
@@ -19,10 +18,10 @@ pub(super) type Value = Arc<dyn Any + Send + Sync>;
 /// One option of a filter, whose value is a `T`.
 pub struct Param<T: 'static> {
     name: Name,
-    aliases: Names,
+    aliases: &'static [Name],
     help: &'static str,
     file_use: Option<FileUse>,
-    kind: Kind<T>,
+    kind: ParamKind<T>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,16 +30,16 @@ pub enum FileUse {
     Written,
 }
 
-enum Kind<T: 'static> {
-    Number { default: f64, least: f64, most: f64, noun: Name, make: fn(f64) -> T },
+enum ParamKind<T: 'static> {
+    Number { default: f64, min: f64, max: f64, noun: Name, make: fn(f64) -> T },
     Choice { default: Name, choices: &'static [(Name, T)], numbers: Option<&'static [i64]> },
-    Expression { default: Name, variables: Names, make: fn(Expr) -> T },
+    Expression { default: Name, variables: &'static [Name], make: fn(Expr) -> T },
     Text { default: Name, allowed: Name, parse: fn(&str) -> Result<T, String> },
-    Unsupported { tolerated: Names },
+    Unsupported { tolerated: &'static [Name] },
 }
 
 impl<T> Param<T> {
-    const fn new(name: Name, help: &'static str, kind: Kind<T>) -> Self {
+    const fn new(name: Name, help: &'static str, kind: ParamKind<T>) -> Self {
         Self { name, aliases: &[], help, file_use: None, kind }
     }
 
@@ -51,7 +50,7 @@ impl<T> Param<T> {
         default: Name,
         choices: &'static [(Name, T)],
     ) -> Self {
-        Self::new(name, help, Kind::Choice { default, choices, numbers: None })
+        Self::new(name, help, ParamKind::Choice { default, choices, numbers: None })
     }
 
     /// A value that `parse` reads. `allowed` is a noun phrase such as "a frame rate". Errors show
@@ -63,10 +62,10 @@ impl<T> Param<T> {
         allowed: &'static str,
         parse: fn(&str) -> Result<T, String>,
     ) -> Self {
-        Self::new(name, help, Kind::Text { default, allowed, parse })
+        Self::new(name, help, ParamKind::Text { default, allowed, parse })
     }
 
-    pub const fn aliases(mut self, aliases: Names) -> Self {
+    pub const fn aliases(mut self, aliases: &'static [Name]) -> Self {
         self.aliases = aliases;
         self
     }
@@ -74,7 +73,7 @@ impl<T> Param<T> {
     /// Gives each choice its number, where FFmpeg's are not 0, 1, 2...
     pub const fn numbered(mut self, list: &'static [i64]) -> Self {
         match &mut self.kind {
-            Kind::Choice { choices, numbers, .. } if choices.len() == list.len() => {
+            ParamKind::Choice { choices, numbers, .. } if choices.len() == list.len() => {
                 *numbers = Some(list);
             }
             _ => panic!("`numbered` takes one number for each choice"),
@@ -100,8 +99,8 @@ impl Param<f64> {
         default: f64,
         range: RangeInclusive<f64>,
     ) -> Self {
-        let (least, most) = (*range.start(), *range.end());
-        let kind = Kind::Number { default, least, most, noun: "a number", make: identity };
+        let (min, max) = (*range.start(), *range.end());
+        let kind = ParamKind::Number { default, min, max, noun: "a number", make: identity };
         Self::new(name, help, kind)
     }
 }
@@ -114,10 +113,10 @@ impl Param<i64> {
         default: i64,
         range: RangeInclusive<i64>,
     ) -> Self {
-        let kind = Kind::Number {
+        let kind = ParamKind::Number {
             default: default as f64,
-            least: *range.start() as f64,
-            most: *range.end() as f64,
+            min: *range.start() as f64,
+            max: *range.end() as f64,
             noun: "an integer",
             make: |value| value.round_ties_even() as i64,
         };
@@ -160,9 +159,9 @@ impl Param<Expr> {
         name: Name,
         help: &'static str,
         default: &'static str,
-        variables: Names,
+        variables: &'static [Name],
     ) -> Self {
-        Self::new(name, help, Kind::Expression { default, variables, make: identity })
+        Self::new(name, help, ParamKind::Expression { default, variables, make: identity })
     }
 }
 
@@ -184,13 +183,13 @@ impl Param<()> {
     /// An FFmpeg option that we lack. It keeps its positional slot, and giving it is an error that
     /// ends with `instead`.
     pub const fn unsupported(name: Name, instead: &'static str) -> Self {
-        Self::new(name, instead, Kind::Unsupported { tolerated: &[] })
+        Self::new(name, instead, ParamKind::Unsupported { tolerated: &[] })
     }
 
     /// Lets through the values that ask for what the filter does anyway.
-    pub const fn tolerating(mut self, tolerated: Names) -> Self {
-        assert!(matches!(self.kind, Kind::Unsupported { .. }));
-        self.kind = Kind::Unsupported { tolerated };
+    pub const fn tolerating(mut self, tolerated: &'static [Name]) -> Self {
+        assert!(matches!(self.kind, ParamKind::Unsupported { .. }));
+        self.kind = ParamKind::Unsupported { tolerated };
         self
     }
 }
@@ -199,7 +198,7 @@ impl Param<()> {
 pub trait AnyParam: Sync {
     fn name(&self) -> Name;
 
-    fn other_names(&self) -> Names;
+    fn other_names(&self) -> &'static [Name];
 
     /// What the option does or, if it is unsupported, what to do instead.
     fn help(&self) -> &'static str;
@@ -227,7 +226,7 @@ impl<T: Clone + Send + Sync> AnyParam for Param<T> {
         self.name
     }
 
-    fn other_names(&self) -> Names {
+    fn other_names(&self) -> &'static [Name] {
         self.aliases
     }
 
@@ -236,7 +235,7 @@ impl<T: Clone + Send + Sync> AnyParam for Param<T> {
     }
 
     fn is_supported(&self) -> bool {
-        !matches!(self.kind, Kind::Unsupported { .. })
+        !matches!(self.kind, ParamKind::Unsupported { .. })
     }
 
     fn file_use(&self) -> Option<FileUse> {
@@ -245,42 +244,47 @@ impl<T: Clone + Send + Sync> AnyParam for Param<T> {
 
     fn default_text(&self) -> String {
         match self.kind {
-            Kind::Number { default, .. } => default.to_string(),
-            Kind::Choice { default, .. }
-            | Kind::Expression { default, .. }
-            | Kind::Text { default, .. } => default.to_owned(),
-            Kind::Unsupported { .. } => String::new(),
+            ParamKind::Number { default, .. } => default.to_string(),
+            ParamKind::Choice { default, .. }
+            | ParamKind::Expression { default, .. }
+            | ParamKind::Text { default, .. } => default.to_owned(),
+            ParamKind::Unsupported { .. } => String::new(),
         }
     }
 
     fn allowed(&self) -> String {
         match self.kind {
-            Kind::Number { least, most, noun, .. } => describe_range(noun, least, most),
-            Kind::Choice { choices, numbers, .. } => {
+            ParamKind::Number { min, max, noun, .. } => describe_range(noun, min, max),
+            ParamKind::Choice { choices, numbers, .. } => {
                 let describe = |(name, number, _)| format!("`{name}` ({number})");
                 numbered(choices, numbers).map(describe).collect::<Vec<_>>().join(", ")
             }
-            Kind::Expression { variables: [], .. } => "an expression".to_owned(),
-            Kind::Expression { variables, .. } => {
+            ParamKind::Expression { variables: [], .. } => "an expression".to_owned(),
+            ParamKind::Expression { variables, .. } => {
                 format!("an expression of `{}`", variables.join("`, `"))
             }
-            Kind::Text { allowed, .. } => allowed.to_owned(),
-            Kind::Unsupported { tolerated: [] } => String::new(),
-            Kind::Unsupported { tolerated } => format!("only `{}`", tolerated.join("` or `")),
+            ParamKind::Text { allowed, .. } => allowed.to_owned(),
+            ParamKind::Unsupported { tolerated: [] } => String::new(),
+            ParamKind::Unsupported { tolerated } => format!("only `{}`", tolerated.join("` or `")),
         }
     }
 
     fn parse(&self, text: &str) -> Result<Value, String> {
         let value = match self.kind {
-            Kind::Number { least, most, make, .. } => values::within(text, least..=most).map(make),
-            Kind::Choice { choices, numbers, .. } => choose(text, choices, numbers),
-            Kind::Expression { variables, make, .. } => Expr::parse(text, variables).map(make),
-            Kind::Text { parse, .. } => parse(text),
-            Kind::Unsupported { tolerated } => {
-                if tolerated.iter().any(|value| values::same(value, text)) {
+            ParamKind::Number { min, max, make, .. } => {
+                values::number_in_range(text, min..=max).map(make)
+            }
+            ParamKind::Choice { choices, numbers, .. } => choose(text, choices, numbers),
+            ParamKind::Expression { variables, make, .. } => Expr::parse(text, variables).map(make),
+            ParamKind::Text { parse, .. } => parse(text),
+            ParamKind::Unsupported { tolerated } => {
+                if tolerated.iter().any(|value| values::same_value(value, text)) {
                     return Ok(Arc::new(()));
                 }
-                Err(format!("clstream does not support this FFmpeg option. {}", capital(self.help)))
+                Err(format!(
+                    "clstream does not support this FFmpeg option. {}",
+                    capitalise(self.help)
+                ))
             }
         };
         match value {
@@ -315,12 +319,12 @@ fn choose<T: Clone>(
 }
 
 /// FFmpeg's ranges end at `INT_MAX` or `FLT_MAX` to mean that they have no end.
-fn describe_range(noun: &str, least: f64, most: f64) -> String {
-    let is_open = |end: f64| end.abs() >= f64::from(i32::MAX);
-    match (is_open(least), is_open(most)) {
-        (false, false) => format!("{noun} from {least} to {most}"),
-        (false, true) => format!("{noun} from {least} up"),
-        (true, false) => format!("{noun} up to {most}"),
+fn describe_range(noun: &str, min: f64, max: f64) -> String {
+    let is_unbounded = |end: f64| end.abs() >= f64::from(i32::MAX);
+    match (is_unbounded(min), is_unbounded(max)) {
+        (false, false) => format!("{noun} from {min} to {max}"),
+        (false, true) => format!("{noun} from {min} up"),
+        (true, false) => format!("{noun} up to {max}"),
         (true, true) => noun.to_owned(),
     }
 }
@@ -334,7 +338,7 @@ fn explain(reason: &str, allowed: &str) -> String {
     }
 }
 
-fn capital(text: &str) -> String {
-    let mut letters = text.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+fn capitalise(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
 }

@@ -12,7 +12,7 @@ pub fn number(text: &str) -> Result<f64, String> {
 
 /// Numbers separated by white space or `|`.
 pub(super) fn numbers(text: &str) -> Result<Vec<f64>, String> {
-    text.split(|letter: char| letter.is_whitespace() || letter == '|')
+    text.split(|c: char| c.is_whitespace() || c == '|')
         .filter(|item| !item.is_empty())
         .enumerate()
         .map(|(index, item)| {
@@ -21,7 +21,7 @@ pub(super) fn numbers(text: &str) -> Result<Vec<f64>, String> {
         .collect()
 }
 
-pub(super) fn within(text: &str, range: RangeInclusive<f64>) -> Result<f64, String> {
+pub(super) fn number_in_range(text: &str, range: RangeInclusive<f64>) -> Result<f64, String> {
     match number(text)? {
         value if range.contains(&value) => Ok(value),
         value if value < *range.start() => Err("the value is too small".to_owned()),
@@ -38,7 +38,7 @@ pub(super) fn flag(text: &str) -> Result<bool, String> {
 }
 
 /// Whether two texts are spellings of one value, as `1` and `1.0` or `0` and `false` are.
-pub(super) fn same(a: &str, b: &str) -> bool {
+pub(super) fn same_value(a: &str, b: &str) -> bool {
     let value = |text| number(text).or_else(|_| flag(text).map(f64::from)).ok();
     a == b || value(a).is_some_and(|a| value(b) == Some(a))
 }

@@ -39,28 +39,37 @@ pub fn read_cube(path: &Path) -> Result<Lut> {
 
 /// Parses text from [`read_text`], which has already turned CR and CRLF line ends into `\n`.
 fn parse(text: &str) -> Result<Lut> {
-    let mut reader = Reader::default();
+    let mut parser = CubeParser::default();
     for (index, line) in text.lines().enumerate() {
         let content = line.split('#').next().unwrap_or_default().trim();
         if !content.is_empty() {
-            reader.line(content).with_context(|| format!("line {}", index + 1))?;
+            parser.line(content).with_context(|| format!("line {}", index + 1))?;
         }
     }
-    reader.finish()
+    parser.finish()
 }
 
-/// What the lines so far say. Pairs are for the curves and the cube.
+/// The keywords and points that have been read so far.
 #[derive(Default)]
-struct Reader {
-    sides: [usize; 2],
-    ranges: [Option<[f64; 2]>; 2],
-    domain: [Option<[f64; 3]>; 2],
-    takes_video_range: bool,
-    gives_video_range: bool,
+struct CubeParser {
+    curves: TableHeader,
+    cube: TableHeader,
+    domain_min: Option<[f64; 3]>,
+    domain_max: Option<[f64; 3]>,
+    in_video_range: bool,
+    out_video_range: bool,
     points: Vec<[f32; 3]>,
 }
 
-impl Reader {
+/// What the `LUT_1D_*` or the `LUT_3D_*` keywords declare.
+#[derive(Clone, Copy, Default)]
+struct TableHeader {
+    /// The number of points along each axis, or 0 if the file has not declared this table.
+    side: usize,
+    input_range: Option<[f64; 2]>,
+}
+
+impl CubeParser {
     fn line(&mut self, line: &str) -> Result<()> {
         if !line.starts_with(char::is_alphabetic) {
             return self.point(line);
@@ -68,34 +77,30 @@ impl Reader {
         let (keyword, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         match keyword.to_ascii_uppercase().as_str() {
             "TITLE" => {}
-            "LUT_1D_SIZE" => self.size(0, rest, MAX_CURVE_POINTS)?,
-            "LUT_3D_SIZE" => self.size(1, rest, MAX_CUBE_SIDE)?,
-            "LUT_1D_INPUT_RANGE" => self.ranges[0] = Some(rising(rest)?),
-            "LUT_3D_INPUT_RANGE" => self.ranges[1] = Some(rising(rest)?),
-            "DOMAIN_MIN" => self.domain[0] = Some(numbers(rest)?),
-            "DOMAIN_MAX" => self.domain[1] = Some(numbers(rest)?),
-            "LUT_IN_VIDEO_RANGE" => self.takes_video_range = true,
-            "LUT_OUT_VIDEO_RANGE" => self.gives_video_range = true,
+            "LUT_1D_SIZE" => self.curves.side = self.size(self.curves, rest, MAX_CURVE_POINTS)?,
+            "LUT_3D_SIZE" => self.cube.side = self.size(self.cube, rest, MAX_CUBE_SIDE)?,
+            "LUT_1D_INPUT_RANGE" => self.curves.input_range = Some(input_range(rest)?),
+            "LUT_3D_INPUT_RANGE" => self.cube.input_range = Some(input_range(rest)?),
+            "DOMAIN_MIN" => self.domain_min = Some(numbers(rest)?),
+            "DOMAIN_MAX" => self.domain_max = Some(numbers(rest)?),
+            "LUT_IN_VIDEO_RANGE" => self.in_video_range = true,
+            "LUT_OUT_VIDEO_RANGE" => self.out_video_range = true,
             _ => bail!(
                 "{} is not a keyword or a finite number; a comment starts with `#`",
-                shown(keyword)
+                quoted(keyword)
             ),
         }
         Ok(())
     }
 
-    fn size(&mut self, table: usize, text: &str, limit: usize) -> Result<()> {
-        ensure!(
-            self.sides[table] == 0 && self.points.is_empty(),
-            "a size comes once, before the points"
-        );
+    fn size(&self, header: TableHeader, text: &str, limit: usize) -> Result<usize> {
+        ensure!(header.side == 0 && self.points.is_empty(), "a size comes once, before the points");
         let [side] = numbers(text)?;
         ensure!(
             side.fract() == 0.0 && (2.0..=limit as f64).contains(&side),
             "the size {side} is not a whole number from 2 to the limit of {limit} points a side"
         );
-        self.sides[table] = side as usize;
-        Ok(())
+        Ok(side as usize)
     }
 
     fn point(&mut self, line: &str) -> Result<()> {
@@ -110,32 +115,33 @@ impl Reader {
     }
 
     fn expected(&self) -> usize {
-        self.sides[0] + self.sides[1].pow(3)
+        self.curves.side + self.cube.side.pow(3)
     }
 
     fn finish(mut self) -> Result<Lut> {
         let (found, expected) = (self.points.len(), self.expected());
         ensure!(expected > 0, "it has no LUT_3D_SIZE line");
         ensure!(found == expected, "it is cut short: it has {found} of its {expected} points");
-        let domain = [self.domain[0].unwrap_or([0.0; 3]), self.domain[1].unwrap_or([1.0; 3])];
+        let domain = [self.domain_min.unwrap_or([0.0; 3]), self.domain_max.unwrap_or([1.0; 3])];
         ensure!(
-            (0..3).all(|index| is_span(domain[0][index], domain[1][index])),
+            (0..3).all(|index| is_valid_range(domain[0][index], domain[1][index])),
             "DOMAIN_MAX must be above DOMAIN_MIN"
         );
 
-        let curve_points = self.points.drain(..self.sides[0]).collect();
+        let curve_points = self.points.drain(..self.curves.side).collect();
         let mut domain = Some(domain);
-        let mut tables = [(0, curve_points), (1, self.points)].map(|(index, points)| {
-            let side = Some(self.sides[index]).filter(|&side| side > 0)?;
-            let usual = domain.take().unwrap_or([[0.0; 3], [1.0; 3]]);
-            let domain = self.ranges[index].map_or(usual, |ends| ends.map(|end| [end; 3]));
+        let tables = [(self.curves, curve_points), (self.cube, self.points)];
+        let mut tables = tables.map(|(header, points)| {
+            let side = Some(header.side).filter(|&side| side > 0)?;
+            let fallback = domain.take().unwrap_or([[0.0; 3], [1.0; 3]]);
+            let domain = header.input_range.map_or(fallback, |ends| ends.map(|end| [end; 3]));
             Some(Table { side, domain, points })
         });
         let to_full = |value: f64| (value - VIDEO_RANGE.0) / (VIDEO_RANGE.1 - VIDEO_RANGE.0);
-        if let Some(first) = tables.iter_mut().flatten().next().filter(|_| self.takes_video_range) {
+        if let Some(first) = tables.iter_mut().flatten().next().filter(|_| self.in_video_range) {
             first.domain = first.domain.map(|end| end.map(to_full));
         }
-        if let Some(last) = tables.iter_mut().flatten().last().filter(|_| self.gives_video_range) {
+        if let Some(last) = tables.iter_mut().flatten().last().filter(|_| self.out_video_range) {
             last.points.iter_mut().flatten().for_each(|it| *it = to_full((*it).into()) as f32);
         }
         let [curves, cube] = tables;
@@ -144,27 +150,28 @@ impl Reader {
 }
 
 /// Wide enough to divide by in single precision.
-fn is_span(least: f64, most: f64) -> bool {
-    most - least > 1e-6
+fn is_valid_range(min: f64, max: f64) -> bool {
+    max - min > 1e-6
 }
 
-fn rising(text: &str) -> Result<[f64; 2]> {
-    let [least, most] = numbers(text)?;
-    ensure!(is_span(least, most), "the range must end above its start");
-    Ok([least, most])
+fn input_range(text: &str) -> Result<[f64; 2]> {
+    let [min, max] = numbers(text)?;
+    ensure!(is_valid_range(min, max), "the range must end above its start");
+    Ok([min, max])
 }
 
 fn numbers<const COUNT: usize>(text: &str) -> Result<[f64; COUNT]> {
-    const LARGEST: f64 = 1e20;
+    const MAX_MAGNITUDE: f64 = 1e20;
     let (mut values, mut count) = ([0.0; COUNT], 0);
     for word in text.split_whitespace() {
-        let Some(value) = word.parse().ok().filter(|value: &f64| value.abs() < LARGEST) else {
+        let Some(value) = word.parse().ok().filter(|value: &f64| value.abs() < MAX_MAGNITUDE)
+        else {
             let hint = if word.contains(',') {
                 "; use decimal points, and spaces between numbers"
             } else {
                 ""
             };
-            bail!("{} is not a finite number{hint}", shown(word));
+            bail!("{} is not a finite number{hint}", quoted(word));
         };
         values[count.min(COUNT - 1)] = value;
         count += 1;
@@ -174,7 +181,7 @@ fn numbers<const COUNT: usize>(text: &str) -> Result<[f64; COUNT]> {
 }
 
 /// The start of a word, safe to print even from a binary file.
-fn shown(word: &str) -> String {
+fn quoted(word: &str) -> String {
     format!("`{}`", word.chars().take(24).flat_map(char::escape_debug).collect::<String>())
 }
 

@@ -86,7 +86,7 @@ proptest! {
     })]
 
     #[test]
-    fn a_damaged_file_is_refused_or_gives_sound_tables(
+    fn a_damaged_file_is_refused_or_gives_valid_tables(
         line in 0..9_usize,
         replaces in any::<bool>(),
         damage in "((LUT_[13]D_(SIZE|INPUT_RANGE)|DOMAIN_M(IN|AX)|TITLE|#)?\

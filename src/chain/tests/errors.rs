@@ -8,7 +8,7 @@ fn reason_and_mark(message: &str) -> (&str, String) {
         panic!("{message}")
     };
     let marked = line.chars().zip(carets.chars()).filter(|&(_, under)| under == '^');
-    (reason, marked.map(|(letter, _)| letter).collect())
+    (reason, marked.map(|(c, _)| c).collect())
 }
 
 #[track_caller]

@@ -1,9 +1,9 @@
-//! The real filters' declarations.
+//! Checks on the declarations of the real filters.
 
 use std::collections::HashSet;
 
 use crate::chain::Chain;
-use crate::chain::quoting::is_key_letter;
+use crate::chain::quoting::is_key_char;
 use crate::chain::unknown::SUBSTITUTES;
 use crate::filters::ALL;
 
@@ -22,7 +22,7 @@ fn option_names_are_distinct_and_can_be_typed() {
         let mut seen = HashSet::from(["enable"]);
         for name in filter.params.iter().flat_map(|param| param.names()) {
             assert!(seen.insert(name), "{}: {name} is declared twice", filter.name);
-            assert!(name.chars().all(is_key_letter), "{}: {name}", filter.name);
+            assert!(name.chars().all(is_key_char), "{}: {name}", filter.name);
         }
     }
 }

@@ -26,7 +26,7 @@ pub struct Feeder {
     filter: gst::Element,
     pad: gst::Pad,
     caps: gst::Caps,
-    frame_time: Duration,
+    frame_duration: Duration,
     buffers: Vec<gst::Buffer>,
     sent: u64,
 }
@@ -41,7 +41,7 @@ impl Feeder {
             filter: filtering.element()?,
             pad: gst::Pad::new(gst::PadDirection::Src),
             caps: caps.clone(),
-            frame_time: Duration::from_secs_f64(*rate.denom() as f64 / *rate.numer() as f64),
+            frame_duration: Duration::from_secs_f64(*rate.denom() as f64 / *rate.numer() as f64),
             buffers: Vec::new(),
             sent: 0,
         };
@@ -91,7 +91,7 @@ impl Feeder {
     /// The frames' times in the element, with each sent when the last has left.
     pub fn time_alone(&mut self, time: Duration) -> Result<Vec<Duration>> {
         let watch = Stopwatch::on(self.filter_pad("src")?);
-        while watch.has_none() || watch.epoch.elapsed() < time {
+        while watch.is_empty() || watch.epoch.elapsed() < time {
             self.send(|buffer| watch.stamp(buffer))?;
             self.settle()?;
         }
@@ -103,10 +103,10 @@ impl Feeder {
         self.filter.set_property_from_str("drop", "oldest");
         let watch = Stopwatch::on(self.filter_pad("src")?);
         let mut due = Duration::ZERO;
-        while watch.has_none() || due < time {
+        while watch.is_empty() || due < time {
             std::thread::sleep(due.saturating_sub(watch.epoch.elapsed()));
             self.send(|buffer| watch.stamp(buffer))?;
-            due += self.frame_time;
+            due += self.frame_duration;
         }
         self.settle()?;
         Ok(watch.into_times())
@@ -129,14 +129,14 @@ impl Feeder {
 
     fn send(&mut self, mark: impl FnOnce(&mut gst::BufferRef)) -> Result<()> {
         let mut buffer = self.buffers[self.sent as usize % ROTATION].copy();
-        let duration = gst::ClockTime::try_from(self.frame_time)?;
+        let duration = gst::ClockTime::try_from(self.frame_duration)?;
         let frame = buffer.make_mut();
         frame.set_pts(duration * self.sent);
         frame.set_duration(duration);
         mark(frame);
         self.sent += 1;
-        let Err(refusal) = self.pad.push(buffer) else { return Ok(()) };
-        job::check_bus(&self.pipeline).and(Err(anyhow!("clfilter refused a frame: {refusal}")))
+        let Err(error) = self.pad.push(buffer) else { return Ok(()) };
+        job::check_bus(&self.pipeline).and(Err(anyhow!("clfilter refused a frame: {error}")))
     }
 
     /// A serialized query waits for the frames before it, but not for those that filters hold.
@@ -164,10 +164,10 @@ struct Stopwatch {
 }
 
 impl Stopwatch {
-    fn on(exit: gst::Pad) -> Self {
+    fn on(src_pad: gst::Pad) -> Self {
         let (epoch, times) = (Instant::now(), Arc::new(Mutex::new(Vec::new())));
         let record = Arc::downgrade(&times);
-        exit.add_probe(gst::PadProbeType::BUFFER, move |_, probe| {
+        src_pad.add_probe(gst::PadProbeType::BUFFER, move |_, probe| {
             let Some(times) = record.upgrade() else { return gst::PadProbeReturn::Remove };
             let stamp = probe.buffer().and_then(|it| it.meta::<gst::ReferenceTimestampMeta>());
             lock(&times).extend(stamp.map(|stamp| epoch.elapsed() - stamp.timestamp().into()));
@@ -181,7 +181,7 @@ impl Stopwatch {
         gst::ReferenceTimestampMeta::add(buffer, &self.reference, now, None);
     }
 
-    fn has_none(&self) -> bool {
+    fn is_empty(&self) -> bool {
         lock(&self.times).is_empty()
     }
 

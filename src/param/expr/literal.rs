@@ -19,7 +19,7 @@ pub(super) fn read(text: &str) -> Option<(f64, &str)> {
     if let Some(rest) = rest.strip_prefix("dB") {
         return Some((from_decibels(value), rest));
     }
-    let (factor, rest) = prefix(rest).unwrap_or((1.0, rest));
+    let (factor, rest) = si_prefix(rest).unwrap_or((1.0, rest));
     let (bits, rest) = rest.strip_prefix('B').map_or((1.0, rest), |rest| (8.0, rest));
     Some((value * factor * bits, rest))
 }
@@ -30,16 +30,16 @@ fn from_decibels(level: f64) -> f64 {
 
 fn hexadecimal(text: &str) -> Option<(f64, &str)> {
     let digits = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))?;
-    let rest = digits.trim_start_matches(|letter: char| letter.is_ascii_hexdigit());
+    let rest = digits.trim_start_matches(|c: char| c.is_ascii_hexdigit());
     let value = u64::from_str_radix(&digits[..digits.len() - rest.len()], 16).ok()?;
     Some((value as f64, rest))
 }
 
 fn decimal(text: &str) -> Option<(f64, &str)> {
-    let mut rest = text.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+    let mut rest = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     if let Some(exponent) = rest.strip_prefix(['e', 'E']) {
         let digits = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
-        let after = digits.trim_start_matches(|letter: char| letter.is_ascii_digit());
+        let after = digits.trim_start_matches(|c: char| c.is_ascii_digit());
         if after.len() < digits.len() {
             rest = after;
         }
@@ -48,9 +48,9 @@ fn decimal(text: &str) -> Option<(f64, &str)> {
 }
 
 /// `k` is 1000 and `ki` is 1024.
-fn prefix(text: &str) -> Option<(f64, &str)> {
+fn si_prefix(text: &str) -> Option<(f64, &str)> {
     let (power, rest) =
-        PREFIXES.iter().find_map(|&(letter, power)| Some((power, text.strip_prefix(letter)?)))?;
+        PREFIXES.iter().find_map(|&(symbol, power)| Some((power, text.strip_prefix(symbol)?)))?;
     Some(match rest.strip_prefix('i') {
         Some(rest) => (1024f64.powf(f64::from(power) / 3.0), rest),
         None => (10f64.powi(power), rest),

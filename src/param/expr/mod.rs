@@ -13,11 +13,11 @@ use std::sync::Arc;
 #[derive(Clone)]
 pub struct Expr {
     text: Arc<str>,
-    steps: Arc<[Step]>,
+    instructions: Arc<[Instruction]>,
 }
 
 /// An expression is kept in postfix order, so that neither evaluating nor dropping it recurses.
-enum Step {
+enum Instruction {
     Number(f64),
     Variable(&'static str),
     /// Replaces the last `operands` values with one.
@@ -30,19 +30,19 @@ enum Step {
 impl Expr {
     /// Reads `text`, which may name `variables`. An error is the reason alone.
     pub fn parse(text: &str, variables: &[&'static str]) -> Result<Self, String> {
-        Ok(Self { text: text.into(), steps: parser::parse(text, variables)?.into() })
+        Ok(Self { text: text.into(), instructions: parser::parse(text, variables)?.into() })
     }
 
     /// A variable that is not among `values` is NaN.
     pub fn eval(&self, values: &[(&str, f64)]) -> f64 {
         let mut stack = Vec::new();
-        for step in self.steps.iter() {
-            let value = match *step {
-                Step::Number(value) => value,
-                Step::Variable(name) => {
+        for instruction in self.instructions.iter() {
+            let value = match *instruction {
+                Instruction::Number(value) => value,
+                Instruction::Variable(name) => {
                     values.iter().find(|(known, _)| *known == name).map_or(f64::NAN, |pair| pair.1)
                 }
-                Step::Apply { operands, apply } => {
+                Instruction::Apply { operands, apply } => {
                     let first = stack.len() - operands;
                     let value = apply(&stack[first..]);
                     stack.truncate(first);
@@ -59,7 +59,9 @@ impl Expr {
     }
 
     pub fn uses(&self, variable: &str) -> bool {
-        self.steps.iter().any(|step| matches!(*step, Step::Variable(name) if name == variable))
+        self.instructions.iter().any(
+            |instruction| matches!(*instruction, Instruction::Variable(name) if name == variable),
+        )
     }
 }
 

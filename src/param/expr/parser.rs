@@ -8,20 +8,24 @@
 //! ```
 
 use super::functions::{CONSTANTS, FUNCTIONS};
-use super::{Step, literal};
+use super::{Instruction, literal};
 use crate::error::did_you_mean;
 
 const MAX_NESTING: usize = 64;
 
 type Parsed<T = ()> = Result<T, String>;
 
-pub(super) fn parse(text: &str, variables: &[&'static str]) -> Parsed<Vec<Step>> {
-    let mut parser = Parser { rest: text.trim(), variables, nesting: 0, steps: Vec::new() };
+pub(super) fn parse(text: &str, variables: &[&'static str]) -> Parsed<Vec<Instruction>> {
+    let mut parser = Parser { rest: text.trim(), variables, nesting: 0, instructions: Vec::new() };
     if parser.rest.is_empty() {
         return Err("the value is empty".to_owned());
     }
     parser.sum()?;
-    if parser.rest.is_empty() { Ok(parser.steps) } else { Err(parser.unexpected("an operator")) }
+    if parser.rest.is_empty() {
+        Ok(parser.instructions)
+    } else {
+        Err(parser.unexpected("an operator"))
+    }
 }
 
 struct Parser<'a> {
@@ -29,7 +33,7 @@ struct Parser<'a> {
     rest: &'a str,
     variables: &'a [&'static str],
     nesting: usize,
-    steps: Vec<Step>,
+    instructions: Vec<Instruction>,
 }
 
 impl Parser<'_> {
@@ -78,11 +82,11 @@ impl Parser<'_> {
     fn operand(&mut self) -> Parsed {
         if let Some((value, rest)) = literal::read(self.rest) {
             self.rest = rest.trim_start();
-            self.steps.push(Step::Number(value));
+            self.instructions.push(Instruction::Number(value));
             return Ok(());
         }
         if self.eat('(') {
-            return self.bracketed(false).map(drop);
+            return self.parenthesised(false).map(drop);
         }
         let after = self.rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
         let name = &self.rest[..self.rest.len() - after.len()];
@@ -95,9 +99,9 @@ impl Parser<'_> {
 
     fn named_value(&mut self, name: &str) -> Parsed {
         if let Some(variable) = self.variables.iter().find(|known| **known == name) {
-            self.steps.push(Step::Variable(variable));
+            self.instructions.push(Instruction::Variable(variable));
         } else if let Some((_, value)) = CONSTANTS.iter().find(|(known, _)| *known == name) {
-            self.steps.push(Step::Number(*value));
+            self.instructions.push(Instruction::Number(*value));
         } else {
             let known = self.variables.iter().copied().chain(CONSTANTS.map(|(name, _)| name));
             let hint = did_you_mean(name, known);
@@ -107,14 +111,14 @@ impl Parser<'_> {
     }
 
     fn call(&mut self, name: &str) -> Parsed {
-        let Some((_, takes, apply)) = FUNCTIONS.iter().find(|function| function.0 == name) else {
-            let hint = did_you_mean(name, FUNCTIONS.iter().map(|function| function.0));
+        let Some((_, arity, apply)) = FUNCTIONS.iter().find(|(known, ..)| *known == name) else {
+            let hint = did_you_mean(name, FUNCTIONS.iter().map(|(known, ..)| *known));
             return Err(format!("there is no function `{name:.40}`.{hint}"));
         };
-        let count = self.bracketed(true)?;
-        if !takes.contains(&count) {
-            let wanted = takes.clone().map(|n| n.to_string()).collect::<Vec<_>>().join(" or ");
-            let plural = if *takes.end() == 1 { "" } else { "s" };
+        let count = self.parenthesised(true)?;
+        if !arity.contains(&count) {
+            let wanted = arity.clone().map(|n| n.to_string()).collect::<Vec<_>>().join(" or ");
+            let plural = if *arity.end() == 1 { "" } else { "s" };
             return Err(format!("`{name}` takes {wanted} argument{plural}, not {count}"));
         }
         self.apply(count, *apply);
@@ -122,7 +126,7 @@ impl Parser<'_> {
     }
 
     /// Reads up to the closing bracket, and gives the number of values in between.
-    fn bracketed(&mut self, is_list: bool) -> Parsed<usize> {
+    fn parenthesised(&mut self, is_list: bool) -> Parsed<usize> {
         if self.nesting == MAX_NESTING {
             return Err(format!("the expression is past the limit of {MAX_NESTING} nested levels"));
         }
@@ -141,7 +145,7 @@ impl Parser<'_> {
     }
 
     fn apply(&mut self, operands: usize, apply: fn(&[f64]) -> f64) {
-        self.steps.push(Step::Apply { operands, apply });
+        self.instructions.push(Instruction::Apply { operands, apply });
     }
 
     fn unexpected(&self, wanted: &str) -> String {

@@ -10,25 +10,25 @@ use crate::error::usage;
 const SHOWN_BEFORE: usize = 40;
 const SHOWN_AFTER: usize = 50;
 
-pub(super) struct Fault {
-    place: Range<usize>,
+pub(super) struct ChainError {
+    span: Range<usize>,
     reason: String,
 }
 
-impl Fault {
-    pub fn new(place: &Range<usize>, reason: impl Into<String>) -> Self {
-        Self { place: place.clone(), reason: reason.into() }
+impl ChainError {
+    pub fn new(span: &Range<usize>, reason: impl Into<String>) -> Self {
+        Self { span: span.clone(), reason: reason.into() }
     }
 
     /// The usage error: the reason, then the line of `text` with the place marked under it.
     pub fn in_text(self, text: &str) -> anyhow::Error {
-        let (before, after) = text.split_at(self.place.start);
+        let (before, after) = text.split_at(self.span.start);
         let line = before.matches('\n').count() + 1;
         let before = before.rsplit('\n').next().unwrap_or_default();
         let after = after.lines().next().unwrap_or_default();
         let column = before.chars().count() + 1;
 
-        let marked = display_width(&shorten(&after[..self.place.len().min(after.len())]));
+        let marked = display_width(&shorten(&after[..self.span.len().min(after.len())]));
         let (before, after) = (shorten_from_start(before), shorten(after));
         let (indent, carets) = (" ".repeat(display_width(&before)), "^".repeat(marked.max(1)));
         usage(format!(
