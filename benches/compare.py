@@ -68,7 +68,10 @@ def main() -> None:
         if not arguments.no_targets:
             print("\n| Work | Measured | Target | Met |\n|---|---|---|---|")
             for target in gpu_targets(run) if run.is_gpu else cpu_targets(run):
-                print(tables.cells(*target[:3], tables.verdict(target[3])), flush=True)
+                verdict = tables.verdict(target.is_met)
+                print(
+                    tables.cells(target.work, target.measured, target.wanted, verdict), flush=True
+                )
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ class Clstream:
         return [self.binary, verb, "--device", self.device, *arguments]
 
     def bench(self, chain: str, shape: Shape, *more: str, seconds: float = 0) -> dict[str, Any]:
-        colour = "bt2020,pq" if shape.is_deep else "bt709"
+        colour = "bt2020,pq" if shape.is_high_depth else "bt709"
         arguments = ["-f", chain, "--size", shape.size, "--format", shape.format]
         arguments += ["--input-color", colour, "--seconds", str(seconds or self.seconds), *more]
         results: dict[str, Any] = json.loads(output_of(self.command("bench", "--json", *arguments)))
@@ -46,7 +46,7 @@ class Clstream:
             "WIDTH": shape.width,
             "HEIGHT": shape.height,
             "FORMAT": shape.format.lower().replace("_", "-"),
-            "COLOUR": "bt2100-pq" if shape.is_deep else "bt709",
+            "COLOUR": "bt2100-pq" if shape.is_high_depth else "bt709",
             "CHAIN": chain,
         }
         return output_of(self.command("launch", pipeline, *(f"{k}={v}" for k, v in values.items())))
@@ -66,7 +66,7 @@ def wall_seconds(command: Sequence[str]) -> float:
 
 
 def opencl_arguments(device: str) -> list[str]:
-    """FFmpeg fails if no device has this name."""
+    """Returns FFmpeg's flags for this OpenCL device. FFmpeg fails if no device has the name."""
     return ["-init_hw_device", f"opencl=gpu:,device_name={device}", "-filter_hw_device", "gpu"]
 
 
@@ -80,29 +80,29 @@ def on_device(graph: str, shape: Shape) -> str:
 def ffmpeg_fps(
     material: Material, shape: Shape, graph: str, seconds: float, before: Sequence[str] = ()
 ) -> float:
-    """Loops the frames in memory, and reads the rate from the progress reports."""
+    """Has FFmpeg loop the frames in memory, and reads the rate from its progress reports."""
     loop = f"loop=loop=-1:size={FRAMES}"
     graph = f"{loop}[in];{graph}" if graph.startswith("movie") else f"{loop},{graph}"
     command = ["ffmpeg", "-v", "error", "-nostdin", *before, *material.as_input(shape)]
     command += ["-filter_complex", graph, "-vsync", "passthrough", "-f", "null", "-"]
     command += ["-progress", "pipe:1", "-stats_period", str(seconds)]
-    marks: list[tuple[float, int]] = []
+    samples: list[tuple[float, int]] = []
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         assert process.stdout and process.stderr
         for line in process.stdout:
             now, frames = time.perf_counter(), re.fullmatch(r"frame=(\d+)\n", line)
-            if frames and int(frames[1]) > (marks[-1][1] if marks else 0):
-                marks.append((now, int(frames[1])))
-            # The first stretch reads the frames from their file.
-            if len(marks) == REPEATS + 2:
+            if frames and int(frames[1]) > (samples[-1][1] if samples else 0):
+                samples.append((now, int(frames[1])))
+            # The first interval is not counted, because FFmpeg reads the frames from disk in it.
+            if len(samples) == REPEATS + 2:
                 process.kill()
                 break
         else:
             raise RuntimeError(f"{command} failed:\n{process.stderr.read()}")
-    stretches = zip(marks[1:], marks[2:], strict=False)
-    return median((later[1] - mark[1]) / (later[0] - mark[0]) for mark, later in stretches)
+    intervals = zip(samples[1:], samples[2:], strict=False)
+    return median((later[1] - earlier[1]) / (later[0] - earlier[0]) for earlier, later in intervals)
 
 
 def opencv_fps(
@@ -138,12 +138,16 @@ def opencv_fps(
 class BusLimit:
     fps: float
     round_trip_ms: float
-    # With input copied from ordinary memory by four threads.
+    # The rate when four threads first copy the input from ordinary memory.
     copying_fps: float | None = None
 
 
 def bus_limit(program: str, bytes_in: int, bytes_out: int, device: str) -> BusLimit:
-    """`program` prints the device, then a line each for one frame in flight, three, and copying."""
+    """Measures the bus with `program`.
+
+    The program prints the device's name and then three rates, one on each line: with one frame in
+    flight, with three in flight, and with the input copied from ordinary memory.
+    """
     name, *lines = output_of([program, str(bytes_in), str(bytes_out)]).decode().splitlines()
     if name.strip() != device:
         raise RuntimeError(f"{program} measured {name}, not {device}")

@@ -33,7 +33,7 @@ def repeated(one_filter: str, count: int) -> str:
 
 
 def calibrate(binary: Path, one_filter: str, size: str) -> int:
-    """How many times to repeat the filter for half the source's rate."""
+    """Returns how many copies of the filter make a chain that runs at half the source's rate."""
     count = 1
     for _ in range(3):
         chain = repeated(one_filter, count)
@@ -50,7 +50,7 @@ def resident_mib(pid: int) -> float:
 
 
 def run(binary: Path, chain: str, size: str, seconds: int) -> tuple[list[Sample], dict[str, Any]]:
-    """Gives a sample for each second since the first frame, and the final report."""
+    """Returns a sample for each second since the first frame, and the final report."""
     with tempfile.NamedTemporaryFile() as report:
         command = [str(binary), "run", "-i", "test", "--size", size, "--fps", str(RATE)]
         # The extra second keeps the last sample clear of the shutdown.

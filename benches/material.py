@@ -3,25 +3,31 @@
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 FRAMES = 8
 
-# FFmpeg's name for each of our formats, and its bytes for a pixel.
+
+class Format(NamedTuple):
+    pix_fmt: str
+    bytes_per_pixel: float
+
+
 FORMATS = {
-    "I420": ("yuv420p", 1.5),
-    "NV12": ("nv12", 1.5),
-    "A420": ("yuva420p", 2.5),
-    "Y444": ("yuv444p", 3),
-    "RGBA": ("rgba", 4),
-    "GRAY16_LE": ("gray16le", 2),
-    "I420_10LE": ("yuv420p10le", 3),
-    "P010_10LE": ("p010le", 3),
+    "I420": Format("yuv420p", 1.5),
+    "NV12": Format("nv12", 1.5),
+    "A420": Format("yuva420p", 2.5),
+    "Y444": Format("yuv444p", 3),
+    "RGBA": Format("rgba", 4),
+    "GRAY16_LE": Format("gray16le", 2),
+    "I420_10LE": Format("yuv420p10le", 3),
+    "P010_10LE": Format("p010le", 3),
 }
 
-# Deep frames are PQ, with white at 600 nits.
+# Frames of more than 8 bits are PQ, with white at 600 nits.
 TO_HDR = (
     "setparams=color_primaries=bt709:color_trc=bt709:colorspace=bt709:range=tv,"
     "zscale=t=smpte2084:p=bt2020:m=bt2020nc:r=tv:npl=600,format=yuv420p10le"
@@ -70,19 +76,19 @@ class Shape:
 
     @property
     def pix_fmt(self) -> str:
-        return FORMATS[self.format][0]
+        return FORMATS[self.format].pix_fmt
 
     @property
     def bytes(self) -> int:
-        return int(self.width * self.height * FORMATS[self.format][1])
+        return int(self.width * self.height * FORMATS[self.format].bytes_per_pixel)
 
     @property
-    def is_deep(self) -> bool:
+    def is_high_depth(self) -> bool:
         return self.format.endswith("LE")
 
     def planar(self) -> "Shape":
-        """What software filters are fastest on."""
-        return Shape(self.width, self.height, "I420_10LE" if self.is_deep else "I420")
+        """Returns this size in planar 4:2:0, on which software filters are fastest."""
+        return Shape(self.width, self.height, "I420_10LE" if self.is_high_depth else "I420")
 
 
 def ffmpeg(*arguments: str) -> bytes:
@@ -91,7 +97,7 @@ def ffmpeg(*arguments: str) -> bytes:
 
 
 class Material:
-    """Makes its files in the current folder, each when it is first asked for."""
+    """Makes the input files in the current folder, each when it is first asked for."""
 
     def __init__(self, video: Path | None) -> None:
         pattern = ["-f", "lavfi", "-i", "testsrc2=s=1280x720"]
@@ -107,7 +113,7 @@ class Material:
             graph = f"scale={shape.size},format=yuv420p,noise=alls=6:allf=t"
             arguments = [*self.source, "-vf", graph, "-frames:v", str(FRAMES)]
         else:
-            arguments = self.as_input(master) + (["-vf", TO_HDR] if shape.is_deep else [])
+            arguments = self.as_input(master) + (["-vf", TO_HDR] if shape.is_high_depth else [])
         ffmpeg(*arguments, "-pix_fmt", shape.pix_fmt, "-f", "rawvideo", name)
         return name
 
@@ -116,7 +122,7 @@ class Material:
         return ["-f", "rawvideo", "-pix_fmt", shape.pix_fmt, "-s", shape.size, "-i", name]
 
     def clip(self, size: str, frames: int) -> str:
-        """H.264 in MP4: one second, repeated."""
+        """Returns the name of an H.264 MP4 file that repeats one second of video."""
         second, name = f"{size}.mp4", f"{size}-{frames}.mp4"
         if not Path(second).exists():
             encoding = ["-c:v", "libx264", "-preset", "veryfast", "-pix_fmt", "yuv420p"]
@@ -126,7 +132,7 @@ class Material:
 
 
 def make_side_files(shape: Shape) -> None:
-    """The files that the rows name."""
+    """Writes the LUT, images and kernels that the rows' chains read."""
     steps = np.linspace(0, 1, 33)
     points = (
         f"{r**0.9:.6f} {0.9 * g + 0.1 * r:.6f} {b**1.1:.6f}"

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-# Takes a plane and the array to write into, if there is one yet, and gives the result.
+# Takes a plane and the array to write into, if there is one yet, and returns the result.
 PlaneFilter = Callable[[Any, Any], Any]
 
 
@@ -18,7 +18,7 @@ class Row:
     # The FFmpeg graph whose output ours is checked against, and timed beside.
     # None stands for the chain itself, and "" for no such filter.
     software: str | None = None
-    least_psnr: float = 40
+    min_psnr: float = 40
     opencl: str = ""
     cuda: str = ""
     opencv: PlaneFilter | None = None
@@ -40,7 +40,7 @@ def matrix(weights: str) -> Any:
 
 
 def dense(side: int) -> str:
-    """No zeros, no symmetry, and not separable."""
+    """Returns a matrix that has no zeros and is neither symmetric nor separable."""
     return " ".join(str(1 + index * 7 % 11) for index in range(side * side))
 
 
@@ -78,8 +78,8 @@ def sharpen_erode_dilate(plane: Any, out: Any) -> Any:
     return dilate(out, out if isinstance(out, np.ndarray) else None)
 
 
-def gradient(across: list[list[int]], down: list[list[int]]) -> PlaneFilter:
-    first, second = (np.array(taps, dtype=np.float32) for taps in (across, down))
+def gradient(horizontal: list[list[int]], vertical: list[list[int]]) -> PlaneFilter:
+    first, second = (np.array(taps, dtype=np.float32) for taps in (horizontal, vertical))
 
     def magnitude(plane: Any, out: Any) -> Any:
         parts = [cv2.filter2D(plane, cv2.CV_32F, taps) for taps in (first, second)]
@@ -93,13 +93,13 @@ def unsharp(plane: Any, out: Any) -> Any:
     return cv2.addWeighted(plane, 2, out, -1, 0, out)
 
 
-def edge_row(name: str, across: list[list[int]], down: list[list[int]]) -> Row:
+def edge_row(name: str, horizontal: list[list[int]], vertical: list[list[int]]) -> Row:
     return Row(
         name,
         f"{name}=planes=7",
-        least_psnr=35,
+        min_psnr=35,
         opencl=f"{name}_opencl=planes=7",
-        opencv=gradient(across, down),
+        opencv=gradient(horizontal, vertical),
         has_gpu_target=name == "sobel",
     )
 
@@ -180,7 +180,7 @@ ROWS = [
     Row(
         "gblur",
         "gblur=sigma=2",
-        least_psnr=35,
+        min_psnr=35,
         opencv=lambda plane, out: cv2.GaussianBlur(plane, (0, 0), 2, out),
         has_gpu_target=True,
     ),
@@ -197,11 +197,11 @@ ROWS = [
         opencv=lambda plane, out: cv2.blur(plane, (21, 21), out),
     ),
     Row("median", "median", opencv=lambda plane, out: cv2.medianBlur(plane, 3, out)),
-    Row("nlmeans", "nlmeans", least_psnr=35),
+    Row("nlmeans", "nlmeans", min_psnr=35),
     Row(
         "bilateral",
         "bilateral=sigmaS=2:sigmaR=0.1",
-        least_psnr=30,
+        min_psnr=30,
         opencv=lambda plane, out: cv2.bilateralFilter(plane, 0, 25.5, 2, out),
         opencv_planes=1,
     ),
@@ -224,7 +224,7 @@ ROWS = [
         "lut3d",
         "lut3d=look.cube",
         "scale=in_color_matrix=bt709,format=gbrp,lut3d=look.cube,scale=out_color_matrix=bt709",
-        least_psnr=35,
+        min_psnr=35,
         has_gpu_target=True,
     ),
     Row(
@@ -232,9 +232,9 @@ ROWS = [
         "colorkey=green:0.2:0.1",
         "scale=in_color_matrix=bt709,format=rgba,colorkey=green:0.2:0.1,"
         "scale=out_color_matrix=bt709",
-        least_psnr=30,
+        min_psnr=30,
     ),
-    Row("chromakey", "chromakey=green:0.1:0.1", least_psnr=30),
+    Row("chromakey", "chromakey=green:0.1:0.1", min_psnr=30),
     Row("tonemap", "tonemap=hable:peak=10", TONEMAP, 35, is_hdr=True, has_gpu_target=True),
     Row("overlay", "overlay=file=logo.png:x=64:y=64", "movie=logo.png[top];[in][top]overlay=64:64"),
     Row("fps 30 to 15", "fps=15", ""),

@@ -37,7 +37,7 @@ class Run:
             self.material.frames(shape.planar())
 
     def check(self, row: Row) -> Shape:
-        """Compares our output with FFmpeg's, or else with our reference. Gives its shape."""
+        """Checks our output against FFmpeg's, or else our reference, and returns its shape."""
         shape = self.shape_for(row)
         probe = self.ours.bench(row.chain, shape, "--only", "latency", seconds=0.001)
         output = Shape.parse(probe["output"])
@@ -59,7 +59,7 @@ class Run:
             )
         errors = np.frombuffer(ours, np.uint8).astype(np.float32) - np.frombuffer(theirs, np.uint8)
         psnr = 10 * np.log10(255**2 / max(float(np.mean(errors**2)), 1e-9))
-        if psnr < row.least_psnr:
+        if psnr < row.min_psnr:
             raise RuntimeError(f"{row.name}: only {psnr:.1f} dB from FFmpeg's output")
         return output
 

@@ -3,14 +3,21 @@
 import os
 from collections.abc import Callable, Iterator
 from statistics import median
+from typing import NamedTuple
 
 from contenders import REPEATS, on_device, opencl_arguments, wall_seconds
 from material import Shape
 from rows import FIVE, THREE, THREE_OPENCL
 from runs import Run
 
-# What was done, what was measured, what was wanted, and whether it held.
-Target = tuple[str, str, str, bool]
+
+class Target(NamedTuple):
+    work: str
+    measured: str
+    wanted: str
+    is_met: bool
+
+
 Command = Callable[[str], list[str]]
 
 FULL_HD = Shape(1920, 1080, "NV12")
@@ -22,14 +29,14 @@ def gpu_targets(run: Run) -> Iterator[Target]:
 
     default = run.bench(THREE, shape, "--only", "pooled,latency", seconds=1)
     share, idle = default["fps"] / limit.fps, default["latency_ms"]["p50"]
-    yield (
+    yield Target(
         "Three filters at the default depth of 2",
         f"{default['fps']:.0f} fps, {share:.0%} of the limit",
         "70%",
         share >= 0.7,
     )
     ratio = idle / limit.round_trip_ms
-    yield (
+    yield Target(
         "A frame's time in the element, idle",
         f"{idle:.2f} ms, {ratio:.2f}x the round trip",
         "1.3x",
@@ -39,13 +46,13 @@ def gpu_targets(run: Run) -> Iterator[Target]:
     paced = run.bench(THREE, shape, "--only", "latency", "--fps", "60", seconds=5)["latency_ms"][
         "p99"
     ]
-    yield "The same at 60 fps, 99th percentile", f"{paced:.2f} ms", "1.5 ms", paced <= 1.5
+    yield Target("The same at 60 fps, 99th percentile", f"{paced:.2f} ms", "1.5 ms", paced <= 1.5)
     cores = run.medians(THREE, shape, "--only", "pooled")["cpu_cores"]
-    yield "CPU use at the full rate", f"{cores:.0%} of a core", "60%", cores < 0.6
+    yield Target("CPU use at the full rate", f"{cores:.0%} of a core", "60%", cores < 0.6)
 
     ours = run.medians("nlmeans", FULL_HD, "--only", "pooled")["fps"]
     theirs = run.ffmpeg_opencl_fps("nlmeans_opencl", FULL_HD.planar())
-    yield (
+    yield Target(
         "nlmeans at 1080p",
         f"{ours:.0f} fps, {ours / theirs:.0f}x `nlmeans_opencl`",
         "20x",
@@ -54,32 +61,36 @@ def gpu_targets(run: Run) -> Iterator[Target]:
 
     streams = run.medians(THREE, FULL_HD, "--only", "pooled", "--streams", "8")["fps"]
     share = streams / run.limit(THREE, FULL_HD, FULL_HD).fps
-    yield "Eight 1080p streams", f"{streams:.0f} fps, {share:.0%} of the limit", "80%", share >= 0.8
+    yield Target(
+        "Eight 1080p streams", f"{streams:.0f} fps, {share:.0%} of the limit", "80%", share >= 0.8
+    )
 
     kernels = run.medians(FIVE, shape, "--only", "passes")["kernel_ms"]
-    yield "Kernel time of the chain of five", f"{kernels:.3f} ms", "0.25 ms", kernels < 0.25
+    yield Target("Kernel time of the chain of five", f"{kernels:.3f} ms", "0.25 ms", kernels < 0.25)
     small, large = (
         run.medians(FIVE, size, "--only", "pooled")["fps"]
         for size in (FULL_HD, Shape(7680, 4320, "NV12"))
     )
     ratio = small / (16 * large)
-    yield "Its cost per pixel, 4320p against 1080p", f"{ratio:.2f}x", "1.5x", ratio <= 1.5
+    yield Target("Its cost per pixel, 4320p against 1080p", f"{ratio:.2f}x", "1.5x", ratio <= 1.5)
 
     graph = on_device(THREE_OPENCL, shape.planar())
     commands = [our_job(run), bare_pipeline, ffmpeg_job(graph, *opencl_arguments(run.device))]
     ours, bare, theirs = file_rates(run, commands, frames=600)
-    yield (
+    yield Target(
         "A whole H.264 file to `null`",
         f"{ours:.0f} fps, {ours / bare:.0%} of decoding alone",
         "90%",
         ours >= 0.9 * bare,
     )
-    yield "The same against FFmpeg's OpenCL filters", f"{ours / theirs:.1f}x", "1x", ours > theirs
+    yield Target(
+        "The same against FFmpeg's OpenCL filters", f"{ours / theirs:.1f}x", "1x", ours > theirs
+    )
 
 
 def cpu_targets(run: Run) -> Iterator[Target]:
     ours, theirs = file_rates(run, [our_job(run), ffmpeg_job(THREE)], frames=300)
-    yield (
+    yield Target(
         "A whole H.264 file to `null`",
         f"{ours:.0f} fps, {ours / theirs:.1f}x FFmpeg",
         "3x",
@@ -90,7 +101,7 @@ def cpu_targets(run: Run) -> Iterator[Target]:
     ours, bare = (
         median(wall_seconds(job(clip)) for _ in range(7)) for job in (our_job(run), bare_pipeline)
     )
-    yield (
+    yield Target(
         "A one-frame job",
         f"{ours:.2f} s, {ours - bare:.2f} s more than without `clfilter`",
         "0.3 s",
@@ -99,7 +110,7 @@ def cpu_targets(run: Run) -> Iterator[Target]:
 
 
 def file_rates(run: Run, commands: list[Command], frames: int) -> list[float]:
-    """A one-frame job's time is taken off, which leaves out start-up."""
+    """Returns each command's frame rate. A one-frame job's time is subtracted as start-up."""
     long, short = (run.material.clip(run.shape.size, count) for count in (frames + 1, 1))
     rounds = [
         [wall_seconds(job(long)) - wall_seconds(job(short)) for job in commands]

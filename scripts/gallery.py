@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 ROOT = Path(__file__).resolve().parent.parent
 WIDTH, HEIGHT, GAP = 320, 180, 6
-COLUMNS = 35
+CAPTION_COLUMNS = 35
 BACKGROUND = "#16181d"
 FONT = "DejaVuSansMono.ttf"
 
@@ -30,7 +30,7 @@ class Clip(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """With no chain, the tile shows its input."""
+    """One picture of the gallery. A tile with no chain shows its input."""
 
     clip: Clip
     chain: str = ""
@@ -115,11 +115,11 @@ BANNER = {
 
 
 def write_side_inputs(folder: Path) -> None:
-    """The files that the chains name."""
+    """Writes the kernels, images and LUT that the chains read."""
     shutil.copytree(ROOT / "kernels/examples", folder, dirs_exist_ok=True)
     y, x = np.mgrid[:HEIGHT, :WIDTH]
-    for name, places, end in ("x", x + 9 * np.sin(y / 5), WIDTH), ("y", y, HEIGHT):
-        whole = places.round().clip(0, end - 1).astype(np.uint16)
+    for name, coordinates, end in ("x", x + 9 * np.sin(y / 5), WIDTH), ("y", y, HEIGHT):
+        whole = coordinates.round().clip(0, end - 1).astype(np.uint16)
         Image.fromarray(whole).save(folder / f"{name}.png")
 
     colours = np.array([[150, 40, 130], [235, 110, 170]], np.uint8)
@@ -142,7 +142,7 @@ def write_clip(video: Path, at: str, clip: Clip, path: Path) -> None:
 
 
 def filtered(binary: Path, tile: Tile, clip_path: Path) -> Image.Image:
-    """The middle frame of what clstream makes of the clip, fitted to a tile."""
+    """Runs clstream on the clip, and returns the middle output frame, fitted to a tile."""
     with tempfile.TemporaryDirectory() as frames:
         flags = ["--input-color", tile.clip.colour, "-f", tile.chain, "-o", f"{frames}/%04d.png"]
         subprocess.run([binary, "run", "-i", clip_path, *flags], cwd=clip_path.parent, check=True)
@@ -156,14 +156,14 @@ def filtered(binary: Path, tile: Tile, clip_path: Path) -> Image.Image:
 
 def wrapped(caption: str) -> str:
     """Breaks a long chain between its filters, or else between options."""
-    if len(caption) <= COLUMNS:
+    if len(caption) <= CAPTION_COLUMNS:
         return caption
-    end = caption.rindex("," if "," in caption else ":", 0, COLUMNS) + 1
+    end = caption.rindex("," if "," in caption else ":", 0, CAPTION_COLUMNS) + 1
     return f"{caption[:end]}\n{caption[end:]}"
 
 
 def sheet(rows: list[list[tuple[str, Image.Image]]], font_size: int, lines: int) -> Image.Image:
-    """Rows of pictures, each above its caption of at most `lines` lines."""
+    """Lays out rows of pictures, each above its caption of at most `lines` lines."""
     step_x, step_y = WIDTH + GAP, HEIGHT + (font_size + 3) * lines + 2 * GAP
     page = Image.new("RGB", (step_x * len(rows[0]) + GAP, step_y * len(rows) + GAP), BACKGROUND)
     draw, font = ImageDraw.Draw(page), ImageFont.truetype(FONT, font_size)
