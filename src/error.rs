@@ -1,8 +1,8 @@
-//! What every module's errors share: the mark of a usage error, and near-name hints.
+//! Error helpers that all modules share: usage errors, and "did you mean" hints.
 
 use std::fmt;
 
-/// Marks an error as the user's wrong arguments, chain or pipeline text: exit status 2.
+/// An error in the user's arguments, chain or pipeline text. The command exits with status 2.
 #[derive(Debug)]
 pub struct UsageError(pub String);
 
@@ -22,7 +22,7 @@ pub fn is_usage(error: &anyhow::Error) -> bool {
     error.is::<UsageError>()
 }
 
-/// The known name that `typed` most likely stands for, if any is near.
+/// Returns the known name that is most similar to `typed`, if any is similar enough.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const MIN_SIMILARITY: f64 = 0.8;
     let typed = typed.to_lowercase();
@@ -34,7 +34,8 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         .map(|(_, name)| name)
 }
 
-/// A sentence to append to an error, with its leading space; empty when no name is near.
+/// Returns a "Did you mean" sentence to append to an error, with its leading space. It is empty if
+/// no known name is similar to `typed`.
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     nearest(typed, known).map_or_else(String::new, |name| format!(" Did you mean `{name}`?"))
 }

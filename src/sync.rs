@@ -1,5 +1,5 @@
-//! Locks that outlast a panic. Whoever catches one fails the stream, so a poisoned lock need only
-//! let it shut down.
+//! Locking that ignores poisoning. Code that catches a panic fails the stream, so after a panic the
+//! locked data only has to be good enough to shut the stream down.
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 

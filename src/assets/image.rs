@@ -7,7 +7,7 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageReader};
 
 use crate::format::MAX_SIDE;
 
-/// Reads a PNG, JPEG, PGM or PPM file, whatever its name, and turns it the way its Exif tag says.
+/// Reads a PNG, JPEG, PGM or PPM file, whatever its extension, and applies its Exif orientation.
 /// The result keeps the file's depth and channels.
 pub fn read_image(path: &Path) -> Result<DynamicImage> {
     decode(path).with_context(|| format!("cannot read the image {}", path.display()))

@@ -1,4 +1,4 @@
-//! Text files as editors save them.
+//! Reading text files, whichever byte-order mark and line ends an editor saved them with.
 
 use std::fs::File;
 use std::io::Read;

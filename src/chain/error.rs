@@ -1,4 +1,4 @@
-//! Errors that show their place in the chain's text.
+//! Errors that point at a span of the chain's text.
 
 use std::ops::Range;
 
@@ -6,8 +6,9 @@ use textwrap::core::display_width;
 
 use crate::error::usage;
 
-/// How much of a long line, or of a long value, an error shows.
+/// An error quotes about this many characters of the line before its span.
 const SHOWN_BEFORE: usize = 40;
+/// An error quotes at most this many characters of a value, or of the line from its span onwards.
 const SHOWN_AFTER: usize = 50;
 
 pub(super) struct ChainError {
@@ -20,7 +21,8 @@ impl ChainError {
         Self { span: span.clone(), reason: reason.into() }
     }
 
-    /// The usage error: the reason, then the line of `text` with the place marked under it.
+    /// Makes a usage error that gives the reason, and then the line of `text` with carets under the
+    /// span.
     pub fn in_text(self, text: &str) -> anyhow::Error {
         let (before, after) = text.split_at(self.span.start);
         let line = before.matches('\n').count() + 1;
@@ -38,7 +40,7 @@ impl ChainError {
     }
 }
 
-/// The start of `text`, on one line and safe to print.
+/// Shortens `text` for an error message, and replaces its control characters with spaces.
 pub(super) fn shorten(text: &str) -> String {
     match text.char_indices().nth(SHOWN_AFTER) {
         Some((cut, _)) => printable(&text[..cut]) + "...",

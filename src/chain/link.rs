@@ -21,11 +21,12 @@ pub struct Link {
     /// The name after `@`.
     pub instance: Option<String>,
     pub args: Args,
-    /// An expression of `t`, `n`, `w`, `h` and `pos`.
+    /// The `enable=` expression, which may use `t`, `n`, `w`, `h` and `pos`.
     pub enable: Option<Expr>,
     /// Where the filter's name is in the chain's text.
     span: Range<usize>,
-    /// Where each value is, by the option's declared name. The last for a name counts.
+    /// The span of each value in the chain's text, with its option's declared name. If an option
+    /// was given more than once, the last entry counts.
     value_spans: Vec<(String, Range<usize>)>,
 }
 
@@ -106,7 +107,8 @@ impl Link {
         self.texts().any(|(given, _)| given == name)
     }
 
-    /// Ties an error from this filter's plan to the option that it blames, else to the filter.
+    /// Points an error from this filter's plan at the value of the option that it rejects, or else
+    /// at the filter's name.
     pub(super) fn locate_error(&self, error: &anyhow::Error) -> ChainError {
         let Some(Rejection { option, reason }) = error.downcast_ref() else {
             return ChainError::new(&self.span, format!("{}: {error:#}", self.title()));
@@ -119,7 +121,7 @@ impl Link {
         ChainError::new(span.map_or(&self.span, |(_, span)| span), message)
     }
 
-    /// `name` or `name@instance`.
+    /// The filter as messages name it: `name` or `name@instance`.
     pub fn title(&self) -> String {
         match &self.instance {
             Some(instance) => format!("{}@{instance}", self.filter.name),

@@ -1,4 +1,4 @@
-//! Chain syntax, binding, and the whole chain's plan.
+//! Filter chains: parsing their text, checking it against the filters' declarations, and planning.
 
 mod error;
 mod link;
@@ -27,13 +27,14 @@ use crate::error::{did_you_mean, usage};
 use crate::filters::{self, Filter};
 use crate::param::FileUse;
 
-/// Filters in the order that they run, with checked options. With none it is the identity.
+/// Filters in the order that they run, with checked options. An empty chain passes frames
+/// unchanged.
 ///
 /// It prints as text that parses back to the same chain.
 #[derive(Clone, Debug, Default)]
 pub struct Chain {
     pub links: Vec<Link>,
-    /// What the user wrote, for errors to point into.
+    /// The chain's original text, which errors quote.
     text: String,
 }
 
@@ -59,14 +60,15 @@ impl Chain {
         self.links.iter().flat_map(|link| link.args.files(FileUse::Written)).collect()
     }
 
-    /// Makes an error from the plan of `links[index]` a usage error that shows the filter, the
-    /// place and, if it is a [`Rejection`](crate::param::Rejection), the option and its value.
+    /// Turns an error from planning `links[index]` into a usage error that names the filter and
+    /// points into the chain's text. A [`Rejection`](crate::param::Rejection) also shows the option
+    /// and its value.
     pub fn locate(&self, index: usize, error: anyhow::Error) -> anyhow::Error {
         self.links[index].locate_error(&error).in_text(&self.text)
     }
 
-    /// The text of this chain with `KEY=VALUE` changes to each filter written as `name@instance`.
-    /// Values are taken as they are, with no quoting to remove.
+    /// Returns this chain's text after applying the `KEY=VALUE` changes to each filter that is
+    /// written as `name@instance`. The values are literal: no quoting is removed from them.
     pub fn with_options(&self, instance: &str, changes: &[impl AsRef<str>]) -> Result<String> {
         let is_target = |link: &Link| link.answers_to(instance);
         if !self.links.iter().any(is_target) {
@@ -103,7 +105,8 @@ impl fmt::Display for Chain {
     }
 }
 
-/// The chain in a file. Comment lines are left empty, so that errors give the file's line numbers.
+/// Reads a chain's text from a file. Comment lines become empty lines, so that errors give the
+/// file's line numbers.
 pub fn read_filter_file(path: &Path) -> Result<String> {
     let text = read_text(path, syntax::MAX_BYTES as u64).map_err(|e| usage(format!("{e:#}")))?;
     let lines = text.lines().map(|line| if line.trim_start().starts_with('#') { "" } else { line });
@@ -126,7 +129,7 @@ fn bind(text: &str, known: &[&'static Filter]) -> Result<Vec<Link>, ChainError> 
     Ok(links)
 }
 
-/// A leading `sws_flags=` serves each `scale` that does not choose its own algorithm.
+/// Applies a leading `sws_flags=` to each `scale` that does not choose its own algorithm.
 fn apply_scaler_flags(links: &mut [Link], flags: &Token) -> Result<(), ChainError> {
     let scales = links.iter_mut().filter(|link| link.filter.name == "scale");
     scales

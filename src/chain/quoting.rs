@@ -10,7 +10,7 @@ pub(super) struct SourceChar {
     pub value: char,
 }
 
-/// What ends a filter's arguments in the first pass.
+/// The characters that end a filter's arguments in the first pass.
 pub(super) const ARGUMENTS_END: &str = ",;[]";
 pub(super) const NAME_END: &str = "=,;[]";
 const SPACE: [char; 4] = [' ', '\t', '\n', '\r'];
@@ -19,7 +19,7 @@ const SPACE: [char; 4] = [' ', '\t', '\n', '\r'];
 #[derive(Default)]
 pub(super) struct Token {
     pub chars: Vec<SourceChar>,
-    /// Where it is in the chain's text.
+    /// The token's byte range in the chain's text.
     pub span: Range<usize>,
 }
 
@@ -32,7 +32,7 @@ impl Token {
 #[derive(Clone)]
 pub(super) struct ChainScanner<'a> {
     rest: &'a [SourceChar],
-    /// The offset just after the last letter read.
+    /// The byte offset just after the last character that was read.
     end: usize,
 }
 
@@ -41,7 +41,7 @@ impl<'a> ChainScanner<'a> {
         Self { rest: chars, end: chars.first().map_or(0, |c| c.offset) }
     }
 
-    /// The next character that is not white space.
+    /// Skips white space, and returns the next character without consuming it.
     pub fn peek(&mut self) -> Option<char> {
         while self.next_if(|c| SPACE.contains(&c)).is_some() {}
         self.rest.first().map(|c| c.value)
@@ -51,7 +51,7 @@ impl<'a> ChainScanner<'a> {
         self.peek() == Some(symbol) && self.next().is_some()
     }
 
-    /// The place of the next character that is not white space.
+    /// Skips white space, and returns an empty span at the next character.
     pub fn here(&mut self) -> Range<usize> {
         self.peek();
         let start = self.rest.first().map_or(self.end, |c| c.offset);
@@ -109,7 +109,7 @@ pub(super) fn is_key_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || "-_/.".contains(c)
 }
 
-/// Writes any text, such as a path, so that a chain reads it back as one option value.
+/// Quotes any text, such as a path, so that a chain reads it back as one option value.
 pub fn quote(value: &str) -> String {
     let mut escaped = String::new();
     for (offset, c) in value.char_indices() {
@@ -122,7 +122,7 @@ pub fn quote(value: &str) -> String {
     quote_once(&escaped, ARGUMENTS_END)
 }
 
-/// The inverse of [`ChainScanner::token`].
+/// Adds one layer of quoting if `text` needs it. This is the inverse of [`ChainScanner::token`].
 pub(super) fn quote_once(text: &str, ends: &str) -> String {
     let is_special = |c| "\\'".contains(c) || ends.contains(c);
     if text.contains(is_special) || text.trim_matches(SPACE) != text {

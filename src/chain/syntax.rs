@@ -1,4 +1,4 @@
-//! From a chain's text to the filters and options written in it. Names are not looked up here.
+//! Splits a chain's text into filters and their options. Names are not looked up here.
 
 use std::ops::Range;
 
@@ -31,7 +31,8 @@ pub(super) struct ParsedOption {
     pub value: Token,
 }
 
-/// Refuses text that is too long to read, or that cannot be a GStreamer property.
+/// Rejects text that is over the size limit, or that has a NUL and so cannot be a GStreamer
+/// property.
 pub(super) fn check_text(text: &str) -> Result<(), String> {
     if text.len() > MAX_BYTES {
         Err(format!("the chain is {} bytes long, past the limit of 64 KiB", text.len()))
@@ -104,7 +105,8 @@ fn filter_separator(scanner: &mut ChainScanner) -> Result<bool, ChainError> {
     Ok(true)
 }
 
-/// Reads the label on one side of a filter. A second one would be a branch.
+/// Reads the optional `[label]` on one side of a filter. A second label is an error, because it
+/// would mean a branch.
 fn label(scanner: &mut ChainScanner) -> Result<Option<String>, ChainError> {
     let span = scanner.here();
     if !scanner.eat('[') {
@@ -139,7 +141,8 @@ fn filter(scanner: &mut ChainScanner) -> Result<ParsedFilter, ChainError> {
     Ok(ParsedFilter { name, instance: instance.map(str::to_owned), span: token.span, options })
 }
 
-/// Published lines rely on a shell to remove these.
+/// Removes one pair of double quotes around all of a filter's arguments. Published FFmpeg commands
+/// have them and rely on the shell to remove them.
 fn without_double_quotes(arguments: &[SourceChar]) -> &[SourceChar] {
     let is_quote = |c: &SourceChar| c.value == '"';
     match arguments {

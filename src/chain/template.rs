@@ -1,4 +1,4 @@
-//! Putting users' values into a chain's text, so that none of them becomes syntax.
+//! Substitutes users' values into a chain's text, quoted so that none of them is read as syntax.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -9,13 +9,14 @@ use super::Chain;
 use super::quoting::{NAME_END, Token, quote, quote_once};
 use super::syntax::{self, ParsedFilter};
 
-/// Marks the place of a value. No chain contains it.
+/// The placeholder for a value in a template. It is NUL because no valid chain contains one.
 pub const BLANK: char = '\0';
 
-/// The chain that has `values`, in order, in the blanks of `template`.
+/// Replaces the blanks of `template` with `values`, in order, and returns the chain's text.
 ///
-/// A blank that stands alone in the place of a filter takes a whole chain. Any other is part of one
-/// name or one option's value, whatever it contains and whichever quotes are around it.
+/// A blank that stands for a whole filter may be replaced by a whole chain. Any other value becomes
+/// part of one name or one option's value, whatever it contains and whichever quotes are around its
+/// blank.
 pub fn fill_blanks(template: &str, values: &[&str]) -> Result<String> {
     match values {
         [] => return Ok(template.to_owned()),
@@ -32,7 +33,7 @@ pub fn fill_blanks(template: &str, values: &[&str]) -> Result<String> {
     Ok(flags.unwrap_or_default() + &filters.join(","))
 }
 
-/// Each value, by the offset of its blank.
+/// The values to substitute, keyed by the byte offset of their blanks in the template.
 struct Blanks<'a>(BTreeMap<usize, &'a str>);
 
 impl Blanks<'_> {
@@ -54,7 +55,8 @@ impl Blanks<'_> {
 
     fn value(&self, token: &Token) -> String {
         match self.filled(&token.text(), &token.span) {
-            // Written as nothing, a last positional value would be no value at all.
+            // An empty value needs quotes, or the parser would not see it as the last positional
+            // value.
             empty if empty.is_empty() => r"\'\'".to_owned(),
             value => quote(&value),
         }

@@ -7,7 +7,7 @@ use crate::filters::Filter;
 
 const MISSING_COMMA: &str = " Filters are separated by `,`.";
 
-/// Endings of FFmpeg's hardware variants of a filter.
+/// The suffixes of FFmpeg's hardware variants of a filter, as in `scale_cuda`.
 const HARDWARE_SUFFIXES: [&str; 8] =
     ["cuda", "npp", "vaapi", "qsv", "vulkan", "vt", "amf", "opencl"];
 
@@ -72,7 +72,7 @@ pub(super) const SUBSTITUTES: &[(&str, &str)] = &[
 /// FFmpeg filters with several inputs or outputs.
 const BRANCHING: &str = "split hstack vstack xstack blend mix concat xfade xfade_opencl alphamerge";
 
-/// The filter of that name among `known`, or sentences that say what to do instead.
+/// Finds a filter by name among `known`. If there is none, the error says what to use instead.
 pub fn find_filter(name: &str, known: &[&'static Filter]) -> Result<&'static Filter, String> {
     let named = |name| known.iter().copied().find(|filter| filter.name == name);
     if let Some(filter) = named(name) {
@@ -97,7 +97,8 @@ pub fn find_filter(name: &str, known: &[&'static Filter]) -> Result<&'static Fil
     Err(format!("there is no filter `{}`.{advice}", shorten(name)))
 }
 
-/// A sentence, with its leading space, about the slip that probably produced this refused text.
+/// Guesses which syntax mistake produced this rejected text, and returns a sentence about it with a
+/// leading space. The result is empty if there is no likely mistake.
 pub(super) fn syntax_hint(text: &str) -> &'static str {
     let starts_a_word = |line: &str| line.trim_start().starts_with(char::is_alphabetic);
     if text.matches('(').count() != text.matches(')').count() {

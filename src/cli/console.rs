@@ -10,7 +10,8 @@ use crate::job::{Observer, Progress};
 
 const BAR: &str = "{percent:>3}% [{wide_bar}] {msg}, {eta} left";
 
-/// Writes a command's answer to standard output, whose reader may leave early.
+/// Writes to standard output. A broken pipe is not an error, since a reader such as `head` may exit
+/// early.
 pub fn print(text: &str) -> Result<()> {
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
@@ -18,12 +19,13 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-/// Writes to standard error. Its reader's leaving changes neither a job nor the exit status.
+/// Writes to standard error. A failure is ignored, so that a closed pipe neither stops a job nor
+/// changes the exit status.
 pub fn print_error(text: &str) {
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
-/// The bar draws only on a terminal.
+/// Prints a job's messages, and a progress bar if standard error is a terminal.
 #[derive(Default)]
 pub struct Console {
     bar: OnceLock<ProgressBar>,

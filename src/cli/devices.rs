@@ -1,4 +1,4 @@
-//! `clstream devices`: what can run kernels, and the cameras with their modes.
+//! `clstream devices`: lists the OpenCL devices, and the cameras with their modes.
 
 use std::process::ExitCode;
 
@@ -9,7 +9,7 @@ use crate::device::{self, DeviceInfo};
 use crate::job::{self, Camera};
 
 pub fn run() -> Result<ExitCode> {
-    // Each list is worth having without the other.
+    // If one list fails, the other is still printed before the error is returned.
     let (devices, cameras) = (device::list(), job::cameras());
     let device_lines = devices.iter().flatten().map(describe_device).collect();
     let camera_lines = cameras.iter().flatten().map(describe_camera).collect();

@@ -72,7 +72,7 @@ fn meaning(param: &dyn AnyParam) -> String {
     if param.is_supported() { format!("{help}.") } else { format!("Not supported: {help}.") }
 }
 
-/// Wrapped text after `lead`, with its later lines under the first.
+/// Wraps `text` after the prefix `lead`, and indents the later lines by the prefix's width.
 fn paragraph(lead: &str, text: &str) -> String {
     let indent = " ".repeat(lead.len());
     let layout = textwrap::Options::new(WIDTH).initial_indent(lead).subsequent_indent(&indent);

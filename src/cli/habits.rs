@@ -1,4 +1,4 @@
-//! What to write in place of FFmpeg's flags.
+//! Hints for users who type FFmpeg's flags.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -20,12 +20,14 @@ const FLAGS: &[(&str, &str)] = &[
     ("-c:a -codec:a -acodec", "nothing: audio is copied where it fits"),
 ];
 
-/// A line of advice for arguments of `run` that clap has refused.
+/// Returns a line of advice if clap has rejected an argument of `run` that looks like FFmpeg usage:
+/// one of FFmpeg's flags, or a path with no `-o` or `-i` before it.
 pub fn hint(arguments: &[OsString], error: &clap::Error) -> Option<String> {
     if error.kind() != ErrorKind::UnknownArgument || arguments.get(1)? != "run" {
         return None;
     }
-    // clap names only the first letter of such a flag.
+    // clap reads `-crf` as short flags and reports only `-c`, so the arguments are searched
+    // instead.
     let flag = arguments.iter().find_map(|argument| {
         let (_, replacement) = FLAGS
             .iter()

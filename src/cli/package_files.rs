@@ -16,7 +16,8 @@ pub fn run(folder: &Path) -> Result<ExitCode> {
 
 fn write(folder: &Path) -> std::io::Result<()> {
     let cli = Cli::command();
-    // Completions would offer hidden commands too.
+    // The command is rebuilt without its hidden subcommands, which completions would otherwise
+    // offer.
     let shown = cli.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
     let mut command = clap::Command::new("clstream")
         .about(cli.get_about().cloned().unwrap_or_default())

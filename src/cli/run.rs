@@ -1,4 +1,4 @@
-//! `clstream run`: its flags, as a job.
+//! `clstream run`: its flags, and their conversion to a `Job`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -132,7 +132,7 @@ pub fn run(arguments: RunArgs) -> Result<ExitCode> {
     Ok(job::run(&arguments.into_job()?, Console::observer())?.exit_status().into())
 }
 
-/// Respells FFmpeg's `-vf`, which clap would read as `-v -f`.
+/// Rewrites FFmpeg's `-vf` as `--vf`, because clap would read it as `-v -f`.
 pub fn respell_vf(argument: OsString) -> OsString {
     if argument == "-vf" { "--vf".into() } else { argument }
 }

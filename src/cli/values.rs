@@ -1,4 +1,4 @@
-//! Readers of the values that flags take.
+//! Parsers for the values of command-line flags.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use crate::error::did_you_mean;
 use crate::format::{MAX_SIDE, PixelFormat};
 use crate::job::check_rate;
 
-/// Seconds, or `[HH:]MM:SS`, with or without a fraction.
+/// Parses seconds or `[HH:]MM:SS`, with or without a fraction.
 pub fn time(text: &str) -> Result<Duration> {
     const YEAR: f64 = 366.0 * 24.0 * 3600.0;
     let seconds = text.splitn(3, ':').try_fold(0.0, |sum, part| {
@@ -36,7 +36,7 @@ pub fn size(text: &str) -> Result<(u32, u32)> {
     Ok((width, height))
 }
 
-/// GStreamer's name or FFmpeg's.
+/// Parses a pixel format, given by GStreamer's name or FFmpeg's.
 pub fn pixel_format(text: &str) -> Result<PixelFormat> {
     PixelFormat::from_name(text).with_context(|| {
         let names = PixelFormat::ALL.map(|format| format.name);
@@ -44,7 +44,8 @@ pub fn pixel_format(text: &str) -> Result<PixelFormat> {
     })
 }
 
-/// A number or a fraction. 23.976, 29.97 and 59.94 stand for the NTSC rates.
+/// Parses a frame rate, given as a number or a fraction. 23.976, 29.97 and 59.94 stand for the
+/// exact NTSC rates.
 pub fn rate(text: &str) -> Result<gst::Fraction> {
     let rate = match text {
         "23.976" | "23.98" => Some((24000, 1001)),
@@ -60,7 +61,7 @@ pub fn rate(text: &str) -> Result<gst::Fraction> {
     check_rate(gst::Fraction::new(frames, seconds))
 }
 
-/// Bits a second with an optional `k` or `M`, as kilobits a second.
+/// Parses a bitrate in bit/s with an optional `k` or `M`, and returns it in kbit/s.
 pub fn kilobits(text: &str) -> Result<u32> {
     let (number, scale) = match (text.strip_suffix(['k', 'K']), text.strip_suffix(['m', 'M'])) {
         (Some(number), _) => (number, 1.0),

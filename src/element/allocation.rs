@@ -1,4 +1,4 @@
-//! Offering upstream the memory that the device reads fastest.
+//! The buffer pool and allocator that give upstream the memory that the device reads fastest.
 
 use std::sync::OnceLock;
 
@@ -11,8 +11,9 @@ use gst::subclass::prelude::*;
 use super::{Element, LOG};
 use crate::device::Device;
 
-/// The answer leaves out video meta on purpose. With it, decoders hand over memory of their own,
-/// or copy into system memory; without it, the one copy that they make lands in ours.
+/// Answers an allocation query with our pool and allocator. The answer leaves out `GstVideoMeta` on
+/// purpose. If it is offered, decoders hand over their own memory or copy into system memory.
+/// Without it they make one copy, and that goes into our memory.
 pub fn propose(
     query: &mut gst::query::Allocation,
     owner: &Element,
@@ -26,7 +27,8 @@ pub fn propose(
     allocator.imp().device.get_or_init(|| device);
     allocator.imp().owner.set(Some(owner));
 
-    // No maximum: encoders keep dozens of frames, and avdec spurns a pool that has a low one.
+    // The pool has no maximum size: encoders keep dozens of frames, and avdec does not use a pool
+    // whose maximum is low.
     let pool = gst_video::VideoBufferPool::new();
     let mut config = pool.config();
     config.set_params(Some(&caps), size, buffers, 0);
@@ -44,7 +46,8 @@ glib::wrapper! {
 #[derive(Default)]
 pub struct BlockAllocator {
     device: OnceLock<Device>,
-    /// Reports a failure, which upstream would only call a failed negotiation.
+    /// The element that posts allocation errors. Upstream would report them only as a failed
+    /// negotiation.
     owner: glib::WeakRef<Element>,
 }
 
@@ -74,8 +77,9 @@ unsafe impl AllocatorImpl for BlockAllocator {
                     Some(owner) => owner.imp().post_error(&error),
                     None => gst::error!(LOG, imp = self, "{error:#}"),
                 }
-                // A pool that fails to start leaks the buffers that it has made. The error has been
-                // posted, and foreign memory is always accepted.
+                // Fall back to system memory, because a pool that fails to start leaks the buffers
+                // that it has made. The error has already been posted, and the element accepts any
+                // memory.
                 let system =
                     gst::Allocator::find(None::<&str>).map(|it| it.alloc(size, Some(params)));
                 system.and_then(Result::ok).map_or(std::ptr::null_mut(), |it| it.into_glib_ptr())
@@ -85,7 +89,8 @@ unsafe impl AllocatorImpl for BlockAllocator {
 }
 
 impl BlockAllocator {
-    /// Blocks are zeroed and start on a page, which is all that `params` can sensibly ask for.
+    /// Allocates a block with the prefix and padding in `params`. Its flags and alignment are
+    /// ignored, because blocks are always zeroed and page-aligned.
     fn memory(&self, size: usize, params: &gst::AllocationParams) -> Result<gst::Memory> {
         let device = self.device.get().context("the allocator has no device")?;
         let (start, end) = (params.prefix(), params.prefix() + size);

@@ -1,4 +1,4 @@
-//! Between caps and `VideoInfo`.
+//! Conversions between GStreamer caps and `VideoInfo`.
 
 use anyhow::{Context, Result, ensure};
 use gst_video::{VideoFormat, VideoInterlaceMode};
@@ -15,7 +15,7 @@ pub fn supported() -> gst::Caps {
     caps.width_range(sides.clone()).height_range(sides).build()
 }
 
-/// What fixed caps say, with the usual guesses for the colour tags that they lack.
+/// Reads fixed caps. Missing colour tags get the usual guesses.
 pub fn video_info(caps: &gst::Caps) -> Result<VideoInfo> {
     let parsed = parse(caps)?;
     let name = parsed.format().to_str();
@@ -40,7 +40,7 @@ pub fn video_info(caps: &gst::Caps) -> Result<VideoInfo> {
     Ok(info)
 }
 
-/// GStreamer's default layout.
+/// Returns GStreamer's default plane offsets and strides for these caps.
 pub fn layout_of(caps: &gst::Caps) -> Result<Layout> {
     let parsed = parse(caps)?;
     let planes = parsed.offset().iter().zip(parsed.stride());
@@ -48,7 +48,7 @@ pub fn layout_of(caps: &gst::Caps) -> Result<Layout> {
     Ok(Layout { planes: planes.collect(), size: parsed.size() })
 }
 
-/// The input's caps with what the chain changed, so that fields unknown to us are kept.
+/// Makes the output caps by editing the input's, so that fields that we do not know are kept.
 pub fn output_caps(caps: &gst::Caps, input: &VideoInfo, output: &VideoInfo) -> Result<gst::Caps> {
     let mut caps = caps.clone();
     let fields = caps.make_mut().structure_mut(0).context("the caps are empty")?;
@@ -70,8 +70,9 @@ pub fn output_caps(caps: &gst::Caps, input: &VideoInfo, output: &VideoInfo) -> R
     Ok(caps)
 }
 
-/// The fields that one side of the element says nothing about for the other. They cannot be
-/// worked out backwards: no input size follows from `scale=iw/2:-2` and an output size.
+/// Returns the caps fields that the chain may change. Caps queries leave these unconstrained,
+/// because they cannot be worked out backwards: no input size follows from `scale=iw/2:-2` and an
+/// output size.
 pub fn fields_changed_by(chain: &Chain) -> Vec<&'static str> {
     let aspects: [(_, &[_]); 3] = [
         (Aspect::Size, &["width", "height", "pixel-aspect-ratio"]),
@@ -102,7 +103,7 @@ fn positive(fraction: gst::Fraction) -> Option<Fraction> {
     (numerator > 0 && denominator > 0).then(|| Fraction::new(numerator.into(), denominator.into()))
 }
 
-/// Caps hold 32-bit fractions.
+/// Converts to the 32-bit fraction that caps hold, approximating a ratio that does not fit.
 fn to_gst_fraction(fraction: Fraction) -> Result<gst::Fraction> {
     let (numerator, denominator) = (*fraction.numer(), *fraction.denom());
     match (i32::try_from(numerator), i32::try_from(denominator)) {

@@ -1,4 +1,4 @@
-//! Between the colour fields of caps and `Colour`.
+//! Conversions between the colour fields of caps and `Colour`.
 
 use gst_video::{
     VideoChromaSite, VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoColorimetry,
@@ -12,7 +12,7 @@ use crate::format::{
 pub const LIGHT_LEVEL: &str = "content-light-level";
 pub const MASTERING: &str = "mastering-display-info";
 
-// Where several tags mean the same to a filter, the first is the one that is written.
+// Where several GStreamer values map to one of ours, the first is the one written to output caps.
 const RANGES: &[(VideoColorRange, Range)] =
     &[(VideoColorRange::Range16_235, Range::Limited), (VideoColorRange::Range0_255, Range::Full)];
 const MATRICES: &[(VideoColorMatrix, Matrix)] = &[
@@ -46,7 +46,8 @@ fn to_gst<T: Copy, M: PartialEq>(table: &[(T, M)], value: M) -> Option<T> {
     table.iter().find(|(_, known)| *known == value).map(|&(tag, _)| tag)
 }
 
-/// Each tag that is missing or unknown is guessed from the format and the height.
+/// Reads the colour tags of caps. A missing or unknown tag is guessed from the format and the
+/// height.
 pub fn read(caps: &gst::Caps, format: PixelFormat, height: usize) -> Colour {
     let guess = Colour::guess(format, height);
     let Some(fields) = caps.structure(0) else { return guess };
@@ -68,12 +69,13 @@ pub fn read(caps: &gst::Caps, format: PixelFormat, height: usize) -> Colour {
     }
 }
 
-/// Turns the input's fields into the output's. The output is always tagged, since a guess from its
-/// size could differ from the one that the filters worked by.
+/// Edits the colour fields of the input's caps to describe the output. The output is always tagged,
+/// because downstream's guess from the output size could differ from what the filters assumed.
 pub fn write(fields: &mut gst::StructureRef, input: &VideoInfo, output: &VideoInfo) {
     let (old, new) = (input.colour, output.colour);
     let given = colorimetry(fields);
-    // Downstream may have asked for just these tags, unknown primaries and all.
+    // Tags that still apply are left as they are, even with unknown primaries, because downstream
+    // may have asked for exactly these.
     let tags_still_apply = given.is_some_and(|tags| {
         from_gst(RANGES, tags.range()) == Some(new.range)
             && from_gst(MATRICES, tags.matrix()) == Some(new.matrix)
@@ -98,13 +100,14 @@ pub fn write(fields: &mut gst::StructureRef, input: &VideoInfo, output: &VideoIn
     }
 }
 
-/// Primaries and a transfer that the chain left alone keep the input's own names.
+/// Returns the output's colorimetry. Primaries or a transfer function that the chain did not change
+/// keep the input's exact value, since several GStreamer values can map to one of ours.
 fn output_colorimetry(
     given: Option<VideoColorimetry>,
     old: Colour,
     new: Colour,
 ) -> VideoColorimetry {
-    // Untagged standard definition takes the name that GStreamer itself would assume.
+    // Untagged standard-definition video is tagged `bt601`, as GStreamer itself would assume.
     let is_sd = old.matrix == Matrix::Bt601 && new.matrix == Matrix::Bt601;
     let given = given.or_else(|| is_sd.then(|| "bt601".parse().ok()).flatten());
     let kept_primaries = given.map(|tags| tags.primaries());
@@ -150,7 +153,7 @@ fn chroma_site(siting: Siting) -> VideoChromaSite {
     }
 }
 
-/// Zero stands for "unknown" in both fields.
+/// Returns MaxCLL, or else the mastering display's maximum luminance. In both, zero means unknown.
 fn peak_nits(caps: &gst::Caps) -> Option<u32> {
     const STEPS_PER_NIT: u32 = 10_000;
     let content =

@@ -1,4 +1,5 @@
-//! The `format` filter on single buffers, for code that has its own thread and needs no element.
+//! Runs the `format` filter on single buffers, for code that has its own thread and needs no
+//! element.
 
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ pub struct Converter {
 }
 
 impl Converter {
-    /// Compiles the kernels that bring frames with these caps to another format.
+    /// Compiles the kernels that convert frames with the caps `from` to the pixel format `to`.
     pub fn new(device: &Device, from: &gst::Caps, to: PixelFormat) -> Result<Self> {
         let plan = Chain::parse(&format!("format={}", to.name))?.plan(&caps::video_info(from)?)?;
         let format = Arc::new(Format::new(from, &plan)?);

@@ -1,4 +1,5 @@
-//! Events, which go around the children and keep their places among the frames.
+//! Event handling. Events bypass appsink and appsrc, and serialized ones keep their order among the
+//! frames.
 
 use gst::prelude::*;
 use gst::subclass::prelude::*;
@@ -30,7 +31,8 @@ impl ClFilter {
             }
             EventView::Eos(_) => self.end_of_stream()?,
             EventView::SegmentDone(_) | EventView::StreamGroupDone(_) => self.drain(None)?,
-            // Tags come every few frames, too often to empty the device for.
+            // Other serialized events are queued among the frames. Tags come every few frames, so
+            // waiting for the device to finish before each would cost too much.
             _ if event.is_serialized() && !lock(&self.flow).is_stopped() => {
                 self.stage.mark(event);
                 return Ok(FlowSuccess::Ok);
@@ -48,8 +50,9 @@ impl ClFilter {
         self.sink_pad.push_event(event)
     }
 
-    /// A sticky event fails only on a pad that is flushing. Any other answer than "flushing" would
-    /// make upstream post an error in the middle of a seek or a shutdown.
+    /// Pushes an event downstream. A sticky event other than EOS fails only on a flushing pad, so
+    /// its failure is returned as `Flushing`. Any other error would make upstream post an error
+    /// message in the middle of a seek or a shutdown.
     fn forward(&self, event: gst::Event) -> FlowResult {
         let is_stored = event.is_sticky() && event.type_() != EventType::Eos;
         if self.src_pad.push_event(event) {
@@ -61,13 +64,13 @@ impl ClFilter {
         }
     }
 
-    /// Waits until every frame that has come has left, held ones too.
+    /// Waits until every frame received has been pushed, including those that filters hold back.
     pub(super) fn drain(&self, next_pts: Option<i64>) -> Result<(), FlowError> {
         self.attempt(|| self.stage.drain(next_pts));
         self.unless_flushing()
     }
 
-    /// Waits until the frames on the device have left.
+    /// Waits until the frames in flight have been pushed. Frames that filters hold back stay there.
     pub(super) fn settle(&self) -> Result<(), FlowError> {
         self.attempt(|| self.stage.settle());
         self.unless_flushing()
@@ -92,7 +95,8 @@ impl ClFilter {
         lock(&self.flow).clear_downstream_error();
     }
 
-    /// Tags that were waiting among discarded frames still describe the stream.
+    /// Copies sticky events such as tags to the source pad after a flush. The flush may have
+    /// discarded them along with the queued frames, but they still describe the stream.
     fn restore_sticky_events(&self) {
         let mut events = Vec::new();
         self.sink_pad.sticky_events_foreach(|event| {
@@ -118,7 +122,8 @@ impl ClFilter {
         Ok(())
     }
 
-    /// For a stream start or a segment, which appsink needs too.
+    /// Drains and resets the stage for a stream-start or segment event. The event also goes to
+    /// appsink, which needs both kinds.
     fn new_timeline(&self, event: &gst::Event) -> Result<(), FlowError> {
         self.drain(None)?;
         self.resume();

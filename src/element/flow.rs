@@ -1,4 +1,5 @@
-//! Carrying downstream's flow returns to upstream, which hears them some frames late.
+//! Passes downstream's flow returns to upstream. Frames are pushed from another thread, so upstream
+//! gets each result some frames late.
 
 use gst::{FlowError, FlowSuccess};
 
@@ -7,8 +8,8 @@ pub struct Flow {
     flushing: bool,
     /// The element has posted an error of its own, and passes nothing until it is restarted.
     failed: bool,
-    /// The first refusal stands, or a one-off end of stream would be lost. Only "not linked" may
-    /// be overwritten.
+    /// The first error that a push returned. Later results do not replace it, or an EOS that is
+    /// returned only once would be lost. The exception is `NotLinked`, which any result replaces.
     downstream_error: Option<FlowError>,
     upstream_knows: bool,
 }
@@ -43,7 +44,8 @@ impl Flow {
         self.downstream_error.map_or(Ok(FlowSuccess::Ok), Err)
     }
 
-    /// A failure that upstream has not heard of, and so cannot have reported.
+    /// Returns a downstream failure that has not been passed to upstream, which therefore cannot
+    /// have posted an error for it.
     pub fn unreported_failure(&self) -> Option<FlowError> {
         let is_failure = |it: &FlowError| !matches!(it, FlowError::Flushing | FlowError::Eos);
         self.downstream_error.filter(is_failure).filter(|_| !self.upstream_knows && !self.failed)
@@ -65,7 +67,7 @@ impl Flow {
         self.flushing = false;
     }
 
-    /// A flush, a segment or a new stream gives downstream another chance.
+    /// Lets frames be pushed again after a flush, a new segment or a new stream.
     pub fn clear_downstream_error(&mut self) {
         self.downstream_error = None;
     }

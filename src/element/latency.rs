@@ -1,4 +1,4 @@
-//! How long the element tells a live pipeline that it takes, and when a frame is late.
+//! The latency that the element reports to a live pipeline, and the time at which a frame is late.
 
 use std::time::Duration;
 
@@ -12,23 +12,24 @@ use crate::sync::lock;
 const MIN_BUDGET: Duration = Duration::from_millis(10);
 const MAX_BUDGET: Duration = Duration::from_secs(2);
 
-/// So many runs in a row must overrun the budget before it is raised.
+/// The processing budget is raised when this many consecutive runs of the chain exceed it.
 const MAX_OVERRUNS: u32 = 8;
 
-/// Stands in for the frame time of a stream with no fixed rate.
+/// The frame duration that is assumed for a stream with no fixed rate.
 const DEFAULT_FRAME_DURATION: Duration = Duration::from_millis(40);
 
 #[derive(Default)]
 pub struct Latency {
     /// Upstream's latency, if it is live.
     upstream: Option<Duration>,
-    /// Whether upstream has answered since the last change that could affect its answer.
+    /// Whether upstream has answered a latency query since the plan or the pipeline's latency last
+    /// changed.
     upstream_is_known: bool,
-    /// What the pipeline has told its sinks to wait.
+    /// The latency that the pipeline has configured on its sinks.
     pipeline: Duration,
     frames_held: u32,
     held: Duration,
-    /// What a slow chain has been found to need, in place of the least budget.
+    /// The processing time that a slow chain was measured to need. It replaces `MIN_BUDGET`.
     raised_budget: Option<Duration>,
     last_run: Duration,
     overruns: Option<Overruns>,
@@ -42,7 +43,8 @@ struct Overruns {
 }
 
 impl Latency {
-    /// Returns whether the element's latency has changed.
+    /// Resets the budget and the held frames for a new plan, and returns whether the element's
+    /// latency has changed.
     pub fn adopt(&mut self, plan: &Plan) -> bool {
         let before = self.element_latency();
         let slowest_rate = plan.input.rate.into_iter().chain(plan.output.rate).min();
@@ -65,8 +67,9 @@ impl Latency {
         self.upstream_is_known = false;
     }
 
-    /// Notes how long a run took, and returns whether the element's latency has changed. Without
-    /// a larger budget, a display would find every frame of a slow chain late, and show none.
+    /// Records how long a run of the chain took, and returns whether the element's latency has
+    /// changed. The budget is raised for a chain that keeps exceeding it, or a display sink would
+    /// find every frame late and show none.
     pub fn observe(&mut self, took: Duration) -> bool {
         self.last_run = took;
         if self.upstream.is_none() || took.min(MAX_BUDGET) <= self.budget() {
@@ -112,7 +115,7 @@ impl ClFilter {
 
     /// How long a frame may wait for the device before it is late; `None` unless upstream is live.
     pub(super) fn time_to_spare(&self, running_time: Option<gst::ClockTime>) -> Option<Duration> {
-        // Sinks that do not keep time never ask, so the answer may not have come by.
+        // Sinks with `sync=false` send no latency query, so upstream may not have been asked yet.
         if !lock(&self.latency).upstream_is_known {
             self.query_upstream_latency();
         }

@@ -22,7 +22,8 @@ pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
-/// GLib's strings end at a NUL, and a compiler's log may hold one.
+/// Formats an error for GLib. NULs become spaces, because GLib's strings end at one and a
+/// compiler's log may contain one.
 pub fn text_of(error: &anyhow::Error) -> String {
     format!("{error:#}").replace('\0', " ")
 }

@@ -2,7 +2,7 @@
 //!
 //! Frames go from an appsink through the stage to an appsrc. Upstream's thread is the stage's
 //! producer and appsrc's thread its consumer, so a frame changes threads once. Events, queries and
-//! flow returns go around both children, since appsrc would invent its own.
+//! flow returns bypass both children, because appsrc would otherwise generate its own.
 
 mod allocation;
 mod bin;

@@ -29,12 +29,13 @@ pub enum Dropping {
 
 pub struct Settings {
     pub chain_text: String,
-    /// The identity while `chain_text` is wrong, which stops the element from starting.
+    /// The parsed `chain_text`. If that text is invalid, this is the empty chain and the element
+    /// refuses to start.
     pub chain: Chain,
     pub depth: u32,
     pub dropping: Dropping,
     device_choice: Option<String>,
-    /// The one that was opened last.
+    /// The device that was opened most recently.
     pub device: Option<Device>,
 }
 
@@ -101,7 +102,7 @@ pub static SIGNALS: LazyLock<[Signal; 1]> = LazyLock::new(|| {
         .build()]
 });
 
-/// C callers can pass NULL, and bytes that are not UTF-8.
+/// Reads a string value without panicking on what C callers can pass: NULL, or invalid UTF-8.
 fn string_in(value: &glib::Value) -> String {
     use glib::translate::ToGlibPtr;
     // SAFETY: GLib has checked that the value holds a string, which lives as long as the value.

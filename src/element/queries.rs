@@ -1,4 +1,5 @@
-//! Queries. The element answers those about caps and memory, and sends the others across.
+//! Query handling. The element answers caps and allocation queries itself, adds its latency to
+//! latency queries, and forwards the others.
 
 use gst::QueryViewMut;
 use gst::prelude::*;
@@ -31,7 +32,7 @@ impl ClFilter {
                 self.answer_caps(query, &self.sink_pad)
             }
             QueryViewMut::Latency(query) => self.answer_latency(query),
-            // Frames are only ever pushed.
+            // The element does not support pull mode.
             QueryViewMut::Scheduling(_) => false,
             _ => self.sink_pad.peer_query(query),
         }
@@ -54,7 +55,7 @@ impl ClFilter {
         true
     }
 
-    /// What one pad can take, given what the peer of the other can.
+    /// Returns the caps that one pad can accept, given what the peer of `other_pad` accepts.
     fn possible_caps(&self, filter: Option<&gst::Caps>, other_pad: &gst::GhostPad) -> gst::Caps {
         let supported = other_pad.pad_template_caps();
         let changed = caps::fields_changed_by(&lock(&self.settings).chain);
@@ -77,7 +78,8 @@ impl ClFilter {
             let settings = lock(&self.settings);
             (settings.device.clone(), settings.depth)
         };
-        // Besides those on the device, one frame waits for room and upstream fills another.
+        // Besides the `depth` frames on the device, one frame waits for room and upstream fills
+        // another.
         let buffers = depth + 2 + lock(&self.latency).frames_held();
         device
             .is_some_and(|device| allocation::propose(query, &self.obj(), device, buffers).is_ok())

@@ -24,7 +24,7 @@ impl Matrix {
         if height > 576 { Self::Bt709 } else { Self::Bt601 }
     }
 
-    /// The shares of red and blue in luma. RGB takes BT.601's, as gray conversions do.
+    /// The luma coefficients Kr and Kb. RGB uses those of BT.601, as conversions to gray do.
     pub fn red_and_blue(self) -> (f64, f64) {
         match self {
             Self::Rgb | Self::Bt601 => (0.299, 0.114),
@@ -53,7 +53,8 @@ pub enum Transfer {
     Other(u32),
 }
 
-/// Whether a subsampled chroma sample lies on the first of its luma samples, or between them.
+/// Chroma siting. On each axis, a subsampled chroma sample is either co-sited with the first of its
+/// luma samples (`true`) or centred between them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Siting {
     pub left: bool,
@@ -72,7 +73,8 @@ pub struct Colour {
     pub primaries: Primaries,
     pub transfer: Transfer,
     pub siting: Siting,
-    /// The brightest pixel in nits, from the content light level or else the mastering display.
+    /// The peak luminance in nits: MaxCLL if the stream gives it, or else the mastering display's
+    /// maximum.
     pub peak_nits: Option<u32>,
 }
 

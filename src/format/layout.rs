@@ -2,7 +2,7 @@
 
 use super::VideoInfo;
 
-/// In bytes.
+/// The position of one plane. Both fields are in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PlaneLayout {
     pub offset: usize,
@@ -16,7 +16,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Planes in a row, with each of their rows a multiple of `alignment` bytes.
+    /// Lays the planes out one after another, with each stride rounded up to a multiple of
+    /// `alignment` bytes.
     pub fn aligned(info: &VideoInfo, alignment: usize) -> Self {
         let mut size = 0;
         let planes = (0..info.format.planes()).map(|plane| {

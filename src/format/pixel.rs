@@ -27,9 +27,9 @@ pub struct PixelFormat {
     pub depth: u32,
     /// Unused low bits in each stored sample.
     pub shift: u32,
-    /// Luma samples for each chroma sample, across and down.
+    /// The horizontal and vertical chroma subsampling factors: (2, 1) for 4:2:2.
     pub subsampling: (usize, usize),
-    /// In the order Y, U, V, A or R, G, B, A, whatever the order in memory.
+    /// The components in the order Y, U, V, A or R, G, B, A, whatever their order in memory.
     pub components: &'static [Component],
 }
 
@@ -132,7 +132,7 @@ impl PixelFormat {
         Self { name, ffmpeg_name: Some(ffmpeg_name), depth, ..self }
     }
 
-    /// Takes GStreamer's name or FFmpeg's, the latter with or without its final `le`.
+    /// Finds a format by GStreamer's name or FFmpeg's. The final `le` of FFmpeg's name is optional.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|format| {
             format.name == name
@@ -159,7 +159,7 @@ impl PixelFormat {
         self.family == Family::Yuv && matches!(component, 1 | 2)
     }
 
-    /// Pixels for each sample of a component, across and down.
+    /// The horizontal and vertical subsampling factors of a component: (1, 1) unless it is chroma.
     pub fn subsampling_of(self, component: usize) -> (usize, usize) {
         if self.is_chroma(component) { self.subsampling } else { (1, 1) }
     }

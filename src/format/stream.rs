@@ -1,4 +1,4 @@
-//! What describes a whole stream, and what describes one of its frames.
+//! The properties of a video stream, and the timing of its frames.
 
 use std::fmt;
 
@@ -18,7 +18,7 @@ pub struct VideoInfo {
     pub height: usize,
     pub colour: Colour,
     pub pixel_aspect: Fraction,
-    /// Frames a second; `None` when variable or unknown.
+    /// The frame rate, or `None` if it is variable or unknown.
     pub rate: Option<Fraction>,
     /// Whether some or all frames are interlaced. Each frame's `Timing` says which.
     pub interlaced: bool,
@@ -49,13 +49,14 @@ impl VideoInfo {
         Ok(())
     }
 
-    /// Width and height in samples. Subsampled chroma rounds up.
+    /// The width and height of a component in samples. The size of subsampled chroma is rounded up.
     pub fn component_size(&self, component: usize) -> (usize, usize) {
         let (horizontal, vertical) = self.format.subsampling_of(component);
         (self.width.div_ceil(horizontal), self.height.div_ceil(vertical))
     }
 
-    /// Samples in a row, and rows, of a plane in memory.
+    /// The width and height of a plane in memory. The width counts the samples of all the
+    /// components that are interleaved in the plane.
     pub fn plane_size(&self, plane: usize) -> (usize, usize) {
         let sizes = self.format.components_in(plane).map(|(index, component)| {
             let (width, height) = self.component_size(index);
@@ -64,7 +65,7 @@ impl VideoInfo {
         sizes.max().unwrap_or_default()
     }
 
-    /// The bytes of a plane's row that hold samples.
+    /// The length of a plane's row in bytes, without padding.
     pub fn row_bytes(&self, plane: usize) -> usize {
         self.plane_size(plane).0 * self.format.bytes_per_sample()
     }
@@ -91,10 +92,10 @@ pub struct Timing {
     pub first_field: Option<Field>,
 }
 
-/// What a filter can know about the frame in hand.
+/// The number and timing of the frame that a filter is processing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Moment {
-    /// Counts the frames that reached the filter, from 0.
+    /// The frame's index among those that have reached the filter, from 0.
     pub number: u64,
     pub timing: Timing,
     /// True for the second of two frames that a deinterlacer makes from one.

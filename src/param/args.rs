@@ -1,4 +1,4 @@
-//! The checked values of one filter's options, and the error that blames one of them.
+//! The checked values of one filter's options, and the error for a value that a filter rejects.
 
 use std::any::Any;
 use std::fmt;
@@ -17,21 +17,21 @@ pub struct Args {
 #[derive(Clone)]
 struct Arg {
     param: &'static dyn AnyParam,
-    /// What the user wrote, unquoted. `None` leaves the default.
+    /// The text that the user gave, unquoted, or `None` if the option is at its default.
     text: Option<String>,
-    /// `None` when the default is not a value: the option has none.
+    /// The parsed value, or `None` if the option was not given and has no default.
     value: Option<Value>,
 }
 
 impl Args {
-    /// Every option at its default.
+    /// Starts with every option at its default.
     pub fn new(params: &[&'static dyn AnyParam]) -> Self {
         let arg = |&param| Arg { param, text: None, value: default_of(param) };
         Self { declared: params.iter().map(arg).collect(), extra: Vec::new() }
     }
 
-    /// Gives an option a value, or says why not. A name that is not declared joins
-    /// [`extra`](Self::extra).
+    /// Parses `text` as the value of option `name`, or returns the reason why it is invalid. An
+    /// option that the filter does not declare is stored unchecked in [`extra`](Self::extra).
     pub fn set(&mut self, name: &str, text: &str) -> Result<(), String> {
         if let Some(arg) = self.declared.iter_mut().find(|arg| arg.param.name() == name) {
             arg.value = Some(arg.param.parse(text)?);
@@ -43,12 +43,13 @@ impl Args {
         Ok(())
     }
 
-    /// The value given, else the default.
+    /// Returns the value that the user gave, or else the default.
     ///
-    /// Options are matched by name, so twins can share code: the default and range are those in
-    /// the list of the filter that the user named, and one twin's integer can be read as the
-    /// other's float. An option that the list lacks has `param`'s own default. Read an option that
-    /// has no default with [`given`](Self::given).
+    /// Options are matched by name, so that variants of a filter (`unsharp` and `unsharp_opencl`)
+    /// can share code. The default and range come from the variant that the user named, and an
+    /// option that it declares as an integer can be read as a float. If that variant does not
+    /// declare the option, `param`'s own default is used. This panics if there is no value and no
+    /// default: read such an option with [`given`](Self::given).
     pub fn get<T: Clone + Send + Sync>(&self, param: &Param<T>) -> T {
         let declared = self.find(param.name()).and_then(Arg::read);
         declared
@@ -114,7 +115,7 @@ impl fmt::Debug for Args {
     }
 }
 
-/// A filter's refusal of one option's value.
+/// An option value that parsed, but that the filter rejected while planning.
 #[derive(Debug)]
 pub struct Rejection {
     pub option: String,
@@ -129,8 +130,8 @@ impl fmt::Display for Rejection {
 
 impl std::error::Error for Rejection {}
 
-/// The error by which a filter's plan blames an option. The chain adds the filter, the place and
-/// the value.
+/// Makes the error that a filter's plan returns to reject an option's value. The chain adds the
+/// filter's name, the value and its position in the chain's text.
 pub fn reject(option: &str, reason: impl fmt::Display) -> anyhow::Error {
     Rejection { option: option.to_owned(), reason: format!("{reason:#}") }.into()
 }

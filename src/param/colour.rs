@@ -4,11 +4,11 @@ use csscolorparser::NAMED_COLORS;
 
 use crate::error::did_you_mean;
 
-/// FFmpeg's names are those of CSS, but it gives these two other values.
+/// FFmpeg uses the CSS colour names, but its values for these two differ from those of CSS.
 const UNLIKE_CSS: [(&str, [u8; 3]); 2] =
     [("mediumpurple", [0x93, 0x70, 0xd8]), ("palevioletred", [0xd8, 0x70, 0x93])];
 
-/// Red, green, blue and alpha.
+/// Parses a colour into red, green, blue and alpha.
 pub(super) fn parse(text: &str) -> Result<[u8; 4], String> {
     let text = text.to_ascii_lowercase();
     let (colour, alpha) = text.split_once('@').map_or((&*text, None), |(c, a)| (c, Some(a)));
@@ -43,6 +43,6 @@ fn opacity(text: &str) -> Option<u8> {
         return u8::from_str_radix(digits, 16).ok();
     }
     let fraction = text.parse::<f64>().ok().filter(|value| (0.0..=1.0).contains(value))?;
-    // Truncated, as in FFmpeg: `@0.5` is 127.
+    // The product is truncated, as in FFmpeg: `@0.5` is 127.
     Some((fraction * 255.0) as u8)
 }

@@ -1,4 +1,4 @@
-//! How a filter declares an option, and what follows from that declaration.
+//! Option declarations, and the parsing and help text that are derived from them.
 
 use std::any::Any;
 use std::convert::identity;
@@ -53,8 +53,8 @@ impl<T> Param<T> {
         Self::new(name, help, ParamKind::Choice { default, choices, numbers: None })
     }
 
-    /// A value that `parse` reads. `allowed` is a noun phrase such as "a frame rate". Errors show
-    /// it after the reason from `parse`, which may be empty.
+    /// An option with its own parser. `allowed` is a noun phrase such as "a frame rate". Errors
+    /// show it after the reason from `parse`, which may be empty.
     pub const fn custom(
         name: Name,
         help: &'static str,
@@ -85,8 +85,8 @@ impl<T> Param<T> {
         self.name
     }
 
-    /// The error by which a filter's plan blames this option. The chain adds the filter, the place
-    /// and the value.
+    /// Makes the error that a filter's plan returns to reject this option's value. The chain adds
+    /// the filter's name, the value and its position in the chain's text.
     pub fn reject(&self, reason: impl fmt::Display) -> anyhow::Error {
         super::reject(self.name, reason)
     }
@@ -106,7 +106,7 @@ impl Param<f64> {
 }
 
 impl Param<i64> {
-    /// A fraction is rounded half to even.
+    /// An integer option. A fractional value is rounded half to even.
     pub const fn int(
         name: Name,
         help: &'static str,
@@ -172,7 +172,7 @@ impl Param<Vec<f64>> {
 }
 
 impl Param<[u8; 4]> {
-    /// Red, green, blue and alpha.
+    /// A colour option, whose value is red, green, blue and alpha.
     pub const fn colour(name: Name, help: &'static str, default: &'static str) -> Self {
         let allowed = "a colour name, `0xRRGGBB[AA]` or `#RRGGBB[AA]`, with an optional `@alpha`";
         Self::custom(name, help, default, allowed, colour::parse)
@@ -180,13 +180,14 @@ impl Param<[u8; 4]> {
 }
 
 impl Param<()> {
-    /// An FFmpeg option that we lack. It keeps its positional slot, and giving it is an error that
-    /// ends with `instead`.
+    /// An FFmpeg option that we do not support. It is declared so that later options keep their
+    /// positions. Giving it is an error, whose message ends with the advice in `instead`.
     pub const fn unsupported(name: Name, instead: &'static str) -> Self {
         Self::new(name, instead, ParamKind::Unsupported { tolerated: &[] })
     }
 
-    /// Lets through the values that ask for what the filter does anyway.
+    /// Accepts these values of an unsupported option, because they ask for what the filter does
+    /// anyway.
     pub const fn tolerating(mut self, tolerated: &'static [Name]) -> Self {
         assert!(matches!(self.kind, ParamKind::Unsupported { .. }));
         self.kind = ParamKind::Unsupported { tolerated };
@@ -210,10 +211,10 @@ pub trait AnyParam: Sync {
     /// The default as a user would write it; empty when there is none.
     fn default_text(&self) -> String;
 
-    /// What may be given, as a noun phrase; empty when nothing may.
+    /// The allowed values, as a noun phrase. It is empty if no value is allowed.
     fn allowed(&self) -> String;
 
-    /// The value that `text` stands for, or sentences that say why not and what is allowed.
+    /// Parses a value. An error says in whole sentences what is wrong and what is allowed.
     fn parse(&self, text: &str) -> Result<Value, String>;
 
     fn names(&self) -> Vec<Name> {
@@ -318,7 +319,8 @@ fn choose<T: Clone>(
     })
 }
 
-/// FFmpeg's ranges end at `INT_MAX` or `FLT_MAX` to mean that they have no end.
+/// Describes a range for help and errors. A bound as large as `INT_MAX` is left out, because FFmpeg
+/// uses `INT_MAX` and `FLT_MAX` to mean "unbounded".
 fn describe_range(noun: &str, min: f64, max: f64) -> String {
     let is_unbounded = |end: f64| end.abs() >= f64::from(i32::MAX);
     match (is_unbounded(min), is_unbounded(max)) {

@@ -1,16 +1,17 @@
-//! Readers of plain option values. An error is the reason alone, without the option's name.
+//! Parsers for plain option values. Their errors give only the reason; the caller adds the option's
+//! name.
 
 use std::ops::RangeInclusive;
 
 use super::Expr;
 
-/// The finite value of an expression without variables, such as `1/9` or `0x7f`.
+/// Evaluates an expression without variables, such as `1/9` or `0x7f`. The result must be finite.
 pub fn number(text: &str) -> Result<f64, String> {
     let value = Expr::parse(text, &[])?.eval(&[]);
     if value.is_finite() { Ok(value) } else { Err("the value is not finite".to_owned()) }
 }
 
-/// Numbers separated by white space or `|`.
+/// Parses a list of numbers separated by white space or `|`.
 pub(super) fn numbers(text: &str) -> Result<Vec<f64>, String> {
     text.split(|c: char| c.is_whitespace() || c == '|')
         .filter(|item| !item.is_empty())

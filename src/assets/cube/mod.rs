@@ -8,26 +8,26 @@ use super::read_text;
 
 const MAX_CUBE_SIDE: usize = 256;
 const MAX_CURVE_POINTS: usize = 65536;
-/// Room for the largest cube, at 64 bytes a line.
+/// The file size limit, which allows the largest cube at 64 bytes a line.
 const MAX_BYTES: u64 = 1 << 30;
 
 /// Black and white in video range.
 const VIDEO_RANGE: (f64, f64) = (64.0 / 1023.0, 940.0 / 1023.0);
 
-/// A file's tables, at least one, in the order in which they apply.
+/// The tables of a .cube file. There is at least one, and the curves apply before the cube.
 #[derive(Debug, PartialEq)]
 pub struct Lut {
-    /// A curve for each component.
+    /// The 1D table, which holds a curve for each component.
     pub curves: Option<Table>,
-    /// Red varies fastest, then green.
+    /// The 3D table. In its points red varies fastest, then green, then blue.
     pub cube: Option<Table>,
 }
 
 #[derive(Debug, PartialEq)]
 pub struct Table {
-    /// Points along each input component, at least 2.
+    /// The number of points along each axis, at least 2.
     pub side: usize,
-    /// The inputs at the first and the last point, which is the greater.
+    /// The RGB input values at the first point and at the last. The last is always the greater.
     pub domain: [[f64; 3]; 2],
     pub points: Vec<[f32; 3]>,
 }
@@ -149,7 +149,7 @@ impl CubeParser {
     }
 }
 
-/// Wide enough to divide by in single precision.
+/// Whether a range is wide enough that a kernel can divide by its width in single precision.
 fn is_valid_range(min: f64, max: f64) -> bool {
     max - min > 1e-6
 }
@@ -180,7 +180,7 @@ fn numbers<const COUNT: usize>(text: &str) -> Result<[f64; COUNT]> {
     Ok(values)
 }
 
-/// The start of a word, safe to print even from a binary file.
+/// Quotes the start of a word for an error message, escaped in case the file is binary.
 fn quoted(word: &str) -> String {
     format!("`{}`", word.chars().take(24).flat_map(char::escape_debug).collect::<String>())
 }

@@ -1,4 +1,4 @@
-//! The syntax is tested on filters of its own, so that these tests outlast changes to the real ones.
+//! The syntax tests declare their own filters, so that changes to the real ones do not break them.
 
 mod errors;
 mod filter_list;

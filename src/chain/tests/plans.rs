@@ -1,4 +1,4 @@
-//! The work that chains are turned into, with no pixels.
+//! Tests of the plans that chains produce. No pixels are processed.
 
 use crate::chain::Chain;
 use crate::format::{PixelFormat, VideoInfo};

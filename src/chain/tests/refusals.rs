@@ -1,4 +1,4 @@
-//! What `scale`, `setsar` and `normalize` say to options that they cannot honour.
+//! The errors that `scale`, `setsar` and `normalize` give for options that they cannot honour.
 
 use crate::chain::Chain;
 use crate::filters::Aspect;

@@ -12,7 +12,8 @@ use crate::element;
 use crate::job::{self, Filtering};
 use crate::sync::lock;
 
-/// Pools and the device's clock reach their steady state in this time.
+/// How long frames are sent before measuring, so that buffer pools and the device's clock speed
+/// reach a steady state.
 const WARM_UP: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy)]
@@ -32,7 +33,7 @@ pub struct Feeder {
 }
 
 impl Feeder {
-    /// Returns with the chain compiled.
+    /// Starts a pipeline around `clfilter`. The chain has been compiled when this returns.
     pub fn start(filtering: &Filtering, caps: &gst::Caps) -> Result<Self> {
         let info = element::video_info(caps)?;
         let rate = info.rate.context("a benchmark's frames have a rate")?;
@@ -78,7 +79,8 @@ impl Feeder {
         self.flood(WARM_UP).map(drop)
     }
 
-    /// Sends frames as fast as they are taken, and counts them once the last has left.
+    /// Sends frames for `time`, as fast as the element accepts them. Waits for the last to leave,
+    /// and returns how many were sent.
     pub fn flood(&mut self, time: Duration) -> Result<u64> {
         let (start, before) = (Instant::now(), self.sent);
         while self.sent == before || start.elapsed() < time {
@@ -88,7 +90,8 @@ impl Feeder {
         Ok(self.sent - before)
     }
 
-    /// The frames' times in the element, with each sent when the last has left.
+    /// Measures each frame's latency in an idle element: a frame is sent only after the previous
+    /// one has left.
     pub fn time_alone(&mut self, time: Duration) -> Result<Vec<Duration>> {
         let watch = Stopwatch::on(self.filter_pad("src")?);
         while watch.is_empty() || watch.epoch.elapsed() < time {
@@ -98,7 +101,8 @@ impl Feeder {
         Ok(watch.into_times())
     }
 
-    /// The frames' times in the element, with each sent when it is due, as a camera would.
+    /// Measures each frame's latency when frames are sent at the frame rate, as a camera would send
+    /// them.
     pub fn time_paced(&mut self, time: Duration) -> Result<Vec<Duration>> {
         self.filter.set_property_from_str("drop", "oldest");
         let watch = Stopwatch::on(self.filter_pad("src")?);
@@ -139,7 +143,9 @@ impl Feeder {
         job::check_bus(&self.pipeline).and(Err(anyhow!("clfilter refused a frame: {error}")))
     }
 
-    /// A serialized query waits for the frames before it, but not for those that filters hold.
+    /// Waits for the frames that were sent to leave the element, except those that filters hold
+    /// back. It works by sending a serialized query, which the element answers only after earlier
+    /// frames.
     fn settle(&self) -> Result<()> {
         self.pad.peer_query(&mut gst::query::Allocation::new(None, false));
         job::check_bus(&self.pipeline)
@@ -156,7 +162,8 @@ impl Drop for Feeder {
     }
 }
 
-/// Times frames from outside the element, by a stamp that it carries from input to output.
+/// Measures latency from outside the element, with a timestamp meta that the element copies from
+/// each input buffer to its output.
 struct Stopwatch {
     epoch: Instant,
     reference: gst::Caps,

@@ -9,10 +9,10 @@ use anyhow::{Result, ensure};
 use crate::error::usage;
 use crate::format::PixelFormat;
 
-/// So many frames take turns, so that no cache holds the input.
+/// The number of frames that are sent in rotation, so that the input does not stay in a cache.
 pub const ROTATION: usize = 8;
 
-/// The bytes of the frames that take turns.
+/// The contents of the [`ROTATION`] input frames.
 pub struct Frames(Vec<Vec<u8>>);
 
 impl Frames {
@@ -25,7 +25,8 @@ impl Frames {
         Self(frames)
     }
 
-    /// The first frames of a file that holds nothing else.
+    /// Reads the first frames, of `size` bytes each, from a raw video file. They are repeated if
+    /// the file has too few.
     pub fn read(path: &Path, size: usize) -> Result<Self> {
         let mut bytes = Vec::new();
         File::open(path)

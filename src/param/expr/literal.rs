@@ -47,7 +47,8 @@ fn decimal(text: &str) -> Option<(f64, &str)> {
     Some((text[..text.len() - rest.len()].parse().ok()?, rest))
 }
 
-/// `k` is 1000 and `ki` is 1024.
+/// Parses an SI or binary prefix into its factor and the remaining text: `k` is 1000 and `ki` is
+/// 1024.
 fn si_prefix(text: &str) -> Option<(f64, &str)> {
     let (power, rest) =
         PREFIXES.iter().find_map(|&(symbol, power)| Some((power, text.strip_prefix(symbol)?)))?;

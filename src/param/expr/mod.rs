@@ -20,7 +20,7 @@ pub struct Expr {
 enum Instruction {
     Number(f64),
     Variable(&'static str),
-    /// Replaces the last `operands` values with one.
+    /// Pops `operands` values from the stack, and pushes the result of `apply` on them.
     Apply {
         operands: usize,
         apply: fn(&[f64]) -> f64,
@@ -28,12 +28,13 @@ enum Instruction {
 }
 
 impl Expr {
-    /// Reads `text`, which may name `variables`. An error is the reason alone.
+    /// Parses `text`, which may use `variables`. An error gives only the reason, without the
+    /// option's name.
     pub fn parse(text: &str, variables: &[&'static str]) -> Result<Self, String> {
         Ok(Self { text: text.into(), instructions: parser::parse(text, variables)?.into() })
     }
 
-    /// A variable that is not among `values` is NaN.
+    /// Evaluates the expression. A variable that is missing from `values` is NaN.
     pub fn eval(&self, values: &[(&str, f64)]) -> f64 {
         let mut stack = Vec::new();
         for instruction in self.instructions.iter() {

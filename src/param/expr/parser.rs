@@ -1,4 +1,4 @@
-//! From an expression's text to its steps.
+//! A recursive-descent parser that turns an expression's text into postfix instructions.
 //!
 //! ```text
 //! sum     = product { product that starts with "+" or "-" }
@@ -125,7 +125,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Reads up to the closing bracket, and gives the number of values in between.
+    /// Parses up to and including the closing `)`, and returns the number of values before it.
+    /// Several values, separated by commas, are allowed only if `is_list` is set.
     fn parenthesised(&mut self, is_list: bool) -> Parsed<usize> {
         if self.nesting == MAX_NESTING {
             return Err(format!("the expression is past the limit of {MAX_NESTING} nested levels"));

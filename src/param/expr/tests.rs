@@ -14,7 +14,7 @@ fn error(text: &str) -> String {
     Expr::parse(text, &["iw"]).unwrap_err()
 }
 
-/// Has FFmpeg's audio source evaluate one expression for each sample.
+/// Evaluates expressions with FFmpeg, by having its audio source compute one for each sample.
 fn ffmpeg_values(texts: &[String]) -> Vec<f64> {
     let terms = texts.iter().enumerate().map(|(index, text)| format!("if(eq(n,{index}),{text})"));
     let source = format!("aevalsrc='{}':s={}:d=1", Vec::from_iter(terms).join("+"), texts.len());
