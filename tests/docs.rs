@@ -18,7 +18,7 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// Only a page that hangs takes this long.
 const PAGE_SECONDS: &str = "600";
 
-/// Names the line that fails, and ends whatever the page left in the background.
+/// These shell commands report the line that fails, and end the page's background jobs on exit.
 const PREAMBLE: &str = "set -Eeuo pipefail; trap 'echo \"failed at line $LINENO\"' ERR; \
     trap 'kill $(jobs -p) 2> /dev/null || true' EXIT;";
 
@@ -83,7 +83,7 @@ fn pages() -> Vec<PathBuf> {
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
 }
 
-/// A folder that holds the command, the plugin, and a second of video with sound.
+/// A folder that holds the command, the plugin, and a second of video with audio.
 fn installation() -> TempDir {
     let folder = TempDir::new().unwrap();
     let plugin = std::env::current_exe().unwrap().with_file_name("libclstream.so");

@@ -11,7 +11,7 @@ use crate::support::{Run, ffmpeg};
 fn gst_launch(folder: &Path) -> Command {
     let plugins = folder.join("plugins");
     if std::fs::create_dir(&plugins).is_ok() {
-        // Cargo builds it beside the test program.
+        // Cargo builds the plugin beside the test program.
         let plugin = std::env::current_exe().unwrap().with_file_name("libclstream.so");
         std::os::unix::fs::symlink(plugin, plugins.join("libclstream.so")).unwrap();
     }
@@ -61,7 +61,7 @@ fn a_wrong_chain_or_a_failing_sink_ends_gst_launch_with_the_cause() {
     }
 }
 
-/// By the device's own clock, a frame's kernel is enqueued before the last one's has ended.
+/// The device's timestamps must show a frame's kernel enqueued before the previous frame's has ended.
 #[test]
 fn depth_frames_are_in_flight_at_once() {
     let folder = TempDir::new().unwrap();

@@ -10,7 +10,7 @@ const COLOURS: [([u8; 3], [u8; 3]); 4] = [
     ([179, 76, 77], [108, 113, 173]),
 ];
 
-/// The planes of a flat frame whose chroma has one sample for `share` of luma.
+/// Returns the planes of a flat frame that has one chroma sample for every `share` luma samples.
 fn planes([y, u, v]: [u8; 3], pixels: usize, share: usize) -> Vec<u8> {
     [vec![y; pixels], vec![u; pixels / share], vec![v; pixels / share]].concat()
 }

@@ -20,7 +20,7 @@ impl Folder {
         Self(tempfile::tempdir().unwrap())
     }
 
-    /// With `in.mp4`: 25 frames of H.264, and AAC.
+    /// Creates a folder that holds `in.mp4`, with 25 frames of H.264 and an AAC track.
     pub fn with_clip() -> Self {
         let folder = Self::new();
         folder.ffmpeg(&format!("{PICTURE} {TONE} -movflags faststart in.mp4"));
@@ -47,7 +47,7 @@ impl Folder {
         names
     }
 
-    /// `clstream run`, with GLib's warnings fatal.
+    /// Returns a `clstream run` command in which GLib's warnings are fatal.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = clstream();
         command
@@ -58,7 +58,7 @@ impl Folder {
         command
     }
 
-    /// The messages of a run that must succeed.
+    /// Runs a job that must succeed, and returns its standard error.
     pub fn run(&self, arguments: &str) -> String {
         self.command(arguments).message(0)
     }

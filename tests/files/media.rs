@@ -44,7 +44,7 @@ fn check(folder: &Folder, input: &str) {
             let error = (mine - ours[0]) - (theirs - times[0]);
             assert!(
                 error.is_nan() || error.abs() < ours[1] - ours[0],
-                "the sound of {output} is off by {error} s"
+                "the audio of {output} is off by {error} s"
             );
         }
     }

@@ -28,7 +28,7 @@ impl Folder {
             .collect()
     }
 
-    /// The same for the first stream.
+    /// Returns the values of `keys` for the first stream, as `streams` does for all.
     pub fn video(&self, name: &str, keys: &str) -> String {
         self.streams(name, keys).swap_remove(0)
     }
@@ -58,14 +58,14 @@ impl Folder {
         self.packets(name, "a:0").into_iter().map(|(digest, _)| digest).collect()
     }
 
-    /// Every frame once, through `filters`, tightly packed.
+    /// Decodes every frame once, applies FFmpeg's `filters`, and returns the tightly packed pixels.
     pub fn pixels(&self, name: &str, filters: &str) -> Vec<u8> {
         self.ffmpeg(&format!(
             "-i '{name}' -map 0:v:0 -vsync passthrough -vf '{filters}' -f rawvideo -"
         ))
     }
 
-    /// Checks that two files show the same, to within an encoder's loss.
+    /// Checks that two files show the same pictures, to within an encoder's loss.
     #[track_caller]
     pub fn assert_alike(&self, output: &str, input: &str, filters: &str) {
         let difference =
@@ -73,7 +73,7 @@ impl Folder {
         assert!(difference < 4.0, "{output} differs from {input} by {difference:.1} levels");
     }
 
-    /// How long after the first white frame the first loud sample comes.
+    /// Returns the seconds from the first white frame to the first loud sample.
     pub fn beep_after_flash(&self, name: &str) -> f64 {
         let flash = self.pixels(name, "scale=1:1,format=gray").iter().position(|&it| it > 128);
         let samples = self.ffmpeg(&format!("-i '{name}' -map 0:a:0 -ac 1 -ar 48000 -f s8 -"));
@@ -90,7 +90,7 @@ pub fn mean_difference(one: &[u8], other: &[u8]) -> f64 {
     one.iter().zip(other).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / one.len() as f64
 }
 
-/// Checks the time of each frame from the first, where the input has one.
+/// Compares each frame's timestamp relative to the first. Input frames without one are skipped.
 #[track_caller]
 pub fn assert_same_times(output: &[f64], input: &[f64]) {
     assert_eq!(output.len(), input.len(), "the numbers of frames differ");

@@ -3,7 +3,8 @@
 use super::folder::{Folder, PICTURE, assert_says};
 use super::probe::assert_same_times;
 
-/// A flash and a beep, both at `at` seconds of five.
+/// Returns two FFmpeg inputs of five seconds: video that turns white at `at`, and audio that
+/// starts to beep then.
 fn clapper(at: f64) -> (String, String) {
     let flash = format!("-f lavfi -i color=black:32x32:d=5,negate=enable=gte(t\\\\,{at})");
     (flash, format!("-f lavfi -i aevalsrc=sin(3000*t)*gte(t\\\\,{at}):d=5:s=48000"))
@@ -12,7 +13,7 @@ fn clapper(at: f64) -> (String, String) {
 #[track_caller]
 fn assert_in_sync(folder: &Folder, output: &str, input: &str) {
     let error = folder.beep_after_flash(output) - folder.beep_after_flash(input);
-    assert!(error.abs() < 0.008, "the sound of {output} is {error:.3} s later than in {input}");
+    assert!(error.abs() < 0.008, "the audio of {output} is {error:.3} s later than in {input}");
 }
 
 #[test]
@@ -78,7 +79,7 @@ fn an_edit_between_frames_shows_those_that_start_within_it() {
         .ffmpeg(&format!("{PICTURE} -x264opts b-adapt=0 -movflags negative_cts_offsets whole.mp4"));
     let mut file = folder.read("whole.mp4");
     let edit = file.windows(4).position(|it| it == b"elst").unwrap() + 12;
-    // 0.51 s in the movie's units, from 0.1 s in the track's.
+    // The edit lasts 0.51 s, in the movie's timescale, and starts at 0.1 s, in the track's.
     file[edit..edit + 8].copy_from_slice(&[510_u32, 1280].map(u32::to_be_bytes).concat());
     folder.write("in.mp4", file);
     folder.run("-i in.mp4 -o out.raw");
@@ -107,7 +108,7 @@ fn frames_without_a_time_get_one() {
     let starts: Vec<_> =
         (0..stream.len()).filter(|&at| stream[at..].starts_with(b"\0\0\x01\xe0")).collect();
     for frame in [7, 8, 20] {
-        // The flag that says that a packet has a time.
+        // This clears the PES header's flag that says that the packet has a timestamp.
         stream[starts[frame] + 7] = 0;
     }
     folder.write("holes.ts", stream);

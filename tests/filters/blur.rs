@@ -77,11 +77,11 @@ fn opencl_names_match_ffmpegs_opencl_filters() {
     }
 }
 
-/// The textbook blur of each row, transposed so that a second call does the columns.
-fn blur_and_turn(rows: &[Vec<f64>], sigma: f64) -> Vec<Vec<f64>> {
-    let reach = (6.0 * sigma) as i32;
+/// Blurs each row with an exact Gaussian and transposes, so that a second call blurs the columns.
+fn blur_and_transpose(rows: &[Vec<f64>], sigma: f64) -> Vec<Vec<f64>> {
+    let radius = (6.0 * sigma) as i32;
     let curve: Vec<_> =
-        (-reach..=reach).map(|i| (i, (-0.5 * (f64::from(i) / sigma).powi(2)).exp())).collect();
+        (-radius..=radius).map(|i| (i, (-0.5 * (f64::from(i) / sigma).powi(2)).exp())).collect();
     let total: f64 = curve.iter().map(|(_, weight)| weight).sum();
     let width = rows[0].len() as i32;
     let blurred = |row: &[f64], x: i32| {
@@ -101,7 +101,7 @@ fn gblur_is_a_true_gaussian_at_any_sigma() {
         let rows: Vec<Vec<f64>> =
             values.chunks(*width).map(|row| row.iter().map(|&v| v.into()).collect()).collect();
         for sigma in [0.5, 3.0, 6.0, 25.0, 1024.0] {
-            let truth = blur_and_turn(&blur_and_turn(&rows, sigma), sigma);
+            let truth = blur_and_transpose(&blur_and_transpose(&rows, sigma), sigma);
             let truth = Video::from_fn(input.shape, 1, |_, _, x, y| truth[y][x].round() as i32);
             let difference = input.ours(&format!("gblur={sigma}")).difference(&truth, 0);
             assert!(difference <= 1, "sigma {sigma} on {format} is off by {difference}");

@@ -35,7 +35,7 @@ fn no_saturation_is_exactly_gray() {
     assert_eq!((&rgba[0], &rgba[1], &rgba[3]), (&rgba[2], &rgba[2], &input.frames[0][3]));
 }
 
-/// Gives the filter that reads the file.
+/// Writes a `.cube` file that applies `grade`, and returns the `lut3d` filter that reads it.
 fn cube(folder: &Path, header: &str, side: usize, grade: fn([f64; 3]) -> [f64; 3]) -> String {
     let mut text = format!("LUT_3D_SIZE {side}\n{header}\n");
     for index in 0..side.pow(3) {

@@ -19,7 +19,7 @@ fn keys_match_ffmpeg() {
     }
 }
 
-/// One colour, with alpha that changes from each pixel to the next.
+/// Returns an image of one colour, with alpha that changes from each pixel to the next.
 fn logo() -> Video {
     let pixel = |x, y| [200, 60, 90, (x * 37 + y * 11) as i32 % 256];
     Video::from_fn(("rgba", 24, 16), 1, |_, component, x, y| {

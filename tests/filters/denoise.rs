@@ -2,7 +2,7 @@
 
 use super::video::Video;
 
-/// Adds Gaussian noise of this standard deviation, for 8-bit video.
+/// Adds Gaussian noise with the standard deviation `sigma` to 8-bit video.
 fn noisy(clean: &Video, sigma: f64) -> Video {
     let mut random = fastrand::Rng::with_seed(7);
     Video::from_fn(clean.shape, clean.frames.len(), |frame, component, x, y| {
@@ -32,12 +32,12 @@ fn nlmeans_gains_as_much_as_ffmpeg() {
 
 fn textbook_bilateral(input: &Video, space: f64, range: f64) -> Video {
     let plane = &input.frames[0][0];
-    let reach = (5.0 * space) as i32;
+    let radius = (5.0 * space) as i32;
     let inside = |place: usize, by: i32, size: usize| (place as i32 + by).clamp(0, size as i32 - 1);
     Video::from_fn(input.shape, 1, |_, _, x, y| {
         let (mut weights, mut values) = (0.0, 0.0);
-        for dy in -reach..=reach {
-            for dx in -reach..=reach {
+        for dy in -radius..=radius {
+            for dx in -radius..=radius {
                 let (i, j) = (inside(x, dx, plane.width), inside(y, dy, plane.height));
                 let value = f64::from(plane.at(i as usize, j as usize));
                 let difference = (value - f64::from(plane.at(x, y))) / (255.0 * range);

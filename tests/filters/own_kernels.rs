@@ -15,7 +15,7 @@ float4 pixel(Frame frame, int x, int y) {
 }
 ";
 
-/// This kernel depends on the size, the frame's number, a linear sampler and the order of the channels.
+/// The output of `drift` depends on the size, the frame number, a linear sampler and the channel order.
 const FOR_FFMPEG: &str = "
 __kernel void other(void) {}
 __kernel void drift(__write_only image2d_t dst, unsigned int index, __read_only image2d_t src) {
@@ -36,7 +36,7 @@ impl File {
         Self(folder)
     }
 
-    /// The chain, with `mine.cl` made a whole path.
+    /// Replaces `mine.cl` in the chain with its absolute path.
     fn chain(&self, chain: &str) -> String {
         chain.replace("mine.cl", self.0.path().join("mine.cl").to_str().unwrap())
     }
@@ -207,9 +207,9 @@ fn lens_moves_each_pixel_along_its_radius() {
         Video::from_fn(("yuv420p", 64, 48), 1, |_, _, x, y| slope(x as f64, y as f64) as i32);
     let output = example(&input, "lens.cl:k1=-0.3");
     for (x, y) in (0..64).flat_map(|x| (0..48).map(move |y| (x, y))) {
-        let (across, down) = (x as f64 - 31.5, y as f64 - 23.5);
-        let scale = 1.0 - 0.3 * (across.hypot(down) / 40.0).powi(2);
-        let expected = slope(31.5 + across * scale, 23.5 + down * scale);
+        let (horizontal, vertical) = (x as f64 - 31.5, y as f64 - 23.5);
+        let scale = 1.0 - 0.3 * (horizontal.hypot(vertical) / 40.0).powi(2);
+        let expected = slope(31.5 + horizontal * scale, 23.5 + vertical * scale);
         assert!((f64::from(output.frames[0][0].at(x, y)) - expected).abs() < 0.51, "at ({x}, {y})");
     }
 }

@@ -24,7 +24,7 @@ fn fps_picks_the_same_frames_as_ffmpeg() {
 #[test]
 fn deinterlacers_match_ffmpeg() {
     for (format, peak, margin) in [("yuv420p", 255, 0), ("yuv420p10le", 1023, 7)] {
-        // Still, slowly changing and random columns, so that every choice is taken.
+        // The columns are still, slowly changing or random, so that the filters take every branch.
         let noise = Video::noise((format, 150, 38), 4, 0..=peak);
         let input = Video::from_fn(noise.shape, 4, |frame, component, x, y| {
             let [first, own] = [0, frame].map(|frame| noise.frames[frame][component].at(x, y));

@@ -22,7 +22,7 @@ impl Plane {
     }
 }
 
-/// A clip at 25 frames a second, with a plane for each component.
+/// A clip at 25 frames a second. Each frame has a plane for each component.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Video {
     pub shape: Shape,
@@ -52,7 +52,7 @@ impl Video {
         Self::from_fn(shape, frames, |_, _, _, _| random.i32(values.clone()))
     }
 
-    /// Makes a clip from one of FFmpeg's sources, such as `testsrc2` or `mandelbrot`.
+    /// Generates a clip with one of FFmpeg's sources, such as `testsrc2` or `mandelbrot`.
     pub fn generated(source: &str, shape: Shape, frames: usize) -> Self {
         let (format, width, height) = shape;
         let mut command = ffmpeg();
@@ -65,7 +65,7 @@ impl Video {
         self.ours_as(self.shape, chain, &[])
     }
 
-    /// Runs a chain that gives another shape, or needs more arguments to `run`.
+    /// Filters the clip with clstream. The output has `shape`, and `arguments` are passed to `run`.
     pub fn ours_as(&self, shape: Shape, chain: &str, arguments: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let (input, output) = (self.save(folder.path()), folder.path().join("out.raw"));
@@ -84,7 +84,7 @@ impl Video {
         self.ffmpegs_as(self.shape, graph)
     }
 
-    /// A graph that mentions `hwupload` gets an OpenCL device.
+    /// Filters the clip with FFmpeg. A graph that mentions `hwupload` gets an OpenCL device.
     pub fn ffmpegs_as(&self, shape: Shape, graph: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let mut command = self.read_by_ffmpeg(folder.path());
@@ -126,7 +126,7 @@ impl Video {
             .expect("the margin leaves samples")
     }
 
-    /// The PSNR over all components, for 8-bit video.
+    /// Returns the PSNR of 8-bit video, over all components.
     pub fn psnr(&self, other: &Self) -> f64 {
         let errors = self.errors(other, 0);
         let mean_square =

@@ -70,7 +70,7 @@ fn several_filters_change_by_name_or_by_instance() {
 
 #[test]
 fn a_change_that_one_filter_refuses_is_undone_in_the_others() {
-    // A filter that changes the size cannot be turned off. Either may be the first to be asked.
+    // A filter that changes the size cannot be turned off. The job may ask either element first.
     let (willing, unwilling) =
         (flat(10) + ",convolution@both=0bias=1", "scale@both=8:8,scale=16:16");
     for [first, second] in [[willing.as_str(), unwilling], [unwilling, &willing]] {
@@ -136,7 +136,8 @@ fn the_socket_is_private_and_replaces_only_a_stale_one() {
     std::fs::remove_file(&path).unwrap();
     assert_says(&command(&folder, &(launch.clone() + &"x".repeat(108))).message(2), "shorter path");
 
-    // A child that another test has just forked may hold a listener open, but never this one.
+    // Python makes the stale socket. If this process did, a child that another test has just
+    // forked could inherit the listener and keep it open.
     folder
         .shell("python3 -c 'from socket import *; socket(AF_UNIX).bind(\"job.sock\")'")
         .succeeds();

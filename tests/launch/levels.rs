@@ -44,7 +44,7 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// The same for `run`, whose input must be 16x16 in 4:2:0.
+    /// Starts `clstream run` and waits for a frame. The input must be 16x16 in 4:2:0.
     pub fn run(folder: &'a Folder, arguments: &str) -> Self {
         let live =
             Live::of(&mut command(folder, &format!("run -o - --control job.sock {arguments}")));

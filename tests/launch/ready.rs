@@ -26,9 +26,9 @@ fn assert_is_flat(folder: &Folder, name: &str, level: u8) {
 }
 
 #[test]
-fn transcode_keeps_every_frame_with_sound_or_without() {
+fn transcode_keeps_every_frame_with_audio_or_without() {
     let folder = Folder::new();
-    // Long enough to fill a queue of the usual size while the encoder looks ahead.
+    // The clip is long enough to fill a queue of the usual size while the encoder looks ahead.
     folder.ffmpeg(&format!(
         "{PICTURE} {TONE} -vf loop=3:25 -af apad=whole_dur=4 -pix_fmt yuv444p in.mkv"
     ));
@@ -42,8 +42,8 @@ fn transcode_keeps_every_frame_with_sound_or_without() {
     assert_says(&message, "no stream for this branch");
     assert_eq!(folder.streams("out.mp4", "codec_name nb_read_packets"), ["h264 25"]);
 
-    folder.ffmpeg(&format!("{TONE} sound.mp4"));
-    let message = launch(&folder, "transcode", "INPUT=sound.mp4 OUTPUT=out.mp4").message(1);
+    folder.ffmpeg(&format!("{TONE} audio.mp4"));
+    let message = launch(&folder, "transcode", "INPUT=audio.mp4 OUTPUT=out.mp4").message(1);
     assert_says(&message, "no stream of the input fits this branch");
 }
 
@@ -84,7 +84,7 @@ fn the_camera_files_take_mjpeg_and_yuy2() {
             );
             assert!(frames.iter().step_by(2).all(|luma| luma.abs_diff(128) <= 3), "{name}, {mode}");
         }
-        // As it is, the file gets as far as opening its devices.
+        // Without the stand-ins, the file gets as far as opening its devices.
         let output = if sink.contains("OUTPUT") { "OUTPUT=absent" } else { "SINK=fakesink" };
         let message = launch(&folder, name, &format!("CAMERA=absent {output}")).message(1);
         assert_says(&message, "'absent'");
@@ -109,7 +109,7 @@ fn the_recorder_adds_to_its_file() {
 }
 
 #[test]
-fn the_relay_passes_on_picture_and_sound() {
+fn the_relay_passes_on_video_and_audio() {
     let folder = Folder::new();
     let [input, output] = [free_port(), free_port()].map(|port| format!("srt://127.0.0.1:{port}"));
     let variables =

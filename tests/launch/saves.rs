@@ -48,7 +48,7 @@ fn an_unfinished_empty_wrong_or_missing_file_changes_nothing() {
     let mut job = Job::run(&folder, LIVE);
     job.ctl("flat 0bias=50", 0);
 
-    // The first half is a chain too, and would show the picture.
+    // The first half of the text is a valid chain, which would let the unfiltered picture through.
     let mut file = File::create(folder.path("look.txt")).unwrap();
     write!(file, "{}", raise(1)).unwrap();
     job.live.wait_for_more("/frames_in", 100);

@@ -21,7 +21,7 @@ fn a_file_on_a_server_gives_every_frame_once() {
         assert!(fs::read(folder.path().join("out.raw")).unwrap() == expected, "{name}: {report}");
         let recording = Recording::at(&folder, "out.mkv");
         assert_eq!(recording.frame_count(), 75, "{name}");
-        assert!((recording.sound_seconds() - 3.0).abs() < 0.1, "{name}");
+        assert!((recording.audio_seconds() - 3.0).abs() < 0.1, "{name}");
     }
 }
 
@@ -51,7 +51,7 @@ fn an_mp4_with_a_distant_index_needs_no_range_requests() {
 }
 
 #[test]
-fn sound_that_outlasts_a_sparse_picture_does_not_hang() {
+fn audio_that_outlasts_sparse_video_does_not_hang() {
     let folder = tempdir().unwrap();
     let inputs = "-f lavfi -i testsrc2=s=64x64:r=1/20:d=40 -f lavfi -i anullsrc=r=48000:d=70";
     ffmpeg_in(&folder, &format!("{inputs} -c:a flac in.mkv")).succeeds();
@@ -59,7 +59,7 @@ fn sound_that_outlasts_a_sparse_picture_does_not_hang() {
     Live::start(&folder, &format!("-i {url} -o out.webm --timeout 60")).ends();
     let recording = Recording::at(&folder, "out.webm");
     assert_eq!(recording.times().iter().map(|it| it.round()).collect::<Vec<_>>(), [0.0, 20.0]);
-    assert!((recording.sound_seconds() - 40.0).abs() < 0.5, "{}", recording.sound_seconds());
+    assert!((recording.audio_seconds() - 40.0).abs() < 0.5, "{}", recording.audio_seconds());
 }
 
 #[test]

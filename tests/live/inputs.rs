@@ -32,7 +32,7 @@ fn outlives_its_sender(our_url: &str, senders_output: &str) {
         let mut sender = send();
         let goal = live.total("/frames_in") + 75;
         let is_done = || {
-            // A caller that finds nobody there gives up.
+            // FFmpeg exits if it connects before our listener is ready, so it is started again.
             if sender.0.try_wait().unwrap().is_some() {
                 sender = send();
             }

@@ -20,7 +20,7 @@ fn receive(folder: &Path, input: &str) -> Recording {
 /// Streams a clip to one peer, and after that has left, to another.
 fn reaches_each_peer(our_url: &str, peers_input: &str) {
     let folder = tempdir().unwrap();
-    // Few frames and silence, so that it stays in real time on a loaded machine.
+    // The clip has few frames and silent audio, so that a busy machine can stream it in real time.
     let clip =
         "-f lavfi -i testsrc2=s=160x120:r=10 -f lavfi -i anullsrc=r=48000 -t 2 -c:a flac clip.mkv";
     ffmpeg_in(&folder, clip).succeeds();
@@ -29,7 +29,7 @@ fn reaches_each_peer(our_url: &str, peers_input: &str) {
     for _ in 0..2 {
         let got = receive(folder.path(), peers_input);
         assert_eq!((got.codecs(), got.sizes()), (vec!["aac", "h264"], vec![(160, 120)]));
-        assert!(got.frame_count() == 10 && got.sound_seconds() > 0.5 && !got.reorders_frames());
+        assert!(got.frame_count() == 10 && got.audio_seconds() > 0.5 && !got.reorders_frames());
     }
     live.interrupt();
     assert!(!live.all_text().contains("s3cret"), "{}", live.all_text());

@@ -22,7 +22,7 @@ pub fn free_port() -> u16 {
     std::iter::repeat_with(|| fastrand::u16(12_000..32_000)).find(is_free).unwrap()
 }
 
-/// FFmpeg in `folder`, with arguments that hold no spaces.
+/// Returns an FFmpeg command that runs in `folder`. The arguments are split at every space.
 pub fn ffmpeg_in(folder: impl AsRef<Path>, arguments: &str) -> Command {
     let mut command = ffmpeg();
     command.current_dir(folder).args(arguments.split_whitespace());
@@ -33,7 +33,7 @@ pub fn ffmpeg_peer(folder: impl AsRef<Path>, arguments: &str) -> Process {
     Process::start(ffmpeg_in(folder, arguments).stderr(Stdio::null()))
 }
 
-/// Makes a 25 fps clip with sound. `output` is its name, after any options.
+/// Makes a 25 fps clip with audio. `output` is its name, after any options.
 pub fn make_clip(folder: impl AsRef<Path>, seconds: u32, output: &str) {
     let inputs = "-f lavfi -i testsrc2=s=160x120:r=25 -f lavfi -i sine";
     ffmpeg_in(folder, &format!("{inputs} -t {seconds} -c:v libx264 -g 25 -c:a aac {output}"))
@@ -64,7 +64,7 @@ pub fn rtsp_camera(port: u16, (width, height): (u32, u32), login: &[&str]) -> Pr
     server
 }
 
-/// An X server, and the value of `DISPLAY` for it.
+/// Starts an X server, and returns it with the value of `DISPLAY` for it.
 pub fn screen(size: &str) -> (Process, String) {
     let mut command = Command::new("Xvfb");
     command.args(["-displayfd", "1", "-nolisten", "tcp", "-screen", "0", &format!("{size}x24")]);

@@ -22,9 +22,9 @@ fn recordings_play_after_sigkill() {
     let playlist = folder.path().join("out.m3u8");
     fs::write(&playlist, fs::read_to_string(&playlist).unwrap() + "\n#EXT-X-ENDLIST\n").unwrap();
     for name in names {
-        let least = if name == "out.m3u8" { 25 } else { 80 };
+        let min_frames = if name == "out.m3u8" { 25 } else { 80 };
         let frames = Recording::at(&folder, name).frame_count();
-        assert!(frames >= least, "{name} has {frames} frames");
+        assert!(frames >= min_frames, "{name} has {frames} frames");
     }
 }
 
@@ -78,11 +78,11 @@ fn flash_and_beep(folder: &Path, name: &str) -> (f64, f64) {
 }
 
 #[test]
-fn sound_that_starts_late_and_ends_early_stays_in_step() {
+fn audio_that_starts_late_and_ends_early_stays_in_sync() {
     let folder = tempdir().unwrap();
-    let picture = "color=black:s=64x64:r=25:d=8,negate=enable='gte(t,3)'";
-    let sound = "aevalsrc='sin(3000*t)*gte(t,1.5)':d=2.5";
-    let inputs = format!("-f lavfi -i {picture} -itsoffset 1.5 -f lavfi -i {sound}");
+    let video = "color=black:s=64x64:r=25:d=8,negate=enable='gte(t,3)'";
+    let audio = "aevalsrc='sin(3000*t)*gte(t,1.5)':d=2.5";
+    let inputs = format!("-f lavfi -i {video} -itsoffset 1.5 -f lavfi -i {audio}");
     ffmpeg_in(&folder, &format!("{inputs} -c:v libx264 -c:a flac in.mkv")).succeeds();
     let url = format!("{}/in.mkv", file_server(&folder, true));
     let report =

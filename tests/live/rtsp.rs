@@ -27,10 +27,10 @@ fn a_camera_that_restarts_at_another_size_is_picked_up_and_the_recording_plays_t
             (recording.sizes(), recording.codecs()),
             (vec![(160, 120)], vec!["aac", "h264"])
         );
-        let (times, sound) = (recording.times(), recording.sound_seconds());
+        let (times, audio) = (recording.times(), recording.audio_seconds());
         assert!(times.windows(2).any(|pair| pair[1] - pair[0] > 0.2), "the outage is gone");
-        let picture = times[times.len() - 1] - times[0];
-        assert!((sound - picture).abs() < 0.5, "{sound} s of sound to {picture} s of picture");
+        let video = times[times.len() - 1] - times[0];
+        assert!((audio - video).abs() < 0.5, "{audio} s of audio to {video} s of video");
     }
     assert!(!live.all_text().contains("s3cr"), "{}", live.all_text());
 }

@@ -10,8 +10,8 @@ use tempfile::NamedTempFile;
 
 use crate::support::{Run, clstream};
 
-/// Generous, since only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// The timeout is generous, since only a failing test waits this long.
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Polls until `look` finds something, and panics with `context` if it never does.
 pub fn eventually<T>(mut look: impl FnMut() -> Option<T>, context: impl Fn() -> String) -> T {
@@ -20,7 +20,7 @@ pub fn eventually<T>(mut look: impl FnMut() -> Option<T>, context: impl Fn() -> 
         if let Some(found) = look() {
             return found;
         }
-        assert!(began.elapsed() < PATIENCE, "waited in vain for {}", context());
+        assert!(began.elapsed() < TIMEOUT, "waited in vain for {}", context());
         std::thread::sleep(Duration::from_millis(50));
     }
 }
@@ -69,7 +69,7 @@ impl Live {
         Self::of(&mut run_in(folder, arguments))
     }
 
-    /// Standard output is a pipe that nobody reads.
+    /// Starts `command`, with a pipe that nobody reads as its standard output.
     pub fn of(command: &mut Command) -> Self {
         let (log, report) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
         command.args(["--stats-every", "0.2", "--report"]).arg(report.path());
@@ -161,8 +161,8 @@ pub fn count(figures: &Value, key: &str) -> u64 {
 pub struct Recording {
     path: PathBuf,
     probe: Value,
-    /// What the decoders had to say.
-    complaints: String,
+    /// The errors that FFmpeg printed while decoding.
+    decoder_errors: String,
 }
 
 impl Recording {
@@ -172,8 +172,8 @@ impl Recording {
             "stream=codec_name,has_b_frames:frame=media_type,pts_time,width,height,nb_samples";
         let options = ["-v", "error", "-of", "json", "-show_entries", entries];
         let output = Command::new("ffprobe").args(options).arg(&path).succeeds();
-        let complaints = String::from_utf8_lossy(&output.stderr).into();
-        Self { path, probe: serde_json::from_slice(&output.stdout).unwrap(), complaints }
+        let decoder_errors = String::from_utf8_lossy(&output.stderr).into();
+        Self { path, probe: serde_json::from_slice(&output.stdout).unwrap(), decoder_errors }
     }
 
     fn frames(&self, kind: &str) -> Vec<&Value> {
@@ -197,7 +197,7 @@ impl Recording {
         sizes
     }
 
-    pub fn sound_seconds(&self) -> f64 {
+    pub fn audio_seconds(&self) -> f64 {
         self.frames("audio").iter().map(|it| count(it, "nb_samples")).sum::<u64>() as f64 / 48e3
     }
 
@@ -205,7 +205,7 @@ impl Recording {
         self.probe["streams"].as_array().unwrap().iter()
     }
 
-    /// In alphabetical order.
+    /// Returns the names of the codecs, in alphabetical order.
     pub fn codecs(&self) -> Vec<&str> {
         let mut codecs: Vec<_> =
             self.streams().filter_map(|it| it["codec_name"].as_str()).collect();
@@ -217,9 +217,9 @@ impl Recording {
         self.streams().any(|stream| stream["has_b_frames"].as_u64() > Some(0))
     }
 
-    /// Checks that it decodes cleanly, with rising times, to the frames that `figures` claims.
+    /// Checks that the file decodes cleanly, with rising timestamps and the frame count in `figures`.
     pub fn assert_matches(&self, figures: &Value) {
-        assert_eq!(self.complaints, "", "{:?}", self.path);
+        assert_eq!(self.decoder_errors, "", "{:?}", self.path);
         assert_eq!(self.frame_count(), count(figures, "frames_out"), "{figures}");
         let times = self.times();
         assert!(times.is_sorted_by(|earlier, later| earlier < later), "{times:?}");

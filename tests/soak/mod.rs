@@ -20,7 +20,7 @@ const DISTURBANCES: usize = 3_000;
 const CAPS: &str = "video/x-raw,format=GRAY8,width=16,height=16,framerate=25/1";
 
 /// Only a pipeline that has hung takes this long over one step.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The process must be the soak's alone, and have the tracer from its start.
 #[test]
@@ -46,9 +46,9 @@ fn in_a_process_of_its_own() {
     many_frames(share(FRAMES));
     starts_and_stops(share(CYCLES));
     storms::each_and_all(share(DISTURBANCES));
-    // A task's thread lets go of it only after it has been joined.
+    // A `GstTask`'s thread drops its reference to the task shortly after the task is joined.
     let stopped = Instant::now();
-    while live_objects() != registry && stopped.elapsed() < PATIENCE {
+    while live_objects() != registry && stopped.elapsed() < TIMEOUT {
         std::thread::sleep(Duration::from_millis(10));
     }
     assert_eq!(live_objects(), registry);
@@ -98,7 +98,7 @@ impl Player {
         assert!(fault.is_none(), "{fault:?}");
     }
 
-    /// Frames in, out and dropped.
+    /// Returns the numbers of frames that entered the filter, left it, and were dropped.
     fn counts(&self) -> [usize; 3] {
         let stats: gst::Structure = self.filter.property("stats");
         ["frames-in", "frames-out", "frames-dropped"]
@@ -113,12 +113,12 @@ impl Player {
             if now > last {
                 (last, since) = (now, Instant::now());
             }
-            assert!(since.elapsed() < PATIENCE, "stuck at frame {last}");
+            assert!(since.elapsed() < TIMEOUT, "stuck at frame {last}");
             std::thread::sleep(Duration::from_millis(if count > last + 100 { 20 } else { 1 }));
         }
     }
 
-    /// Stops, and gives the number of frames dropped. Every frame must be accounted for.
+    /// Stops the pipeline, checks that every frame is accounted for, and returns the number dropped.
     fn stop(&self) -> usize {
         self.set_state(gst::State::Ready);
         self.set_state(gst::State::Null);
@@ -144,7 +144,7 @@ fn many_frames(count: usize) {
     assert_eq!((player.stop(), player.counts()[0]), (0, count));
 }
 
-/// Stops at any moment, with new pipelines and with one that is used again.
+/// Starts pipelines and stops them at random moments, alternating a new one with a reused one.
 fn starts_and_stops(count: usize) {
     let mut random = fastrand::Rng::with_seed(1);
     let reused = Player::new("", 4);

@@ -1,4 +1,4 @@
-//! What this process holds.
+//! The memory, threads, descriptors and GStreamer objects that this process holds.
 
 use gst::prelude::*;
 

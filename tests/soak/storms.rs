@@ -1,4 +1,4 @@
-//! Seeks, caps changes and live changes, as fast as they are taken.
+//! Storms of seeks, caps changes and live changes, sent as fast as the pipeline accepts them.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use fastrand::Rng;
 use gst::prelude::*;
 
 use super::process::Usage;
-use super::{CAPS, PATIENCE, Player};
+use super::{CAPS, Player, TIMEOUT};
 
 const FRAME_TIME: gst::ClockTime = gst::ClockTime::from_mseconds(40);
 
@@ -25,13 +25,13 @@ pub fn each_and_all(count: usize) {
         let player = Player::between(&source, 3, "fakesink name=sink");
         player.set_state(gst::State::Playing);
         player.await_frames(1);
-        // Compilers keep memory, so each kernel is met once before anything is measured.
+        // The OpenCL compiler keeps memory, so each kernel is compiled before the measurement.
         for chain in CHAINS {
             assert_eq!(request(&player, chain), None);
         }
-        rage(&player, disturbances, 10);
+        run_storm(&player, disturbances, 10);
         let before = Usage::now();
-        rage(&player, disturbances, count);
+        run_storm(&player, disturbances, count);
         before.must_have_stayed_flat(&format!("{count} {name}"));
         if name.ends_with("changes") {
             assert_eq!(player.counts()[2], 0, "frames were dropped");
@@ -41,8 +41,8 @@ pub fn each_and_all(count: usize) {
     }
 }
 
-/// Each kind of disturbance has a thread of its own.
-fn rage(player: &Player, disturbances: &[Disturbance], count: usize) {
+/// Applies each disturbance `count` times, each kind from its own thread.
+fn run_storm(player: &Player, disturbances: &[Disturbance], count: usize) {
     std::thread::scope(|scope| {
         for (seed, disturb) in (0..).zip(disturbances) {
             scope.spawn(move || {
@@ -86,7 +86,7 @@ fn request(player: &Player, chain: &str) -> Option<String> {
 
 fn must_still_seek_exactly(player: &Player) {
     let await_preroll = || {
-        let (outcome, ..) = player.pipeline.state(gst::ClockTime::try_from(PATIENCE).unwrap());
+        let (outcome, ..) = player.pipeline.state(gst::ClockTime::try_from(TIMEOUT).unwrap());
         assert_eq!(outcome, Ok(gst::StateChangeSuccess::Success));
     };
     player.set_state(gst::State::Paused);

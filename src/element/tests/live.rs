@@ -14,7 +14,7 @@ fn with_stuck_sink(dropping: &str, source_latency: Option<ClockTime>) -> Rig {
     rig
 }
 
-/// Its running time has passed, though not by an hour.
+/// The frame's running time has already passed, though by less than an hour.
 fn stale_frame(number: u8) -> gst::Buffer {
     timed(gray_frame(number), 0)
 }
@@ -26,7 +26,7 @@ fn the_newest_waiting_frame_replaces_older_ones() {
             rig.push(stale_frame(number)).unwrap();
         }
         rig.peers(|peers| peers.is_stuck = false);
-        // The last one needs no later frame or event to push it along.
+        // The last frame must come out without a later frame or event to push it along.
         rig.await_frames(4);
         assert_eq!((rig.shades(), rig.counts()), (vec![10, 11, 12, 59], [50, 4, 46]));
     }

@@ -11,7 +11,7 @@ pub const GRAY_BYTES: usize = 16 * 8;
 pub const FRAME_TIME: ClockTime = ClockTime::from_mseconds(40);
 
 /// Only a test that has hung waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A filter that adds `amount` to every sample of a gray frame.
 pub fn adding(amount: u8) -> String {
@@ -35,7 +35,7 @@ pub fn bytes_of(buffer: &gst::Buffer) -> Vec<u8> {
     buffer.map_readable().unwrap().to_vec()
 }
 
-/// The one value of a flat frame.
+/// Returns the value that every sample of a flat frame has.
 pub fn shade_of(buffer: &gst::Buffer) -> u8 {
     let bytes = bytes_of(buffer);
     assert!(bytes.iter().all(|&byte| byte == bytes[0]), "not flat: {bytes:?}");
@@ -45,7 +45,7 @@ pub fn shade_of(buffer: &gst::Buffer) -> u8 {
 pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
     let start = Instant::now();
     while !is_so() {
-        assert!(start.elapsed() < PATIENCE, "never happened: {what}");
+        assert!(start.elapsed() < TIMEOUT, "never happened: {what}");
         std::thread::sleep(Duration::from_millis(1));
     }
 }
@@ -56,13 +56,13 @@ pub enum Item {
     Event(gst::Event),
 }
 
-/// What is upstream and downstream of the element.
+/// The state of the simulated source and sink on either side of the element.
 #[derive(Default)]
 pub struct Peers {
     pub items: Vec<Item>,
     /// The sink takes a frame and does not return, as a paused one does, until a flush.
     pub is_stuck: bool,
-    /// Refuses the frame with this index, once.
+    /// The sink refuses the frame with this index, once.
     pub refusal: Option<(usize, FlowError)>,
     pub accepts: Option<gst::Caps>,
     /// Makes the source live.
@@ -86,7 +86,7 @@ pub struct Rig {
 }
 
 impl Rig {
-    /// Not yet started.
+    /// Creates a rig without starting its stream.
     pub fn new(chain: &str) -> Self {
         crate::register().unwrap();
         let filter =
@@ -169,7 +169,7 @@ impl Rig {
         wait_until("frames left the element", || self.frames().len() >= count);
     }
 
-    /// What has come out: events by name, and frames by their first byte.
+    /// Lists what the sink has received: events by name, and frames by their first byte.
     pub fn trace(&self) -> Vec<String> {
         let name = |item: &Item| match item {
             Item::Frame(frame) => bytes_of(frame)[0].to_string(),
@@ -183,7 +183,7 @@ impl Rig {
         caps.structure(0).unwrap().to_owned()
     }
 
-    /// Frames in, out and dropped.
+    /// Returns the numbers of frames that entered the element, left it, and were dropped.
     pub fn counts(&self) -> [u64; 3] {
         let stats: gst::Structure = self.filter.property("stats");
         ["frames-in", "frames-out", "frames-dropped"].map(|key| stats.get(key).unwrap())
@@ -218,7 +218,7 @@ impl Drop for Rig {
     }
 }
 
-/// As after a seek to `start`.
+/// Returns the segment event that follows a seek to `start`.
 pub fn segment_from(start: ClockTime) -> gst::Event {
     let mut segment = gst::FormattedSegment::<ClockTime>::new();
     segment.set_start(start);

@@ -66,7 +66,7 @@ static REPORTS_ITS_SHADE: Filter = Filter {
     ..Filter::PLAIN
 };
 
-/// No text names these filters, so one takes the place of a `null`.
+/// A chain's text cannot name these test filters, so the filter is swapped in for a `null`.
 fn swap_in(rig: &Rig, filter: &'static Filter) -> anyhow::Result<()> {
     let mut chain = Chain::parse("null")?;
     chain.links[0].filter = filter;

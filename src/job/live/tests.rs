@@ -64,7 +64,7 @@ fn webcam(size: (u32, u32), frames: i32) -> Result<gst::Element> {
     Ok(camera.upcast())
 }
 
-/// Records a second and a half. Gives the frames' bytes, their number, and the messages.
+/// Records for 1.5 s, and returns the frames' bytes, the number of frames, and the messages.
 fn record(size: (u32, u32), frames: i32) -> (Vec<u8>, usize, String) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("out.raw");
