@@ -8,9 +8,33 @@ fn seconds(value: &Value) -> Option<f64> {
     value.as_str()?.parse().ok()
 }
 
+fn list<'a>(probe: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> {
+    probe[key].as_array().unwrap_or_else(|| panic!("no {key} in {probe}")).iter()
+}
+
 impl Folder {
-    fn list(&self, key: &str, arguments: &str) -> Vec<Value> {
-        self.ffprobe(arguments)[key].as_array().cloned().unwrap_or_default()
+    /// Asks for the streams, frames and packets together, so that one run of ffprobe answers every
+    /// question about a file.
+    fn probe(&self, name: &str) -> Value {
+        let entries = "frame=stream_index,pts_time:packet=stream_index,pts_time,data_hash";
+        let options = "-count_packets -show_streams -show_data_hash md5 -show_entries";
+        self.ffprobe(name, &format!("{options} {entries}"))
+    }
+
+    /// Returns each `frame` or each `packet` of a stream such as `a:1`, the second audio stream.
+    fn items(&self, name: &str, stream: &str, kind: &str) -> Vec<Value> {
+        let probe = self.probe(name);
+        let (codec_type, number) = match stream.split_once(':') {
+            Some(("v", number)) => ("video", number),
+            Some(("a", number)) => ("audio", number),
+            _ => panic!("{stream} names no video or audio stream"),
+        };
+        let mut streams = list(&probe, "streams").filter(|it| it["codec_type"] == codec_type);
+        let Some(stream) = streams.nth(number.parse().unwrap()) else { return Vec::new() };
+        list(&probe, "packets_and_frames")
+            .filter(|it| it["type"] == kind && it["stream_index"] == stream["index"])
+            .cloned()
+            .collect()
     }
 
     /// For each stream, the values of some keys, such as `codec_name` or `tags/language`.
@@ -22,10 +46,7 @@ impl Folder {
             };
             keys.split(' ').map(value).collect::<Vec<_>>().join(" ")
         };
-        self.list("streams", &format!("-count_packets -show_streams '{name}'"))
-            .iter()
-            .map(describe)
-            .collect()
+        list(&self.probe(name), "streams").map(describe).collect()
     }
 
     /// Returns the values of `keys` for the first stream, as `streams` does for all.
@@ -35,8 +56,7 @@ impl Folder {
 
     /// The time of each decoded frame of a stream such as `v:0`, or NaN.
     pub fn times(&self, name: &str, stream: &str) -> Vec<f64> {
-        let entries = "-show_entries frame=pts_time";
-        let frames = self.list("frames", &format!("-select_streams {stream} {entries} '{name}'"));
+        let frames = self.items(name, stream, "frame");
         frames.iter().map(|it| seconds(&it["pts_time"]).unwrap_or(f64::NAN)).collect()
     }
 
@@ -46,9 +66,7 @@ impl Folder {
 
     /// A digest and a time for each packet.
     pub fn packets(&self, name: &str, stream: &str) -> Vec<(String, f64)> {
-        let entries = "-show_data_hash md5 -show_entries packet=data_hash,pts_time";
-        let packets = self.list("packets", &format!("-select_streams {stream} {entries} '{name}'"));
-        packets
+        self.items(name, stream, "packet")
             .iter()
             .map(|it| (it["data_hash"].to_string(), seconds(&it["pts_time"]).unwrap_or(f64::NAN)))
             .collect()
@@ -60,9 +78,7 @@ impl Folder {
 
     /// Decodes every frame once, applies FFmpeg's `filters`, and returns the tightly packed pixels.
     pub fn pixels(&self, name: &str, filters: &str) -> Vec<u8> {
-        self.ffmpeg(&format!(
-            "-i '{name}' -map 0:v:0 -vsync passthrough -vf '{filters}' -f rawvideo -"
-        ))
+        self.decode(name, &format!("-map 0:v:0 -vsync passthrough -vf '{filters}' -f rawvideo"))
     }
 
     /// Checks that two files show the same pictures, to within an encoder's loss.
@@ -76,7 +92,7 @@ impl Folder {
     /// Returns the seconds from the first white frame to the first loud sample.
     pub fn beep_after_flash(&self, name: &str) -> f64 {
         let flash = self.pixels(name, "scale=1:1,format=gray").iter().position(|&it| it > 128);
-        let samples = self.ffmpeg(&format!("-i '{name}' -map 0:a:0 -ac 1 -ar 48000 -f s8 -"));
+        let samples = self.decode(name, "-map 0:a:0 -ac 1 -ar 48000 -f s8");
         let beep = samples.iter().position(|&it| (it as i8).unsigned_abs() > 20).expect("a beep");
         self.times(name, "a:0")[0] + beep as f64 / 48000.0
             - self.times(name, "v:0")[flash.expect("a flash")]

@@ -6,7 +6,7 @@ const CUES: &str = "1\n00:00:00,200 --> 00:00:00,400\n<i>Tom</i> & Jerry's \"Å¼Ã
                     2\n00:00:00,700 --> 00:00:00,900\nSecond\n\n";
 
 fn cues_of(folder: &Folder, name: &str, number: usize) -> String {
-    let text = folder.ffmpeg(&format!("-copyts -i {name} -map 0:s:{number} -f srt -"));
+    let text = folder.decode(name, &format!("-copyts -map 0:s:{number} -f srt"));
     let text = String::from_utf8(text).unwrap().replace(['\r'], "").replace("</font>", "");
     text.replace(r#"<font face="Serif" size="3">"#, "")
 }
@@ -43,8 +43,7 @@ fn each_audio_codec_is_copied_or_converted() {
     ] {
         assert_eq!(folder.streams(output, "codec_name")[1..].join(" "), expected);
         assert_eq!(folder.streams(output, "channels"), folder.streams("in.mkv", "channels"));
-        let frames =
-            folder.ffprobe(&format!("-show_entries frame=stream_index,nb_samples {output}"));
+        let frames = folder.ffprobe(output, "-show_entries frame=stream_index,nb_samples");
         for track in 1..=codecs.len() {
             let own = frames["frames"]
                 .as_array()
@@ -142,7 +141,7 @@ fn the_title_stays_and_the_location_goes() {
     ));
     folder.run("-i in.mp4 -o out.mp4 -o out.mkv");
     for output in ["out.mp4", "out.mkv"] {
-        let all = folder.ffprobe(&format!("-show_format -show_streams {output}")).to_string();
+        let all = folder.ffprobe(output, "-show_format -show_streams").to_string();
         assert!(all.contains("Home") && !all.contains("48.8"), "{all}");
     }
 }

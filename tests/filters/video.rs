@@ -2,9 +2,8 @@
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use crate::support::{Run, clstream, ffmpeg};
+use crate::support::{Run, cached_ffmpeg, clstream, ffmpeg};
 
 /// An FFmpeg pixel format (planar YUV, gray, `rgb24` or `rgba`), a width and a height.
 pub type Shape = (&'static str, usize, usize);
@@ -55,10 +54,11 @@ impl Video {
     /// Generates a clip with one of FFmpeg's sources, such as `testsrc2` or `mandelbrot`.
     pub fn generated(source: &str, shape: Shape, frames: usize) -> Self {
         let (format, width, height) = shape;
-        let mut command = ffmpeg();
-        command.args(["-f", "lavfi", "-i", &format!("{source}=s={width}x{height}")]);
-        command.args(["-frames:v", &frames.to_string(), "-pix_fmt", format, "-f", "rawvideo", "-"]);
-        Self::parse(shape, &command.succeeds().stdout)
+        let arguments = format!(
+            "-f lavfi -i {source}=s={width}x{height} -frames:v {frames} -pix_fmt {format} -f rawvideo -"
+        );
+        let arguments: Vec<_> = arguments.split(' ').collect();
+        Self::parse(shape, &cached_ffmpeg(tempfile::tempdir().unwrap(), &arguments))
     }
 
     pub fn ours(&self, chain: &str) -> Self {
@@ -87,29 +87,25 @@ impl Video {
     /// Filters the clip with FFmpeg. A graph that mentions `hwupload` gets an OpenCL device.
     pub fn ffmpegs_as(&self, shape: Shape, graph: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let mut command = self.read_by_ffmpeg(folder.path());
+        let input = self.save_raw(folder.path());
+        let mut arguments: Vec<_> = input.split(' ').collect();
         // On several threads, FFmpeg 5.1's column convolution is wrong above 8 bits.
-        command.args(["-filter_threads", "1"]);
-        if graph.contains("hwupload") {
-            command.args([
-                "-init_hw_device",
-                "opencl=cl:,device_type=cpu",
-                "-filter_hw_device",
-                "cl",
-            ]);
+        arguments.extend(["-filter_threads", "1"]);
+        let uses_opencl = graph.contains("hwupload");
+        if uses_opencl {
+            arguments.extend(
+                "-init_hw_device opencl=cl:,device_type=cpu -filter_hw_device cl".split(' '),
+            );
         }
-        command.args([
-            "-vf",
-            graph,
-            "-vsync",
-            "passthrough",
-            "-pix_fmt",
-            shape.0,
-            "-f",
-            "rawvideo",
-            "-",
-        ]);
-        Self::parse(shape, &command.succeeds().stdout)
+        arguments.extend(["-vf", graph, "-vsync", "passthrough"]);
+        arguments.extend(["-pix_fmt", shape.0, "-f", "rawvideo", "-"]);
+        // The cache's key covers neither the OpenCL driver nor a file that the graph names.
+        let output = if uses_opencl || graph.contains("=/") {
+            ffmpeg().current_dir(&folder).args(arguments).succeeds().stdout
+        } else {
+            cached_ffmpeg(&folder, &arguments)
+        };
+        Self::parse(shape, &output)
     }
 
     /// Filters the clip with one of FFmpeg's OpenCL filters.
@@ -147,37 +143,60 @@ impl Video {
         errors
     }
 
-    /// Saves the clip losslessly: Y4M where it can, and else PNG or Matroska.
+    /// Saves the clip without loss, as Y4M where possible and otherwise as PNG or Matroska.
     pub fn save(&self, folder: &Path) -> PathBuf {
         let (name, codec) = match self.shape.0 {
             "rgb24" | "rgba" if self.frames.len() == 1 => ("in.png", "png"),
             "rgb24" | "rgba" | "yuva420p" => ("in.mkv", "ffv1"),
-            // FFmpeg 5.1 writes short chroma rows in deep Y4M of an odd width.
+            // FFmpeg 5.1 gets the chroma rows of Y4M wrong at odd widths above 8 bits.
             deep if deep.starts_with("yuv") && deep.ends_with("le") && self.shape.1 % 2 == 1 => {
                 ("in.mkv", "ffv1")
             }
-            _ => ("in.y4m", "wrapped_avframe"),
+            _ => return self.save_y4m(folder),
         };
-        let path = folder.join(name);
-        self.read_by_ffmpeg(folder).args(["-strict", "-1", "-c:v", codec]).arg(&path).succeeds();
+        let arguments = format!("{} -c:v {codec} {name}", self.save_raw(folder));
+        cached_ffmpeg(folder, &arguments.split(' ').collect::<Vec<_>>());
+        folder.join(name)
+    }
+
+    fn save_y4m(&self, folder: &Path) -> PathBuf {
+        let (format, width, height) = self.shape;
+        let layout = match format {
+            "gray" => "mono",
+            "gray16le" => "mono16",
+            "yuv420p" => "420jpeg",
+            "yuv420p10le" => "420p10",
+            "yuv422p" => "422",
+            "yuv422p10le" => "422p10",
+            "yuv444p" => "444",
+            "yuv444p10le" => "444p10",
+            _ => panic!("add the Y4M name of {format}"),
+        };
+        let mut bytes =
+            format!("YUV4MPEG2 W{width} H{height} F25:1 Ip A0:0 C{layout}\n").into_bytes();
+        for frame in &self.frames {
+            bytes.extend(b"FRAME\n");
+            bytes.extend(self.pack(frame));
+        }
+        let path = folder.join("in.y4m");
+        std::fs::write(&path, bytes).unwrap();
         path
     }
 
-    fn read_by_ffmpeg(&self, folder: &Path) -> Command {
+    /// Writes the raw frames into `folder`, and returns the arguments with which FFmpeg reads them.
+    fn save_raw(&self, folder: &Path) -> String {
         let (format, width, height) = self.shape;
-        let mut bytes = Vec::new();
-        for frame in &self.frames {
-            for (component, index) in storage_order(self.shape) {
-                bytes.extend(&frame[component].values[index].to_le_bytes()[..sample_bytes(format)]);
-            }
+        let bytes: Vec<_> = self.frames.iter().map(|frame| self.pack(frame)).collect();
+        std::fs::write(folder.join("frames"), bytes.concat()).unwrap();
+        format!("-f rawvideo -pix_fmt {format} -s {width}x{height} -i frames")
+    }
+
+    fn pack(&self, frame: &[Plane]) -> Vec<u8> {
+        let (mut bytes, size) = (Vec::new(), sample_bytes(self.shape.0));
+        for (component, index) in storage_order(self.shape) {
+            bytes.extend_from_slice(&frame[component].values[index].to_le_bytes()[..size]);
         }
-        let path = folder.join("frames");
-        std::fs::write(&path, bytes).unwrap();
-        let mut command = ffmpeg();
-        command
-            .args(["-f", "rawvideo", "-pix_fmt", format, "-s", &format!("{width}x{height}"), "-i"])
-            .arg(path);
-        command
+        bytes
     }
 
     pub fn parse(shape: Shape, bytes: &[u8]) -> Self {

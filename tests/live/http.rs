@@ -4,16 +4,15 @@ use std::time::Duration;
 
 use tempfile::tempdir;
 
-use super::peers::{BROADCAST, ffmpeg_in, ffmpeg_peer, file_server, http_server, make_clip};
+use super::peers::{BROADCAST, ffmpeg_peer, file_server, http_server, make_clip, make_input};
 use super::running::{Live, Recording, count, eventually};
-use crate::support::Run;
 
 #[test]
 fn a_file_on_a_server_gives_every_frame_once() {
     let folder = tempdir().unwrap();
     make_clip(&folder, 3, "in.mp4");
-    ffmpeg_in(&folder, "-i in.mp4 -c copy in.mkv -c copy -hls_list_size 0 in.m3u8").succeeds();
-    let expected = ffmpeg_in(&folder, "-i in.mp4 -f rawvideo -").succeeds().stdout;
+    make_input(&folder, "-i in.mp4 -c copy in.mkv -c copy -hls_list_size 0 in.m3u8");
+    let expected = make_input(&folder, "-i in.mp4 -f rawvideo -");
     for (name, tells_length) in [("in.mp4", true), ("in.mkv", false), ("in.m3u8", true)] {
         let url = format!("{}/{name}", file_server(&folder, tells_length));
         let arguments = format!("-i {url} -o out.mkv -o out.raw -y --timeout 60");
@@ -30,8 +29,8 @@ fn a_turned_mp4_with_an_edit_list_is_whole_and_upright() {
     let folder = tempdir().unwrap();
     make_clip(&folder, 3, "whole.mp4");
     let cut = "-ss 0.4 -i whole.mp4 -c copy -metadata:s:v rotate=90 in.mp4";
-    ffmpeg_in(&folder, cut).succeeds();
-    let expected = ffmpeg_in(&folder, "-i in.mp4 -f rawvideo -").succeeds().stdout;
+    make_input(&folder, cut);
+    let expected = make_input(&folder, "-i in.mp4 -f rawvideo -");
     let url = format!("{}/in.mp4", file_server(&folder, true));
     let report = Live::start(&folder, &format!("-i {url} -o out.raw --timeout 60")).ends();
     assert!(fs::read(folder.path().join("out.raw")).unwrap() == expected, "{report}");
@@ -40,11 +39,10 @@ fn a_turned_mp4_with_an_edit_list_is_whole_and_upright() {
 #[test]
 fn an_mp4_with_a_distant_index_needs_no_range_requests() {
     let folder = tempdir().unwrap();
-    ffmpeg_in(
+    make_input(
         &folder,
         "-f lavfi -i testsrc2=s=640x480 -frames:v 30 -c:v rawvideo -pix_fmt uyvy422 in.mov",
-    )
-    .succeeds();
+    );
     let url = format!("{}/in.mov", file_server(&folder, true));
     let report = Live::start(&folder, &format!("-i {url} -o null --timeout 60")).ends();
     assert_eq!(count(&report, "frames_out"), 30);
@@ -54,7 +52,7 @@ fn an_mp4_with_a_distant_index_needs_no_range_requests() {
 fn audio_that_outlasts_sparse_video_does_not_hang() {
     let folder = tempdir().unwrap();
     let inputs = "-f lavfi -i testsrc2=s=64x64:r=1/20:d=40 -f lavfi -i anullsrc=r=48000:d=70";
-    ffmpeg_in(&folder, &format!("{inputs} -c:a flac in.mkv")).succeeds();
+    make_input(&folder, &format!("{inputs} -c:a flac in.mkv"));
     let url = format!("{}/in.mkv", file_server(&folder, true));
     Live::start(&folder, &format!("-i {url} -o out.webm --timeout 60")).ends();
     let recording = Recording::at(&folder, "out.webm");
@@ -101,7 +99,7 @@ fn live_hls_is_played_at_its_own_pace() {
 fn an_mjpeg_camera_that_hangs_up_is_called_again() {
     let folder = tempdir().unwrap();
     let still = "-f lavfi -i testsrc2=s=160x120 -frames:v 1 -f mjpeg -";
-    let picture = ffmpeg_in(&folder, still).succeeds().stdout;
+    let picture = make_input(&folder, still);
     let url = http_server(move |_, client| {
         write!(
             client,

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use tempfile::tempdir;
 
 use super::PATTERN;
-use super::peers::{BROADCAST, ffmpeg_in, ffmpeg_peer, free_port, make_clip};
+use super::peers::{BROADCAST, ffmpeg_peer, free_port, make_clip, make_input};
 use super::running::{Live, Recording, count, eventually, run_in};
 use crate::support::{Run, clstream};
 
@@ -100,7 +100,7 @@ fn a_file_is_paced_for_a_live_output_and_recorded_whole() {
     let (url, began) = (format!("udp://127.0.0.1:{}", free_port()), Instant::now());
     Live::start(&folder, &format!("-i in.mp4 --start 1.2 --duration 3 -o out.raw -o {url}")).ends();
     assert!(began.elapsed() > Duration::from_millis(2900));
-    let expected = ffmpeg_in(&folder, "-i in.mp4 -ss 1.2 -t 3 -f rawvideo -").succeeds().stdout;
+    let expected = make_input(&folder, "-i in.mp4 -ss 1.2 -t 3 -f rawvideo -");
     assert!(fs::read(folder.path().join("out.raw")).unwrap() == expected);
 }
 

@@ -5,9 +5,8 @@ use std::path::Path;
 use tempfile::tempdir;
 
 use super::PATTERN;
-use super::peers::{ffmpeg_in, ffmpeg_peer, free_port, make_clip};
+use super::peers::{ffmpeg_peer, free_port, make_clip, make_input};
 use super::running::{Live, Recording, count, eventually};
-use crate::support::Run;
 
 /// Has FFmpeg take a second of the stream, calling again for as long as nobody answers.
 fn receive(folder: &Path, input: &str) -> Recording {
@@ -23,8 +22,8 @@ fn reaches_each_peer(our_url: &str, peers_input: &str) {
     // The clip has few frames and silent audio, so that a busy machine can stream it in real time.
     let clip =
         "-f lavfi -i testsrc2=s=160x120:r=10 -f lavfi -i anullsrc=r=48000 -t 2 -c:a flac clip.mkv";
-    ffmpeg_in(&folder, clip).succeeds();
-    ffmpeg_in(&folder, "-stream_loop 150 -i clip.mkv -c copy in.mkv").succeeds();
+    make_input(&folder, clip);
+    make_input(&folder, "-stream_loop 150 -i clip.mkv -c copy in.mkv");
     let mut live = Live::start(&folder, &format!("-i in.mkv -o {our_url} --timeout 100"));
     for _ in 0..2 {
         let got = receive(folder.path(), peers_input);

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::running::Process;
-use crate::support::{Run, ffmpeg};
+use crate::support::{cached_ffmpeg, ffmpeg};
 
 /// FFmpeg's arguments for a small picture with a tone, in real time.
 pub const BROADCAST: &str = "-re -f lavfi -i testsrc2=s=160x120:r=25 -f lavfi -i sine=r=8000 \
@@ -29,6 +29,11 @@ pub fn ffmpeg_in(folder: impl AsRef<Path>, arguments: &str) -> Command {
     command
 }
 
+/// Makes a test input or a reference with FFmpeg, through the cache, and returns the standard output.
+pub fn make_input(folder: impl AsRef<Path>, arguments: &str) -> Vec<u8> {
+    cached_ffmpeg(folder, &arguments.split_whitespace().collect::<Vec<_>>())
+}
+
 pub fn ffmpeg_peer(folder: impl AsRef<Path>, arguments: &str) -> Process {
     Process::start(ffmpeg_in(folder, arguments).stderr(Stdio::null()))
 }
@@ -36,8 +41,7 @@ pub fn ffmpeg_peer(folder: impl AsRef<Path>, arguments: &str) -> Process {
 /// Makes a 25 fps clip with audio. `output` is its name, after any options.
 pub fn make_clip(folder: impl AsRef<Path>, seconds: u32, output: &str) {
     let inputs = "-f lavfi -i testsrc2=s=160x120:r=25 -f lavfi -i sine";
-    ffmpeg_in(folder, &format!("{inputs} -t {seconds} -c:v libx264 -g 25 -c:a aac {output}"))
-        .succeeds();
+    make_input(folder, &format!("{inputs} -t {seconds} -c:v libx264 -g 25 -c:a aac {output}"));
 }
 
 fn first_line(process: &mut Process) -> String {

@@ -6,7 +6,7 @@ use std::process::Command;
 use tempfile::tempdir;
 
 use super::PATTERN;
-use super::peers::{ffmpeg_in, file_server, free_port};
+use super::peers::{ffmpeg_in, file_server, free_port, make_input};
 use super::running::{Live, Recording, count, run_in};
 use crate::support::{Run, clstream};
 
@@ -83,7 +83,7 @@ fn audio_that_starts_late_and_ends_early_stays_in_sync() {
     let video = "color=black:s=64x64:r=25:d=8,negate=enable='gte(t,3)'";
     let audio = "aevalsrc='sin(3000*t)*gte(t,1.5)':d=2.5";
     let inputs = format!("-f lavfi -i {video} -itsoffset 1.5 -f lavfi -i {audio}");
-    ffmpeg_in(&folder, &format!("{inputs} -c:v libx264 -c:a flac in.mkv")).succeeds();
+    make_input(&folder, &format!("{inputs} -c:v libx264 -c:a flac in.mkv"));
     let url = format!("{}/in.mkv", file_server(&folder, true));
     let report =
         Live::start(&folder, &format!("-i {url} -o out.mp4 -o out.webm --timeout 60")).ends();

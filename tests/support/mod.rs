@@ -1,6 +1,10 @@
 //! What the tests share: running our command and FFmpeg's.
 
+mod ffmpeg_cache;
+
 use std::process::{Command, Output};
+
+pub use self::ffmpeg_cache::cached_ffmpeg;
 
 pub fn clstream() -> Command {
     Command::new(env!("CARGO_BIN_EXE_clstream"))
