@@ -6,6 +6,8 @@ mod process;
 mod storms;
 
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use gst::prelude::*;
@@ -22,24 +24,57 @@ const CAPS: &str = "video/x-raw,format=GRAY8,width=16,height=16,framerate=25/1";
 /// Only a pipeline that has hung takes this long over one step.
 const TIMEOUT: Duration = Duration::from_secs(120);
 
-/// The process must be the soak's alone, and have the tracer from its start.
-#[test]
-fn leaves_nothing_behind() {
+/// This variable is set in the child process in which a test of this module does its work.
+const CHILD_VARIABLE: &str = "SOAK_CHILD";
+
+/// Runs the current test again in a child process, which calls `body`.
+///
+/// The measurements cover a whole process, and the tracer and malloc are configured at its start.
+fn in_child_process(body: impl FnOnce()) {
+    if std::env::var_os(CHILD_VARIABLE).is_some() {
+        clstream::register().unwrap();
+        return body();
+    }
     let output = Command::new(std::env::current_exe().unwrap())
-        .args(["--exact", "soak::in_a_process_of_its_own", "--ignored", "--nocapture"])
+        .args([
+            "--exact",
+            std::thread::current().name().unwrap(),
+            "--include-ignored",
+            "--nocapture",
+        ])
+        .env(CHILD_VARIABLE, "1")
         .env("GST_TRACERS", "leaks")
         .env("G_DEBUG", "fatal-warnings")
-        // With an arena for each thread, resident memory would follow the threads' comings and goings.
+        // With an arena for each thread, resident memory would vary as threads start and end.
         .env("MALLOC_ARENA_MAX", "1")
+        // Free blocks in GLib's slices and in malloc's per-thread caches would count as in use.
+        .env("G_SLICE", "always-malloc")
+        .env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
         .stderr(std::process::Stdio::inherit())
         .succeeds();
     assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"));
 }
 
 #[test]
-#[ignore = "`leaves_nothing_behind` runs it"]
-fn in_a_process_of_its_own() {
-    clstream::register().unwrap();
+fn leaves_nothing_behind() {
+    in_child_process(soak);
+}
+
+/// Any leak is a whole block of malloc's, so even one byte a frame is found. This test uses fewer
+/// frames than the shortest soak, which only makes the leak harder to find.
+#[test]
+fn a_leak_in_each_frame_fails_the_shortest_soak() {
+    in_child_process(|| {
+        for bytes in [400, 1] {
+            let [before, after] = usage_around_frames(FRAMES / 200, move || {
+                std::hint::black_box(Vec::<u8>::with_capacity(bytes).leak());
+            });
+            assert_eq!(after.growth_since(&before), Some("the heap"), "{before:?} to {after:?}");
+        }
+    });
+}
+
+fn soak() {
     let registry = live_objects();
     let percent = std::env::var("SOAK_PERCENT").map_or(1, |text| text.parse().unwrap());
     let share = |count: usize| count * percent / 100;
@@ -135,13 +170,30 @@ impl Drop for Player {
 }
 
 fn many_frames(count: usize) {
+    let [before, after] = usage_around_frames(count, || {});
+    after.assert_flat_since(&before, &format!("{count} frames"));
+}
+
+/// Filters `count` frames, calling `on_frame` for each. Returns the usage after the first 5% of
+/// the frames, and at the last one.
+fn usage_around_frames(count: usize, on_frame: impl Fn() + Send + Sync + 'static) -> [Usage; 2] {
     let player = Player::new(&format!("num-buffers={count}"), 2);
+    let (sender, receiver) = mpsc::sync_channel(2);
+    let frames = AtomicUsize::new(0);
+    // The streaming thread measures, because a polling thread could miss any number of frames.
+    let pad = player.filter.static_pad("src").unwrap();
+    pad.add_probe(gst::PadProbeType::BUFFER, move |_, _| {
+        on_frame();
+        if [count / 20, count].contains(&(frames.fetch_add(1, Ordering::Relaxed) + 1)) {
+            sender.send(Usage::now()).unwrap();
+        }
+        gst::PadProbeReturn::Ok
+    });
     player.set_state(gst::State::Playing);
-    player.await_frames(count / 20);
-    let before = Usage::now();
     player.await_frames(count);
-    before.must_have_stayed_flat(&format!("{count} frames"));
+    let usage = [(); 2].map(|()| receiver.recv_timeout(TIMEOUT).unwrap());
     assert_eq!((player.stop(), player.counts()[0]), (0, count));
+    usage
 }
 
 /// Starts pipelines and stops them at random moments, alternating a new one with a reused one.
@@ -162,5 +214,5 @@ fn starts_and_stops(count: usize) {
     (0..8).for_each(&mut cycle);
     let before = Usage::now();
     (0..count).for_each(cycle);
-    before.must_have_stayed_flat(&format!("{count} starts and stops"));
+    before.await_return(&format!("{count} starts and stops"));
 }

@@ -32,7 +32,7 @@ pub fn each_and_all(count: usize) {
         run_storm(&player, disturbances, 10);
         let before = Usage::now();
         run_storm(&player, disturbances, count);
-        before.must_have_stayed_flat(&format!("{count} {name}"));
+        before.await_return(&format!("{count} {name}"));
         if name.ends_with("changes") {
             assert_eq!(player.counts()[2], 0, "frames were dropped");
         }
