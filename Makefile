@@ -1,4 +1,4 @@
-.PHONY: test-units test-command bench demo gallery release deb test soak lint setup setup-test
+.PHONY: test-units test-command test-live bench demo gallery release deb test test-full soak lint setup setup-test
 
 DEMO := target/demo
 DEMO_CHAIN := convolution=0 -1 0 -1 5 -1 0 -1 0,erosion,scale=640:-2:flags=lanczos
@@ -19,16 +19,25 @@ release: setup
 deb: release
 	scripts/build-deb target/release
 
-# The two test programs run side by side: each alone leaves cores idle, on a compiler's lock or a socket.
-test: setup-test
+# `make test-full` also runs the tests that are marked as slow.
+test-full: TEST_FLAGS := --include-ignored
+
+# The three groups run side by side, so that the cores have work while the live tests wait.
+test test-full: setup-test
 	cargo test --locked --no-run
-	$(MAKE) -j2 --output-sync test-units test-command
+	$(MAKE) -j3 --output-sync test-units test-command test-live TEST_FLAGS='$(TEST_FLAGS)'
+
+# These tests spend most of their time waiting for streams that run in real time.
+LIVE_TESTS := live:: launch::
 
 test-units:
-	cargo test --locked --lib
+	cargo test --locked --lib -- $(TEST_FLAGS)
 
 test-command:
-	cargo test --locked --test suite -- --test-threads 4
+	cargo test --locked --test suite -- $(TEST_FLAGS) $(addprefix --skip ,$(LIVE_TESTS))
+
+test-live:
+	cargo test --locked --test suite -- $(TEST_FLAGS) --test-threads 4 $(LIVE_TESTS)
 
 # A million frames, 1,000 starts and stops, and storms of seeks and changes. `make test` runs 1%.
 SOAK_PERCENT ?= 100
