@@ -98,6 +98,8 @@ kernel void box(PLANE(out), PLANE(in), PLANE(blocks), int2 radius, float2 gain_o
 
 #else
 
+#define GROUP_ITEMS FITTED_GROUP(GROUP_WIDTH)
+
 // Writes the column sums. The grid covers `blocks`, so each work-item makes BLOCK_ROWS rows.
 kernel void box_vertical(PLANE(columns), PLANE(in), PLANE(blocks), int2 radius) {
     OPEN(columns); OPEN(in); OPEN(blocks);
@@ -118,13 +120,13 @@ INLINE uint2 group_totals(local uint *scratch, uint value) {
     int buffer = 0;
     scratch[item] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int distance = 1; distance < GROUP_WIDTH; distance *= 2) {
+    for (int distance = 1; distance < GROUP_ITEMS; distance *= 2) {
         if (item >= distance) value += scratch[buffer + item - distance];
-        buffer = GROUP_WIDTH - buffer;
+        buffer = GROUP_ITEMS - buffer;
         scratch[buffer + item] = value;
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    const uint whole = scratch[buffer + GROUP_WIDTH - 1];
+    const uint whole = scratch[buffer + GROUP_ITEMS - 1];
     barrier(CLK_LOCAL_MEM_FENCE);
     return (uint2)(value, whole);
 }
@@ -132,12 +134,12 @@ INLINE uint2 group_totals(local uint *scratch, uint value) {
 // Turns the column sums into means. Each row takes one work-group.
 kernel void box_horizontal(PLANE(out), PLANE(columns), int2 radius, float2 gain_offset) {
     OPEN(out); OPEN(columns);
-    local uint scratch[2 * GROUP_WIDTH];
+    local uint scratch[2 * GROUP_ITEMS];
     const int y = get_group_id(1);
     uint before = (2 * radius.x + 1) * ROW(uint, columns, y)[0];
     // The scan starts far enough to the left that the box holds only copies of the first column.
     const int start = -((radius.x + LANES - 1) / LANES * LANES);
-    for (int left = start; left < out.width; left += GROUP_WIDTH * LANES) {
+    for (int left = start; left < out.width; left += GROUP_ITEMS * LANES) {
         const int x = left + get_local_id(0) * LANES;
         const vuint change = running_total(LOAD(uint, columns, x + radius.x, y) -
                                            LOAD(uint, columns, x - radius.x - 1, y));

@@ -16,8 +16,9 @@
 #define COUNTS_SPACE private
 #define COUNT(bin) h->counts[bin]
 #else
+#define GROUP_ITEMS FITTED_GROUP(GROUP_WIDTH)
 #define COUNTS_SPACE local
-#define COUNT(bin) h->counts[(bin) * GROUP_WIDTH]
+#define COUNT(bin) h->counts[(bin) * GROUP_ITEMS]
 #endif
 #define FINE_COUNT(value) COUNT(BINS + ((value) & (FINE_BINS - 1)))
 
@@ -65,7 +66,7 @@ kernel void median_sliding(PLANE(out), PLANE(in), int2 radius, int rank, int row
     ushort counts[BINS + FINE_BINS];
     Histogram histogram = {counts, 0, 0}, *h = &histogram;
 #else
-    local ushort counts[(BINS + FINE_BINS) * GROUP_WIDTH];
+    local ushort counts[(BINS + FINE_BINS) * GROUP_ITEMS];
     Histogram histogram = {counts + get_local_id(0), 0, 0}, *h = &histogram;
 #endif
     const int x = get_global_id(0), top = get_global_id(1) * rows;

@@ -12,9 +12,9 @@ INLINE vsample STENCIL(const Window w) {
         }
     }
 #if defined(THRESHOLD) && DILATE
-    return centre + vmin(extreme - centre, (vsample)(THRESHOLD));
+    return centre + vmin(extreme - centre, (vsample)((sample)THRESHOLD));
 #elif defined(THRESHOLD)
-    return centre - vmin(centre - extreme, (vsample)(THRESHOLD));
+    return centre - vmin(centre - extreme, (vsample)((sample)THRESHOLD));
 #else
     return extreme;
 #endif

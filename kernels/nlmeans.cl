@@ -100,56 +100,81 @@ kernel void nlmeans(PLANE(out), PLANE(padded), int search, float falloff, int cu
 
 #else
 
-// A work-group has one item for each column of its tile and of the patches' margins. For each
-// offset, the items first sum their columns. After a barrier, each takes a run of RUN samples along
-// one row instead, and keeps their sums in registers.
+// A work-group computes one tile. For each offset, its items first sum a column each, of the tile
+// and of the patches' margins. After a barrier, each takes a run of RUN samples along one row
+// instead, and keeps their sums in registers. A group with too few items for all the runs goes
+// through its tile in parts.
 #define RUN TILE_HEIGHT
+#define GROUP_ITEMS FITTED_GROUP(GROUP_WIDTH)
+#define PART_HEIGHT (GROUP_ITEMS < TILE_HEIGHT ? GROUP_ITEMS : TILE_HEIGHT)
+#define PART_WIDTH (GROUP_ITEMS / PART_HEIGHT * RUN)
+#define MAX_COLUMNS (GROUP_ITEMS == GROUP_WIDTH ? GROUP_WIDTH : PART_WIDTH + 2 * PATCH)
 
-kernel void nlmeans(PLANE(out), PLANE(padded), int search, float falloff, int cutoff) {
-    OPEN(out); OPEN(padded);
-    // A spare word in each row avoids bank conflicts in local memory.
-    local uint columns[TILE_HEIGHT][GROUP_WIDTH + 1];
-    local sample candidates[TILE_HEIGHT][GROUP_WIDTH + 4 / sizeof(sample)];
+// A spare word in each row avoids bank conflicts in local memory.
+typedef struct {
+    uint columns[PART_HEIGHT][MAX_COLUMNS + 1];
+    sample candidates[PART_HEIGHT][MAX_COLUMNS + 4 / sizeof(sample)];
+} Part;
 
-    const int left = get_group_id(0) * TILE_WIDTH, top = get_group_id(1) * TILE_HEIGHT;
-    const int item = get_local_id(0), row = item % TILE_HEIGHT, start = item / TILE_HEIGHT * RUN;
+// `own` is the top of the column's first patch.
+INLINE void sum_column(local Part *part, int column, global const sample *own, int stride, int offset) {
+    uint sum = 0;
+    for (int y = 0; y < SPAN - 1; y++) sum += squared_difference(own + y * stride, offset);
+    UNROLL for (int y = 0; y < PART_HEIGHT; y++) {
+        sum += squared_difference(own + (y + SPAN - 1) * stride, offset);
+        part->columns[y][column] = sum;
+        part->candidates[y][column] = own[(y + PATCH) * stride + offset];
+        sum -= squared_difference(own + y * stride, offset);
+    }
+}
+
+// Computes the `width` by PART_HEIGHT samples from (left, top) on.
+INLINE void denoise_part(local Part *part, const Plane out, const Plane padded, int left, int top,
+                         int width, int search, float falloff, int cutoff) {
+    const int item = get_local_id(0), row = item % PART_HEIGHT, start = item / PART_HEIGHT * RUN;
     const int stride = padded.stride / (int)sizeof(sample);
-    global const sample *own = ROW(sample, padded, top + search) + left + search + item;
+    global const sample *corner = ROW(sample, padded, top + search) + left + search;
     float weights[RUN], values[RUN];
     UNROLL for (int i = 0; i < RUN; i++) weights[i] = values[i] = 0.0f;
 
     const int diameter = 2 * search + 1;
     for (int candidate = 0; candidate < diameter * diameter; candidate++) {
         const int offset = (candidate / diameter - search) * stride + candidate % diameter - search;
-        if (item < TILE_WIDTH + 2 * PATCH) {
-            uint sum = 0;
-            for (int y = 0; y < SPAN - 1; y++) sum += squared_difference(own + y * stride, offset);
-            UNROLL for (int y = 0; y < TILE_HEIGHT; y++) {
-                sum += squared_difference(own + (y + SPAN - 1) * stride, offset);
-                columns[y][item] = sum;
-                candidates[y][item] = own[(y + PATCH) * stride + offset];
-                sum -= squared_difference(own + y * stride, offset);
-            }
+        for (int first = 0; first < MAX_COLUMNS; first += GROUP_ITEMS) {
+            const int column = first + item;
+            if (column < width + 2 * PATCH) sum_column(part, column, corner + column, stride, offset);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (start < TILE_WIDTH) {
+        if (start < width) {
             uint distance = 0;
-            for (int i = 0; i < SPAN - 1; i++) distance += columns[row][start + i];
+            for (int i = 0; i < SPAN - 1; i++) distance += part->columns[row][start + i];
             UNROLL for (int i = 0; i < RUN; i++) {
-                distance += columns[row][start + i + SPAN - 1];
+                distance += part->columns[row][start + i + SPAN - 1];
                 const float weight = weight_at(distance, falloff, cutoff);
                 weights[i] += weight;
-                values[i] += weight * candidates[row][start + i + PATCH];
-                distance -= columns[row][start + i];
+                values[i] += weight * part->candidates[row][start + i + PATCH];
+                distance -= part->columns[row][start + i];
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 
-    if (start >= TILE_WIDTH || top + row >= out.height) return;
+    if (start >= width || top + row >= out.height) return;
     UNROLL for (int i = 0; i < RUN; i++) {
         const int x = left + start + i;
         if (x < out.width) ROW(sample, out, top + row)[x] = rounded(values[i] / weights[i]);
+    }
+}
+
+kernel void nlmeans(PLANE(out), PLANE(padded), int search, float falloff, int cutoff) {
+    OPEN(out); OPEN(padded);
+    local Part part;
+    const int left = get_group_id(0) * TILE_WIDTH, top = get_group_id(1) * TILE_HEIGHT;
+    for (int y = 0; y < TILE_HEIGHT; y += PART_HEIGHT) {
+        for (int x = 0; x < TILE_WIDTH; x += PART_WIDTH) {
+            const int width = min(PART_WIDTH, TILE_WIDTH - x);
+            denoise_part(&part, out, padded, left + x, top + y, width, search, falloff, cutoff);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 // The prelude of every built-in kernel: vector types, access to planes, and the loop over a plane.
 //
-// The host defines CPU_SCHEDULE, MAY_USE_EXTENSIONS, MAX_LANES, STRIP_ROWS and DEPTH.
+// The host defines CPU_SCHEDULE, MAY_USE_EXTENSIONS, MAX_LANES, STRIP_ROWS, MAX_GROUP_ITEMS and DEPTH.
 // Compiler extensions stay in this file, each beside its form in standard OpenCL C 1.2.
 
 #define JOIN_(a, b) a##b
@@ -236,3 +236,12 @@ INLINE vsample rounded(vfloat v) {
          x##_due && x < (width) && y < (height); x##_due = 0)
 #endif
 #define FOR_EACH_VECTOR(x, y, plane) FOR_EACH_VECTOR_IN(x, y, (plane).width, (plane).height)
+
+// The work-items in a group of a kernel that asks for `items`. On a device that allows fewer, or has
+// too little local memory, the host builds the kernel again with a lower MAX_GROUP_ITEMS. A kernel
+// must work with any power of two, and should size its local arrays by this.
+#define FITTED_GROUP(items) ((items) < MAX_GROUP_ITEMS ? (items) : MAX_GROUP_ITEMS)
+
+// Runs the statement that follows for each `index` below `count`, shared among a one-row group.
+#define FOR_EACH_IN_GROUP(index, count) \
+    for (int index = get_local_id(0); index < (count); index += get_local_size(0))

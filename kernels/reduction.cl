@@ -22,7 +22,7 @@ INLINE int item_in_group(void) {
 #define GROUP_ITEMS 1
 #define REDUCE_GROUP(totals)
 #else
-#define GROUP_ITEMS 256
+#define GROUP_ITEMS FITTED_GROUP(256)
 #define REDUCE_GROUP(totals)                                               \
     local Totals shared[GROUP_ITEMS];                                      \
     shared[item_in_group()] = totals;                                      \
@@ -34,7 +34,8 @@ INLINE int item_in_group(void) {
     }                                                                      \
     barrier(CLK_LOCAL_MEM_FENCE);                                          \
     if (item_in_group() == 0) {                                            \
-        for (int i = 1; i < 16; i++) totals = combined(totals, shared[i]); \
+        for (int i = 1; i < min(GROUP_ITEMS, 16); i++)                     \
+            totals = combined(totals, shared[i]);                          \
     }
 #endif
 

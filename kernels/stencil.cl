@@ -24,7 +24,13 @@ typedef struct {
 
 #define PLANE_PAIRS                                                            \
     PLANE(out0), PLANE(in0), PLANE(out1), PLANE(in1), PLANE(out2), PLANE(in2), \
-    int4 steps, int4 passthrough, int4 grid_rows, int pair_count
+    int4 steps, int4 passthrough, int4 grid_rows, int pair_count, int8 arguments
+
+// The two run-time values of each stage.
+#define ARGUMENTS_0 arguments.s01
+#define ARGUMENTS_1 arguments.s23
+#define ARGUMENTS_2 arguments.s45
+#define ARGUMENTS_3 arguments.s67
 
 #define PICK(index, first, second, third) (index == 0 ? first : index == 1 ? second : third)
 #define PICK_PLANE(index, name)                                                 \

@@ -10,6 +10,9 @@
 //
 // Each stage lags behind the one before it by its radius. A strip therefore fetches RADIUS_Y rows
 // above and below its own, and recomputes a few intermediate rows that its neighbours compute too.
+//
+// The rings are on the stack, so a row of more than BAND_WIDTH samples is divided into bands. A band
+// is filtered as if it were a whole picture, but with a halo that is read and not written.
 
 #include "stencil.cl"
 
@@ -34,10 +37,10 @@ INLINE void repeat_ends(private sample *row, int width, int step, int radius) {
 }
 
 // Copies the components that are not to be filtered from the input over row `y` of the output.
-COLD void restore_passthrough(const PlanePair pair, int y) {
+COLD void restore_passthrough(const PlanePair pair, int left, int y) {
     const vint passes_through = (vint)(pair.passthrough) >> (lane_numbers() & (pair.step - 1)) & 1;
     const vsample mask = TO(SAMPLE, -passes_through & (PEAK << STORED_SHIFT));
-    for (int x = 0; x < pair.out.width; x += LANES) {
+    for (int x = left; x < pair.out.width; x += LANES) {
         store(pair.out, x, y, (load(pair.in, x, y) & mask) | (load(pair.out, x, y) & ~mask));
     }
 }
@@ -52,8 +55,9 @@ COLD void restore_passthrough(const PlanePair pair, int y) {
     }                                                                               \
     y -= radius_y, halo -= radius_y;                                                \
     if (is_needed(y, top - halo, bottom + halo, in.height)) {                       \
-        for (long x = 0; x < in.width; x += LANES) {                                \
-            const Window w = {rings[index], x, pair.step, y, in.height};            \
+        const int end = index == STAGES - 1 ? pair.out.width : in.width;            \
+        for (long x = index == STAGES - 1 ? left : 0; x < end; x += LANES) {        \
+            const Window w = {rings[index], x, pair.step, y, in.height, ARGUMENTS_##index}; \
             const vsample result = stage##index(w);                                 \
             if (index == 0) PREFETCH(upcoming + x);                                 \
             if (index == STAGES - 1) store(pair.out, x, y, result << STORED_SHIFT); \
@@ -61,7 +65,15 @@ COLD void restore_passthrough(const PlanePair pair, int y) {
         }                                                                           \
     }
 
-INLINE void run_strip(const PlanePair pair, int strip, int strips) {
+// Narrows a plane to the columns from `start` up to `end`.
+INLINE Plane columns_of(Plane plane, int start, int end) {
+    plane.first_row += start * (int)sizeof(sample);
+    plane.width = min(end, plane.width) - start;
+    return plane;
+}
+
+// Writes the columns of `pair.out` from `left` on, in one strip of rows.
+INLINE void run_strip(const PlanePair pair, int left, int strip, int strips, int8 arguments) {
     EACH_STAGE(DECLARE_RING)
     const Ring rings[] = {EACH_STAGE(LIST_RING) {0, 0}};
     const Plane in = pair.in;
@@ -77,13 +89,18 @@ INLINE void run_strip(const PlanePair pair, int strip, int strips) {
         }
         global const sample *upcoming = ROW(sample, in, clamp_index(y + 2, in.height));
         EACH_STAGE(RUN_STAGE)
-        if (pair.passthrough && y >= top) restore_passthrough(pair, y);
+        if (pair.passthrough && y >= top) restore_passthrough(pair, left, y);
     }
 }
 
 // Every work-item takes one strip of each plane, which keeps the threads equally busy.
 kernel void stencil(PLANE_PAIRS) {
+    const int start = get_global_id(0) * BAND_WIDTH, left = start > 0 ? BAND_HALO : 0;
     for (int index = 0; index < pair_count; index++) {
-        run_strip(PLANE_PAIR(index), get_global_id(1), grid_rows.x);
+        PlanePair pair = PLANE_PAIR(index);
+        if (start >= pair.in.width) continue;
+        pair.in = columns_of(pair.in, start - left, start + BAND_WIDTH + BAND_HALO);
+        pair.out = columns_of(pair.out, start - left, start + BAND_WIDTH);
+        run_strip(pair, left, get_global_id(1), grid_rows.x, arguments);
     }
 }

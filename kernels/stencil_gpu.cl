@@ -22,9 +22,6 @@ typedef struct {
     int x, y;
 } Origin;
 
-#define FOR_EACH_IN_GROUP(index, count) \
-    for (int index = get_local_id(0); index < (count); index += get_local_size(0))
-
 // The nearest column inside the plane that holds the same component.
 INLINE int clamped_column(const PlanePair pair, int x) {
     if (x >= 0 && x < pair.in.width) return x;
@@ -56,7 +53,7 @@ INLINE void repeat_edge_rows(local sample *tile, const PlanePair pair, const Ori
     FOR_EACH_IN_GROUP(index, TILE_COLUMNS * TILE_ROWS) {
         const int column = index % TILE_COLUMNS, y = origin.y + index / TILE_COLUMNS;
         const int nearest = clamp_index(y, pair.in.height);
-        if (y != nearest && !is_beyond(pair, origin.x + column, y)) {
+        if (y != nearest && nearest >= origin.y && !is_beyond(pair, origin.x + column, y)) {
             tile[index] = tile[(nearest - origin.y) * TILE_COLUMNS + column];
         }
     }
@@ -92,7 +89,8 @@ INLINE void put_in_plane(const PlanePair pair, int x, int y, vsample lanes) {
         const int x = origin.x + column, y = origin.y + row;                                       \
         if (is_beyond(pair, x, y)) continue;                                                       \
         const int source = max(clamped_column(pair, x) - origin.x, left);                          \
-        const Window w = {tiles[index % 2] + row * TILE_COLUMNS + source, pair.step};              \
+        const Window w = {tiles[index % 2] + row * TILE_COLUMNS + source, pair.step,               \
+                          ARGUMENTS_##index};                                                      \
         const vsample result = stage##index(w);                                                    \
         if (index == STAGES - 1) put_in_plane(pair, x, y, result);                                 \
         else put_in_tile(tiles[(index + 1) % 2] + row * TILE_COLUMNS + column, result);            \
@@ -106,10 +104,13 @@ kernel void stencil(PLANE_PAIRS) {
     if (tile_row >= grid_rows.x) index = 1, tile_row -= grid_rows.x;
     if (index == 1 && tile_row >= grid_rows.y) index = 2, tile_row -= grid_rows.y;
     const PlanePair pair = PLANE_PAIR(index);
-    const Origin origin = {(int)get_group_id(0) * OUTPUT_COLUMNS - HALO_X,
-                           tile_row * OUTPUT_ROWS - RADIUS_Y};
 
-    fetch(tiles[0], pair, origin);
-    int left = 0, top = 0;
-    EACH_STAGE(RUN_STAGE)
+    for (int part = 0; part < GROUP_ROWS / OUTPUT_ROWS; part++) {
+        const Origin origin = {(int)get_group_id(0) * OUTPUT_COLUMNS - HALO_X,
+                               tile_row * GROUP_ROWS + part * OUTPUT_ROWS - RADIUS_Y};
+        if (OUTPUT_ROWS < GROUP_ROWS) barrier(CLK_LOCAL_MEM_FENCE);
+        fetch(tiles[0], pair, origin);
+        int left = 0, top = 0;
+        EACH_STAGE(RUN_STAGE)
+    }
 }

@@ -1,6 +1,6 @@
-// The `Window` through which a stencil reads its input; stencil.cl gives the whole picture. `AT(dx,
-// dy)` is the vector of samples at that offset in pixels from the ones being computed, with the
-// border replicated. A plane may interleave components, so a pixel is `step` samples wide:
+// The `Window` through which a stencil reads its input; stencil.cl gives the whole picture.
+// `AT(dx, dy)` is the vector of samples at that offset in pixels from the ones being computed, with
+// the border replicated. A plane may interleave components, so a pixel is `step` samples wide:
 //
 //   U  V  U  V  U  V      step = 2
 //   |     |     '- AT(1, 0)
@@ -15,7 +15,10 @@
 // Rows are kept in a ring buffer with their end pixels repeated into a margin, so no load needs a
 // bounds check.
 #define MARGIN 64
-#define RING_STRIDE (MAX_WIDTH + 3 * MARGIN)
+// A band is read with this many more samples on each side: more than any stages' radii together,
+// and a whole number of vectors and of pixels.
+#define BAND_HALO 192
+#define RING_STRIDE (BAND_WIDTH + 2 * BAND_HALO + 3 * MARGIN)
 
 typedef struct {
     private sample *samples;
@@ -30,6 +33,7 @@ typedef struct {
     Ring ring;
     long x, step;
     int y, height;
+    int2 arguments;
 } Window;
 
 #define AT(dx, dy) \
@@ -40,6 +44,11 @@ typedef struct {
 // The input is a tile in local memory: a work-group's outputs and their halo, with spare rows for
 // the last vector. Lanes run down a column, so that vertically adjacent taps share loads at any
 // step.
+//
+// A group that is smaller than GROUP_WIDTH takes its GROUP_ROWS in several lower tiles, which need
+// less local memory.
+#define FITTED_ROWS (GROUP_ROWS * FITTED_GROUP(GROUP_WIDTH) / GROUP_WIDTH)
+#define OUTPUT_ROWS (FITTED_ROWS < LANES ? LANES : FITTED_ROWS)
 #define HALO_X (RADIUS_X * MAX_STEP)
 #define TILE_COLUMNS (OUTPUT_COLUMNS + 2 * HALO_X)
 #define TILE_ROWS (OUTPUT_ROWS + 2 * RADIUS_Y)
@@ -48,6 +57,7 @@ typedef struct {
 typedef struct {
     local const sample *centre;
     int step;
+    int2 arguments;
 } Window;
 
 INLINE vsample column_from(local const sample *top) {

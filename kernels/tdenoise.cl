@@ -29,28 +29,34 @@ INLINE int block_level(const Plane in, const Plane average, int left, int top) {
     return min(temporal, spatial * 2 / 3) / (BLOCK * BLOCK);
 }
 
-// Runs as one work-group, with a work-item for each block. Noise is much the same in all blocks and
+// Runs as one work-group, which shares out the blocks. Noise is much the same in all blocks and
 // moving texture is not, so the frame's level is the blocks' median, capped at 4/3 of the level one
 // eighth of the way up their ranking. That ranking skips blocks without any noise, such as black
 // bars.
 kernel void measure_noise(PLANE(level), PLANE(in), PLANE(average)) {
     OPEN(level); OPEN(in); OPEN(average);
     local int keys[BLOCKS], sorted[BLOCKS];
-    const int item = get_local_id(0);
-    const int left = max(in.width - BLOCK - 2, 0) * (item % LATTICE) / (LATTICE - 1);
-    const int top = max(in.height - BLOCK - 2, 0) * (item / LATTICE) / (LATTICE - 1);
-    // The item's number breaks ties.
-    const int key = block_level(in, average, left, top) * BLOCKS + item;
-    keys[item] = key;
+    FOR_EACH_IN_GROUP(block, BLOCKS) {
+        const int left = max(in.width - BLOCK - 2, 0) * (block % LATTICE) / (LATTICE - 1);
+        const int top = max(in.height - BLOCK - 2, 0) * (block / LATTICE) / (LATTICE - 1);
+        // The block's number breaks ties.
+        keys[block] = block_level(in, average, left, top) * BLOCKS + block;
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    int rank = 0, noiseless = 0;
-    for (int i = 0; i < BLOCKS; i++) rank += keys[i] < key, noiseless += keys[i] < BLOCKS;
-    sorted[rank] = key / BLOCKS;
+    FOR_EACH_IN_GROUP(block, BLOCKS) {
+        const int key = keys[block];
+        int rank = 0;
+        for (int i = 0; i < BLOCKS; i++) rank += keys[i] < key;
+        sorted[rank] = key / BLOCKS;
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    if (get_local_id(0) > 0) return;
+    int noiseless = 0;
+    for (int i = 0; i < BLOCKS; i++) noiseless += sorted[i] == 0;
     const int quiet = sorted[(7 * noiseless + BLOCKS - 1) / 8];
-    if (item == 0) ROW(int, level, 0)[0] = min(sorted[BLOCKS / 2], quiet * 4 / 3);
+    ROW(int, level, 0)[0] = min(sorted[BLOCKS / 2], quiet * 4 / 3);
 }
 
 // A ramp turns a measure of motion into a weight. It rises from 0 to 2^30 between two multiples of

@@ -5,7 +5,7 @@
 
 // The blur is `sum >> SHIFT`, rounded, and the amount is `args.x + args.y / 65536`. Both parts fit
 // a short, so that 8-bit video needs no wider lanes.
-typedef int2 FinishArgs;
+#define FINISH_ARGS int2
 
 #if DEPTH > 10
 #define DETAIL int
@@ -14,7 +14,7 @@ typedef int2 FinishArgs;
 #endif
 typedef JOIN(v, DETAIL) vdetail;
 
-INLINE vsample finish(JOIN(v, SUM) sum, vsample centre, FinishArgs args) {
+INLINE vsample finish(JOIN(v, SUM) sum, vsample centre, FINISH_ARGS args) {
     const vdetail value = TO(DETAIL, centre);
     const vdetail detail = value - TO(DETAIL, (sum + (SUM)(1u << (SHIFT - 1))) >> SHIFT);
     const vdetail fraction =
@@ -24,9 +24,9 @@ INLINE vsample finish(JOIN(v, SUM) sum, vsample centre, FinishArgs args) {
 
 #else
 
-typedef float FinishArgs;
+#define FINISH_ARGS float
 
-INLINE vsample finish(vfloat blur, vsample centre, FinishArgs amount) {
+INLINE vsample finish(vfloat blur, vsample centre, FINISH_ARGS amount) {
     const vfloat value = TO(float, centre);
     return rounded(value + (value - blur) * amount);
 }

@@ -63,3 +63,20 @@ fn a_missing_file_and_an_idle_filter_are_named() {
     assert!(bench("--frames missing.raw", 2).contains("cannot read missing.raw"));
     assert!(bench("-f tonemap", 0).contains("note: "));
 }
+
+#[test]
+fn prints_a_passes_whole_program() {
+    let bench = |pass: &str| {
+        let mut command = clstream();
+        command.args(["bench", "-f", "erosion,hue=h=9", "--format", "I420", "--program", pass]);
+        command
+    };
+    let text = String::from_utf8(bench("erosion").succeeds().stdout).unwrap();
+    for part in
+        ["\"erosion: stencil\"", "#define DILATE 0", "#define PLANE(", "kernel void stencil"]
+    {
+        assert_eq!(text.matches(part).count(), 1, "{part}");
+    }
+    assert!(!text.contains("\n#include") && !text.contains("rotate_hue"));
+    assert!(bench("dilation").message(2).contains("`erosion: stencil`, `hue: rotate_hue`"));
+}

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Chain, Link};
 use crate::filters::Aspect;
 use crate::format::{Moment, VideoInfo};
-use crate::param::{Expr, reject};
+use crate::param::{Expr, FileUse, reject};
 use crate::plan::{Image, Plan, Planner};
 
 impl Chain {
@@ -16,7 +16,7 @@ impl Chain {
         self.links.iter().any(|link| link.changes(aspect))
     }
 
-    /// The work for a stream. It reads the files that the filters name, and needs no device.
+    /// Plans the work for a stream. It reads the files that the filters name, and needs no device.
     pub fn plan(&self, input: &VideoInfo) -> Result<Plan> {
         input.check_size()?;
         let (mut planner, mut image) = Planner::new(input);
@@ -24,6 +24,16 @@ impl Chain {
             image = link.plan(&image, &mut planner).map_err(|error| self.locate(index, error))?;
         }
         Ok(planner.finish(&image))
+    }
+
+    /// Variations of this chain that between them need every program that tuning its named filters
+    /// can need. Building them at the start keeps a slider from waiting for the compiler.
+    pub fn warm_up_chains(&self) -> Vec<Self> {
+        let named = self.links.iter().filter(|link| link.instance.is_some());
+        let variations = named.flat_map(|link| {
+            link.filter.warm_up.iter().map(|options| self.with_options(&link.title(), options))
+        });
+        variations.filter_map(|text| Self::parse(&text.ok()?).ok()).collect()
     }
 }
 
@@ -40,7 +50,10 @@ impl Link {
     }
 
     fn plan(&self, input: &Image, planner: &mut Planner) -> Result<Image> {
-        planner.begin(&self.title(), &input.info);
+        // Two `kernel`s are different filters if they read different files.
+        let files = Vec::from_iter(self.args.files(FileUse::Read));
+        let identity = format!("{} {files:?}", self.title());
+        planner.begin_filter(&self.title(), &identity, self.to_string(), &input.info);
         let filter = |planner: &mut Planner| {
             let output = (self.filter.plan)(&self.args, input, planner)?;
             output.info.check_size().map(|()| output)

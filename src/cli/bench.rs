@@ -49,6 +49,9 @@ pub struct BenchArgs {
     /// Make only these measurements
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     only: Vec<Measurement>,
+    /// Measure nothing, and print the whole OpenCL program of each pass whose name contains this
+    #[arg(long, value_name = "PASS", conflicts_with = "json")]
+    program: Option<String>,
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
@@ -68,6 +71,10 @@ pub fn run(arguments: BenchArgs) -> Result<ExitCode> {
         time: arguments.seconds,
         measurements: if only.is_empty() { Measurement::value_variants().to_vec() } else { only },
     };
+    if let Some(pass) = &arguments.program {
+        console::print(&bench.programs(pass)?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let results = bench.run(&console::Console::default())?;
     let text = if arguments.json {
         serde_json::to_string_pretty(&results)? + "\n"

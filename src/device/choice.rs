@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
 
-use super::cl;
+use super::{cl, missing};
 use crate::error::usage;
 use crate::sync::lock;
 
@@ -14,40 +14,46 @@ use crate::sync::lock;
 pub struct DeviceInfo {
     pub index: usize,
     pub is_default: bool,
-    facts: cl::Facts,
+    properties: cl::DeviceProperties,
 }
 
 impl Deref for DeviceInfo {
-    type Target = cl::Facts;
+    type Target = cl::DeviceProperties;
 
-    fn deref(&self) -> &cl::Facts {
-        &self.facts
+    fn deref(&self) -> &cl::DeviceProperties {
+        &self.properties
     }
 }
 
 /// Every usable device, in the drivers' order. Having none is an error.
 pub fn list() -> Result<Vec<DeviceInfo>> {
-    // Some drivers start up on the first enquiry, and not safely on two threads at once.
-    static ENQUIRING: Mutex<()> = Mutex::new(());
-    let _alone = lock(&ENQUIRING);
-    let found = cl::devices()?;
+    survey().map(|(devices, _)| devices)
+}
+
+fn survey() -> Result<(Vec<DeviceInfo>, Vec<cl::Unusable>)> {
+    // Some drivers start up on the first query, and not safely on two threads at once.
+    static SURVEYING: Mutex<()> = Mutex::new(());
+    let _alone = lock(&SURVEYING);
+    let cl::Survey { devices, unusable } = cl::survey()?;
     ensure!(
-        !found.is_empty(),
-        "no OpenCL driver offers a device of version 1.2 or later. Install your GPU's OpenCL \
-         driver, or pocl-opencl-icd (Debian, Ubuntu) to run on the CPU"
+        !devices.is_empty(),
+        "no OpenCL driver offers a device of version 1.2 or later.{}",
+        missing::explain_no_device(&unusable)
     );
-    let describe = |(index, facts)| DeviceInfo { index, is_default: false, facts };
-    let mut devices: Vec<_> = found.into_iter().enumerate().map(describe).collect();
+    let describe = |(index, properties)| DeviceInfo { index, is_default: false, properties };
+    let mut devices: Vec<_> = devices.into_iter().enumerate().map(describe).collect();
     if let Some(default) = best(devices.iter()).map(|device| device.index) {
         devices[default].is_default = true;
     }
-    Ok(devices)
+    Ok((devices, unusable))
 }
 
 pub(super) fn choose(wanted: Option<&str>) -> Result<DeviceInfo> {
     let from_environment = std::env::var("CLSTREAM_DEVICE").ok();
     let wanted = wanted.filter(|text| !text.is_empty()).or(from_environment.as_deref());
-    choose_among(&list()?, wanted.unwrap_or_default().trim()).cloned()
+    let (devices, unusable) = survey()?;
+    let chosen = choose_among(&devices, wanted.unwrap_or_default().trim());
+    chosen.cloned().map_err(|error| usage(format!("{error}{}", missing::list(&unusable))))
 }
 
 fn choose_among<'a>(devices: &'a [DeviceInfo], wanted: &str) -> Result<&'a DeviceInfo> {
@@ -64,7 +70,7 @@ fn choose_among<'a>(devices: &'a [DeviceInfo], wanted: &str) -> Result<&'a Devic
     best(devices.iter().filter(matches)).ok_or_else(|| {
         let line = |device: &DeviceInfo| format!("\n  {}: {}", device.index, device.name);
         let known: String = devices.iter().map(line).collect();
-        let fix = if text == "gpu" { " Install your GPU's OpenCL driver." } else { "" };
+        let fix = if text == "gpu" { " A GPU needs its own OpenCL driver." } else { "" };
         usage(format!(
             "no OpenCL device matches `{wanted}`.{fix} The device may be `gpu`, `cpu`, or the index \
              or part of the name of one of these:{known}"
@@ -86,13 +92,13 @@ mod tests {
 
     #[test]
     fn the_best_match_is_chosen_wherever_it_is_listed() {
-        let real = list().unwrap().remove(0).facts;
+        let real = list().unwrap().remove(0).properties;
         let kinds =
             [("pthread", false, true, 64), ("Iris", true, true, 96), ("RTX 4090", true, false, 30)];
         let devices = kinds.iter().enumerate().map(
             |(index, &(name, is_gpu, shares_memory, compute_units))| {
                 let (name, platform) = (name.to_owned(), String::new());
-                let facts = cl::Facts {
+                let properties = cl::DeviceProperties {
                     name,
                     platform,
                     is_gpu,
@@ -100,7 +106,7 @@ mod tests {
                     compute_units,
                     ..real.clone()
                 };
-                DeviceInfo { index, is_default: false, facts }
+                DeviceInfo { index, is_default: false, properties }
             },
         );
         let devices: Vec<_> = devices.collect();

@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::executor::{Queues, Work};
+use super::queues::Queues;
+use super::work::Work;
 use super::{Block, Device, cl};
+use crate::plan::{KernelSource, Program};
 
-const SOURCE: &str = include_str!("../../kernels/transfer_limit.cl");
+const SOURCE: KernelSource = KernelSource::File("transfer_limit.cl");
 const BYTES_PER_ITEM: usize = 16;
 const GROUP: usize = 256;
 const WARM_UP: Duration = Duration::from_millis(50);
@@ -17,12 +19,12 @@ const MEASUREMENT: Duration = Duration::from_millis(250);
 
 pub struct TransferLimit {
     pub fps: f64,
-    /// With one frame on the device.
+    /// A frame's time when it is alone on the device.
     pub round_trip_ms: f64,
 }
 
-/// One frame's memory, in and out.
-struct Slot {
+/// One frame's memory: the input first, then the output.
+struct FrameSlot {
     host: [Block; 2],
     device: [cl::Buffer; 2],
 }
@@ -30,7 +32,7 @@ struct Slot {
 struct Probe<'a> {
     device: &'a Device,
     queues: Arc<Queues>,
-    kernel: cl::Kernel,
+    kernel: cl::CompiledKernel,
     sizes: [usize; 2],
 }
 
@@ -43,9 +45,9 @@ impl Device {
         bytes_out: usize,
         depth: usize,
     ) -> Result<TransferLimit> {
-        let kernel = cl::Program::build(self.context(), SOURCE, false)?.kernel("negate")?;
+        let kernel = self.compile(&Program::built_in(&SOURCE, 8))?.kernel("negate")?;
         let sizes = [bytes_in, bytes_out].map(|size| size.next_multiple_of(BYTES_PER_ITEM));
-        let mut probe = Probe { device: self, queues: Queues::new(self, false)?, kernel, sizes };
+        let mut probe = Probe { device: self, queues: self.queues(false)?, kernel, sizes };
         let slots = (0..depth.max(1)).map(|_| probe.slot()).collect::<Result<Vec<_>>>()?;
         probe.rate(&slots, WARM_UP)?;
         let fps = probe.rate(&slots, MEASUREMENT)?;
@@ -54,13 +56,13 @@ impl Device {
 }
 
 impl Probe<'_> {
-    fn slot(&self) -> Result<Arc<Slot>> {
+    fn slot(&self) -> Result<Arc<FrameSlot>> {
         let [host_in, host_out] = self.sizes.map(|size| self.device.block(size));
         let [device_in, device_out] = self.sizes.map(|size| self.device.zeroed_buffer(size));
-        Ok(Arc::new(Slot { host: [host_in?, host_out?], device: [device_in?, device_out?] }))
+        Ok(Arc::new(FrameSlot { host: [host_in?, host_out?], device: [device_in?, device_out?] }))
     }
 
-    fn rate(&mut self, slots: &[Arc<Slot>], time: Duration) -> Result<f64> {
+    fn rate(&mut self, slots: &[Arc<FrameSlot>], time: Duration) -> Result<f64> {
         let (start, mut frames) = (Instant::now(), 0);
         let mut in_flight = VecDeque::new();
         while start.elapsed() < time {
@@ -74,8 +76,8 @@ impl Probe<'_> {
         Ok(frames as f64 / start.elapsed().as_secs_f64())
     }
 
-    fn send(&mut self, slot: &Arc<Slot>) -> Result<Work> {
-        let (queues, transfers) = (&self.queues, !self.device.works_in_place);
+    fn send(&mut self, slot: &Arc<FrameSlot>) -> Result<Work> {
+        let (queues, transfers) = (&self.queues, !self.device.is_zero_copy);
         let mut work = Work::new(self.device, queues);
         work.keep(slot.clone());
         let mut uploaded = Vec::new();
@@ -87,16 +89,15 @@ impl Probe<'_> {
         }
 
         let items = self.sizes[0].min(self.sizes[1]) / BYTES_PER_ITEM;
-        let group = GROUP.min(self.kernel.largest_group);
+        let group = GROUP.min(self.kernel.max_group_size);
         self.kernel.set_buffer(0, &slot.device[1])?;
         self.kernel.set_buffer(1, &slot.device[0])?;
         self.kernel.set_value(2, &(items as u32).to_ne_bytes())?;
-        let sizes = ([items.next_multiple_of(group), 1], [group, 1]);
+        let global = [items.next_multiple_of(group), 1];
         // SAFETY: the kernel stays within `items`, which both buffers hold.
-        let launched = unsafe {
-            queues.compute.launch(&self.kernel, (sizes.0, Some(sizes.1)), &uploaded, true)?
-        };
-        let computed: Vec<_> = launched.into_iter().map(|event| work.record(event)).collect();
+        let launched =
+            unsafe { queues.compute.launch(&self.kernel, global, Some([group, 1]), &uploaded)? };
+        let computed = [work.record(launched)];
         queues.compute.flush()?;
 
         if transfers {

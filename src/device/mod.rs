@@ -1,14 +1,19 @@
 //! Every OpenCL call: devices, programs, host and device memory, and running a plan. It knows no
 //! filter.
 
+mod binary_cache;
 mod block;
 mod choice;
 mod cl;
 mod executor;
+mod fitting;
 mod limit;
+mod missing;
 mod pool;
 mod programs;
+mod queues;
 mod waiting;
+mod work;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
@@ -20,8 +25,11 @@ pub use self::block::Block;
 pub use self::choice::{DeviceInfo, list};
 #[cfg(test)]
 pub use self::cl::BUFFERS_MADE;
-pub use self::executor::{Executor, HostFrame, InFlight, OutputFrame, Report, Span};
-use crate::plan::Dialect;
+pub use self::cl::{EventTimes, use_preloaded_runtime};
+pub use self::executor::{Executor, HostFrame, InFlight, OutputFrame, Report};
+use self::queues::Queues;
+pub use self::work::Span;
+use crate::plan::{Dialect, Program};
 use crate::sync::lock;
 
 pub type PooledBlock = pool::Lease<Block>;
@@ -29,25 +37,28 @@ pub type PooledBlock = pool::Lease<Block>;
 /// A handle to an open device. Its context lasts as long as the process, and all handles share it.
 #[derive(Clone)]
 pub struct Device {
-    shared: Arc<Shared>,
+    shared: Arc<OpenDevice>,
     dialect: Dialect,
-    /// Whether kernels work on frames where they lie in host memory.
-    works_in_place: bool,
+    /// Whether kernels work directly on frames in host memory, with no transfer.
+    is_zero_copy: bool,
 }
 
-struct Shared {
+struct OpenDevice {
     info: DeviceInfo,
     context: cl::Context,
-    /// For making and freeing memory, apart from any stream's work.
-    housekeeping: cl::Queue,
-    queues: Mutex<Weak<executor::Queues>>,
-    programs: programs::Cache,
+    /// The queue for making and freeing memory, apart from any stream's work.
+    memory_queue: cl::Queue,
+    queues: Mutex<Weak<Queues>>,
+    programs: programs::Programs,
     blocks: block::Registry,
-    patience: Duration,
+    timeout: Duration,
     is_lost: AtomicBool,
 }
 
-static OPEN: Mutex<Vec<Arc<Shared>>> = Mutex::new(Vec::new());
+/// Intel's PCI vendor ID.
+const INTEL: u32 = 0x8086;
+
+static OPEN: Mutex<Vec<Arc<OpenDevice>>> = Mutex::new(Vec::new());
 
 impl Device {
     /// `wanted` is `gpu`, `cpu`, an index or part of a name. Without it `CLSTREAM_DEVICE` decides,
@@ -55,16 +66,18 @@ impl Device {
     pub fn open(wanted: Option<&str>) -> Result<Self> {
         let info = choice::choose(wanted)?;
         let dialect = if info.is_gpu { Dialect::Gpu } else { Dialect::Cpu };
-        let works_in_place = info.shares_memory;
+        // Other GPUs that share the host's memory, such as Arm's, may copy a buffer at each map.
+        let is_zero_copy = info.shares_memory && (!info.is_gpu || info.vendor_id == INTEL);
         let mut open = lock(&OPEN);
         open.retain(|shared| !shared.is_lost.load(Ordering::Relaxed));
-        if let Some(shared) = open.iter().find(|shared| shared.info.id == info.id) {
-            return Ok(Self { shared: shared.clone(), dialect, works_in_place });
+        if let Some(shared) = open.iter().find(|shared| shared.info.device.id() == info.device.id())
+        {
+            return Ok(Self { shared: shared.clone(), dialect, is_zero_copy });
         }
         let failure = format!("cannot open the OpenCL device {}", info.name);
-        let shared = Arc::new(Shared::new(info).context(failure)?);
+        let shared = Arc::new(OpenDevice::new(info).context(failure)?);
         open.push(shared.clone());
-        Ok(Self { shared, dialect, works_in_place })
+        Ok(Self { shared, dialect, is_zero_copy })
     }
 
     pub fn info(&self) -> &DeviceInfo {
@@ -83,26 +96,43 @@ impl Device {
     /// This device, running the code meant for another kind. Under `Dialect::Gpu` it also moves
     /// frames as a discrete GPU does.
     pub fn imitating(&self, dialect: Dialect) -> Self {
-        let works_in_place =
-            self.works_in_place && (dialect != Dialect::Gpu || self.dialect == dialect);
-        Self { shared: self.shared.clone(), dialect, works_in_place }
+        let is_zero_copy =
+            self.is_zero_copy && (dialect != Dialect::Gpu || self.dialect == dialect);
+        Self { shared: self.shared.clone(), dialect, is_zero_copy }
     }
 
     fn context(&self) -> &cl::Context {
         &self.shared.context
     }
 
+    fn compile(&self, program: &Program) -> Result<Arc<programs::BuiltProgram>> {
+        self.shared.programs.get((self.context(), self.info()), program, self.dialect)
+    }
+
+    /// The queues for a stream. The streams on a discrete device share one set: with a set each,
+    /// eight streams on NVIDIA's driver get two thirds of the rate.
+    fn queues(&self, profiling: bool) -> Result<Arc<Queues>> {
+        let make = || Queues::new(self.context(), profiling).map(Arc::new);
+        if profiling || self.info().shares_memory {
+            return make();
+        }
+        let mut shared = lock(&self.shared.queues);
+        let queues = shared.upgrade().map_or_else(make, Ok)?;
+        *shared = Arc::downgrade(&queues);
+        Ok(queues)
+    }
+
     /// Device memory that holds zeros, so that padding never shows another program's data.
     fn zeroed_buffer(&self, size: usize) -> Result<cl::Buffer> {
         let buffer = self.context().buffer(size)?;
-        self.keep_house(|queue| queue.clear(&buffer))?;
+        self.run_and_wait(|queue| queue.clear(&buffer))?;
         Ok(buffer)
     }
 
     /// Runs one command apart from the streams' work, and waits for it.
-    fn keep_house(&self, command: impl FnOnce(&cl::Queue) -> Result<cl::Event>) -> Result<()> {
-        let event = command(&self.shared.housekeeping)?;
-        self.shared.housekeeping.flush()?;
+    fn run_and_wait(&self, command: impl FnOnce(&cl::Queue) -> Result<cl::Event>) -> Result<()> {
+        let event = command(&self.shared.memory_queue)?;
+        self.shared.memory_queue.flush()?;
         self.wait(&event, false)
     }
 }
@@ -111,23 +141,23 @@ impl Device {
 /// called while the process exits.
 pub fn await_release() {
     let deadline = Instant::now() + Duration::from_secs(1);
-    let is_in_use = |shared: &Arc<Shared>| Arc::strong_count(shared) > 1;
+    let is_in_use = |shared: &Arc<OpenDevice>| Arc::strong_count(shared) > 1;
     while lock(&OPEN).iter().any(is_in_use) && Instant::now() < deadline {
         std::thread::sleep(Duration::from_millis(1));
     }
 }
 
-impl Shared {
+impl OpenDevice {
     fn new(info: DeviceInfo) -> Result<Self> {
-        let context = cl::Context::new(info.id)?;
+        let context = cl::Context::new(info.device)?;
         Ok(Self {
-            housekeeping: cl::Queue::new(&context, false)?,
+            memory_queue: cl::Queue::new(&context, false)?,
             context,
             info,
             queues: Mutex::default(),
-            programs: programs::Cache::default(),
+            programs: programs::Programs::default(),
             blocks: block::Registry::default(),
-            patience: waiting::patience()?,
+            timeout: waiting::timeout()?,
             is_lost: AtomicBool::new(false),
         })
     }

@@ -8,13 +8,13 @@ use anyhow::Result;
 use super::Block;
 use crate::sync::lock;
 
-/// It grows as far as its holders need, and never waits for one.
+/// A pool makes as many items as its holders need at once, and never waits for one to come back.
 pub(super) struct Pool<T>(Arc<Mutex<Vec<T>>>);
 
-/// It may outlive its pool.
+/// An item that is out of its pool. It may outlive the pool.
 pub struct Lease<T> {
     item: Option<T>,
-    home: Weak<Mutex<Vec<T>>>,
+    pool: Weak<Mutex<Vec<T>>>,
 }
 
 impl<T> Default for Pool<T> {
@@ -24,7 +24,8 @@ impl<T> Default for Pool<T> {
 }
 
 impl<T> Pool<T> {
-    /// The item returned last, which is the likeliest to be in a cache, if it `suits`.
+    /// Takes the item that came back last, which is the likeliest to be in a cache, if it `suits`.
+    /// Otherwise it makes a new one.
     pub fn take(
         &self,
         suits: impl Fn(&T) -> bool,
@@ -32,7 +33,7 @@ impl<T> Pool<T> {
     ) -> Result<Lease<T>> {
         let idle = lock(&self.0).pop();
         let item = idle.filter(suits).map_or_else(make, Ok)?;
-        Ok(Lease { item: Some(item), home: Arc::downgrade(&self.0) })
+        Ok(Lease { item: Some(item), pool: Arc::downgrade(&self.0) })
     }
 }
 
@@ -52,8 +53,8 @@ impl<T> DerefMut for Lease<T> {
 
 impl<T> Drop for Lease<T> {
     fn drop(&mut self) {
-        if let Some(home) = self.home.upgrade() {
-            lock(&home).extend(self.item.take());
+        if let Some(pool) = self.pool.upgrade() {
+            lock(&pool).extend(self.item.take());
         }
     }
 }

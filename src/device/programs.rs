@@ -1,53 +1,134 @@
-//! Compiled programs, kept in memory. The drivers keep their own caches on disk.
+//! Building programs, and keeping them in memory for other streams and later chains.
 
 use std::sync::{Arc, Mutex};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
-use super::{Device, cl};
-use crate::plan::{Dialect, Program};
+use super::binary_cache::{CacheEntry, CachedBinary, Signatures};
+use super::cl::{CompileError, CompiledKernel, CompiledProgram, Context, DeviceProperties};
+use super::missing::POCL;
+use crate::error::usage;
+use crate::plan::{Author, Dialect, Program};
 use crate::sync::lock;
 
 /// Live changes can ask for any number of programs.
 const MAX_KEPT: usize = 128;
 
-/// The most recently used comes last.
-#[derive(Default)]
-pub(super) struct Cache(Mutex<Vec<Entry>>);
+/// The platforms that get no binary cache of ours, since they keep their own. PoCL's binaries would
+/// also be slower, as they are not specialized for the group size. Oclgrind's reports need the source.
+const SELF_CACHING: [&str; 4] = [POCL, "NVIDIA CUDA", "rusticl", "Oclgrind"];
 
-struct Entry {
+pub struct BuiltProgram {
+    program: CompiledProgram,
+    /// Present if the program came from the binary cache.
+    signatures: Option<Signatures>,
+}
+
+/// The programs of one device. The most recently used comes last.
+#[derive(Default)]
+pub struct Programs(Mutex<Vec<Recent>>);
+
+struct Recent {
     program: Program,
     dialect: Dialect,
-    /// Locked while it compiles, so that streams that start together compile it once.
-    compiled: Arc<Mutex<Option<Arc<cl::Program>>>>,
+    /// Locked while it is built, so that streams that start together build it once.
+    built: Arc<Mutex<Option<Arc<BuiltProgram>>>>,
 }
 
-impl Device {
-    pub(super) fn compile(&self, program: &Program) -> Result<Arc<cl::Program>> {
-        let slot = self.shared.programs.slot(program, self.dialect);
-        let mut compiled = lock(&slot);
-        if let Some(compiled) = &*compiled {
-            return Ok(compiled.clone());
+impl Programs {
+    pub fn get(
+        &self,
+        (context, device): (&Context, &DeviceProperties),
+        program: &Program,
+        dialect: Dialect,
+    ) -> Result<Arc<BuiltProgram>> {
+        let slot = self.slot(program, dialect);
+        let mut built = lock(&slot);
+        if let Some(built) = &*built {
+            return Ok(built.clone());
         }
-        let built =
-            cl::Program::build(self.context(), &program.text(self.dialect), program.is_users)?;
-        Ok(compiled.insert(Arc::new(built)).clone())
+        let new = BuiltProgram::new(context, device, &program.text(dialect), program.author)?;
+        Ok(built.insert(Arc::new(new)).clone())
     }
-}
 
-impl Cache {
-    fn slot(&self, program: &Program, dialect: Dialect) -> Arc<Mutex<Option<Arc<cl::Program>>>> {
+    fn slot(&self, program: &Program, dialect: Dialect) -> Arc<Mutex<Option<Arc<BuiltProgram>>>> {
         let mut entries = lock(&self.0);
         let entry =
             match entries.iter().rposition(|it| it.dialect == dialect && it.program == *program) {
                 Some(index) => entries.remove(index),
-                None => Entry { program: program.clone(), dialect, compiled: Arc::default() },
+                None => Recent { program: program.clone(), dialect, built: Arc::default() },
             };
         if entries.len() == MAX_KEPT {
             entries.remove(0);
         }
-        let slot = entry.compiled.clone();
+        let slot = entry.built.clone();
         entries.push(entry);
         slot
+    }
+}
+
+impl BuiltProgram {
+    fn new(
+        context: &Context,
+        device: &DeviceProperties,
+        text: &str,
+        author: Author,
+    ) -> Result<Self> {
+        // Without -w, drivers count warnings on standard error.
+        let options = match author {
+            // FFmpeg names no version either, and under 1.2 PoCL 7 hides the image functions.
+            Author::UserForFfmpeg => "-w -cl-kernel-arg-info",
+            Author::BuiltIn | Author::User => "-cl-std=CL1.2 -w -cl-kernel-arg-info",
+        };
+        // A file that a user's kernel includes could change without the key changing.
+        let is_include =
+            |line: &str| line.trim_start().starts_with('#') && line.contains("include");
+        let is_cached =
+            !SELF_CACHING.contains(&device.platform.as_str()) && !text.lines().any(is_include);
+        let entry = is_cached.then(|| CacheEntry::new(device, options, text)).flatten();
+        if let Some(CachedBinary { signatures, binary }) = entry.as_ref().and_then(CacheEntry::load)
+            && let Ok(program) = CompiledProgram::from_binary(context, &binary, options)
+        {
+            return Ok(Self { program, signatures: Some(signatures) });
+        }
+
+        let program =
+            CompiledProgram::from_source(context, text, options).map_err(|error| match error
+                .downcast_ref::<CompileError>(
+            ) {
+                None => error,
+                Some(log) if author == Author::BuiltIn => {
+                    anyhow!("a kernel does not compile:\n{log}")
+                }
+                Some(log) => usage(format!("the file does not compile:\n{log}")),
+            })?;
+        let built = Self { program, signatures: None };
+        if let Some(entry) = entry {
+            // A cache that cannot be written only costs the next start some time.
+            let _ = built.to_cached().and_then(|cached| entry.store(&cached));
+        }
+        Ok(built)
+    }
+
+    fn to_cached(&self) -> Result<CachedBinary> {
+        let signature = |name: &str| Ok((name.to_owned(), self.parameter_types(name)?));
+        let signatures = self.kernel_names().map(signature).collect::<Result<_>>()?;
+        Ok(CachedBinary { signatures, binary: self.program.binary()? })
+    }
+
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        self.program.kernel_names()
+    }
+
+    pub fn kernel(&self, name: &str) -> Result<CompiledKernel> {
+        self.program.kernel(name)
+    }
+
+    /// The type of each parameter of a kernel, such as `uint`, `float*` or `read_only image2d_t`.
+    pub fn parameter_types(&self, kernel: &str) -> Result<Vec<String>> {
+        match self.signatures.as_ref().and_then(|signatures| signatures.get(kernel)) {
+            Some(types) => Ok(types.clone()),
+            None => self.kernel(kernel)?.parameter_types(),
+        }
     }
 }

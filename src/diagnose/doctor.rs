@@ -82,11 +82,6 @@ pub fn check_filters(
         };
         found(Finding { subject: filter.name.to_owned(), verdict });
     };
-    if coverage == Coverage::Small {
-        // Oclgrind crashes when two threads use it.
-        filters.iter().for_each(check);
-    } else {
-        filters.iter().par_bridge().for_each(check);
-    }
+    filters.iter().par_bridge().for_each(check);
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The bin itself: its children, pads and states.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{LazyLock, Mutex};
 
 use anyhow::Result;
@@ -14,7 +15,7 @@ use super::latency::Latency;
 use super::messages::guarded;
 use super::planning::Planning;
 use super::properties::{self, Settings};
-use super::streaming::Stream;
+use super::streaming::InputStream;
 use super::{Element, caps};
 use crate::stage::Stage;
 use crate::sync::lock;
@@ -30,7 +31,9 @@ pub struct ClFilter {
     pub(super) settings: Mutex<Settings>,
     /// Present while paused or playing. Held while a plan is built, so never on the frame path.
     pub(super) planning: Mutex<Option<Planning>>,
-    pub(super) stream: Mutex<Stream>,
+    pub(super) stream: Mutex<InputStream>,
+    /// Whether nobody else holds the buffer that is on its way through appsink.
+    pub(super) is_input_exclusive: AtomicBool,
     pub(super) flow: Mutex<Flow>,
     pub(super) latency: Mutex<Latency>,
 }
@@ -63,6 +66,7 @@ impl ObjectSubclass for ClFilter {
             settings: Mutex::default(),
             planning: Mutex::default(),
             stream: Mutex::default(),
+            is_input_exclusive: AtomicBool::new(false),
             flow: Mutex::default(),
             latency: Mutex::default(),
         }
@@ -71,6 +75,14 @@ impl ObjectSubclass for ClFilter {
 
 fn sink_pad(template: &gst::PadTemplate) -> gst::GhostPad {
     gst::GhostPad::builder_from_template(template)
+        .chain_function(|pad, parent, buffer| {
+            ClFilter::catch_panic_pad_function(
+                parent,
+                || (),
+                |filter| filter.note_ownership(&buffer),
+            );
+            gst::ProxyPad::chain_default(pad, parent, buffer)
+        })
         .event_full_function(|_, parent, event| {
             let failed = || Err(gst::FlowError::Error);
             ClFilter::catch_panic_pad_function(parent, failed, |filter| filter.sink_event(event))
@@ -241,7 +253,7 @@ impl ClFilter {
         let _ = self.app_sink.set_state(gst::State::Null);
         let cleared = guarded(|| {
             *lock(&self.planning) = None;
-            *lock(&self.stream) = Stream::default();
+            *lock(&self.stream) = InputStream::default();
             self.stage.clear();
             Ok(())
         });

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::caps;
-use super::frame::{Format, InputFrame, Timeline, output_buffer};
+use super::frame::{Format, InputFrame, Timeline, is_exclusive, output_buffer};
 use crate::chain::Chain;
 use crate::device::{Device, Executor};
 use crate::format::PixelFormat;
@@ -31,7 +31,13 @@ impl Converter {
     }
 
     pub fn convert(&mut self, buffer: gst::Buffer) -> Result<gst::Buffer> {
-        let source = Arc::new(InputFrame::map(buffer, self.format.clone(), &Timeline::default())?);
+        let is_exclusive = is_exclusive(&buffer);
+        let source = Arc::new(InputFrame::map(
+            buffer,
+            is_exclusive,
+            self.format.clone(),
+            &Timeline::default(),
+        )?);
         let timing = source.timing();
         self.executor.push(source.clone(), timing, ());
         let mut output = None;

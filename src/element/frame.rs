@@ -89,10 +89,16 @@ pub struct InputFrame {
     format: Arc<Format>,
     timing: Timing,
     shift: i64,
+    is_exclusive: bool,
 }
 
 impl InputFrame {
-    pub fn map(buffer: gst::Buffer, format: Arc<Format>, timeline: &Timeline) -> Result<Self> {
+    pub fn map(
+        buffer: gst::Buffer,
+        is_exclusive: bool,
+        format: Arc<Format>,
+        timeline: &Timeline,
+    ) -> Result<Self> {
         let info = &format.input;
         let unfit = |size| anyhow!("a buffer of {size} bytes does not hold a {info} frame");
         let size = buffer.size();
@@ -115,7 +121,7 @@ impl InputFrame {
             duration: mapped.buffer().duration().and_then(nanoseconds),
             first_field: mapped.is_interlaced().then_some(first_field),
         };
-        Ok(Self { mapped, lengths, format, timing, shift: timeline.shift() })
+        Ok(Self { mapped, lengths, format, timing, shift: timeline.shift(), is_exclusive })
     }
 
     pub fn timing(&self) -> Timing {
@@ -137,6 +143,13 @@ impl InputFrame {
     }
 }
 
+/// Whether nobody else holds the buffer, or any of its memory.
+pub fn is_exclusive(buffer: &gst::Buffer) -> bool {
+    buffer.is_writable()
+        && buffer.is_all_memory_writable()
+        && buffer.iter_memories().all(|memory| memory.parent().is_none())
+}
+
 /// `None` unless all the plane's rows lie inside the mapped memory.
 fn plane_length(mapped: &VideoFrame<Readable>, info: &VideoInfo, plane: usize) -> Option<usize> {
     // SAFETY: the pointer is to the frame inside `mapped`.
@@ -156,6 +169,10 @@ impl HostFrame for InputFrame {
             std::slice::from_raw_parts(start.cast::<u8>(), self.lengths[index])
         };
         (bytes, self.mapped.plane_stride()[index] as usize)
+    }
+
+    fn is_exclusive(&self) -> bool {
+        self.is_exclusive
     }
 }
 

@@ -19,13 +19,13 @@ use crate::sync::lock;
 pub struct Planning {
     device: Device,
     format: Option<Arc<Format>>,
-    /// Those of the present plan, which the user has been told.
+    /// The present plan's notices, which have already been posted.
     notices: Vec<String>,
 }
 
-/// What is to be posted once no lock is held.
+/// The messages to post once no lock is held.
 #[derive(Default)]
-struct News {
+struct Announcements {
     notices: Vec<String>,
     latency_changed: bool,
 }
@@ -38,8 +38,16 @@ impl Planning {
     /// Compiles the plan's kernels and runs them once, so that the first frame need not wait.
     fn build(&self, plan: &Plan, format: &Format) -> Result<Executor<Ticket<InputFrame>>> {
         gst::debug!(LOG, "plan for {} on {}:\n{plan}", plan.input, self.device.info().name);
-        let timed = LOG.above_threshold(gst::DebugLevel::Trace);
-        Executor::new(&self.device, plan, format.output_layout.clone(), timed)
+        let profiling = LOG.above_threshold(gst::DebugLevel::Trace);
+        Executor::new(&self.device, plan, format.output_layout.clone(), profiling)
+    }
+
+    /// Compiles the kernels that live changes are likely to need. A variation that cannot be built
+    /// is left for the change that asks for it to report.
+    fn warm_up(&self, chain: &Chain, format: &Format) {
+        for variation in chain.warm_up_chains() {
+            let _ = variation.plan(&format.input).and_then(|plan| self.build(&plan, format));
+        }
     }
 }
 
@@ -55,10 +63,11 @@ impl ClFilter {
         let format = Arc::new(Format::new(caps, &plan)?);
         self.ensure_downstream_takes(&format)?;
         self.stage.install(state.build(&plan, &format)?)?;
+        state.warm_up(&chain, &format);
         state.format = Some(format.clone());
-        let news = self.adopt(state, plan);
+        let announcements = self.adopt(state, plan);
         drop(planning);
-        self.announce(news);
+        self.announce(announcements);
         Ok(format)
     }
 
@@ -83,18 +92,18 @@ impl ClFilter {
 
     pub(super) fn swap_in(&self, chain: Chain, text: String) -> Result<()> {
         let mut planning = lock(&self.planning);
-        let mut news = News::default();
+        let mut announcements = Announcements::default();
         if let Some(state) = &mut *planning
             && let Some(format) = state.format.clone()
         {
             let plan = chain.plan(&format.input)?;
             ensure_same_output(&format.output, &plan.output)?;
             self.stage.swap(state.build(&plan, &format)?)?;
-            news = self.adopt(state, plan);
+            announcements = self.adopt(state, plan);
         }
         self.store_chain(text, chain);
         drop(planning);
-        self.announce(news);
+        self.announce(announcements);
         Ok(())
     }
 
@@ -104,16 +113,16 @@ impl ClFilter {
         settings.chain = chain;
     }
 
-    fn adopt(&self, state: &mut Planning, plan: Plan) -> News {
+    fn adopt(&self, state: &mut Planning, plan: Plan) -> Announcements {
         let latency_changed = lock(&self.latency).adopt(&plan);
         let told = std::mem::replace(&mut state.notices, plan.notices);
         let notices = state.notices.iter().filter(|notice| !told.contains(notice));
-        News { notices: notices.cloned().collect(), latency_changed }
+        Announcements { notices: notices.cloned().collect(), latency_changed }
     }
 
-    fn announce(&self, news: News) {
-        news.notices.iter().for_each(|text| self.post_notice(text));
-        if news.latency_changed {
+    fn announce(&self, announcements: Announcements) {
+        announcements.notices.iter().for_each(|text| self.post_notice(text));
+        if announcements.latency_changed {
             self.post_latency();
         }
     }

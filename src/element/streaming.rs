@@ -1,6 +1,7 @@
 //! The frame path: appsink's callback, appsrc's callback and the push downstream.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -9,35 +10,42 @@ use gst::subclass::prelude::*;
 
 use super::LOG;
 use super::bin::ClFilter;
-use super::frame::{Format, InputFrame, Timeline, output_buffer};
+use super::frame::{Format, InputFrame, Timeline, is_exclusive, output_buffer};
 use super::messages::guarded;
 use super::properties::Dropping;
-use crate::device::Span;
-use crate::stage::{Arrival, Output, Run};
+use crate::device::{EventTimes, Span};
+use crate::stage::{Arrival, CompletedRun, StageOutput};
 use crate::sync::lock;
 
 /// What the events so far say about the next frame.
 #[derive(Clone, Default)]
-pub struct Stream {
+pub struct InputStream {
     pub format: Option<Arc<Format>>,
     pub timeline: Timeline,
 }
 
 impl ClFilter {
+    /// Notes whether we alone hold the buffer that is about to be received. That cannot be told
+    /// later, since appsink adds references of its own.
+    pub(super) fn note_ownership(&self, buffer: &gst::Buffer) {
+        self.is_input_exclusive.store(is_exclusive(buffer), Relaxed);
+    }
+
     /// Runs on upstream's thread, for each frame.
     pub(super) fn receive(&self) -> Result<gst::FlowSuccess, gst::FlowError> {
         let entered = Instant::now();
         let sample = self.app_sink.pull_sample().map_err(|_| gst::FlowError::Flushing)?;
         let buffer = sample.buffer_owned().filter(|buffer| !is_placeholder(buffer));
         drop(sample);
+        let is_exclusive = self.is_input_exclusive.swap(false, Relaxed);
         if let Some(buffer) = buffer
             && !lock(&self.flow).is_stopped()
         {
-            let Stream { format, timeline } = lock(&self.stream).clone();
+            let InputStream { format, timeline } = lock(&self.stream).clone();
             let format = format.ok_or(gst::FlowError::NotNegotiated)?;
             self.attempt(|| {
                 let expiry = self.expiry(&timeline, &buffer, entered);
-                let frame = InputFrame::map(buffer, format, &timeline)?;
+                let frame = InputFrame::map(buffer, is_exclusive, format, &timeline)?;
                 self.stage.submit(Arrival { timing: frame.timing(), frame, entered, expiry })
             });
         }
@@ -65,15 +73,15 @@ impl ClFilter {
     /// Runs on appsrc's thread whenever it has no frame to push. Waiting for the device here saves
     /// a thread of our own, and the time that waking appsrc's would take.
     pub(super) fn deliver(&self) {
-        while self.attempt(|| self.deliver_next()) != Some(Turn::Over) {}
+        while self.attempt(|| self.deliver_next()) != Some(NextStep::Return) {}
     }
 
-    fn deliver_next(&self) -> Result<Turn> {
+    fn deliver_next(&self) -> Result<NextStep> {
         match self.stage.next_output()? {
-            None => return Ok(Turn::Over),
-            Some(Output::Mark(event)) => drop(self.src_pad.push_event(event)),
-            Some(Output::Run(Run { frame, reports, spans, took })) => {
-                for Span { label, queued_ns, start_ns, end_ns } in spans {
+            None => return Ok(NextStep::Return),
+            Some(StageOutput::Mark(event)) => drop(self.src_pad.push_event(event)),
+            Some(StageOutput::Run(CompletedRun { frame, reports, spans, took })) => {
+                for Span { label, times: EventTimes { queued_ns, start_ns, end_ns } } in spans {
                     gst::trace!(LOG, imp = self, "{label}: ns {queued_ns} {start_ns} {end_ns}");
                 }
                 reports.iter().for_each(|report| self.post_report(report));
@@ -83,11 +91,11 @@ impl ClFilter {
                 if let Some(frame) = frame {
                     // It only fails when appsrc is stopping.
                     let _ = self.app_src.push_buffer(output_buffer(frame));
-                    return Ok(Turn::Over);
+                    return Ok(NextStep::Return);
                 }
             }
         }
-        Ok(Turn::GoOn)
+        Ok(NextStep::Continue)
     }
 
     pub(super) fn push_downstream(&self, buffer: gst::Buffer) {
@@ -115,10 +123,10 @@ impl ClFilter {
 }
 
 #[derive(PartialEq)]
-enum Turn {
-    GoOn,
+enum NextStep {
+    Continue,
     /// appsrc has a frame, or is stopping.
-    Over,
+    Return,
 }
 
 /// An empty buffer holds no frame: it is a gap, or comes from `release_last_input`.

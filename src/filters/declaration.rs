@@ -22,6 +22,9 @@ pub struct Filter {
     pub changes: &'static [Aspect],
     /// What it may change in addition, if the option of that name is given.
     pub changes_with: &'static [(&'static str, Aspect)],
+    /// Lists of `KEY=VALUE`, one for each algorithm that an option's value may select. They are
+    /// built ahead for an instance with a name, which is one that the user means to tune.
+    pub warm_up: &'static [&'static [&'static str]],
     pub plan: fn(&Args, &Image, &mut Planner) -> Result<Image>,
     pub reference: Reference,
     /// How far a sample may be from the reference's, in code values.
@@ -71,6 +74,7 @@ impl Filter {
         examples: &[],
         changes: &[],
         changes_with: &[],
+        warm_up: &[],
         plan: |_, input, _| Ok(input.clone()),
         reference: Reference::Frame(|_, input| Ok(input.clone())),
         max_error: 0,

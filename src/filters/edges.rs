@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Filter, Picture, Reference, Samples, components};
 use crate::format::PixelFormat;
 use crate::param::{Args, Param};
-use crate::plan::{Image, KernelSource, Planner, Stencil, float_literal};
+use crate::plan::{Image, KernelSource, Planner, Stencil};
 
 const SOURCE: KernelSource = KernelSource::File("edges.cl");
 
@@ -94,8 +94,8 @@ fn plan<const MIDDLE: i32, const OPENCL: bool>(
 ) -> Result<Image> {
     let format = input.info.format;
     let mut stencil = Stencil::new(&SOURCE, (1, 1))
-        .define("SCALE", float_literal(args.get(&SCALE)))
-        .define("DELTA", float_literal(offset::<OPENCL>(args, format)));
+        .float("SCALE", args.get(&SCALE))
+        .float("DELTA", offset::<OPENCL>(args, format));
     if MIDDLE != NO_MIDDLE {
         stencil = stencil.define("MIDDLE", MIDDLE);
     }

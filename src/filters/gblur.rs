@@ -41,6 +41,7 @@ pub static GBLUR: Filter = Filter {
     params: &[&SIGMA, &STEPS, &PLANES, &VERTICAL_SIGMA],
     examples: &["gblur=sigma=2", "gblur=sigma=40", "gblur=sigma=12:sigmaV=0"],
     trials: &["gblur=1.5:sigmaV=0.8:planes=11", "gblur=7:sigmaV=30", "gblur=90:sigmaV=1"],
+    warm_up: &[&["sigma=0", "sigmaV=0"], &["sigma=1", "sigmaV=1"], &["sigma=40", "sigmaV=40"]],
     plan,
     reference: Reference::Frame(reference),
     max_error: 1,
@@ -73,7 +74,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
 fn blur_directly(weights: &Weights, plane: Plane, planner: &mut Planner) -> Plane {
     if plane.sample != Sample::U8 {
         let finish = Finish { sum: Sample::F32, source: BLUR, define: None, args: [1f32, 0.5] };
-        return weights.plan(&finish, plane, planner);
+        return weights.plan_up_to(Some(MAX_DIRECT_RADIUS), &finish, plane, planner);
     }
     // Each product is rounded down, and so loses half of the last bit on average.
     let products = (weights.horizontal.len() + weights.vertical.len()) as i32;
@@ -83,7 +84,7 @@ fn blur_directly(weights: &Weights, plane: Plane, planner: &mut Planner) -> Plan
         define: Some(("FRACTION_BITS", FRACTION_BITS)),
         args: ((1 << FRACTION_BITS) + products) / 2,
     };
-    weights.scaled(65536.0).plan(&finish, plane, planner)
+    weights.scaled(65536.0).plan_up_to(Some(MAX_DIRECT_RADIUS), &finish, plane, planner)
 }
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {

@@ -107,7 +107,7 @@ fn plan<const DILATE: bool, const OPENCL: bool>(
     Ok(input.map(|component, plane| match largest_change::<OPENCL>(args, format, component) {
         limit if limit == 0 || coordinates == 0 => plane,
         limit if limit >= format.peak() => planner.stencil(unlimited.clone(), plane),
-        limit => planner.stencil(unlimited.clone().define("THRESHOLD", limit), plane),
+        limit => planner.stencil(unlimited.clone().int("THRESHOLD", limit as i32), plane),
     }))
 }
 

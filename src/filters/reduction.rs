@@ -19,7 +19,7 @@ impl From<[i64; FIELDS]> for Totals {
 /// The 64-bit numbers in the kernels' `Totals`.
 pub const FIELDS: usize = 4;
 
-/// The size of a GPU work-group. Its area must equal the kernels' `GROUP_ITEMS`.
+/// The size of a GPU work-group. Its area must be the one that `reduction.cl` asks for.
 pub const GPU_GROUP: [usize; 2] = [32, 8];
 
 /// Makes a plane for `count` totals, one in each row.

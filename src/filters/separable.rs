@@ -1,10 +1,10 @@
 //! Short symmetric separable filters, which run vertically and then horizontally.
 
-use bytemuck::Pod;
-
 use super::Samples;
 use crate::format::MAX_SIDE;
-use crate::plan::{KernelSource, Lanes, PassBuilder, Plane, Planner, Sample, Schedule};
+use crate::plan::{
+    KernelSource, KernelValue, Lanes, PassBuilder, Plane, Planner, Sample, Schedule,
+};
 
 const SOURCE: KernelSource = KernelSource::File("separable.cl");
 
@@ -21,7 +21,7 @@ pub struct Weights {
 pub struct Finish<T> {
     /// This is `F32`, or `U16` or `U32` if the weights are integers.
     pub sum: Sample,
-    /// This source defines `finish`, and the type `FinishArgs` that `args` must match.
+    /// This source defines `finish`, and the type `FINISH_ARGS` that `args` must match.
     pub source: KernelSource,
     pub define: Option<(&'static str, u32)>,
     pub args: T,
@@ -42,45 +42,66 @@ impl Weights {
         Self { horizontal: normalise(&self.horizontal), vertical: normalise(&self.vertical) }
     }
 
-    pub fn plan<T: Pod>(&self, finish: &Finish<T>, from: Plane, planner: &mut Planner) -> Plane {
+    pub fn plan<T: KernelValue>(
+        &self,
+        finish: &Finish<T>,
+        from: Plane,
+        planner: &mut Planner,
+    ) -> Plane {
+        self.plan_up_to(None, finish, from, planner)
+    }
+
+    /// With a `max_radius`, one program serves all weights up to it, so a change of radius compiles
+    /// nothing. Without one, the program is for this radius alone, and a little faster.
+    pub fn plan_up_to<T: KernelValue>(
+        &self,
+        max_radius: Option<usize>,
+        finish: &Finish<T>,
+        from: Plane,
+        planner: &mut Planner,
+    ) -> Plane {
         let to = planner.plane_like(from);
-        let table = self.table(finish.sum);
+        let radius = [&self.horizontal, &self.vertical].map(|half_kernel| half_kernel.len() - 1);
+        let unrolled = radius.map(|own| max_radius.unwrap_or(own));
+        let run = |planner: &mut Planner, entry: &str, output: Plane, inputs: &[Plane]| {
+            let pass = (planner.pass(&SOURCE, entry).include(&finish.source).lanes(Lanes::Wide))
+                .define("SUM", finish.sum.name())
+                .define("RADIUS_X", unrolled[0])
+                .define("RADIUS_Y", unrolled[1])
+                .define("VARIABLE_RADIUS", u8::from(max_radius.is_some()))
+                .define("MAX_WIDTH", MAX_SIDE);
+            let pass =
+                finish.define.iter().fold(pass, |pass, (name, value)| pass.define(name, value));
+            let pass = self.add_table(pass.output(output).inputs(inputs), finish.sum, unrolled);
+            let pass = pass.value(radius.map(|radius| radius as i32));
+            if output == to { pass.value(finish.args).run() } else { pass.run() }
+        };
         planner.by_schedule(|planner, schedule| {
-            let last = if schedule == Schedule::Cpu {
-                self.pass(finish, "separable", planner).output(to).input(from)
-            } else {
-                let columns = planner.plane(from.width, from.height, finish.sum);
-                let first = self.pass(finish, "separable_vertical", planner);
-                first.output(columns).input(from).table(&table).run();
-                self.pass(finish, "separable_horizontal", planner)
-                    .output(to)
-                    .inputs(&[from, columns])
-            };
-            last.table(&table).value(finish.args).run();
+            if schedule == Schedule::Cpu {
+                return run(planner, "separable", to, &[from]);
+            }
+            let columns = planner.plane(from.width, from.height, finish.sum);
+            run(planner, "separable_vertical", columns, &[from]);
+            run(planner, "separable_horizontal", to, &[from, columns]);
         });
         to
     }
 
-    fn pass<'a, T>(
+    /// Adds the weights in the type of the sums, each half kernel padded to its `unrolled` radius.
+    fn add_table<'a>(
         &self,
-        finish: &Finish<T>,
-        entry: &str,
-        planner: &'a mut Planner,
+        pass: PassBuilder<'a>,
+        sum: Sample,
+        unrolled: [usize; 2],
     ) -> PassBuilder<'a> {
-        let pass = (planner.pass(&SOURCE, entry).include(&finish.source).lanes(Lanes::Wide))
-            .define("SUM", finish.sum.name())
-            .define("RADIUS_X", self.horizontal.len() - 1)
-            .define("RADIUS_Y", self.vertical.len() - 1)
-            .define("MAX_WIDTH", MAX_SIDE);
-        finish.define.into_iter().fold(pass, |pass, (name, value)| pass.define(name, value))
-    }
-
-    fn table(&self, sum: Sample) -> Vec<u8> {
-        let weights = self.vertical.iter().chain(&self.horizontal);
+        let halves = [(&self.vertical, unrolled[1]), (&self.horizontal, unrolled[0])];
+        let weights = halves.into_iter().flat_map(|(half_kernel, radius)| {
+            (0..=radius).map(|index| half_kernel.get(index).copied().unwrap_or(0.0))
+        });
         match sum {
-            Sample::U16 => weights.flat_map(|w| (w.round() as u16).to_ne_bytes()).collect(),
-            Sample::U32 => weights.flat_map(|w| (w.round() as u32).to_ne_bytes()).collect(),
-            _ => weights.flat_map(|&w| (w as f32).to_ne_bytes()).collect(),
+            Sample::U16 => pass.table(&Vec::from_iter(weights.map(|it| it.round() as u16))),
+            Sample::U32 => pass.table(&Vec::from_iter(weights.map(|it| it.round() as u32))),
+            _ => pass.table(&Vec::from_iter(weights.map(|it| it as f32))),
         }
     }
 

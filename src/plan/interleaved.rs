@@ -15,18 +15,21 @@ impl Planner {
         if format != self.plan.input.format || (step, format.shift) == (1, 0) {
             return None;
         }
-        let (mut stages, mut kept) = (Vec::new(), (1 << step) - 1);
+        let (mut stages, mut passthrough) = (Vec::new(), (1 << step) - 1);
         for (index, component) in format.components_in(plane) {
             let own = self.stencils_between(self.source.1[index], image.planes[index])?;
             if component.step != step || !own.is_empty() && !stages.is_empty() && own != stages {
                 return None;
             }
             if !own.is_empty() {
-                (stages, kept) = (own, kept & !(1 << component.offset));
+                (stages, passthrough) = (own, passthrough & !(1 << component.offset));
             }
         }
         let fits = |stage: &Stencil| stage.radius.0 * step <= MAX_RADIUS_IN_SAMPLES;
-        if stages.is_empty() || !stages.iter().all(fits) || kept != 0 && !step.is_power_of_two() {
+        if stages.is_empty()
+            || !stages.iter().all(fits)
+            || passthrough != 0 && !step.is_power_of_two()
+        {
             return None;
         }
 
@@ -35,7 +38,7 @@ impl Planner {
             let to = self.plane_like(from);
             stage.stored_shift = format.shift;
             let owner = std::mem::replace(&mut self.owner, stage.owner.clone());
-            let planes = vec![StencilPlanes { from, to, step, kept }];
+            let planes = vec![StencilPlanes { from, to, step, passthrough }];
             self.add(Action::Stencil { stages: vec![stage], planes });
             (self.owner, from) = (owner, to);
         }

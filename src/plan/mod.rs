@@ -1,9 +1,11 @@
 //! A chain's work as plain data: the planes it needs and the steps that fill them.
 //!
 //! Filters see every picture as one plane per component, whatever its layout in memory. The
-//! planner adds the passes that split interleaved input and weave the output, and drops those
+//! planner adds the passes that deinterleave the input and interleave the output, and drops those
 //! whose result nobody reads.
 
+mod args;
+mod grid;
 mod images;
 mod interleaved;
 mod lower;
@@ -16,22 +18,25 @@ mod print;
 mod program;
 mod source;
 mod stencil;
+mod succession;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use args::{Arg, KernelValue};
+pub use grid::{Grid, WorkSize};
 pub use images::{ImagePass, image_groups};
 pub use pace::{Due, Fields, Pace, Pacer, RateRule, Rounding};
-pub use pass::{Arg, Grid, Pass, PassBuilder};
+pub use pass::{Pass, PassBuilder};
 pub use plane::{Image, Plane, Position, Sample, State, Storage, Store};
 pub use planner::Planner;
-pub use program::{Dialect, Lanes, Program, Schedule, float_literal};
+pub use program::{Author, Dialect, Lanes, Program, Schedule, float_literal};
 pub use source::KernelSource;
 pub use stencil::Stencil;
 
 use crate::format::{Moment, VideoInfo};
 
-/// A value that the host works out anew for each frame.
+/// A value that the host computes anew for each frame.
 pub type PerFrame<T> = Arc<dyn Fn(&Moment) -> T + Send + Sync>;
 
 pub type ReportFields = serde_json::Map<String, serde_json::Value>;
@@ -40,15 +45,17 @@ pub type ReportFields = serde_json::Map<String, serde_json::Value>;
 pub struct Plan {
     pub input: VideoInfo,
     pub output: VideoInfo,
-    /// What the user should be told, once.
+    /// Messages that the user should see once.
     pub notices: Vec<String>,
-    /// Input frames that the chain waits for before it answers.
+    /// The input frames that the chain holds back before its first output.
     pub frames_held: usize,
     pub stores: Vec<Store>,
     pub states: Vec<StateSlot>,
+    /// An ID for each filter in order, which a change of its options leaves as it is.
+    filter_ids: Vec<String>,
     /// The tests behind `enable=`.
     pub conditions: Vec<PerFrame<bool>>,
-    /// Never empty. A filter that holds frames back or changes their rate starts a new section.
+    /// There is at least one section. A filter that holds frames back or changes their rate starts a new section.
     pub sections: Vec<Section>,
 }
 
@@ -56,6 +63,10 @@ pub struct Plan {
 #[derive(Clone)]
 pub struct Section {
     pub pace: Pace,
+    /// The frames that enter it.
+    input: VideoInfo,
+    /// The text of each of its filters, with the options.
+    filters: Vec<String>,
     pub steps: Vec<Step>,
     /// The stores that receive its result: the planes in memory of the output frame for the last
     /// section, and one for each component for the others.
@@ -64,7 +75,7 @@ pub struct Section {
 
 #[derive(Clone)]
 pub struct Step {
-    /// The filter that asked for it.
+    /// The filter that planned the step.
     pub owner: String,
     pub action: Action,
     pub when: Option<Condition>,
@@ -100,8 +111,8 @@ pub struct StencilPlanes {
     pub to: Plane,
     /// The components that the planes interleave.
     pub step: usize,
-    /// A bit for each of them that passes unchanged.
-    pub kept: usize,
+    /// A bit for each of those components that is copied unfiltered.
+    pub passthrough: usize,
 }
 
 /// A small plane that goes to the host with each frame, to become a report.
@@ -114,16 +125,24 @@ pub struct ReadBack {
     pub describe: Arc<Describe>,
 }
 
-/// Gets the plane's rows tightly packed, and aligned for its samples.
+/// Makes a report from the plane's rows, which are tightly packed, and aligned for its samples.
 pub type Describe = dyn Fn(&[u8], &Moment) -> ReportFields + Send + Sync;
 
 /// A plane that lasts from one frame to the next.
 #[derive(Clone)]
 pub struct StateSlot {
-    /// Equal in two plans when one can take the state over from the other.
-    pub key: String,
+    /// The same state has the same key in every plan.
+    key: String,
+    /// The index of its filter in `filter_ids`.
+    filter: usize,
     pub section: usize,
     pub when: Option<Condition>,
+}
+
+impl Plan {
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.sections.iter().flat_map(|section| &section.steps)
+    }
 }
 
 impl Action {

@@ -15,7 +15,7 @@ pub(super) type PackedComponent = (usize, Component);
 
 /// Records that `packed` holds the same samples as the separate planes `parts`, so that either can
 /// be used without converting the other.
-pub(super) struct Split {
+pub(super) struct Deinterleaved {
     packed: Plane,
     shift: u32,
     parts: Vec<Plane>,
@@ -38,14 +38,16 @@ impl Planner {
     /// Records that `packed` holds the RGB `image` in its format's layout, so that it need not be
     /// interleaved again.
     pub fn offer_interleaved(&mut self, image: &Image, packed: Plane) {
-        self.splits.push(Split { packed, shift: 0, parts: in_memory_order(image) });
+        self.deinterleaved.push(Deinterleaved { packed, shift: 0, parts: in_memory_order(image) });
     }
 
     /// Returns a plane that already holds the RGB `image` in its format's layout, if there is one.
     /// Reading that saves deinterleaving it.
     pub fn interleaved(&self, image: &Image) -> Option<Plane> {
         let (planes, count) = (in_memory_order(image), image.info.format.components[0].step);
-        self.splits.iter().find_map(|it| it.view_of(&planes, count, count * image.info.width, 0))
+        self.deinterleaved
+            .iter()
+            .find_map(|it| it.view_of(&planes, count, count * image.info.width, 0))
     }
 
     pub(super) fn unpack_input(&mut self) -> Image {
@@ -118,7 +120,11 @@ impl Planner {
         // A filter with `enable` may be skipped, and then `packed` does not match the planes that
         // later filters see.
         if self.when.is_none() {
-            self.splits.push(Split { packed, shift, parts: planes[..filled].to_vec() });
+            self.deinterleaved.push(Deinterleaved {
+                packed,
+                shift,
+                parts: planes[..filled].to_vec(),
+            });
         }
         for (plane, group) in planes.into_iter().zip(groups).take(filled) {
             self.deinterleave(plane, group, 0, found);
@@ -142,8 +148,8 @@ impl Planner {
         let filled = groups.into_iter().filter(|group| !group.is_empty());
         let planes: Vec<Plane> =
             filled.map(|group| self.interleave(image, group, width / count, 0)).collect();
-        let unchanged = |split: &Split| split.view_of(&planes, count, width, shift);
-        if let Some(view) = self.splits.iter().find_map(unchanged) {
+        let unchanged = |split: &Deinterleaved| split.view_of(&planes, count, width, shift);
+        if let Some(view) = self.deinterleaved.iter().find_map(unchanged) {
             return view;
         }
         let packed = self.plane(width, first.height, first.sample);
@@ -173,7 +179,7 @@ impl Planner {
     }
 }
 
-impl Split {
+impl Deinterleaved {
     /// Returns a view of `packed` that equals `planes` interleaved. There is one if they are this
     /// split's parts, all cropped and flipped in the same way.
     fn view_of(&self, planes: &[Plane], count: usize, width: usize, shift: u32) -> Option<Plane> {

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use bytemuck::Pod;
-
-use super::program::STRIP_ROWS;
-use super::{Action, KernelSource, Lanes, PerFrame, Plane, Planner, Program, Schedule, State};
+use super::{
+    Action, Arg, Grid, KernelSource, KernelValue, Lanes, Plane, Planner, Program, Schedule, State,
+    WorkSize,
+};
 use crate::format::Moment;
 
 #[derive(Clone)]
@@ -17,76 +17,27 @@ pub struct Pass {
     pub grid: Grid,
 }
 
-#[derive(Clone)]
-pub enum Arg {
-    /// A `PLANE(name)` that the kernel reads.
-    Input(Plane),
-    /// A `PLANE(name)` that the kernel writes.
-    Output(Plane),
-    /// A `global const` pointer to a constant plane's first sample.
-    Table(Plane),
-    /// The bytes of a scalar or vector.
-    Value(Vec<u8>),
-    PerFrame(PerFrame<Vec<u8>>),
-    /// An `int`: 1 while the state in this slot holds nothing from an earlier frame.
-    Fresh(usize),
-}
-
-impl Arg {
-    pub(super) fn read(&self) -> Option<Plane> {
-        match *self {
-            Self::Input(plane) | Self::Table(plane) => Some(plane),
-            _ => None,
-        }
-    }
-
-    pub(super) fn written(&self) -> Option<Plane> {
-        match *self {
-            Self::Output(plane) => Some(plane),
-            _ => None,
-        }
-    }
-}
-
-/// The work-items of a pass. Counts are rounded up to whole work-groups, so kernels check bounds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Grid {
-    /// What `FOR_EACH_VECTOR` needs to cover this many samples across and down.
-    Covering(usize, usize),
-    /// This many work-items across and down, in groups that suit the device.
-    Items(usize, usize),
-    /// Work-groups of a fixed size, for kernels that share local memory. 256 at most.
-    Groups { count: [usize; 2], size: [usize; 2] },
-    /// Work-groups of one row, as near to `most` work-items as the device allows.
-    GroupsUpTo { count: [usize; 2], most: usize },
-}
-
 impl Pass {
-    /// The global and local sizes, on a device that allows `largest_group` work-items a group.
-    pub fn work_sizes(&self, schedule: Schedule, largest_group: usize) -> ([usize; 2], [usize; 2]) {
-        let items = match (self.grid, schedule) {
-            (Grid::Groups { count, size }, _) => {
-                return ([count[0] * size[0], count[1] * size[1]], size);
-            }
-            (Grid::GroupsUpTo { count, most }, _) => {
-                let size = most.min(largest_group);
-                return ([count[0] * size, count[1]], [size, 1]);
-            }
-            (Grid::Items(across, down), _) => [across, down],
-            (Grid::Covering(_, height), Schedule::Cpu) => [1, height.div_ceil(STRIP_ROWS)],
-            (Grid::Covering(width, height), Schedule::Gpu) => {
-                [width.div_ceil(self.program.lanes.on_gpu()), height]
-            }
-        };
-        let group = match schedule {
-            Schedule::Cpu => [1, 1],
-            Schedule::Gpu => [largest_group.min(32), (largest_group / 32).clamp(1, 8)],
-        };
-        ([0, 1].map(|axis| items[axis].next_multiple_of(group[axis])), group)
+    /// The launch on a device that allows this kernel `max_items` work-items in a group.
+    pub fn work_size(&self, schedule: Schedule, max_items: usize) -> WorkSize {
+        self.grid.work_size(schedule, self.program.lanes, max_items)
+    }
+
+    /// The program for that launch. It differs from `program` only if the kernel's own group size
+    /// had to shrink.
+    pub fn program_for(&self, schedule: Schedule, max_items: usize) -> Program {
+        let size = self.work_size(schedule, max_items);
+        let has_shrunk = self.grid.own_group().is_some_and(|own| own != size.group);
+        Program { max_group_items: has_shrunk.then(|| size.group_items()), ..self.program.clone() }
+    }
+
+    /// Whether the kernel is built for its group size.
+    pub fn depends_on_group_size(&self) -> bool {
+        self.grid.own_group().is_some()
     }
 }
 
-/// Arguments are added in the order of the kernel's parameters.
+/// Arguments are added in the order of the kernel's parameters. The harness checks their types.
 #[must_use = "a pass is planned by `run`"]
 pub struct PassBuilder<'a> {
     planner: &'a mut Planner,
@@ -119,13 +70,13 @@ impl<'a> PassBuilder<'a> {
         self
     }
 
-    /// The depth of `sample`, when it is not that of the filter's input.
+    /// Sets the depth of `sample`, when it is not that of the filter's input.
     pub fn depth(mut self, depth: u32) -> Self {
         self.program.depth = depth;
         self
     }
 
-    /// The default covers the first output.
+    /// Without this call, the grid covers the first output.
     pub fn grid(mut self, grid: Grid) -> Self {
         self.grid = Some(grid);
         self
@@ -148,10 +99,10 @@ impl<'a> PassBuilder<'a> {
         planes.iter().fold(self, |pass, &plane| pass.input(plane))
     }
 
-    pub fn table<T: Pod>(self, values: &[T]) -> Self {
+    pub fn table<T: KernelValue>(self, values: &[T]) -> Self {
         let bytes: &[u8] = bytemuck::cast_slice(values);
         let plane = self.planner.constant(bytes.len(), 1, super::Sample::U8, bytes);
-        self.arg(Arg::Table(plane))
+        self.arg(Arg::Table(T::TYPE, plane))
     }
 
     pub fn int(self, value: impl TryInto<i32>) -> Self {
@@ -164,16 +115,23 @@ impl<'a> PassBuilder<'a> {
     }
 
     /// Any scalar or vector, such as `[f32; 4]` for a `float4`.
-    pub fn value<T: Pod>(self, value: T) -> Self {
-        self.arg(Arg::Value(bytemuck::bytes_of(&value).to_vec()))
+    pub fn value<T: KernelValue>(self, value: T) -> Self {
+        self.arg(Arg::value(value))
     }
 
-    pub fn per_frame<T: Pod>(self, value: impl Fn(&Moment) -> T + Send + Sync + 'static) -> Self {
-        self.arg(Arg::PerFrame(Arc::new(move |moment| bytemuck::bytes_of(&value(moment)).to_vec())))
+    pub fn per_frame<T: KernelValue>(
+        self,
+        value: impl Fn(&Moment) -> T + Send + Sync + 'static,
+    ) -> Self {
+        self.arg(Arg::PerFrame(
+            T::TYPE,
+            Arc::new(move |moment| bytemuck::bytes_of(&value(moment)).to_vec()),
+        ))
     }
 
-    /// `per_frame` if the value `varies`, and else a constant, which leaves the plan timeless.
-    pub fn per_frame_if<T: Pod>(
+    /// As `per_frame` if the value `varies`. Otherwise it is a constant, so that a later `fps` may
+    /// still drop frames before they are uploaded.
+    pub fn per_frame_if<T: KernelValue>(
         self,
         varies: bool,
         value: impl Fn(&Moment) -> T + Send + Sync + 'static,

@@ -1,15 +1,14 @@
 //! What a filter calls to describe its work.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::packing::Split;
+use super::packing::Deinterleaved;
 use super::{
-    Action, Arg, Condition, Fields, Image, KernelSource, Pace, PassBuilder, PerFrame, Plan, Plane,
-    Position, Program, RateRule, ReadBack, ReportFields, Sample, Schedule, Section, State,
+    Action, Arg, Author, Condition, Fields, Image, KernelSource, Pace, PassBuilder, PerFrame, Plan,
+    Plane, Position, Program, RateRule, ReadBack, ReportFields, Sample, Schedule, Section, State,
     StateSlot, Stencil, StencilPlanes, Step, Storage, Store,
 };
 use crate::format::{Moment, VideoInfo};
@@ -19,13 +18,12 @@ pub struct Planner {
     /// The input frame's planes as they lie in memory, and its components.
     pub(super) source: (Vec<Plane>, Vec<Plane>),
     pub(super) owner: String,
-    pub(super) splits: Vec<Split>,
+    pub(super) deinterleaved: Vec<Deinterleaved>,
     depth: u32,
     pub(super) when: Option<Condition>,
     only_for: Option<Schedule>,
-    /// What leaves the filter in hand while `enable=` has it switched off.
+    /// The picture that leaves the current filter while `enable=` has it switched off.
     bypass: Option<Image>,
-    states_named: HashMap<String, usize>,
 }
 
 /// Three frames in a row. At either end of the stream, `current` stands in for the missing one.
@@ -33,6 +31,12 @@ pub struct Window {
     pub previous: Image,
     pub current: Image,
     pub next: Image,
+}
+
+impl Section {
+    fn new(pace: Pace, input: VideoInfo, filters: Vec<String>) -> Self {
+        Self { pace, input, filters, steps: Vec::new(), results: Vec::new() }
+    }
 }
 
 impl Planner {
@@ -45,26 +49,35 @@ impl Planner {
             frames_held: 0,
             stores: Vec::new(),
             states: Vec::new(),
+            filter_ids: Vec::new(),
             conditions: Vec::new(),
-            sections: vec![Section { pace: Pace::Each, steps: Vec::new(), results: Vec::new() }],
+            sections: vec![Section::new(Pace::Each, *input, Vec::new())],
         };
         let mut planner = Self {
             plan,
             source: Default::default(),
-            splits: Vec::new(),
+            deinterleaved: Vec::new(),
             owner: "input".to_owned(),
             depth: input.format.depth,
             when: None,
             only_for: None,
             bypass: None,
-            states_named: HashMap::new(),
         };
         let image = planner.unpack_input();
         (planner, image)
     }
 
-    /// Names the filter whose steps follow.
-    pub fn begin(&mut self, owner: &str, input: &VideoInfo) {
+    /// Starts the filter whose steps follow. Its `identity` is what tells it from other filters
+    /// across a live change, and `text` is all of it, with the options.
+    pub fn begin_filter(&mut self, title: &str, identity: &str, text: String, input: &VideoInfo) {
+        let ids = &mut self.plan.filter_ids;
+        let id = (0..).map(|twin| format!("{identity} #{twin}")).find(|id| !ids.contains(id));
+        ids.extend(id);
+        self.section().filters.push(text);
+        self.begin(title, input);
+    }
+
+    fn begin(&mut self, owner: &str, input: &VideoInfo) {
         owner.clone_into(&mut self.owner);
         self.depth = input.format.depth;
     }
@@ -106,15 +119,16 @@ impl Planner {
     }
 
     /// A plane that lasts to the next frame. It is fresh at the start, after a seek, and after the
-    /// filter was switched off; a live change keeps it.
+    /// filter was switched off; a live change [may keep it](Plan::inherited_state).
     pub fn state(&mut self, width: usize, height: usize, sample: Sample) -> State {
-        let name = format!("{} {width}x{height} {} {}", self.owner, sample.name(), self.depth);
-        let ordinal =
-            self.states_named.entry(name.clone()).and_modify(|count| *count += 1).or_default();
-        let key = format!("{name} #{ordinal}");
+        let filter = self.plan.filter_ids.len() - 1;
+        let ordinal = self.plan.states.iter().filter(|state| state.filter == filter).count();
+        let (id, depth) = (&self.plan.filter_ids[filter], self.depth);
+        let key = format!("{id} state {ordinal}: {width}x{height} {} {depth}", sample.name());
         let slot = self.plan.states.len();
         self.plan.states.push(StateSlot {
             key,
+            filter,
             section: self.plan.sections.len() - 1,
             when: self.when,
         });
@@ -124,13 +138,13 @@ impl Planner {
     }
 
     pub fn pass(&mut self, source: &KernelSource, entry: &str) -> PassBuilder<'_> {
-        let program = Program::ours(source, self.depth);
+        let program = Program::built_in(source, self.depth);
         PassBuilder::new(self, program, entry)
     }
 
     /// A pass of a user's code, which gets no prelude and no defines.
     pub fn users_pass(&mut self, source: &KernelSource, entry: &str) -> PassBuilder<'_> {
-        PassBuilder::new(self, Program::users(source), entry)
+        PassBuilder::new(self, Program::users(source, Author::User), entry)
     }
 
     pub fn stencil(&mut self, mut stencil: Stencil, from: Plane) -> Plane {
@@ -138,7 +152,7 @@ impl Planner {
         (stencil.owner, stencil.depth) = (self.owner.clone(), self.depth);
         self.add(Action::Stencil {
             stages: vec![stencil],
-            planes: vec![StencilPlanes { from, to, step: 1, kept: 0 }],
+            planes: vec![StencilPlanes { from, to, step: 1, passthrough: 0 }],
         });
         to
     }
@@ -172,12 +186,12 @@ impl Planner {
         Window { previous, current, next }
     }
 
-    /// Drops and repeats frames to reach a constant rate; before the upload, where no earlier
-    /// filter could tell.
+    /// Drops and repeats frames to get a constant rate. If no earlier filter depends on time, frames
+    /// are dropped before they are uploaded.
     pub fn retime(&mut self, input: &Image, rule: RateRule) -> Image {
         let info = VideoInfo { rate: Some(rule.rate), ..input.info };
         let repeats = input.info.rate.is_some_and(|rate| rate < rule.rate);
-        if self.is_timeless() && !repeats {
+        if self.is_time_invariant() && !repeats {
             self.plan.sections[0].pace = Pace::Rate(rule);
             self.plan.frames_held += 1;
             return Image { info, planes: input.planes.clone() };
@@ -199,12 +213,12 @@ impl Planner {
     ) -> Result<Image, E> {
         let index = self.plan.conditions.len();
         self.plan.conditions.push(test);
-        let (first_store, splits) = (self.plan.stores.len(), self.splits.len());
+        let (first_store, deinterleaved) = (self.plan.stores.len(), self.deinterleaved.len());
         self.when = Some(Condition { index, holds: true });
         self.bypass = None;
         let mut output = filter(self)?;
         // An interleaved form that the filter offers would be stale while it is switched off.
-        self.splits.truncate(splits);
+        self.deinterleaved.truncate(deinterleaved);
 
         let bypass = self.bypass.take().unwrap_or_else(|| input.clone());
         let mut claimed = Vec::new();
@@ -272,15 +286,17 @@ impl Planner {
         let when = self.when.take();
         input.planes.iter().for_each(|&plane| self.deliver(plane));
         self.when = when;
-        self.plan.sections.push(Section { pace, steps: Vec::new(), results: Vec::new() });
+        // The filter that starts a section does its work in it.
+        let filters = Vec::from_iter(self.section().filters.pop());
+        self.plan.sections.push(Section::new(pace, input.info, filters));
         self.plan.frames_held += 1;
     }
 
     /// Whether each frame so far depends on its own pixels alone, and has no other effect.
-    fn is_timeless(&self) -> bool {
+    fn is_time_invariant(&self) -> bool {
         let [section] = &self.plan.sections[..] else { return false };
         let depends_on_time = |step: &Step| match &step.action {
-            Action::Pass(pass) => pass.args.iter().any(|arg| matches!(arg, Arg::PerFrame(_))),
+            Action::Pass(pass) => pass.args.iter().any(|arg| matches!(arg, Arg::PerFrame(..))),
             Action::Images(_) | Action::ReadBack(_) => true,
             Action::Stencil { .. } | Action::Copy { .. } => false,
         };

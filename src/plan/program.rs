@@ -73,6 +73,9 @@ impl Lanes {
     }
 }
 
+/// No kernel asks for more work-items in a group.
+const MAX_GROUP_ITEMS: usize = 256;
+
 /// Rows in a work-item's strip, under the CPU schedule.
 pub(super) const STRIP_ROWS: usize = 16;
 
@@ -90,24 +93,42 @@ pub struct Program {
     pub depth: u32,
     pub lanes: Lanes,
     pub defines: Defines,
-    /// In order, after the prelude.
+    /// The sources in order, after the prelude.
     pub sources: Vec<KernelSource>,
-    /// A user's program is its sources alone, and it is the user's mistake if it does not compile.
-    pub is_users: bool,
+    pub author: Author,
+    /// Set if the device allows the kernel fewer work-items in a group than it asks for.
+    pub max_group_items: Option<usize>,
+}
+
+/// A user's program is its sources alone, and it is the user's mistake if it does not compile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Author {
+    BuiltIn,
+    User,
+    /// A user's kernel that was written for FFmpeg's `program_opencl`.
+    UserForFfmpeg,
 }
 
 impl Program {
-    pub(super) fn ours(source: &KernelSource, depth: u32) -> Self {
+    pub fn built_in(source: &KernelSource, depth: u32) -> Self {
         let sources = vec![source.clone()];
-        Self { depth, lanes: Lanes::Standard, defines: Vec::new(), sources, is_users: false }
+        Self {
+            depth,
+            lanes: Lanes::Standard,
+            defines: Vec::new(),
+            sources,
+            author: Author::BuiltIn,
+            max_group_items: None,
+        }
     }
 
-    pub(super) fn users(source: &KernelSource) -> Self {
-        Self { is_users: true, ..Self::ours(source, 0) }
+    pub(super) fn users(source: &KernelSource, author: Author) -> Self {
+        Self { author, ..Self::built_in(source, 0) }
     }
 
     pub fn text(&self, dialect: Dialect) -> String {
-        let mut text = if self.is_users { String::new() } else { self.preamble(dialect) };
+        let mut text =
+            if self.author == Author::BuiltIn { self.preamble(dialect) } else { String::new() };
         self.sources.iter().for_each(|source| source.append_to(&mut text));
         text
     }
@@ -117,15 +138,16 @@ impl Program {
             Schedule::Cpu => self.lanes.on_cpu(),
             Schedule::Gpu => self.lanes.on_gpu(),
         };
-        let fitting = vec![
+        let settings = vec![
             ("CPU_SCHEDULE", u8::from(dialect != Dialect::Gpu).to_string()),
             ("MAY_USE_EXTENSIONS", u8::from(dialect == Dialect::Cpu).to_string()),
             ("MAX_LANES", lanes.to_string()),
             ("STRIP_ROWS", STRIP_ROWS.to_string()),
+            ("MAX_GROUP_ITEMS", self.max_group_items.unwrap_or(MAX_GROUP_ITEMS).to_string()),
             ("DEPTH", self.depth.to_string()),
         ];
         let mut text = String::new();
-        append_defines(&fitting, &mut text);
+        append_defines(&settings, &mut text);
         PRELUDE.append_to(&mut text);
         append_defines(&self.defines, &mut text);
         text

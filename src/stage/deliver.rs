@@ -5,25 +5,25 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{Job, Stage, State, Ticket};
+use super::{Delivery, Stage, StageState, Ticket};
 use crate::device::{HostFrame, InFlight, OutputFrame, PooledBlock, Report, Span};
 use crate::format::Timing;
 use crate::sync::{lock, wait_while};
 
-/// A wait that is shorter than this found the run already over.
-const REAL_WAIT: Duration = Duration::from_micros(200);
+/// If waiting takes less than this, the run had already ended.
+const MIN_REAL_WAIT: Duration = Duration::from_micros(200);
 
-pub enum Output<F, M> {
-    Run(Run<F>),
+pub enum StageOutput<F, M> {
+    Run(CompletedRun<F>),
     Mark(M),
 }
 
-pub struct Run<F> {
+pub struct CompletedRun<F> {
     pub frame: Option<Filtered<F>>,
-    /// They are already in their files.
+    /// The reports have already been written to their files.
     pub reports: Vec<Report>,
     pub spans: Vec<Span>,
-    /// From its enqueueing to its end; zero if it ended before the consumer looked.
+    /// The time from the run's enqueueing to its end, or zero if it ended before the consumer looked.
     pub took: Duration,
 }
 
@@ -39,14 +39,15 @@ pub struct Filtered<F> {
 impl<F: HostFrame + 'static, M> Stage<F, M> {
     /// Waits for the next result, or for `close`. Calling it also says that the last result has
     /// been passed on, which is what `settle` waits for. After an error the stage is discarding.
-    pub fn next_output(&self) -> Result<Option<Output<F, M>>> {
+    pub fn next_output(&self) -> Result<Option<StageOutput<F, M>>> {
         loop {
-            let output = match self.next_job()? {
+            let output = match self.next_delivery()? {
                 None => return Ok(None),
-                Some(Job::Mark(mark)) => Some(Output::Mark(mark)),
-                Some(Job::Run { run, enqueued }) => {
-                    self.complete(run, enqueued).inspect_err(|_| self.discard())?.map(Output::Run)
-                }
+                Some(Delivery::Mark(mark)) => Some(StageOutput::Mark(mark)),
+                Some(Delivery::Run { run, enqueued }) => self
+                    .complete(run, enqueued)
+                    .inspect_err(|_| self.discard())?
+                    .map(StageOutput::Run),
             };
             if output.is_some() {
                 return Ok(output);
@@ -54,7 +55,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         }
     }
 
-    fn next_job(&self) -> Result<Option<Job<F, M>>> {
+    fn next_delivery(&self) -> Result<Option<Delivery<F, M>>> {
         let mut state = lock(&self.state);
         if state.unattended && state.has_unfed() {
             drop(state);
@@ -66,19 +67,23 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         if state.outbox.is_empty() {
             self.wake_producer.notify_one();
         }
-        let is_idle = |state: &mut State<F, M>| state.open && state.outbox.is_empty();
+        let is_idle = |state: &mut StageState<F, M>| state.open && state.outbox.is_empty();
         let mut state = wait_while(&self.wake_consumer, state, is_idle);
         state.delivering = true;
         Ok(if state.open { state.outbox.pop_front() } else { None })
     }
 
     /// Gives `None` for a run that is discarded.
-    fn complete(&self, run: InFlight<Ticket<F>>, enqueued: Instant) -> Result<Option<Run<F>>> {
+    fn complete(
+        &self,
+        run: InFlight<Ticket<F>>,
+        enqueued: Instant,
+    ) -> Result<Option<CompletedRun<F>>> {
         let began = Instant::now();
-        let place = Place(self);
+        let slot = DeviceSlot(self);
         let finished = run.wait()?;
         let ended = Instant::now();
-        drop(place);
+        drop(slot);
 
         let mut state = lock(&self.state);
         state.stats.busy += ended - began;
@@ -90,22 +95,22 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         if !finished.reports.is_empty() {
             lock(&self.report_files).write(&finished.reports)?;
         }
-        let took = if ended - began > REAL_WAIT { ended - enqueued } else { Duration::ZERO };
-        Ok(Some(Run { frame, reports: finished.reports, spans: finished.spans, took }))
+        let took = if ended - began > MIN_REAL_WAIT { ended - enqueued } else { Duration::ZERO };
+        Ok(Some(CompletedRun { frame, reports: finished.reports, spans: finished.spans, took }))
     }
 }
 
-/// A run's place on the device, which is given up however the wait for it ends.
-struct Place<'a, F, M>(&'a Stage<F, M>);
+/// A run's slot on the device, which is given up however the wait for it ends.
+struct DeviceSlot<'a, F, M>(&'a Stage<F, M>);
 
-impl<F, M> Drop for Place<'_, F, M> {
+impl<F, M> Drop for DeviceSlot<'_, F, M> {
     fn drop(&mut self) {
         lock(&self.0.state).on_device -= 1;
         self.0.wake_producer.notify_one();
     }
 }
 
-impl<F, M> State<F, M> {
+impl<F, M> StageState<F, M> {
     fn count_out(&mut self, frame: OutputFrame<Ticket<F>>) -> Filtered<F> {
         let OutputFrame { block, timing, tag: ticket } = frame;
         self.stats.frames_out += 1;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::{Arrival, Job, Stage, State, Ticket, Waiting};
+use super::{Arrival, Delivery, Stage, StageState, Ticket, Waiting};
 use crate::device::{Executor, HostFrame};
 use crate::sync::{lock, wait_while};
 
@@ -20,8 +20,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         }
         state.stats.frames_in += 1;
         if let Some(successor) = state.successor.take() {
-            state.backlog.push_back(Waiting::Drain { next_pts: arrival.timing.pts });
-            state.backlog.push_back(Waiting::Swap(successor));
+            state.backlog.push_back(Waiting::Change { successor, next_pts: arrival.timing.pts });
         }
         state.backlog.push_back(Waiting::Frame(arrival));
         drop(state);
@@ -37,7 +36,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         if state.has_unfed() {
             state.backlog.push_back(Waiting::Mark(mark));
         } else {
-            state.outbox.push_back(Job::Mark(mark));
+            state.outbox.push_back(Delivery::Mark(mark));
             self.wake_consumer.notify_one();
         }
     }
@@ -67,8 +66,8 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
             }
             let Some((index, expiry)) = state.superseded_frame() else { return Ok(()) };
             match expiry.checked_duration_since(Instant::now()) {
-                Some(patience) => {
-                    let wait = self.wake_producer.wait_timeout(state, patience);
+                Some(timeout) => {
+                    let wait = self.wake_producer.wait_timeout(state, timeout);
                     drop(wait.unwrap_or_else(PoisonError::into_inner));
                 }
                 None => {
@@ -108,15 +107,19 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         if let Some(run) = executor.next()? {
             let mut state = lock(&self.state);
             state.on_device += 1;
-            state.outbox.push_back(Job::Run { run, enqueued });
+            state.outbox.push_back(Delivery::Run { run, enqueued });
             drop(state);
             self.wake_consumer.notify_one();
         }
         Ok(())
     }
 
-    /// Moves the front of the backlog on.
-    fn admit(&self, mut state: MutexGuard<'_, State<F, M>>, executor: &mut Executor<Ticket<F>>) {
+    /// Takes the first entry of the backlog, and acts on it.
+    fn admit(
+        &self,
+        mut state: MutexGuard<'_, StageState<F, M>>,
+        executor: &mut Executor<Ticket<F>>,
+    ) {
         state.has_due = true;
         match state.backlog.pop_front() {
             None => {}
@@ -127,12 +130,19 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
                 executor.push(ticket.frame.clone(), timing, ticket);
             }
             Some(Waiting::Mark(mark)) => {
-                state.outbox.push_back(Job::Mark(mark));
+                state.outbox.push_back(Delivery::Mark(mark));
                 self.wake_consumer.notify_one();
             }
             Some(Waiting::Drain { next_pts }) => {
                 drop(state);
                 executor.drain(next_pts);
+            }
+            Some(Waiting::Change { successor, next_pts }) => {
+                let must_drain = !successor.plan().can_take_held_frames(executor.plan());
+                state.backlog.push_front(Waiting::Swap(successor));
+                if must_drain {
+                    state.backlog.push_front(Waiting::Drain { next_pts });
+                }
             }
             Some(Waiting::Swap(mut successor)) => {
                 drop(state);
@@ -143,12 +153,12 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
     }
 }
 
-impl<F, M> State<F, M> {
+impl<F, M> StageState<F, M> {
     fn is_blocked(&self) -> bool {
         !self.is_halted() && !self.has_room() && self.has_unfed()
     }
 
-    /// The place and expiry of the oldest waiting frame that has a newer one behind it.
+    /// The index and expiry of the oldest waiting frame that has a newer one behind it.
     fn superseded_frame(&self) -> Option<(usize, Instant)> {
         let mut frames = self.backlog.iter().enumerate().filter_map(|(index, waiting)| {
             let Waiting::Frame(arrival) = waiting else { return None };

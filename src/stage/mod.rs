@@ -2,7 +2,7 @@
 //!
 //! Two threads meet here. The *producer* brings frames and enqueues their work on the device. The
 //! *consumer* waits for each run in turn and carries its result away. A run holds one of `depth`
-//! places from its enqueueing until the consumer has seen it end, not until its frame has been
+//! slots from its enqueueing until the consumer has seen it end, not until its frame has been
 //! passed on, so the device stays full while one more frame is downstream.
 //!
 //! ```text
@@ -21,7 +21,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-pub use self::deliver::{Filtered, Output, Run};
+pub use self::deliver::{CompletedRun, Filtered, StageOutput};
 use self::reports::ReportFiles;
 pub use self::stats::{Latencies, Stats};
 pub use self::swap::ensure_same_output;
@@ -32,18 +32,18 @@ use crate::sync::{lock, wait_while};
 pub const DEFAULT_DEPTH: u32 = 2;
 pub const MAX_DEPTH: u32 = 4;
 
-/// Filters frames of type `F`, and keeps marks of type `M` in their places between them.
+/// Filters frames of type `F`, and keeps marks of type `M`, such as events, in order between them.
 pub struct Stage<F, M> {
     /// Held while work is enqueued, which may include copying a frame. Taken before `state`.
     executor: Mutex<Option<Executor<Ticket<F>>>>,
-    /// Only ever held briefly.
-    state: Mutex<State<F, M>>,
+    /// This lock is only ever held briefly.
+    state: Mutex<StageState<F, M>>,
     wake_producer: Condvar,
     wake_consumer: Condvar,
     report_files: Mutex<ReportFiles>,
 }
 
-/// Goes through the executor with a frame, and comes back with each frame made from it.
+/// The tag that goes through the executor with a frame, and comes back with each frame made from it.
 pub struct Ticket<F> {
     frame: Arc<F>,
     entered: Instant,
@@ -57,7 +57,7 @@ impl<F> Clone for Ticket<F> {
     }
 }
 
-/// A frame at the stage's door.
+/// A frame that is submitted to the stage.
 pub struct Arrival<F> {
     pub frame: F,
     pub timing: Timing,
@@ -70,33 +70,41 @@ pub struct Arrival<F> {
 enum Waiting<F, M> {
     Frame(Arrival<F>),
     Mark(M),
-    Drain { next_pts: Option<i64> },
+    Drain {
+        next_pts: Option<i64>,
+    },
+    /// A new plan, and the time of the frame that follows. Once it is first in line it becomes a
+    /// `Swap`, after a `Drain` if the new plan cannot take the frames that the old one holds.
+    Change {
+        successor: Box<Executor<Ticket<F>>>,
+        next_pts: Option<i64>,
+    },
     Swap(Box<Executor<Ticket<F>>>),
 }
 
 #[allow(
     clippy::large_enum_variant,
-    reason = "nearly all jobs are runs, and a box is an allocation"
+    reason = "nearly all deliveries are runs, and a box is an allocation"
 )]
-enum Job<F, M> {
+enum Delivery<F, M> {
     Run { run: InFlight<Ticket<F>>, enqueued: Instant },
     Mark(M),
 }
 
-struct State<F, M> {
+struct StageState<F, M> {
     depth: usize,
     backlog: VecDeque<Waiting<F, M>>,
     /// The executor has runs to enqueue, or is being given something.
     has_due: bool,
-    /// The producer has gone on, and left the backlog to the consumer.
+    /// The producer has returned with entries still in the backlog, so the consumer must feed them.
     unattended: bool,
-    outbox: VecDeque<Job<F, M>>,
+    outbox: VecDeque<Delivery<F, M>>,
     on_device: usize,
-    /// The consumer has taken a job, and has not come back for the next.
+    /// The consumer has taken a delivery, and has not come back for the next.
     delivering: bool,
     discarding: bool,
     open: bool,
-    /// Takes over at the next frame.
+    /// The executor that takes over at the next frame.
     successor: Option<Box<Executor<Ticket<F>>>>,
     /// The serials of the last frame given to an executor, and of the last accounted for.
     fed: u64,
@@ -104,7 +112,7 @@ struct State<F, M> {
     stats: Stats,
 }
 
-impl<F, M> State<F, M> {
+impl<F, M> StageState<F, M> {
     fn new(depth: u32, open: bool) -> Self {
         Self {
             depth: depth as usize,
@@ -144,7 +152,7 @@ impl<F, M> Default for Stage<F, M> {
     fn default() -> Self {
         Self {
             executor: Mutex::new(None),
-            state: Mutex::new(State::new(DEFAULT_DEPTH, false)),
+            state: Mutex::new(StageState::new(DEFAULT_DEPTH, false)),
             wake_producer: Condvar::new(),
             wake_consumer: Condvar::new(),
             report_files: Mutex::default(),
@@ -155,10 +163,10 @@ impl<F, M> Default for Stage<F, M> {
 impl<F: HostFrame + 'static, M> Stage<F, M> {
     /// Begins a stream, with fresh statistics.
     pub fn open(&self, depth: u32) {
-        *lock(&self.state) = State::new(depth, true);
+        *lock(&self.state) = StageState::new(depth, true);
     }
 
-    /// Sends both threads away. Call `clear` once they have gone.
+    /// Makes both threads' calls return. Call `clear` once they have.
     pub fn close(&self) {
         lock(&self.state).open = false;
         self.wake_producer.notify_all();
@@ -189,7 +197,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         lock(&self.state).discarding = false;
     }
 
-    /// Waits until all that has come has left, but for the frames that filters hold back.
+    /// Waits until everything submitted has left, except for the frames that filters hold back.
     pub fn settle(&self) -> Result<()> {
         let fed = self.feed_all();
         self.await_consumer();
@@ -212,7 +220,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
     }
 
     fn await_consumer(&self) {
-        let is_busy = |state: &mut State<F, M>| state.open && state.is_delivering();
+        let is_busy = |state: &mut StageState<F, M>| state.open && state.is_delivering();
         let state = wait_while(&self.wake_producer, lock(&self.state), is_busy);
         if state.open && state.discarding {
             drop(state);
@@ -220,7 +228,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         }
     }
 
-    /// Counts every frame that has had no answer as dropped, and resets the filters.
+    /// Counts every frame that has given no output as dropped, and resets the filters.
     fn forget(&self) {
         let mut executor = lock(&self.executor);
         let backlog = std::mem::take(&mut lock(&self.state).backlog);
@@ -228,7 +236,9 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         for waiting in backlog {
             match waiting {
                 Waiting::Frame(_) => dropped += 1,
-                Waiting::Swap(successor) => *executor = Some(*successor),
+                Waiting::Change { successor, .. } | Waiting::Swap(successor) => {
+                    *executor = Some(*successor)
+                }
                 Waiting::Mark(_) | Waiting::Drain { .. } => {}
             }
         }

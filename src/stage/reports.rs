@@ -16,7 +16,7 @@ pub struct ReportFiles(HashMap<PathBuf, File>);
 
 impl ReportFiles {
     pub fn open_for(&mut self, plan: &Plan) -> Result<()> {
-        for step in plan.sections.iter().flat_map(|section| &section.steps) {
+        for step in plan.steps() {
             if let Action::ReadBack(read_back) = &step.action
                 && let Some(path) = &read_back.file
                 && !self.0.contains_key(path)

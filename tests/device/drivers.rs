@@ -1,4 +1,4 @@
-//! `doctor`, and the kernels on other implementations of OpenCL.
+//! `doctor`, and drivers that are missing or of no use.
 
 use std::process::Command;
 
@@ -14,8 +14,8 @@ fn printed(command: &mut Command, code: i32) -> String {
 #[test]
 fn doctor_passes_and_finds_a_broken_kernel() {
     let doctor = ["doctor", "erosion", "convolution"];
-    let sound = printed(through_shim().args(doctor), 0);
-    assert!(sound.contains("ok       erosion") && sound.contains("ok       H.264"), "{sound}");
+    let intact = printed(through_shim().args(doctor), 0);
+    assert!(intact.contains("ok       erosion") && intact.contains("ok       H.264"), "{intact}");
 
     let spoiled = printed(through_shim().args(doctor).env("SHIM_SPOIL", "centre = AT(0"), 1);
     assert!(
@@ -80,27 +80,20 @@ fn a_device_that_cannot_run_the_kernels_is_never_chosen() {
 }
 
 #[test]
-fn stencils_run_on_a_gpu_that_allows_only_small_groups() {
-    let doctor = ["doctor", "erosion", "--dialect", "gpu"];
-    let findings = printed(through_shim().args(doctor).env("SHIM_GROUP", "48"), 0);
-    assert!(findings.contains("ok       erosion"), "{findings}");
-}
-
-#[test]
-fn every_kernel_is_clean_under_oclgrind() {
+fn a_driver_that_is_installed_but_offers_nothing_gets_its_cause_named() {
+    let failure = |variable: &str, value: &str| {
+        let mut command = clstream();
+        command.env_remove("OCL_ICD_VENDORS").env_remove("RUSTICL_ENABLE").env(variable, value);
+        let message = command.arg("devices").message(1);
+        assert!(!message.to_lowercase().contains("install "), "{message}");
+        message
+    };
+    assert!(failure("POCL_CACHE_DIR", "/dev/null/pocl").contains("cannot create its cache folder"));
+    // This gives the loader a vendors folder of its own, as conda's has.
     let folder = tempfile::tempdir().unwrap();
-    let log = folder.path().join("log");
-    let mut command = Command::new("oclgrind");
-    command
-        .args(["--data-races", "--check-api", "--log"])
-        .arg(&log)
-        .arg(env!("CARGO_BIN_EXE_clstream"));
-    command.env("OPENCL_DYLIB_PATH", "liboclgrind-rt.so").env_remove("CLSTREAM_DEVICE");
-    let output = command
-        .args(["doctor", "--coverage", "small", "--dialect", "standard-cpu,gpu"])
-        .output()
-        .unwrap();
-    let findings = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && findings.contains("Filters on Oclgrind"), "{findings}");
-    assert_eq!(std::fs::read_to_string(log).unwrap(), "");
+    let message = failure("OPENCL_VENDOR_PATH", folder.path().to_str().unwrap());
+    assert!(
+        message.contains("libOpenCL.so.1") && message.contains("set OCL_ICD_VENDORS="),
+        "{message}"
+    );
 }

@@ -1,80 +1,20 @@
 //! A driver that fails or hangs, at any point of a job.
 
-use std::process::Output;
-
-use tempfile::TempDir;
-
+use super::job::{FRAMES, Job};
 use super::through_shim;
 use crate::support::Run;
 
-const FRAMES: usize = 2;
-
-/// Erosion spreads each frame's one dark sample over all of it.
-const INPUT_FRAME: [u8; 4] = [200, 200, 200, 7];
-const OUTPUT_FRAME: &[u8] = b"FRAME\n\x07\x07\x07\x07";
-
-struct Job(TempDir);
-
-struct Ending {
-    output: Output,
-    message: String,
-    /// The failed call, the objects that last as long as the process, and all others.
-    log: Vec<String>,
-}
-
-impl Job {
-    fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let frames = [&b"FRAME\n"[..], &INPUT_FRAME].concat().repeat(FRAMES);
-        let clip = [&b"YUV4MPEG2 W2 H2 F25:1 Ip Cmono\n"[..], &frames].concat();
-        std::fs::write(folder.path().join("in.y4m"), clip).unwrap();
-        Self(folder)
-    }
-
-    fn run(&self, settings: &[(&str, &str)]) -> Ending {
-        let mut command = through_shim();
-        command.current_dir(&self.0).env("SHIM_LOG", "log").envs(settings.iter().copied());
-        let output =
-            command.args(["run", "-i", "in.y4m", "-f", "erosion", "-o", "-"]).output().unwrap();
-        let message = String::from_utf8_lossy(&output.stderr).into_owned();
-        assert!(
-            output.status.code().is_some() && !message.contains("panick"),
-            "{settings:?}: {message}"
-        );
-        let log = std::fs::read_to_string(self.0.path().join("log")).unwrap();
-        Ending { output, message, log: log.lines().map(str::to_owned).collect() }
-    }
-}
-
-impl Ending {
-    /// The frames that came out, all of which must be filtered.
-    fn frames(&self) -> usize {
-        let body = self.output.stdout.splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default();
-        assert!(body.chunks(OUTPUT_FRAME.len()).all(|frame| frame == OUTPUT_FRAME), "{body:?}");
-        body.len() / OUTPUT_FRAME.len()
-    }
-
-    fn assert_failed_with(&self, text: &str) {
-        assert_eq!(self.output.status.code(), Some(1), "{:?}\n{}", self.log, self.message);
-        assert!(self.message.contains(text), "no `{text}` in: {}", self.message);
-    }
-
-    fn assert_nothing_leaked(&self) {
-        let lasting = self.log[1].split(' ').filter_map(|word| word.parse::<i32>().ok());
-        assert!(lasting.max() <= Some(1), "{:?}", self.log);
-        assert_eq!(self.log[2], "memory 0 kernels 0 events 0", "{:?}\n{}", self.log, self.message);
-    }
-}
-
-/// A failure while memory is being freed, after the last frame, need not fail the job.
-fn fail_each_call(discrete: &str) {
-    let job = Job::new();
-    for number in 1.. {
+/// Makes every `step`th call fail, each in a run of its own. A failure while memory is being freed,
+/// after the last frame, need not fail the job.
+fn fail_calls(job: Job, discrete: &str, step: usize) {
+    for number in (1..).step_by(step) {
         let ending =
             job.run(&[("SHIM_DISCRETE", discrete), ("SHIM_FAIL_CALL", &number.to_string())]);
         let (call, frames) = (ending.log[0].as_str(), ending.frames());
         ending.assert_nothing_leaked();
         if !ending.output.status.success() {
+            // opencl3 asks for the kernels' names as a part of building a program.
+            let call = call.replace("clGetProgramInfo", "clBuildProgram");
             ending.assert_failed_with(&format!("{call} failed with CL_OUT_OF_RESOURCES"));
             continue;
         }
@@ -88,13 +28,38 @@ fn fail_each_call(discrete: &str) {
 }
 
 #[test]
-fn any_call_may_fail_on_a_device_that_shares_memory() {
-    fail_each_call("0");
+fn a_sample_of_the_calls_may_fail() {
+    fail_calls(Job::new(), "0", 11);
+    fail_calls(Job::with_images(), "1", 11);
 }
 
 #[test]
+#[ignore = "slow: `make test-full` runs it"]
+fn any_call_may_fail_on_a_device_that_shares_memory() {
+    fail_calls(Job::new(), "0", 1);
+}
+
+#[test]
+#[ignore = "slow: `make test-full` runs it"]
 fn any_call_may_fail_on_a_discrete_device() {
-    fail_each_call("1");
+    fail_calls(Job::with_images(), "1", 1);
+}
+
+#[test]
+fn every_release_may_fail() {
+    for discrete in ["0", "1"] {
+        let settings = [("SHIM_DISCRETE", discrete), ("SHIM_FAIL_RELEASES", "1")];
+        let ending = Job::with_images().run(&settings);
+        assert_eq!((ending.output.status.code(), ending.frames()), (Some(0), FRAMES));
+        ending.assert_nothing_leaked();
+    }
+    // A program is released when it does not compile, and a context when its queue cannot be made.
+    let settings = [("SHIM_SPOIL", "centre = AT("), ("SHIM_FAIL_RELEASES", "1")];
+    Job::new().run(&settings).assert_failed_with("does not compile");
+    let settings = [("SHIM_FAIL_NAME", "clCreateCommandQueue"), ("SHIM_FAIL_RELEASES", "1")];
+    let ending = Job::new().run(&settings);
+    ending.assert_failed_with("clCreateCommandQueue failed");
+    assert_eq!(ending.log[1], "contexts 0 queues 0 programs 0");
 }
 
 #[test]

@@ -1,7 +1,10 @@
-//! Drivers that are missing, failing or strict.
+//! Drivers that are missing, failing, strict, or unlike PoCL.
 
 mod drivers;
 mod faults;
+mod habits;
+mod job;
+mod oclgrind;
 
 use std::process::Command;
 use std::sync::LazyLock;

@@ -1,8 +1,10 @@
 //! Tests of the plans that chains produce. No pixels are processed.
 
+use std::collections::HashSet;
+
 use crate::chain::Chain;
 use crate::format::{PixelFormat, VideoInfo};
-use crate::plan::Schedule;
+use crate::plan::{Action, Program, Schedule};
 
 const SHARPEN: &str = "0 -1 0 -1 5 -1 0 -1 0";
 
@@ -41,4 +43,42 @@ fn a_component_that_is_left_alone_costs_no_kernel() {
 fn components_that_differ_are_split_and_woven() {
     let expected = "input: deinterleave\nerosion: stencil\nerosion: stencil\noutput: driver copy\noutput: interleave\n";
     assert_eq!(steps("erosion=255:0:1:2", PixelFormat::NV12), expected);
+}
+
+fn programs(chain: &Chain, format: PixelFormat) -> HashSet<(Program, Schedule)> {
+    let plan = chain.plan(&VideoInfo::new(format, 64, 32)).unwrap();
+    let mut programs = HashSet::new();
+    for schedule in [Schedule::Cpu, Schedule::Gpu] {
+        for step in plan.lowered(schedule).steps() {
+            if let Action::Pass(pass) = &step.action {
+                programs.insert((pass.program.clone(), schedule));
+            }
+        }
+    }
+    programs
+}
+
+#[test]
+fn a_slider_needs_no_program_that_the_start_has_not_built() {
+    let sliders = [
+        ("gblur@it=sigma=1", "sigma", 0.0, 0.25),
+        ("gblur@it=sigma=30", "sigmaV", 0.0, 0.25),
+        ("sobel@it", "scale", 0.1, 0.1),
+        ("sobel@it", "delta", -20.0, 1.0),
+        ("erosion@it=threshold0=9", "threshold0", 1.0, 1.0),
+        ("convolution@it=1 1 1 1 1 1 1 1 1:0rdiv=0.11", "0bias", 0.0, 1.0),
+        ("unsharp@it", "luma_amount", 0.01, 0.02),
+    ];
+    for (text, option, first, step) in sliders {
+        for format in [PixelFormat::NV12, PixelFormat::P010, PixelFormat::RGBA] {
+            let chain = Chain::parse(text).unwrap();
+            let mut built = programs(&chain, format);
+            built.extend(chain.warm_up_chains().iter().flat_map(|it| programs(it, format)));
+            for position in 0..60 {
+                let change = format!("{option}={}", first + step * f64::from(position));
+                let changed = Chain::parse(&chain.with_options("it", &[&change]).unwrap()).unwrap();
+                assert!(programs(&changed, format).is_subset(&built), "{text}, {change}, {format}");
+            }
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Host memory for frames, of the kind that a device reaches fastest.
+//! Host memory for frames, of the kind that a device reads and writes fastest.
 
 mod pages;
 mod region;
@@ -14,7 +14,7 @@ pub(super) use self::region::Region;
 use super::Device;
 use crate::sync::lock;
 
-/// Zeroed at first. It keeps its device's context alive.
+/// Memory for one frame, zeroed when it is made. It keeps its device's context alive.
 pub struct Block(pub(super) Arc<Region>);
 
 /// A device's blocks by their address, which is how a frame in one is recognised.

@@ -13,19 +13,19 @@ use crate::device::cl::{Buffer, Event, Queue};
 use crate::sync::lock;
 
 /// Pinned memory cannot be swapped out, and an encoder may keep dozens of frames. Past this many
-/// bytes, blocks are ordinary memory. So they are past half the device's memory, against which a
-/// driver may count them.
+/// bytes, or half the device's memory (against which a driver may count them), new blocks are
+/// ordinary memory.
 const PINNED_BUDGET: u64 = 4 << 30;
 
 pub struct Region {
     start: NonNull<u8>,
     size: usize,
-    /// Mapped at `start`, except while the device has it on loan.
+    /// The buffer is mapped at `start`, except while the device has it on loan.
     buffer: Option<Buffer>,
     /// The memory, unless the driver allocated it. Declared after the buffer that lies over it.
     pages: Option<Pages>,
     loan: Mutex<Loan>,
-    /// Declared last, for `await_release`.
+    /// Declared last, so that `await_release` sees the device in use until the buffer is released.
     device: Device,
 }
 
@@ -34,13 +34,13 @@ unsafe impl Send for Region {}
 // SAFETY: as above.
 unsafe impl Sync for Region {}
 
-/// Streams behind a tee borrow one block together.
+/// The device's use of a zero-copy block. A frame that `fps` repeats has several borrowers at once.
 #[derive(Default)]
 struct Loan {
     borrowers: usize,
     is_unmapped: bool,
-    /// What the next use of the buffer, or the next change of its mapping, must follow.
-    after: Vec<Event>,
+    /// The last map or unmap, which the buffer's next use must follow.
+    last_change: Option<Event>,
 }
 
 impl Region {
@@ -48,7 +48,7 @@ impl Region {
         let pinned_bytes = &device.shared.blocks.pinned_bytes;
         let budget = PINNED_BUDGET.min(device.info().memory_bytes / 2);
         let within_budget = |used: usize| Some(used + size).filter(|&total| total as u64 <= budget);
-        let is_pinned = !device.works_in_place
+        let is_pinned = !device.is_zero_copy
             && pinned_bytes.fetch_update(Relaxed, Relaxed, within_budget).is_ok();
         let pages = if is_pinned { None } else { Some(Pages::new(size)?) };
         let start = pages.as_ref().map_or(NonNull::dangling(), |pages| pages.start);
@@ -62,7 +62,7 @@ impl Region {
         };
         match &region.pages {
             None => region.pin()?,
-            Some(pages) if device.works_in_place => {
+            Some(pages) if device.is_zero_copy => {
                 // SAFETY: the region keeps the pages until the buffer is unmapped and released.
                 let buffer = unsafe { device.context().buffer_over(start, pages.size(), true)? };
                 region.map(buffer)?;
@@ -80,8 +80,8 @@ impl Region {
     }
 
     fn map(&mut self, buffer: Buffer) -> Result<()> {
-        self.device.clone().keep_house(|queue| {
-            let (start, mapped) = queue.map(&buffer, &[])?;
+        self.device.clone().run_and_wait(|queue| {
+            let (start, mapped) = queue.map(&buffer)?;
             ensure!(self.pages.is_none() || start == self.start, "OpenCL: a mapping has moved");
             (self.start, self.buffer) = (start, Some(buffer));
             Ok(mapped)
@@ -105,30 +105,28 @@ impl Region {
         self.buffer.as_ref().filter(|_| !self.is_pinned())
     }
 
-    /// Hands the memory to the device, and gives the events that its kernels must follow.
+    /// Unmaps the memory for the device, and gives the events that its kernels must follow.
     pub fn lend(&self, queue: &Queue) -> Result<Vec<Event>> {
         let mut loan = lock(&self.loan);
         if let Some(buffer) = self.buffer.as_ref().filter(|_| !loan.is_unmapped) {
-            loan.after = vec![queue.unmap(buffer, self.start, &loan.after)?];
+            loan.last_change =
+                Some(queue.unmap(buffer, self.start, loan.last_change.as_slice())?);
             loan.is_unmapped = true;
-            queue.flush()?;
         }
         loan.borrowers += 1;
-        Ok(loan.after.clone())
+        Ok(Vec::from_iter(loan.last_change.clone()))
     }
 
-    /// Returns the memory to the host after `last_use`, once its last borrower says so. Gives the
-    /// event of that.
-    pub fn take_back(&self, queue: &Queue, last_use: &Event) -> Result<Option<Event>> {
+    /// Ends one loan, whose kernels must have ended. The last borrower maps the memory for the host
+    /// again, and gets the event of that.
+    pub fn take_back(&self, queue: &Queue) -> Result<Option<Event>> {
         let mut loan = lock(&self.loan);
         loan.borrowers -= 1;
-        loan.after.push(last_use.clone());
         let Some(buffer) = self.buffer.as_ref().filter(|_| loan.borrowers == 0) else {
             return Ok(None);
         };
-        let (_, mapped) = queue.map(buffer, &loan.after)?;
-        *loan = Loan { borrowers: 0, is_unmapped: false, after: vec![mapped.clone()] };
-        queue.flush()?;
+        let (_, mapped) = queue.map(buffer)?;
+        *loan = Loan { borrowers: 0, is_unmapped: false, last_change: Some(mapped.clone()) };
         Ok(Some(mapped))
     }
 }
@@ -143,9 +141,10 @@ impl Drop for Region {
         let Some(buffer) = &self.buffer else { return };
         let settled = if loan.is_unmapped {
             // A frame failed half-way, and its loan was never returned.
-            loan.after.iter().try_for_each(|event| self.device.wait_for_end(event).map(drop))
+            loan.last_change.iter().try_for_each(|event| self.device.wait_for_end(event).map(drop))
         } else {
-            self.device.keep_house(|queue| queue.unmap(buffer, self.start, &loan.after))
+            self.device
+                .run_and_wait(|queue| queue.unmap(buffer, self.start, loan.last_change.as_slice()))
         };
         if settled.is_err() {
             // The driver may yet touch the memory.

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::thread::{self, Thread};
 
 use anyhow::Result;
-use cl3::event::*;
+use opencl3::event::{self, CL_COMPLETE};
+use opencl3::types::cl_event;
 
-use super::{Handle, Named};
+use super::call::{call, failure};
+use super::owned::Owned;
 
 #[derive(Clone)]
-pub struct Event(Arc<Handle>);
+pub struct Event(Arc<Owned<event::Event>>);
 
 pub enum Status {
     Pending,
@@ -19,46 +21,51 @@ pub enum Status {
     Failed(anyhow::Error),
 }
 
+/// When a command was enqueued, began and ended, on the device's clock.
+#[derive(Clone, Copy, Debug)]
+pub struct EventTimes {
+    pub queued_ns: u64,
+    pub start_ns: u64,
+    pub end_ns: u64,
+}
+
 impl Event {
-    pub(super) fn new(raw: *mut c_void) -> Self {
-        Self(Arc::new(Handle { raw, release: release_event }))
+    pub(super) fn new(event: event::Event) -> Self {
+        Self(Arc::new(Owned::new(event)))
     }
 
-    pub(super) fn raw(&self) -> *mut c_void {
-        self.0.raw
+    pub(super) fn wait_list(events: &[Self]) -> Vec<cl_event> {
+        events.iter().map(|event| event.0.get()).collect()
     }
 
     pub fn status(&self) -> Result<Status> {
-        let status = get_event_info(self.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS);
-        Ok(match status.named("clGetEventInfo")?.to_int() {
+        Ok(match call("clGetEventInfo", || self.0.command_execution_status())?.0 {
             CL_COMPLETE => Status::Complete,
             1.. => Status::Pending,
-            code => Status::Failed(Err::<(), _>(code).named("work on the device").unwrap_err()),
+            code => Status::Failed(failure("work on the device", code)),
         })
     }
 
     /// Has the driver unpark the calling thread when the command ends.
     pub fn unpark_when_done(&self) -> Result<()> {
-        extern "C" fn unpark(_: *mut c_void, _: i32, thread: *mut c_void) {
+        extern "C" fn unpark(_: cl_event, _: i32, thread: *mut c_void) {
             // SAFETY: this is the box made below, and a callback runs once.
             unsafe { Box::from_raw(thread.cast::<Thread>()) }.unpark();
         }
         let thread = Box::into_raw(Box::new(thread::current()));
-        set_event_callback(self.raw(), CL_COMPLETE, unpark, thread.cast())
+        call("clSetEventCallback", || self.0.set_callback(CL_COMPLETE, unpark, thread.cast()))
             // SAFETY: the driver has refused the box, so it is still ours.
             .inspect_err(|_| drop(unsafe { Box::from_raw(thread) }))
-            .named("clSetEventCallback")
     }
 
-    /// When a completed command on a timed queue was enqueued, began and ended, in the device's
-    /// nanoseconds.
-    pub fn times(&self) -> Result<(u64, u64, u64)> {
-        let time =
-            |name| get_event_profiling_info(self.raw(), name).named("clGetEventProfilingInfo");
-        Ok((
-            time(CL_PROFILING_COMMAND_QUEUED)?.to_ulong(),
-            time(CL_PROFILING_COMMAND_START)?.to_ulong(),
-            time(CL_PROFILING_COMMAND_END)?.to_ulong(),
-        ))
+    /// The command must have completed, on a queue with profiling.
+    pub fn times(&self) -> Result<EventTimes> {
+        call("clGetEventProfilingInfo", || -> opencl3::Result<_> {
+            Ok(EventTimes {
+                queued_ns: self.0.profiling_command_queued()?,
+                start_ns: self.0.profiling_command_start()?,
+                end_ns: self.0.profiling_command_end()?,
+            })
+        })
     }
 }

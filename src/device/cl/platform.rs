@@ -1,85 +1,114 @@
 //! The devices that the installed drivers offer.
 
-use std::ffi::c_void;
-
 use anyhow::Result;
-use cl3::device::*;
-use cl3::platform::{CL_PLATFORM_NAME, get_platform_ids, get_platform_info};
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
+use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError};
+use opencl3::platform::{Platform, get_platforms};
 
-use super::Named;
-
-/// What a loader without any driver answers.
-const CL_PLATFORM_NOT_FOUND_KHR: i32 = -1001;
-
-/// A root device, which lasts as long as the process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct DeviceId(usize);
-
-impl DeviceId {
-    pub(super) fn raw(self) -> *mut c_void {
-        std::ptr::with_exposed_provenance_mut(self.0)
-    }
-}
+use super::call::{call, serialize_calls};
+use super::loader::use_preloaded_runtime;
 
 #[derive(Clone, Debug)]
-pub struct Facts {
-    pub id: DeviceId,
+pub struct DeviceProperties {
+    pub device: Device,
     pub name: String,
+    pub vendor_id: u32,
     pub platform: String,
+    /// The version of OpenCL, followed by whatever the driver adds.
     pub version: String,
+    pub driver_version: String,
     pub is_gpu: bool,
     pub shares_memory: bool,
     pub memory_bytes: u64,
-    pub largest_buffer: u64,
+    pub max_buffer_bytes: u64,
+    pub local_memory_bytes: u64,
+    /// The most work-items in a group. A kernel may allow fewer.
+    pub max_group_size: usize,
     pub compute_units: u32,
-    /// In bytes, for host memory that a buffer is made over.
+    /// The alignment in bytes of host memory that a buffer is made over.
     pub alignment: usize,
 }
 
-/// The GPUs and CPUs that can compile OpenCL C 1.2. One broken driver does not hide the others'.
-pub fn devices() -> Result<Vec<Facts>> {
-    let platforms = match get_platform_ids() {
-        Err(CL_PLATFORM_NOT_FOUND_KHR) => Vec::new(),
-        outcome => outcome.named("clGetPlatformIDs")?,
-    };
-    let (mut found, mut failure) = (Vec::new(), None);
-    for platform in platforms {
-        match devices_of(platform) {
-            Ok(devices) => found.extend(devices),
-            Err(error) => failure = Some(error),
-        }
-    }
-    failure.filter(|_| found.is_empty()).map_or(Ok(found), Err)
+/// What the installed drivers offer.
+#[derive(Default)]
+pub struct Survey {
+    /// The GPUs and CPUs that can compile OpenCL C 1.2.
+    pub devices: Vec<DeviceProperties>,
+    pub unusable: Vec<Unusable>,
 }
 
-fn devices_of(platform: *mut c_void) -> Result<Vec<Facts>> {
-    let mut found = Vec::new();
-    for device in get_device_ids(platform, CL_DEVICE_TYPE_ALL).named("clGetDeviceIDs")? {
-        let fact = |name| get_device_info(device, name).named("clGetDeviceInfo");
-        let text = |name| fact(name).map(|text| String::from(text).trim().to_owned());
-        let flag = |name| fact(name).map(|flag| flag.to_uint() != 0);
-        if !flag(CL_DEVICE_AVAILABLE)? || !flag(CL_DEVICE_COMPILER_AVAILABLE)? {
-            continue;
+/// Why a driver, or one of its devices, is of no use to us.
+pub enum Unusable {
+    /// The platform of this name has no device at all.
+    EmptyPlatform(String),
+    /// The device of this name has a version before 1.2, has no compiler, or is no GPU or CPU.
+    UnfitDevice(String),
+    Failed(anyhow::Error),
+}
+
+/// Asks every driver. One that fails does not hide the others' devices.
+pub fn survey() -> Result<Survey> {
+    use_preloaded_runtime();
+    let platforms = call("clGetPlatformIDs", || match get_platforms() {
+        Err(ClError(CL_PLATFORM_NOT_FOUND_KHR)) => Ok(Vec::new()),
+        outcome => outcome,
+    })?;
+    let mut survey = Survey::default();
+    for platform in platforms {
+        if let Err(error) = survey.add_devices_of(platform) {
+            survey.unusable.push(Unusable::Failed(error));
         }
-        // Mesa's Clover and Intel's FPGA emulator are often installed, and would be the default.
-        let (kind, version) = (fact(CL_DEVICE_TYPE)?.to_ulong(), text(CL_DEVICE_VERSION)?);
-        let is_old = ["OpenCL 1.0", "OpenCL 1.1"].iter().any(|old| version.starts_with(old));
-        if is_old || kind & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU) == 0 {
-            continue;
-        }
-        let platform = get_platform_info(platform, CL_PLATFORM_NAME).named("clGetPlatformInfo")?;
-        found.push(Facts {
-            id: DeviceId(device.expose_provenance()),
-            name: text(CL_DEVICE_NAME)?,
-            platform: platform.into(),
-            version,
-            is_gpu: kind & CL_DEVICE_TYPE_CPU == 0,
-            shares_memory: flag(CL_DEVICE_HOST_UNIFIED_MEMORY)?,
-            memory_bytes: fact(CL_DEVICE_GLOBAL_MEM_SIZE)?.to_ulong(),
-            largest_buffer: fact(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?.to_ulong(),
-            compute_units: fact(CL_DEVICE_MAX_COMPUTE_UNITS)?.to_uint(),
-            alignment: (fact(CL_DEVICE_MEM_BASE_ADDR_ALIGN)?.to_uint() as usize / 8).max(1),
-        });
     }
-    Ok(found)
+    Ok(survey)
+}
+
+impl Survey {
+    fn add_devices_of(&mut self, platform: Platform) -> Result<()> {
+        let name = call("clGetPlatformInfo", || platform.name())?;
+        if name == "Oclgrind" {
+            // It crashes when two threads call it at once.
+            serialize_calls();
+        }
+        let ids = call("clGetDeviceIDs", || platform.get_devices(CL_DEVICE_TYPE_ALL))?;
+        if ids.is_empty() {
+            self.unusable.push(Unusable::EmptyPlatform(name.clone()));
+        }
+        for device in ids.into_iter().map(Device::new) {
+            if call("clGetDeviceInfo", || is_fit(device))? {
+                self.devices.push(call("clGetDeviceInfo", || properties(device, &name))?);
+            } else {
+                self.unusable
+                    .push(Unusable::UnfitDevice(call("clGetDeviceInfo", || device.name())?));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Mesa's Clover and Intel's FPGA emulator are often installed, and would otherwise be the default.
+fn is_fit(device: Device) -> opencl3::Result<bool> {
+    let version = device.version()?;
+    Ok(!["OpenCL 1.0", "OpenCL 1.1"].iter().any(|old| version.starts_with(old))
+        && device.dev_type()? & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU) != 0
+        && device.available()?
+        && device.compiler_available()?)
+}
+
+fn properties(device: Device, platform: &str) -> opencl3::Result<DeviceProperties> {
+    Ok(DeviceProperties {
+        device,
+        name: device.name()?.trim().to_owned(),
+        vendor_id: device.vendor_id()?,
+        platform: platform.to_owned(),
+        version: device.version()?.trim().to_owned(),
+        driver_version: device.driver_version()?,
+        is_gpu: device.dev_type()? & CL_DEVICE_TYPE_CPU == 0,
+        shares_memory: device.host_unified_memory()?,
+        memory_bytes: device.global_mem_size()?,
+        max_buffer_bytes: device.max_mem_alloc_size()?,
+        local_memory_bytes: device.local_mem_size()?,
+        max_group_size: device.max_work_group_size()?,
+        compute_units: device.max_compute_units()?,
+        alignment: (device.mem_base_addr_align()? as usize / 8).max(1),
+    })
 }

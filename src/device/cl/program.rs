@@ -1,83 +1,142 @@
 //! Compiled programs and their kernels.
 
-use std::ffi::CString;
-use std::ptr::null_mut;
+use std::fmt;
 
-use anyhow::{Result, bail};
-use cl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
-use cl3::kernel::*;
-use cl3::program::*;
+use anyhow::{Context as _, Result, ensure};
+use opencl3::error_codes::{CL_BUILD_PROGRAM_FAILURE, ClError};
+use opencl3::kernel::{
+    CL_KERNEL_ARG_ACCESS_READ_ONLY, CL_KERNEL_ARG_ACCESS_READ_WRITE,
+    CL_KERNEL_ARG_ACCESS_WRITE_ONLY, Kernel,
+};
+use opencl3::memory::ClMem;
+use opencl3::program::Program;
+use opencl3::types::cl_mem;
 
-use super::{Buffer, Context, DeviceId, Handle, Named};
-use crate::error::usage;
+use super::call::call;
+use super::context::Context;
+use super::memory::{Buffer, Image2d};
+use super::owned::Owned;
 
-pub struct Program {
-    handle: Handle,
-    device: DeviceId,
+pub struct CompiledProgram {
+    object: Owned<Program>,
+    device: opencl3::device::Device,
 }
 
-pub struct Kernel {
-    pub(super) handle: Handle,
-    /// The most work-items that it allows in a group.
-    pub largest_group: usize,
+pub struct CompiledKernel {
+    pub(super) object: Owned<Kernel>,
+    /// The most work-items that the device allows this kernel in a group.
+    pub max_group_size: usize,
+    /// The local memory that a group of this kernel needs.
+    pub local_memory_bytes: u64,
 }
 
-impl Program {
-    pub fn build(context: &Context, text: &str, is_users: bool) -> Result<Self> {
-        // One string only: `cl3` passes several wrongly.
-        let raw = create_program_with_source(context.handle.raw, &[text])
-            .named("clCreateProgramWithSource")?;
-        let program =
-            Self { handle: Handle { raw, release: release_program }, device: context.device };
-        // Without -w, drivers count warnings on standard error.
-        let options =
-            if is_users { c"-cl-std=CL1.2 -w -cl-kernel-arg-info" } else { c"-cl-std=CL1.2 -w" };
-        match build_program(raw, &[context.device.raw()], options, None, null_mut()) {
-            Err(CL_BUILD_PROGRAM_FAILURE) if is_users => {
-                Err(usage(format!("the file does not compile:\n{}", program.log()?)))
-            }
-            Err(CL_BUILD_PROGRAM_FAILURE) => {
-                bail!("a kernel does not compile:\n{}", program.log()?)
-            }
-            outcome => outcome.named("clBuildProgram").map(|()| program),
-        }
-    }
+/// The compiler has refused a program. It prints as the compiler's log.
+#[derive(Debug)]
+pub struct CompileError(String);
 
-    fn log(&self) -> Result<String> {
-        let log = get_program_build_info(self.handle.raw, self.device.raw(), CL_PROGRAM_BUILD_LOG);
-        Ok(String::from(log.named("clGetProgramBuildInfo")?).trim().to_owned())
-    }
-
-    pub fn kernel_names(&self) -> Result<Vec<String>> {
-        let names = get_program_info(self.handle.raw, CL_PROGRAM_KERNEL_NAMES);
-        let names = String::from(names.named("clGetProgramInfo")?);
-        Ok(names.split_terminator(';').map(str::to_owned).collect())
-    }
-
-    pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let raw = create_kernel(self.handle.raw, &CString::new(name)?).named("clCreateKernel")?;
-        let handle = Handle { raw, release: release_kernel };
-        let largest = get_kernel_work_group_info(raw, self.device.raw(), CL_KERNEL_WORK_GROUP_SIZE);
-        Ok(Kernel { handle, largest_group: largest.named("clGetKernelWorkGroupInfo")?.to_size() })
+impl fmt::Display for CompileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.trim())
     }
 }
 
-impl Kernel {
+impl std::error::Error for CompileError {}
+
+impl CompiledProgram {
+    /// Fails with a [`CompileError`] if the compiler refuses `text`.
+    pub fn from_source(context: &Context, text: &str, options: &str) -> Result<Self> {
+        let create = || Program::create_from_source(&context.0, text);
+        Self::build(context, call("clCreateProgramWithSource", create)?, options)
+    }
+
+    /// `binary` must be intact, and come from this device and driver: drivers do not check it well.
+    pub fn from_binary(context: &Context, binary: &[u8], options: &str) -> Result<Self> {
+        // SAFETY: the device is the context's own.
+        let create =
+            || unsafe { Program::create_from_binary(&context.0, context.0.devices(), &[binary]) };
+        Self::build(context, call("clCreateProgramWithBinary", create)?, options)
+    }
+
+    fn build(context: &Context, program: Program, options: &str) -> Result<Self> {
+        let (mut object, device) = (Owned::new(program), context.0.default_device());
+        // opencl3 also asks for the kernels' names here.
+        let is_built = call("clBuildProgram", || match object.build(&[device], options) {
+            Err(ClError(CL_BUILD_PROGRAM_FAILURE)) => Ok(false),
+            outcome => outcome.map(|()| true),
+        })?;
+        ensure!(
+            is_built,
+            CompileError(call("clGetProgramBuildInfo", || object.get_build_log(device))?)
+        );
+        Ok(Self { object, device: device.into() })
+    }
+
+    pub fn binary(&self) -> Result<Vec<u8>> {
+        let mut binaries = call("clGetProgramInfo", || self.object.get_binaries())?;
+        binaries.pop().filter(|it| !it.is_empty()).context("OpenCL: the driver gives no binary")
+    }
+
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        self.object.kernel_names().split_terminator(';')
+    }
+
+    pub fn kernel(&self, name: &str) -> Result<CompiledKernel> {
+        let object = Owned::new(call("clCreateKernel", || Kernel::create(&self.object, name))?);
+        let (call_name, device) = ("clGetKernelWorkGroupInfo", self.device.id());
+        Ok(CompiledKernel {
+            max_group_size: call(call_name, || object.get_work_group_size(device))?,
+            local_memory_bytes: call(call_name, || object.get_local_mem_size(device))?,
+            object,
+        })
+    }
+}
+
+impl CompiledKernel {
     /// The parameter must be a scalar or a vector.
     pub fn set_value(&mut self, index: u32, value: &[u8]) -> Result<()> {
+        // opencl3 takes no argument whose size is known only at run time.
         // SAFETY: the driver copies `value`, and checks its size.
-        unsafe { set_kernel_arg(self.handle.raw, index, value.len(), value.as_ptr().cast()) }
-            .named("clSetKernelArg")
+        call("clSetKernelArg", || unsafe {
+            cl3::kernel::set_kernel_arg(
+                self.object.get(),
+                index,
+                value.len(),
+                value.as_ptr().cast(),
+            )
+        })
     }
 
     pub fn set_buffer(&mut self, index: u32, buffer: &Buffer) -> Result<()> {
-        self.set_memory(index, &buffer.handle)
+        self.set_memory(index, buffer.object.get())
     }
 
-    pub(super) fn set_memory(&mut self, index: u32, memory: &Handle) -> Result<()> {
-        let memory = &raw const memory.raw;
+    pub fn set_image(&mut self, index: u32, image: &Image2d) -> Result<()> {
+        self.set_memory(index, image.object.get())
+    }
+
+    fn set_memory(&mut self, index: u32, memory: cl_mem) -> Result<()> {
         // SAFETY: the driver copies the handle, which is alive.
-        unsafe { set_kernel_arg(self.handle.raw, index, size_of::<usize>(), memory.cast()) }
-            .named("clSetKernelArg")
+        call("clSetKernelArg", || unsafe { self.object.set_arg(index, &memory) })
+    }
+
+    /// The type of each parameter, such as `uint`, `float*` or `read_only image2d_t`. The program
+    /// must have been built from source, with `-cl-kernel-arg-info`.
+    pub fn parameter_types(&self) -> Result<Vec<String>> {
+        let type_of = |index| -> opencl3::Result<String> {
+            // Some drivers put an image's access in its type's name, and spell out `unsigned`.
+            let name = self.object.get_arg_type_name(index)?.replace("unsigned ", "u");
+            if !name.ends_with("image2d_t") {
+                return Ok(name);
+            }
+            let access = match self.object.get_arg_access_qualifier(index)? {
+                CL_KERNEL_ARG_ACCESS_READ_ONLY => "read_only ",
+                CL_KERNEL_ARG_ACCESS_WRITE_ONLY => "write_only ",
+                CL_KERNEL_ARG_ACCESS_READ_WRITE => "read_write ",
+                _ => "",
+            };
+            Ok(format!("{access}image2d_t"))
+        };
+        let count = call("clGetKernelInfo", || self.object.num_args())?;
+        (0..count).map(|index| call("clGetKernelArgInfo", || type_of(index))).collect()
     }
 }

@@ -1,21 +1,21 @@
-//! Frames as kernels see them.
+//! SectionFrames as kernels see them.
 
 use std::sync::Arc;
 
 use crate::device::block::Region;
-use crate::device::cl::{Buffer, Place};
+use crate::device::cl::{Buffer, BufferView};
 use crate::device::pool::Lease;
 use crate::format::{Layout, PlaneLayout};
 
 #[derive(Clone)]
-pub enum Memory {
+pub enum FrameMemory {
     Own(Arc<Buffer>),
     Pooled(Arc<Lease<Buffer>>),
     /// A block that the device has on loan.
     Shared(Arc<Region>),
 }
 
-impl Memory {
+impl FrameMemory {
     pub fn buffer(&self) -> &Buffer {
         match self {
             Self::Own(buffer) => buffer,
@@ -27,15 +27,15 @@ impl Memory {
 
 /// Where each plane of a frame lies.
 #[derive(Clone, Default)]
-pub struct DeviceFrame(pub Vec<(Memory, PlaneLayout)>);
+pub struct DeviceFrame(pub Vec<(FrameMemory, PlaneLayout)>);
 
 impl DeviceFrame {
-    pub fn new(memory: Memory, layout: &Layout) -> Self {
+    pub fn new(memory: FrameMemory, layout: &Layout) -> Self {
         Self(layout.planes.iter().map(|&plane| (memory.clone(), plane)).collect())
     }
 
-    pub fn place(&self, plane: usize) -> Place<'_> {
+    pub fn place(&self, plane: usize) -> BufferView<'_> {
         let (memory, PlaneLayout { offset, stride }) = &self.0[plane];
-        Place { buffer: memory.buffer(), offset: *offset, stride: *stride }
+        BufferView { buffer: memory.buffer(), offset: *offset, stride: *stride }
     }
 }

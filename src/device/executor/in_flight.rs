@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Span, Work};
+use crate::device::work::{Span, Work};
 use crate::device::{Block, PooledBlock};
 use crate::format::{Moment, Timing};
 use crate::plan::{ReadBack, ReportFields};

@@ -1,32 +1,34 @@
 //! Runs one plan on a stream of frames, without waiting for the device.
 
+mod download;
 mod frame;
+mod host_frame;
 mod images;
 mod in_flight;
-mod inlet;
-mod outlet;
+mod section_run;
 mod staging;
 mod steps;
 mod stores;
-mod work;
+mod upload;
 
 use std::mem::swap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use self::frame::{DeviceFrame, Memory};
+use self::download::Downloader;
+use self::frame::{DeviceFrame, FrameMemory};
+pub use self::host_frame::HostFrame;
 pub use self::in_flight::{InFlight, OutputFrame, Report};
-pub use self::inlet::HostFrame;
-use self::inlet::{Arrival, Inlet};
-use self::outlet::Outlet;
-use self::steps::{ReadyStep, Run};
-use self::stores::{Frames, Stores, layout_between};
-pub use self::work::Span;
-pub(super) use self::work::{Queues, Work};
+use self::section_run::SectionRun;
+use self::steps::ReadyStep;
+use self::stores::{SectionFrames, Stores, layout_between};
+use self::upload::{Uploaded, Uploader};
 use super::Device;
 use super::cl::{Buffer, Event};
 use super::pool::Pool;
+use super::queues::Queues;
+use super::work::Work;
 use crate::format::{Layout, Moment, Timing};
 use crate::plan::{Condition, Due, Pace, Pacer, Plan};
 
@@ -36,12 +38,12 @@ pub struct Executor<T> {
     plan: Plan,
     queues: Arc<Queues>,
     stores: Stores,
-    inlet: Inlet,
-    outlet: Outlet,
+    uploader: Uploader,
+    downloader: Downloader,
     sections: Vec<ReadySection>,
-    /// Frames waiting for the first section, and for each later one.
-    arriving: Pacer<(Arc<dyn HostFrame>, T)>,
-    passing: Vec<Pacer<(DeviceFrame, T)>>,
+    /// SectionFrames waiting for the first section, and for each later one.
+    input_pacer: Pacer<(Arc<dyn HostFrame>, T)>,
+    later_pacers: Vec<Pacer<(DeviceFrame, T)>>,
     /// The next section to give up its held frame, and the time at which the stream goes on.
     draining: Option<(usize, Option<i64>)>,
 }
@@ -49,17 +51,17 @@ pub struct Executor<T> {
 struct ReadySection {
     steps: Vec<ReadyStep>,
     runs: u64,
-    /// For its results, unless it is the last.
+    /// The layout of the frames that it passes on. The last section writes the output instead.
     layout: Layout,
     buffers: Pool<Buffer>,
 }
 
 impl<T: Clone> Executor<T> {
     /// Compiles the kernels, and has run each once when it returns. `output` is the layout of the
-    /// frames that leave. A timed executor reports spans, and is a little slower.
-    pub fn new(device: &Device, plan: &Plan, output: Layout, timed: bool) -> Result<Self> {
+    /// frames that leave. With `profiling` it reports spans, and is a little slower.
+    pub fn new(device: &Device, plan: &Plan, output: Layout, profiling: bool) -> Result<Self> {
         let plan = plan.lowered(device.dialect.schedule());
-        let queues = Queues::new(device, timed)?;
+        let queues = device.queues(profiling)?;
         let stores = Stores::new(device, &queues, &plan, &output)?;
         let sections = plan.sections.iter().enumerate().map(|(index, section)| {
             let steps = section
@@ -78,11 +80,14 @@ impl<T: Clone> Executor<T> {
             device: device.clone(),
             queues,
             stores,
-            inlet: Inlet::new(device, plan.input),
-            outlet: Outlet::new(device, output),
+            uploader: Uploader::new(device, plan.input),
+            downloader: Downloader::new(device, output),
             sections: sections.collect::<Result<_>>()?,
-            arriving: Pacer::new(plan.sections[0].pace),
-            passing: plan.sections[1..].iter().map(|section| Pacer::new(section.pace)).collect(),
+            input_pacer: Pacer::new(plan.sections[0].pace),
+            later_pacers: plan.sections[1..]
+                .iter()
+                .map(|section| Pacer::new(section.pace))
+                .collect(),
             draining: None,
             plan,
         };
@@ -90,14 +95,14 @@ impl<T: Clone> Executor<T> {
         Ok(executor)
     }
 
-    /// As lowered for this device.
+    /// The plan, as lowered for this device.
     pub fn plan(&self) -> &Plan {
         &self.plan
     }
 
     /// Call `next` until it gives `None` before pushing again.
     pub fn push(&mut self, frame: Arc<dyn HostFrame>, timing: Timing, tag: T) {
-        self.arriving.push((frame, tag), timing);
+        self.input_pacer.push((frame, tag), timing);
     }
 
     /// Makes the held frames due. `next_pts` is that of the frame that follows, if one does.
@@ -107,27 +112,32 @@ impl<T: Clone> Executor<T> {
 
     /// Forgets held frames, and all else that came from earlier ones.
     pub fn reset(&mut self) {
-        self.arriving.reset();
-        self.passing.iter_mut().for_each(Pacer::reset);
+        self.input_pacer.reset();
+        self.later_pacers.iter_mut().for_each(Pacer::reset);
         self.sections.iter_mut().for_each(|section| section.runs = 0);
         self.stores.states.iter_mut().for_each(|state| state.is_fresh = true);
         self.draining = None;
     }
 
     /// Takes over from an executor of the same device: its frame counts, its pools, its place in
-    /// the queues, and the state of the filters that both plans have.
+    /// the queues, and what the filters of both plans remember. Unless the plan
+    /// [`can_take_held_frames`](Plan::can_take_held_frames), `old` must have been drained.
     pub fn inherit(&mut self, old: &mut Self) {
         self.queues = old.queues.clone();
-        if self.plan.input == old.plan.input && self.outlet.layout == old.outlet.layout {
-            swap(&mut self.inlet, &mut old.inlet);
-            swap(&mut self.outlet, &mut old.outlet);
+        if self.plan.input == old.plan.input && self.downloader.layout == old.downloader.layout {
+            swap(&mut self.uploader, &mut old.uploader);
+            swap(&mut self.downloader, &mut old.downloader);
+        }
+        if self.plan.can_take_held_frames(&old.plan) {
+            swap(&mut self.input_pacer, &mut old.input_pacer);
+            swap(&mut self.later_pacers, &mut old.later_pacers);
         }
         for (index, section) in self.sections.iter_mut().enumerate() {
             section.runs = old.sections[index.min(old.sections.len() - 1)].runs;
         }
-        for (slot, state) in self.plan.states.iter().zip(&mut self.stores.states) {
-            if let Some(same) = old.plan.states.iter().position(|other| other.key == slot.key) {
-                swap(state, &mut old.stores.states[same]);
+        for (slot, state) in self.stores.states.iter_mut().enumerate() {
+            if let Some(old_slot) = self.plan.inherited_state(slot, &old.plan) {
+                swap(state, &mut old.stores.states[old_slot]);
             }
         }
     }
@@ -135,8 +145,8 @@ impl<T: Clone> Executor<T> {
     /// Whether `next` has anything left to do.
     pub fn has_due(&self) -> bool {
         self.draining.is_some()
-            || self.arriving.has_due()
-            || self.passing.iter().any(Pacer::has_due)
+            || self.input_pacer.has_due()
+            || self.later_pacers.iter().any(Pacer::has_due)
     }
 
     /// Enqueues the work that is due, up to and including one output frame.
@@ -144,12 +154,12 @@ impl<T: Clone> Executor<T> {
         let work = Work::new(&self.device, &self.queues);
         let mut flight = InFlight { work, frame: None, reports: Vec::new() };
         while flight.frame.is_none() {
-            let mut later_first = self.passing.iter_mut().enumerate().rev();
+            let mut later_first = self.later_pacers.iter_mut().enumerate().rev();
             if let Some((before, due)) =
                 later_first.find_map(|(index, pacer)| Some((index, pacer.pop()?)))
             {
                 self.run(before + 1, due, Vec::new(), &mut flight)?;
-            } else if let Some(due) = self.arriving.pop() {
+            } else if let Some(due) = self.input_pacer.pop() {
                 self.run_first(due, &mut flight)?;
             } else if !self.drain_a_section() {
                 break;
@@ -161,10 +171,10 @@ impl<T: Clone> Executor<T> {
     fn drain_a_section(&mut self) -> bool {
         let Some((section, next_pts)) = self.draining else { return false };
         match section.checked_sub(1) {
-            None => self.arriving.drain(next_pts),
-            Some(before) => self.passing[before].drain(next_pts),
+            None => self.input_pacer.drain(next_pts),
+            Some(before) => self.later_pacers[before].drain(next_pts),
         }
-        self.draining = (section < self.passing.len()).then_some((section + 1, next_pts));
+        self.draining = (section < self.later_pacers.len()).then_some((section + 1, next_pts));
         true
     }
 
@@ -174,46 +184,41 @@ impl<T: Clone> Executor<T> {
         flight: &mut InFlight<T>,
     ) -> Result<()> {
         let (host_frame, tag) = due.current;
-        let Arrival { frame, ready, lent } = self.inlet.admit(&host_frame, &mut flight.work)?;
-        let computed = self.run(0, Due::alone((frame, tag), due.timing), ready, flight)?;
-        if let Some(region) = lent {
-            region
-                .take_back(&self.queues.download, &computed)?
-                .map(|mapped| flight.work.record(mapped));
-        }
-        Ok(())
+        let Uploaded { frame, ready } = self.uploader.upload(&host_frame, &mut flight.work)?;
+        self.run(0, Due::alone((frame, tag), due.timing), ready, flight)
     }
 
-    /// Runs a section and passes its result on. Gives the event of its last step.
+    /// Runs a section and passes its result on.
     fn run(
         &mut self,
         index: usize,
         due: Due<(DeviceFrame, T)>,
         mut after: Vec<Event>,
         flight: &mut InFlight<T>,
-    ) -> Result<Event> {
+    ) -> Result<()> {
         let (mut timing, tag) = (due.timing, due.current.1.clone());
         if let Pace::Window(_) = self.plan.sections[index].pace {
             timing.first_field = None;
         }
-        if index < self.passing.len() {
+        if index < self.later_pacers.len() {
             let section = &self.sections[index];
             let buffer = section
                 .buffers
                 .take(|_| true, || self.device.context().buffer(section.layout.size))?;
-            let result = DeviceFrame::new(Memory::Pooled(Arc::new(buffer)), &section.layout);
-            let computed = self.compute(index, &due, &result, after, flight)?;
-            self.passing[index].push((result, tag), timing);
-            return Ok(computed);
+            let result = DeviceFrame::new(FrameMemory::Pooled(Arc::new(buffer)), &section.layout);
+            self.compute(index, &due, &result, after, flight)?;
+            self.later_pacers[index].push((result, tag), timing);
+            return Ok(());
         }
-        let mut departure = self.outlet.open(&mut flight.work)?;
-        after.append(&mut departure.ready);
-        let computed = self.compute(index, &due, &departure.frame, after, flight)?;
-        self.outlet.close(&departure, computed.clone(), &mut flight.work)?;
-        flight.frame = Some((departure.block, timing, tag));
-        Ok(computed)
+        let mut target = self.downloader.target(&mut flight.work)?;
+        after.append(&mut target.ready);
+        let computed = self.compute(index, &due, &target.frame, after, flight)?;
+        self.downloader.download(&target, computed, &mut flight.work)?;
+        flight.frame = Some((target.block, timing, tag));
+        Ok(())
     }
 
+    /// Enqueues a section's steps, and gives the event of the last.
     fn compute(
         &mut self,
         index: usize,
@@ -231,9 +236,10 @@ impl<T: Clone> Executor<T> {
             when.is_none_or(|it| plan.conditions[it.index](&moment) == it.holds)
         };
 
-        let frames = Frames { inputs: [&due.previous.0, &due.current.0, &due.next.0], output };
+        let frames =
+            SectionFrames { inputs: [&due.previous.0, &due.current.0, &due.next.0], output };
         let InFlight { work, reports, .. } = flight;
-        let mut run = Run { device, plan, stores, frames, moment, work, reports };
+        let mut run = SectionRun { device, plan, stores, frames, moment, work, reports };
         let mut last = None;
         let mut steps = section.steps.iter_mut().filter(|step| holds(step.when)).peekable();
         while let Some(step) = steps.next() {
@@ -255,16 +261,17 @@ impl<T: Clone> Executor<T> {
         let blank = |layout: &Layout| {
             device
                 .zeroed_buffer(layout.size)
-                .map(|buffer| DeviceFrame::new(Memory::Own(Arc::new(buffer)), layout))
+                .map(|buffer| DeviceFrame::new(FrameMemory::Own(Arc::new(buffer)), layout))
         };
         let mut work = Work::new(device, queues);
         let mut input = blank(&Layout::aligned(&plan.input, 4))?;
         let last = sections.len() - 1;
         for (index, section) in sections.iter_mut().enumerate() {
-            let output = blank(if index == last { &self.outlet.layout } else { &section.layout })?;
+            let output =
+                blank(if index == last { &self.downloader.layout } else { &section.layout })?;
             let (frames, moment) =
-                (Frames { inputs: [&input; 3], output: &output }, Moment::default());
-            let mut run = Run {
+                (SectionFrames { inputs: [&input; 3], output: &output }, Moment::default());
+            let mut run = SectionRun {
                 device,
                 plan,
                 stores,

@@ -5,14 +5,14 @@ use std::sync::{LazyLock, Mutex};
 use anyhow::{Result, anyhow};
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
-use super::inlet::Rows;
+use super::host_frame::HostPlane;
 use crate::format::{Layout, VideoInfo};
 use crate::sync::lock;
 
-/// One server core copies about a tenth of what the bus carries.
+/// One server core copies about a tenth of what the bus carries, so more threads gain nothing.
 const MAX_HELPERS: usize = 11;
 
-/// Small enough to share a frame out evenly between threads that wake at different times.
+/// Tasks are small enough to share a frame out evenly between threads that wake at different times.
 const BYTES_PER_TASK: usize = 128 << 10;
 
 /// A smaller frame is copied before a thread would wake.
@@ -30,7 +30,7 @@ static HELPERS: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> = LazyLock::n
 struct Task<'a> {
     to: &'a mut [u8],
     stride: usize,
-    from: Rows<'a>,
+    from: HostPlane<'a>,
     row_bytes: usize,
 }
 
@@ -38,7 +38,7 @@ pub fn copy_frame(
     block: &mut [u8],
     layout: &Layout,
     info: &VideoInfo,
-    planes: &[Rows],
+    planes: &[HostPlane],
 ) -> Result<()> {
     let mut tasks = Vec::new();
     let mut rest = block;
@@ -53,7 +53,7 @@ pub fn copy_frame(
         tasks.extend(parts.map(|(to, bytes)| Task {
             to,
             stride,
-            from: Rows { bytes, ..*rows },
+            from: HostPlane { bytes, ..*rows },
             row_bytes,
         }));
     }
@@ -61,7 +61,7 @@ pub fn copy_frame(
         tasks.into_iter().for_each(Task::run);
         return Ok(());
     }
-    // All are woken at once, and the caller works too: a parallel iterator wakes one from another.
+    // A broadcast wakes all helpers at once, whereas a parallel iterator wakes one after another.
     let helpers =
         HELPERS.as_ref().map_err(|error| anyhow!("cannot start copying threads: {error}"))?;
     let tasks = Mutex::new(tasks.into_iter());

@@ -6,19 +6,20 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::frame::DeviceFrame;
-use super::{Queues, Work};
 use crate::device::Device;
-use crate::device::cl::{Buffer, Place};
+use crate::device::cl::{Buffer, BufferView};
+use crate::device::queues::Queues;
+use crate::device::work::Work;
 use crate::format::{Layout, PlaneLayout};
 use crate::plan::{Action, Pace, Plan, Position, Storage, Store};
 
-/// Frames on the device at once, at the usual depth.
+/// SectionFrames on the device at once, at the usual depth.
 const FRAMES_IN_FLIGHT: usize = 2;
 
 pub struct Stores {
     buffers: Vec<Buffer>,
     /// For each scratch or constant store in use, its buffer's index and its stride.
-    homes: HashMap<usize, (usize, usize)>,
+    assigned: HashMap<usize, (usize, usize)>,
     pub states: Vec<StateBuffers>,
 }
 
@@ -29,7 +30,7 @@ pub struct StateBuffers {
 }
 
 /// The frames of one run of a section.
-pub struct Frames<'a> {
+pub struct SectionFrames<'a> {
     /// In the order of `Position`.
     pub inputs: [&'a DeviceFrame; 3],
     pub output: &'a DeviceFrame,
@@ -43,17 +44,17 @@ impl Stores {
         plan: &Plan,
         output: &Layout,
     ) -> Result<Self> {
-        let (sizes, homes) = assign(plan);
+        let (sizes, assigned) = assign(plan);
         check_fit(device, plan, &sizes, output)?;
         let buffers =
             sizes.iter().map(|&size| device.zeroed_buffer(size)).collect::<Result<Vec<_>>>()?;
 
         let mut work = Work::new(device, queues);
-        for (&store, &(home, _)) in &homes {
+        for (&store, &(buffer, _)) in &assigned {
             if let Storage::Constant(bytes) = &plan.stores[store].storage {
                 work.keep(bytes.clone());
                 // SAFETY: `work` keeps the bytes.
-                work.record(unsafe { queues.upload.write(&buffers[home], &raw const **bytes)? });
+                work.record(unsafe { queues.upload.write(&buffers[buffer], &raw const **bytes)? });
             }
         }
         queues.upload.flush()?;
@@ -63,10 +64,15 @@ impl Stores {
             let [previous, next] = [(); 2].map(|()| device.zeroed_buffer(size(store)));
             Ok(StateBuffers { previous: previous?, next: next?, is_fresh: true })
         });
-        Ok(Self { buffers, homes, states: states.collect::<Result<_>>()? })
+        Ok(Self { buffers, assigned, states: states.collect::<Result<_>>()? })
     }
 
-    pub fn place<'a>(&'a self, index: usize, store: &Store, frames: &Frames<'a>) -> Place<'a> {
+    pub fn place<'a>(
+        &'a self,
+        index: usize,
+        store: &Store,
+        frames: &SectionFrames<'a>,
+    ) -> BufferView<'a> {
         let (buffer, stride) = match store.storage {
             Storage::Input { position, plane } => {
                 return frames.inputs[position as usize].place(plane);
@@ -77,11 +83,11 @@ impl Stores {
             }
             Storage::State { slot, .. } => (&self.states[slot].next, stride(store)),
             Storage::Scratch | Storage::Constant(_) => {
-                let (home, stride) = self.homes[&index];
-                (&self.buffers[home], stride)
+                let (buffer, stride) = self.assigned[&index];
+                (&self.buffers[buffer], stride)
             }
         };
-        Place { buffer, offset: 0, stride }
+        BufferView { buffer, offset: 0, stride }
     }
 }
 
@@ -96,7 +102,8 @@ pub fn layout_between(plan: &Plan, section: usize) -> Layout {
     Layout { planes: planes.collect(), size: end }
 }
 
-/// Whole cache lines, and never so round a number that a column's samples share a cache set.
+/// A stride is whole cache lines, but no multiple of 1024, at which a column's samples would all
+/// fall into a few cache sets.
 fn stride(store: &Store) -> usize {
     if let Storage::Constant(_) = store.storage {
         return store.row_bytes();
@@ -117,7 +124,7 @@ fn state_stores(plan: &Plan) -> impl Iterator<Item = &Store> {
 
 /// The sizes of the buffers needed, and each store's buffer and stride.
 fn assign(plan: &Plan) -> (Vec<usize>, HashMap<usize, (usize, usize)>) {
-    let actions = plan.sections.iter().flat_map(|section| &section.steps).map(|step| &step.action);
+    let actions = plan.steps().map(|step| &step.action);
     let touched = |action: &Action| [action.reads(), action.writes()].concat();
     let uses: Vec<(usize, usize)> = (actions.map(touched).enumerate())
         .flat_map(|(step, planes)| planes.into_iter().map(move |plane| (plane.store, step)))
@@ -125,28 +132,29 @@ fn assign(plan: &Plan) -> (Vec<usize>, HashMap<usize, (usize, usize)>) {
     let last_use: HashMap<usize, usize> = uses.iter().copied().collect();
 
     let (mut sizes, mut busy_until) = (Vec::<usize>::new(), Vec::new());
-    let mut homes = HashMap::new();
+    let mut assigned = HashMap::new();
     for (index, step) in uses {
         let store = &plan.stores[index];
         let is_scratch = store.storage == Storage::Scratch;
-        if homes.contains_key(&index)
+        if assigned.contains_key(&index)
             || !is_scratch && !matches!(store.storage, Storage::Constant(_))
         {
             continue;
         }
-        let free = (0..sizes.len()).filter(|&home| is_scratch && busy_until[home] < step);
-        let home =
-            free.min_by_key(|&home| (sizes[home] < size(store), sizes[home].abs_diff(size(store))));
-        let home = home.unwrap_or_else(|| {
+        let free = (0..sizes.len()).filter(|&buffer| is_scratch && busy_until[buffer] < step);
+        let buffer = free.min_by_key(|&buffer| {
+            (sizes[buffer] < size(store), sizes[buffer].abs_diff(size(store)))
+        });
+        let buffer = buffer.unwrap_or_else(|| {
             sizes.push(0);
             busy_until.push(0);
             sizes.len() - 1
         });
-        sizes[home] = sizes[home].max(size(store));
-        busy_until[home] = if is_scratch { last_use[&index] } else { usize::MAX };
-        homes.insert(index, (home, stride(store)));
+        sizes[buffer] = sizes[buffer].max(size(store));
+        busy_until[buffer] = if is_scratch { last_use[&index] } else { usize::MAX };
+        assigned.insert(index, (buffer, stride(store)));
     }
-    (sizes, homes)
+    (sizes, assigned)
 }
 
 fn check_fit(device: &Device, plan: &Plan, buffers: &[usize], output: &Layout) -> Result<()> {
@@ -160,8 +168,8 @@ fn check_fit(device: &Device, plan: &Plan, buffers: &[usize], output: &Layout) -
     let (total, largest) =
         (sizes.iter().sum::<usize>() as u64, sizes.iter().copied().max().unwrap_or(0) as u64);
     let info = device.info();
-    // Kernels reckon offsets in an `int`.
-    let largest_allowed = info.largest_buffer.min(i32::MAX as u64);
+    // Kernels compute offsets in an `int`.
+    let largest_allowed = info.max_buffer_bytes.min(i32::MAX as u64);
     let mib = |bytes: u64| bytes.div_ceil(1 << 20);
     ensure!(
         total <= info.memory_bytes && largest <= largest_allowed,

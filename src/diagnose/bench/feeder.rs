@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 use gst::prelude::*;
 
-use super::frames::{Frames, ROTATION};
+use super::frames::{InputFrames, ROTATION};
 use crate::element;
 use crate::job::{self, Filtering};
 use crate::sync::lock;
@@ -17,24 +17,28 @@ use crate::sync::lock;
 const WARM_UP: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy)]
-pub enum Memory {
+pub enum InputMemory {
     Pooled,
     Foreign,
 }
 
-pub struct Feeder {
+pub struct BenchSource<'a> {
     pipeline: gst::Pipeline,
     filter: gst::Element,
     pad: gst::Pad,
     caps: gst::Caps,
     frame_duration: Duration,
-    buffers: Vec<gst::Buffer>,
+    frames: &'a InputFrames,
+    /// Buffers are sent as a decoder sends them: from a pool, with nobody else holding them.
+    pool: gst::BufferPool,
+    /// The addresses of the pool's buffers that have been filled. Each keeps its frame.
+    filled: Vec<usize>,
     sent: u64,
 }
 
-impl Feeder {
+impl<'a> BenchSource<'a> {
     /// Starts a pipeline around `clfilter`. The chain has been compiled when this returns.
-    pub fn start(filtering: &Filtering, caps: &gst::Caps) -> Result<Self> {
+    pub fn start(filtering: &Filtering, caps: &gst::Caps, frames: &'a InputFrames) -> Result<Self> {
         let info = element::video_info(caps)?;
         let rate = info.rate.context("a benchmark's frames have a rate")?;
         let feeder = Self {
@@ -43,7 +47,9 @@ impl Feeder {
             pad: gst::Pad::new(gst::PadDirection::Src),
             caps: caps.clone(),
             frame_duration: Duration::from_secs_f64(*rate.denom() as f64 / *rate.numer() as f64),
-            buffers: Vec::new(),
+            frames,
+            pool: gst::BufferPool::new(),
+            filled: Vec::new(),
             sent: 0,
         };
         let sink = gst::ElementFactory::make("fakesink");
@@ -63,18 +69,18 @@ impl Feeder {
         Ok(feeder)
     }
 
-    /// Fills new buffers in this kind of memory, and sends each at least once.
-    pub fn warm_up(&mut self, memory: Memory, frames: &Frames) -> Result<()> {
-        self.buffers = match memory {
-            Memory::Pooled => self.pooled_buffers()?,
-            Memory::Foreign => {
-                let size = element::layout_of(&self.caps)?.size;
-                (0..ROTATION).map(|_| gst::Buffer::with_size(size)).collect::<Result<_, _>>()?
-            }
+    /// Starts a pool of this kind of memory, and sends each of its buffers at least once.
+    pub fn warm_up(&mut self, memory: InputMemory) -> Result<()> {
+        self.pool.set_active(false)?;
+        self.pool = match memory {
+            InputMemory::Pooled => self.offered_pool()?,
+            InputMemory::Foreign => gst::BufferPool::new(),
         };
-        for (index, buffer) in self.buffers.iter_mut().enumerate() {
-            buffer.make_mut().map_writable()?.copy_from_slice(frames.get(index));
-        }
+        self.filled.clear();
+        let (size, mut config) = (element::layout_of(&self.caps)?.size, self.pool.config());
+        config.set_params(Some(&self.caps), size.try_into()?, ROTATION as u32, 0);
+        self.pool.set_config(config)?;
+        self.pool.set_active(true).context("cannot allocate the input frames")?;
         (0..ROTATION).try_for_each(|_| self.send(|_| ()))?;
         self.flood(WARM_UP).map(drop)
     }
@@ -92,7 +98,7 @@ impl Feeder {
 
     /// Measures each frame's latency in an idle element: a frame is sent only after the previous
     /// one has left.
-    pub fn time_alone(&mut self, time: Duration) -> Result<Vec<Duration>> {
+    pub fn idle_latencies(&mut self, time: Duration) -> Result<Vec<Duration>> {
         let watch = Stopwatch::on(self.filter_pad("src")?);
         while watch.is_empty() || watch.epoch.elapsed() < time {
             self.send(|buffer| watch.stamp(buffer))?;
@@ -103,7 +109,7 @@ impl Feeder {
 
     /// Measures each frame's latency when frames are sent at the frame rate, as a camera would send
     /// them.
-    pub fn time_paced(&mut self, time: Duration) -> Result<Vec<Duration>> {
+    pub fn paced_latencies(&mut self, time: Duration) -> Result<Vec<Duration>> {
         self.filter.set_property_from_str("drop", "oldest");
         let watch = Stopwatch::on(self.filter_pad("src")?);
         let mut due = Duration::ZERO;
@@ -120,19 +126,26 @@ impl Feeder {
         self.filter.property::<gst::Structure>("stats").get("frames-dropped").unwrap_or(0)
     }
 
-    fn pooled_buffers(&self) -> Result<Vec<gst::Buffer>> {
+    fn offered_pool(&self) -> Result<gst::BufferPool> {
         let mut query = gst::query::Allocation::new(Some(&self.caps), true);
         ensure!(self.pad.peer_query(&mut query), "clfilter did not answer the allocation query");
         let pool = query.allocation_pools().find_map(|(pool, ..)| pool);
-        let pool = pool.context("clfilter offered no pool")?;
-        pool.set_active(true).context("cannot allocate the input frames")?;
-        let buffers: Result<Vec<_>, _> = (0..ROTATION).map(|_| pool.acquire_buffer(None)).collect();
-        pool.set_active(false)?;
-        buffers.context("cannot allocate the input frames")
+        pool.context("clfilter offered no pool")
+    }
+
+    fn next_buffer(&mut self) -> Result<gst::Buffer> {
+        let mut buffer =
+            self.pool.acquire_buffer(None).context("cannot allocate an input frame")?;
+        if !self.filled.contains(&buffer.as_ptr().addr()) {
+            let frame = self.frames.get(self.filled.len() % ROTATION);
+            buffer.make_mut().map_writable()?.copy_from_slice(frame);
+            self.filled.push(buffer.as_ptr().addr());
+        }
+        Ok(buffer)
     }
 
     fn send(&mut self, mark: impl FnOnce(&mut gst::BufferRef)) -> Result<()> {
-        let mut buffer = self.buffers[self.sent as usize % ROTATION].copy();
+        let mut buffer = self.next_buffer()?;
         let duration = gst::ClockTime::try_from(self.frame_duration)?;
         let frame = buffer.make_mut();
         frame.set_pts(duration * self.sent);
@@ -156,9 +169,10 @@ impl Feeder {
     }
 }
 
-impl Drop for Feeder {
+impl Drop for BenchSource<'_> {
     fn drop(&mut self) {
         let _ = self.pipeline.set_state(gst::State::Null);
+        let _ = self.pool.set_active(false);
     }
 }
 

@@ -13,9 +13,9 @@ use crate::format::PixelFormat;
 pub const ROTATION: usize = 8;
 
 /// The contents of the [`ROTATION`] input frames.
-pub struct Frames(Vec<Vec<u8>>);
+pub struct InputFrames(Vec<Vec<u8>>);
 
-impl Frames {
+impl InputFrames {
     pub fn noise(format: PixelFormat, size: usize) -> Self {
         let mut frames = vec![vec![0; size]; ROTATION];
         frames

@@ -3,6 +3,7 @@
 mod feeder;
 mod frames;
 mod passes;
+mod programs;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -11,8 +12,8 @@ use anyhow::{Context, Result};
 use cpu_time::ProcessTime;
 use serde::Serialize;
 
-use self::feeder::{Feeder, Memory};
-use self::frames::Frames;
+use self::feeder::{BenchSource, InputMemory};
+use self::frames::InputFrames;
 pub use self::passes::Passes;
 use crate::chain::Chain;
 use crate::device::Device;
@@ -21,7 +22,7 @@ use crate::format::PixelFormat;
 use crate::job::{ColourTags, Filtering, Observer, Percentiles};
 use crate::stage::Latencies;
 
-/// What the frames' timestamps say when they come as fast as they can.
+/// The frame rate that the timestamps state when frames are sent as fast as possible.
 const NOMINAL_RATE: i32 = 30;
 
 /// Fewer frames in flight than this leave the bus idle at times, which would flatter the filter.
@@ -73,7 +74,7 @@ pub struct Results {
     #[serde(flatten)]
     pub limit: Option<Limit>,
     #[serde(flatten)]
-    pub delay: Option<Delay>,
+    pub delay: Option<LatencyResults>,
     #[serde(flatten)]
     pub passes: Option<Passes>,
 }
@@ -92,7 +93,7 @@ pub struct Limit {
 }
 
 #[derive(Serialize)]
-pub struct Delay {
+pub struct LatencyResults {
     pub latency_ms: Percentiles,
     pub frames_dropped: u64,
 }
@@ -107,8 +108,8 @@ impl Bench {
         let output_caps = element::output_caps(&caps, &plan.input, &plan.output)?;
         let [input, output] = [element::layout_of(&caps)?, element::layout_of(&output_caps)?];
         let frames = match &self.frames {
-            Some(path) => Frames::read(path, input.size)?,
-            None => Frames::noise(self.format, input.size),
+            Some(path) => InputFrames::read(path, input.size)?,
+            None => InputFrames::noise(self.format, input.size),
         };
         let device = Device::open(self.filtering.device.as_deref())?;
         let wants = |measurement| self.measurements.contains(&measurement);
@@ -139,6 +140,14 @@ impl Bench {
         Ok(results)
     }
 
+    /// The whole program of each pass whose name contains `wanted`. Nothing is measured.
+    pub fn programs(&self, wanted: &str) -> Result<String> {
+        element::register()?;
+        let plan =
+            Chain::parse(&self.filtering.chain)?.plan(&element::video_info(&self.caps()?)?)?;
+        programs::text(&Device::open(self.filtering.device.as_deref())?, &plan, wanted)
+    }
+
     fn caps(&self) -> Result<gst::Caps> {
         let format = gst_video::VideoFormat::from_string(self.format.name);
         let info = gst_video::VideoInfo::builder(format, self.size.0, self.size.1);
@@ -151,18 +160,18 @@ impl Bench {
     fn through_elements(
         &self,
         caps: &gst::Caps,
-        frames: &Frames,
+        frames: &InputFrames,
         results: &mut Results,
     ) -> Result<()> {
-        let feeders = (0..self.streams).map(|_| Feeder::start(&self.filtering, caps));
+        let feeders = (0..self.streams).map(|_| BenchSource::start(&self.filtering, caps, frames));
         let feeders = &mut feeders.collect::<Result<Vec<_>>>()?;
         let wants = |measurement| self.measurements.contains(&measurement);
         if wants(Measurement::Foreign) {
-            together(feeders, |feeder| feeder.warm_up(Memory::Foreign, frames))?;
+            together(feeders, |feeder| feeder.warm_up(InputMemory::Foreign))?;
             results.foreign_fps = Some(self.throughput(feeders)?.fps);
         }
         if wants(Measurement::Pooled) || wants(Measurement::Latency) {
-            together(feeders, |feeder| feeder.warm_up(Memory::Pooled, frames))?;
+            together(feeders, |feeder| feeder.warm_up(InputMemory::Pooled))?;
         }
         if wants(Measurement::Pooled) {
             results.pooled = Some(self.throughput(feeders)?);
@@ -173,7 +182,7 @@ impl Bench {
         Ok(())
     }
 
-    fn throughput(&self, feeders: &mut [Feeder]) -> Result<Throughput> {
+    fn throughput(&self, feeders: &mut [BenchSource]) -> Result<Throughput> {
         let (start, cpu_start) = (Instant::now(), ProcessTime::try_now()?);
         let counts = together(feeders, |feeder| feeder.flood(self.time))?;
         let (seconds, cpu) =
@@ -186,24 +195,24 @@ impl Bench {
         })
     }
 
-    fn delay(&self, feeders: &mut [Feeder]) -> Result<Delay> {
+    fn delay(&self, feeders: &mut [BenchSource]) -> Result<LatencyResults> {
         let times = match self.pace {
-            Some(_) => together(feeders, |feeder| feeder.time_paced(self.time))?,
+            Some(_) => together(feeders, |feeder| feeder.paced_latencies(self.time))?,
             // Only one stream may run if the device is to be idle.
-            None => together(&mut feeders[..1], |feeder| feeder.time_alone(self.time))?,
+            None => together(&mut feeders[..1], |feeder| feeder.idle_latencies(self.time))?,
         };
         let mut latencies = Latencies::default();
         times.into_iter().flatten().for_each(|time| latencies.record(time));
         let [p50, p99, max] = [0.5, 0.99, 1.0].map(|quantile| latencies.quantile_ms(quantile));
-        let frames_dropped = feeders.iter().map(Feeder::frames_dropped).sum();
-        Ok(Delay { latency_ms: Percentiles { p50, p99, max }, frames_dropped })
+        let frames_dropped = feeders.iter().map(BenchSource::frames_dropped).sum();
+        Ok(LatencyResults { latency_ms: Percentiles { p50, p99, max }, frames_dropped })
     }
 }
 
 /// Runs `work` on a thread for each feeder.
 fn together<T: Send>(
-    feeders: &mut [Feeder],
-    work: impl Fn(&mut Feeder) -> Result<T> + Sync,
+    feeders: &mut [BenchSource],
+    work: impl Fn(&mut BenchSource) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     std::thread::scope(|scope| {
         let threads: Vec<_> =

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::NOMINAL_RATE;
-use super::frames::{Frames, ROTATION};
+use super::frames::{InputFrames, ROTATION};
 use crate::device::{Block, Device, Executor, HostFrame, Span};
 use crate::format::{Layout, Timing};
 use crate::plan::Plan;
@@ -19,33 +19,37 @@ const MAX_FRAMES: usize = 200;
 #[derive(Serialize)]
 pub struct Passes {
     /// In their order, with the transfers.
-    pub passes: Vec<Pass>,
+    pub passes: Vec<PassTime>,
     /// The sum of all but the transfers.
     pub kernel_ms: f64,
 }
 
 #[derive(Serialize)]
-pub struct Pass {
+pub struct PassTime {
     pub name: String,
     pub ms: f64,
 }
 
-struct Frame {
+struct BlockFrame {
     block: Block,
     layout: Layout,
 }
 
-impl HostFrame for Frame {
+impl HostFrame for BlockFrame {
     fn plane(&self, index: usize) -> (&[u8], usize) {
         let plane = self.layout.planes[index];
         (&self.block.as_ref()[plane.offset..], plane.stride)
+    }
+
+    fn is_exclusive(&self) -> bool {
+        true
     }
 }
 
 pub fn measure(
     device: &Device,
     plan: &Plan,
-    frames: &Frames,
+    frames: &InputFrames,
     input: Layout,
     output: Layout,
     time: Duration,
@@ -53,7 +57,7 @@ pub fn measure(
     let frames = (0..ROTATION).map(|index| {
         let mut block = device.block(input.size)?;
         block.as_mut().copy_from_slice(frames.get(index));
-        Ok(Arc::new(Frame { block, layout: input.clone() }))
+        Ok(Arc::new(BlockFrame { block, layout: input.clone() }))
     });
     let frames = frames.collect::<Result<Vec<_>>>()?;
     let mut executor = Executor::new(device, plan, output, true)?;
@@ -84,16 +88,16 @@ pub fn measure(
 }
 
 fn means(spans: Vec<Span>, frames: usize) -> Passes {
-    let mut passes = Vec::<Pass>::new();
+    let mut passes = Vec::<PassTime>::new();
     let mut kernel_ms = 0.0;
     for span in spans {
-        let ms = span.end_ns.saturating_sub(span.start_ns) as f64 / 1e6 / frames as f64;
+        let ms = span.times.end_ns.saturating_sub(span.times.start_ns) as f64 / 1e6 / frames as f64;
         if !span.is_transfer() {
             kernel_ms += ms;
         }
         match passes.iter_mut().find(|pass| pass.name == span.label) {
             Some(pass) => pass.ms += ms,
-            None => passes.push(Pass { name: span.label.to_string(), ms }),
+            None => passes.push(PassTime { name: span.label.to_string(), ms }),
         }
     }
     Passes { passes, kernel_ms }

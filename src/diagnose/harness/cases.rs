@@ -8,7 +8,7 @@ use crate::format::{
 };
 use crate::plan::Dialect;
 
-/// Around the vector widths and the heights of strips and work-groups, odd and even.
+/// Sizes around the vector widths and the heights of strips and work-groups, both odd and even.
 const SIZES: [(usize, usize); 12] = [
     (67, 19),
     (1, 1),
@@ -24,10 +24,21 @@ const SIZES: [(usize, usize); 12] = [
     (16, 18),
 ];
 
-/// Large enough for any trial's options, and for more than one strip and work-group.
-const ROOMY: (usize, usize) = (134, 70);
+/// A size with whole vectors, a partial one, and more than one strip.
+const TYPICAL: (usize, usize) = SIZES[0];
 
-/// Between them: every depth, family, subsampling and kind of interleaving, and alpha.
+/// A size that is large enough for any trial's options.
+const MEDIUM: (usize, usize) = (134, 70);
+
+/// A size past every kernel's tile, in both directions at once. The widest tiles are `median`'s and
+/// `boxblur`'s, of 512, and the tallest `transpose`'s and `boxblur`'s, of 128.
+const LARGE: (usize, usize) = (531, 135);
+
+/// A size past the 1,024 samples that a reduction's group takes at once and, in RGBA, past a CPU
+/// stencil's band.
+const WIDE: (usize, usize) = (1100, 5);
+
+/// Between them, these have every depth, family, subsampling and kind of interleaving, and alpha.
 const VARIED_FORMATS: [PixelFormat; 5] = [
     PixelFormat::NV12,
     PixelFormat::RGBA,
@@ -61,9 +72,9 @@ pub fn of(filter: &Filter, dialects: &[Dialect], coverage: Coverage) -> Vec<Case
     for (index, &trial) in trials.iter().enumerate() {
         for (format, size) in shapes(coverage, index == 0) {
             let seed = cases.len() as u64;
-            // Each dialect and depth is another compilation, so some cases share them out.
-            let is_shared_out = (index > 0 || coverage == Coverage::Small) && format.depth > 8;
-            let dialects = if is_shared_out {
+            // Each dialect and depth is another compilation, so some cases take only one dialect, in turn.
+            let takes_one_dialect = (index > 0 || coverage == Coverage::Small) && format.depth > 8;
+            let dialects = if takes_one_dialect {
                 vec![dialects[(index + format.depth as usize) % dialects.len()]]
             } else {
                 dialects.to_vec()
@@ -82,18 +93,26 @@ pub fn of(filter: &Filter, dialects: &[Dialect], coverage: Coverage) -> Vec<Case
 
 fn shapes(coverage: Coverage, is_first_trial: bool) -> Vec<(PixelFormat, (usize, usize))> {
     let [nv12, rgba, p010, ..] = VARIED_FORMATS;
+    let past_every_tile = [(nv12, LARGE), (rgba, WIDE)];
     match coverage {
-        Coverage::Quick => vec![(nv12, ROOMY), (rgba, SIZES[0]), (p010, SIZES[0]), (nv12, (1, 1))],
+        Coverage::Quick => vec![(nv12, LARGE), (rgba, WIDE), (p010, TYPICAL), (nv12, (1, 1))],
         Coverage::Small if is_first_trial => vec![(nv12, (17, 7)), (rgba, (1, 1)), (p010, (3, 3))],
         Coverage::Small => vec![(nv12, (17, 7)), (PixelFormat::GRAY8, (3, 1))],
         Coverage::Full if is_first_trial => {
-            let every_format = PixelFormat::ALL.into_iter().zip(SIZES.into_iter().rev().cycle());
-            let every_size = SIZES.into_iter().chain([ROOMY]).map(|size| (PixelFormat::I420, size));
-            every_format.chain(every_size).collect()
+            let at_an_edge = PixelFormat::ALL.into_iter().zip(SIZES.into_iter().rev().cycle());
+            let every_size =
+                SIZES.into_iter().chain([MEDIUM]).map(|size| (PixelFormat::I420, size));
+            let every_format = PixelFormat::ALL.map(|format| (format, TYPICAL));
+            at_an_edge.chain(every_size).chain(every_format).chain(past_every_tile).collect()
         }
         Coverage::Full => {
-            let varied = VARIED_FORMATS.map(|format| (format, SIZES[0]));
-            [&varied[..], &[(PixelFormat::A420, ROOMY), (PixelFormat::I420, (1, 1))]].concat()
+            let varied = VARIED_FORMATS.map(|format| (format, TYPICAL));
+            [
+                &varied[..],
+                &[(PixelFormat::A420, MEDIUM), (PixelFormat::I420, (1, 1))],
+                &past_every_tile,
+            ]
+            .concat()
         }
     }
 }

@@ -87,6 +87,10 @@ impl HostFrame for PaddedFrame {
         let PlaneLayout { offset, stride } = self.layout.planes[index];
         (&(*self.memory).as_ref()[offset..], stride)
     }
+
+    fn is_exclusive(&self) -> bool {
+        true
+    }
 }
 
 /// Reads an output frame, whose padding must still be zero.

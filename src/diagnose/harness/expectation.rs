@@ -7,20 +7,20 @@ use crate::filters::{Picture, Reference};
 use crate::plan::ReportFields;
 
 #[derive(Default)]
-pub struct Outcome {
+pub struct FilterOutput {
     pub pictures: Vec<Picture>,
     pub reports: Vec<ReportFields>,
 }
 
-pub fn of(chain: &Chain, input: &[Picture]) -> Result<Outcome> {
-    let mut outcome = Outcome { pictures: input.to_vec(), reports: Vec::new() };
+pub fn of(chain: &Chain, input: &[Picture]) -> Result<FilterOutput> {
+    let mut outcome = FilterOutput { pictures: input.to_vec(), reports: Vec::new() };
     for link in &chain.links {
         outcome.apply(link)?;
     }
     Ok(outcome)
 }
 
-impl Outcome {
+impl FilterOutput {
     fn apply(&mut self, link: &Link) -> Result<()> {
         let is_enabled = |picture: &Picture| link.is_enabled(&picture.info, &picture.moment);
         match link.filter.reference {

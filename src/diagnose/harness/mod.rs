@@ -1,9 +1,10 @@
-//! Compares each filter's kernels with its scalar reference. A filter is covered by being on the
-//! list.
+//! Compares each filter's kernels with its scalar reference. Every filter in `filters::ALL` is
+//! covered.
 
 mod cases;
 mod clip;
 mod expectation;
+mod signature;
 #[cfg(test)]
 mod tests;
 
@@ -16,7 +17,7 @@ use anyhow::{Context, Result, anyhow};
 use self::cases::Case;
 pub use self::cases::Coverage;
 use self::clip::{PaddedFrame, padded_layout};
-use self::expectation::Outcome;
+use self::expectation::FilterOutput;
 use crate::chain::{Chain, quote};
 use crate::device::{Device, Executor};
 use crate::filters::{Filter, Picture};
@@ -48,7 +49,12 @@ pub fn check(
         let expected = expectation::of(&chain, &pictures).with_context(|| case.to_string())?;
         let tolerance = chain.links.iter().map(|link| link.filter.max_error).sum();
         for &dialect in &case.dialects {
-            run(&device.imitating(dialect), &plan, &pictures, case.seed)
+            let device = device.imitating(dialect);
+            // Drivers may spell types in ways of their own, which must not fail a user's quick check.
+            let checked =
+                if coverage == Coverage::Quick { Ok(()) } else { signature::check(&device, &plan) };
+            checked
+                .and_then(|()| run(&device, &plan, &pictures, case.seed))
                 .and_then(|actual| actual.compare_with(&expected, tolerance))
                 .with_context(|| format!("{case}, in the {dialect} dialect"))?;
             agreed += 1;
@@ -82,7 +88,7 @@ fn frames_needed(chain: &Chain, plan: &Plan, coverage: Coverage) -> usize {
     }
 }
 
-fn run(device: &Device, plan: &Plan, pictures: &[Picture], seed: u64) -> Result<Outcome> {
+fn run(device: &Device, plan: &Plan, pictures: &[Picture], seed: u64) -> Result<FilterOutput> {
     let layout = padded_layout(&plan.output, seed);
     let mut executor = Executor::new(device, plan, layout.clone(), false)?;
     let mut flights = Vec::new();
@@ -103,7 +109,7 @@ fn run(device: &Device, plan: &Plan, pictures: &[Picture], seed: u64) -> Result<
         }
     }
 
-    let mut outcome = Outcome::default();
+    let mut outcome = FilterOutput::default();
     for flight in flights {
         let finished = flight.wait()?;
         outcome.reports.extend(finished.reports.into_iter().map(|report| report.fields));

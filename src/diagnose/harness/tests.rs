@@ -6,7 +6,7 @@ use crate::format::{PixelFormat, VideoInfo};
 use crate::param::Args;
 use crate::plan::{Image, KernelSource, Planner, Stencil};
 
-/// `FILTERS=gblur,median cargo test --lib every_filter` checks only those.
+/// `FILTERS=gblur,median cargo test --lib every_filter` checks only those filters.
 #[test]
 fn every_filter_matches_its_reference() {
     let device = Device::open(None).unwrap();
@@ -63,4 +63,24 @@ fn a_write_outside_the_frame_is_found() {
         Ok(output)
     });
     assert!(message.contains("outside the frame"), "{message}");
+}
+
+#[test]
+fn an_argument_of_another_type_or_number_is_found() {
+    let check = |parameters: &str| {
+        let source = KernelSource::new("typed.cl", format!("kernel void typed({parameters}) {{}}"));
+        let (mut planner, input) = Planner::new(&VideoInfo::new(PixelFormat::GRAY8, 20, 6));
+        let output = planner.image(input.info);
+        planner.pass(&source, "typed").outputs(&output.planes).float(1.0).table(&[0u16; 4]).run();
+        signature::check(&Device::open(None).unwrap(), &planner.finish(&output))
+    };
+    check("PLANE(out), float gain, global const ushort4 *table").unwrap();
+    for wrong in [
+        "PLANE(out), int gain, global const ushort *table",
+        "PLANE(out), float gain, global const float *table",
+        "PLANE(out), float gain",
+    ] {
+        let message = format!("{:#}", check(wrong).unwrap_err());
+        assert!(message.contains("is given (uchar*, int4, float, ushort*)"), "{message}");
+    }
 }

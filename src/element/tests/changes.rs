@@ -122,3 +122,65 @@ fn a_filter_remembers_across_a_change_of_its_options_but_not_of_its_name_or_a_se
     rig.push_gray([100]);
     assert_eq!(rig.shades(), [100, 102, 106, 100, 104, 100]);
 }
+
+/// Runs ten frames of noise through `chain`, which becomes `changed` before the sixth.
+fn frames_around(chain: &str, changed: &str) -> Vec<Vec<u8>> {
+    let rig = Rig::new(chain).start(GRAY);
+    let mut random = fastrand::Rng::with_seed(3);
+    for number in 0..10 {
+        if number == 5 && !changed.is_empty() {
+            assert_eq!(rig.change(changed), None);
+        }
+        // A deinterlacer looks at the frames on either side only where little moves.
+        let bytes =
+            Vec::from_iter((0..GRAY_BYTES).map(|at| (at / 16 % 2 * 90) as u8 + random.u8(..60)));
+        rig.push(timed(gst::Buffer::from_slice(bytes), number)).unwrap();
+    }
+    rig.finish().iter().map(bytes_of).collect()
+}
+
+#[test]
+fn a_change_that_alters_no_value_alters_no_frame() {
+    for chain in ["yadif", "bwdif,fps=30", "tdenoise=0.9:30,yadif=1,yadif", "fps=60,yadif"] {
+        assert!(frames_around(chain, chain) == frames_around(chain, ""), "{chain}");
+    }
+}
+
+#[test]
+fn a_change_after_a_deinterlacer_leaves_its_frames_alone() {
+    let [old, new] = ["yadif", "yadif,negate"].map(|chain| frames_around(chain, ""));
+    assert!(frames_around("yadif", "yadif,negate") == [&old[..4], &new[4..]].concat());
+}
+
+#[test]
+fn a_held_frame_does_not_slip_past_a_filter_that_moves() {
+    let rig = Rig::new(&format!("yadif,{}", adding(10))).start(GRAY);
+    rig.push_gray([5, 5]);
+    assert_eq!(rig.change(&format!("{},yadif", adding(10))), None);
+    rig.push_gray([5, 5]);
+    assert_eq!(rig.shades(), [15; 4]);
+}
+
+#[test]
+fn a_filter_keeps_only_its_own_previous_frame() {
+    let folder = tempfile::tempdir().unwrap();
+    let [delay, brighter] = [("delay.cl", 0), ("brighter.cl", 100)].map(|(name, amount)| {
+        let text = format!(
+            "float4 pixel(Frame f, int x, int y) {{ return read_previous(f, x, y) + {amount} / 255.0f; }}"
+        );
+        std::fs::write(folder.path().join(name), text).unwrap();
+        format!("kernel={}", folder.path().join(name).display())
+    });
+    let last_shade = |chain: String, changed: String| {
+        let rig = Rig::new(&chain).start(&format!("{GRAY},colorimetry=1:4:0:0"));
+        rig.push_gray([20, 30]);
+        assert_eq!(rig.change(&changed), None);
+        rig.push_gray([40]);
+        rig.shades()[2]
+    };
+    // Filters that change places start afresh, with the current frame as the previous one.
+    assert_eq!(last_shade(format!("{delay},{brighter}"), format!("{brighter},{delay}")), 140);
+    assert_eq!(last_shade(format!("{brighter},{delay}"), delay.clone()), 120);
+    assert_eq!(last_shade(delay.clone(), format!("null,{delay},null")), 30);
+    assert_eq!(last_shade(delay, brighter), 140);
+}

@@ -198,12 +198,12 @@ fn a_panic_fails_the_stream_and_no_later_frame_leaves() {
 }
 
 #[test]
-fn a_live_change_first_gives_up_the_held_frame() {
+fn a_live_change_hands_over_the_held_frame() {
     let rig = rig_with(&NEXT_TWICE).start(GRAY);
     rig.push_gray(0..2);
     swap_in(&rig, &NEXT_TWICE).unwrap();
     rig.push_gray(2..4);
-    assert_eq!(rig.shades(), [1, 1, 1, 1, 3, 3, 3, 3]);
+    assert_eq!(rig.shades(), [1, 1, 2, 2, 3, 3, 3, 3]);
     let times = rig.frames().into_iter().map(|frame| frame.pts().unwrap());
     assert!(times.eq((0..8).map(|number| FRAME_TIME / 2 * number)));
 }

@@ -38,15 +38,20 @@ impl Convolution {
             && let Some(sum) = integer_up_to(max + offset)
         {
             let can_overflow = min + offset < 0.0 || (max + offset) * self.gain >= peak + 1.0;
+            // Without a bias the offset only rounds, and is often 0, which the compiler can leave out.
+            let stencil = if self.bias == 0.0 {
+                stencil.define("OFFSET", offset)
+            } else {
+                stencil.int("OFFSET", offset as i32)
+            };
             return self
                 .with_sum(stencil, sum)
                 .define("SHIFT", shift)
-                .define("OFFSET", offset)
                 .define("CAN_OVERFLOW", u8::from(can_overflow));
         }
         self.with_sum(stencil, integer_up_to(max).unwrap_or("float"))
-            .define("GAIN", float_literal(self.gain))
-            .define("BIAS", float_literal(self.bias))
+            .float("GAIN", self.gain)
+            .float("BIAS", self.bias)
     }
 
     /// Defines the weighted sum. Taps with the same weight are added first, and multiplied once.

@@ -129,15 +129,10 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
 
 fn transpose(planner: &mut Planner, to: Plane, from: Plane) {
     planner.by_schedule(|planner, schedule| {
-        let groups = |length: usize, axis: usize| {
-            length.div_ceil(Lanes::Standard.on_gpu() * GPU_GROUP[axis])
-        };
+        let squares = [from.width, from.height].map(|it| it.div_ceil(Lanes::Standard.on_gpu()));
         let grid = match schedule {
             Schedule::Cpu => Grid::Items(1, from.width.div_ceil(BAND)),
-            Schedule::Gpu => Grid::Groups {
-                count: [groups(from.width, 0), groups(from.height, 1)],
-                size: GPU_GROUP,
-            },
+            Schedule::Gpu => Grid::ItemsInGroups { count: squares, group: GPU_GROUP },
         };
         moving_pass(planner, &SOURCE, "transpose", (to, from))
             .define("BAND", BAND)

@@ -16,7 +16,7 @@ const MAX_RADIUS: i64 = 127;
 /// Up to this many samples in a window, a selection network is faster than a histogram.
 const MAX_NETWORK_SAMPLES: usize = 49;
 
-/// The histograms of this many work-items fill the local memory that every GPU has.
+/// The histograms of this many work-items fill 32 KiB of local memory at 16 bits.
 const GROUP_WIDTH: usize = 32;
 const TILE_WIDTH: usize = 512;
 
@@ -82,10 +82,10 @@ impl RankWindow {
                     .define("MAX_RADIUS", MAX_RADIUS)
                     .grid(Grid::Items(from.width.div_ceil(TILE_WIDTH), strips))
             } else {
-                let count = [from.width.div_ceil(GROUP_WIDTH), strips];
+                let count = [from.width, strips];
                 (planner.pass(&SLIDING, "median_sliding").lanes(Lanes::One))
                     .define("GROUP_WIDTH", GROUP_WIDTH)
-                    .grid(Grid::Groups { count, size: [GROUP_WIDTH, 1] })
+                    .grid(Grid::ItemsInGroups { count, group: [GROUP_WIDTH, 1] })
             };
             pass.output(to).input(from).value(self.radius).int(self.rank).int(rows).run();
         });

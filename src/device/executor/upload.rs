@@ -1,4 +1,4 @@
-//! Brings a frame to the device by the cheapest way that its memory allows.
+//! Brings a frame to the device in the cheapest way that its memory allows.
 
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -6,62 +6,49 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::frame::{DeviceFrame, Memory};
-use super::{Work, staging};
+use super::frame::{DeviceFrame, FrameMemory};
+use super::host_frame::{HostFrame, HostPlane};
+use super::staging;
 use crate::device::block::Region;
 use crate::device::cl::{Buffer, Event};
 use crate::device::pool::Pool;
+use crate::device::work::Work;
 use crate::device::{Block, Device};
 use crate::format::{Layout, PlaneLayout, VideoInfo};
 
 /// No unmapped memory fits in a gap smaller than this.
 const PAGE: usize = 4096;
 
-/// A frame in host memory, which must not change while the executor holds it.
-pub trait HostFrame: Send + Sync {
-    /// The plane's bytes from its first row on, and its stride.
-    fn plane(&self, index: usize) -> (&[u8], usize);
-}
-
-/// One plane in host memory. `bytes` ends with its last row's last sample.
-#[derive(Clone, Copy)]
-pub struct Rows<'a> {
-    pub bytes: &'a [u8],
-    pub stride: usize,
-}
-
-pub struct Arrival {
+pub struct Uploaded {
     pub frame: DeviceFrame,
-    /// What kernels that read the frame must follow.
+    /// The events that kernels which read the frame must follow.
     pub ready: Vec<Event>,
-    /// A block to take back after them.
-    pub lent: Option<Arc<Region>>,
 }
 
-pub struct Inlet {
+pub struct Uploader {
     device: Device,
     info: VideoInfo,
     buffers: Pool<Buffer>,
     staging: Pool<Block>,
 }
 
-impl Inlet {
+impl Uploader {
     pub fn new(device: &Device, info: VideoInfo) -> Self {
         Self { device: device.clone(), info, buffers: Pool::default(), staging: Pool::default() }
     }
 
-    pub fn admit(&self, frame: &Arc<dyn HostFrame>, work: &mut Work) -> Result<Arrival> {
+    pub fn upload(&self, frame: &Arc<dyn HostFrame>, work: &mut Work) -> Result<Uploaded> {
         let planes = self.planes(&**frame)?;
         let sample_bytes = self.info.format.bytes_per_sample();
         let is_aligned =
-            |rows: &Rows| (rows.addresses().start | rows.stride).is_multiple_of(sample_bytes);
+            |rows: &HostPlane| (rows.addresses().start | rows.stride).is_multiple_of(sample_bytes);
         if planes.iter().all(is_aligned) {
             let region = self.device.region_holding(&extent(&planes));
-            if let Some(region) = region.filter(|region| self.is_at_home(region)) {
+            if let Some(region) = region.filter(|region| self.can_send(region, &**frame)) {
                 work.keep(frame.clone());
                 return self.send_block(region, &planes, work);
             }
-            if self.device.works_in_place && !self.device.info().is_gpu {
+            if self.device.is_zero_copy && !self.device.info().is_gpu {
                 work.keep(frame.clone());
                 return self.wrap(&planes);
             }
@@ -69,7 +56,7 @@ impl Inlet {
         self.send_copy(&planes, work)
     }
 
-    fn planes<'a>(&self, frame: &'a dyn HostFrame) -> Result<Vec<Rows<'a>>> {
+    fn planes<'a>(&self, frame: &'a dyn HostFrame) -> Result<Vec<HostPlane<'a>>> {
         let rows = |plane| {
             let (bytes, stride) = frame.plane(plane);
             let (row_bytes, height) = (self.info.row_bytes(plane), self.info.plane_size(plane).1);
@@ -80,27 +67,33 @@ impl Inlet {
                 self.info,
                 bytes.len()
             );
-            Ok(Rows { bytes: &bytes[..size], stride })
+            Ok(HostPlane { bytes: &bytes[..size], stride })
         };
         (0..self.info.format.planes()).map(rows).collect()
     }
 
-    fn is_at_home(&self, region: &Region) -> bool {
-        if self.device.works_in_place {
-            region.shared_buffer().is_some()
+    /// Whether the frame can reach the device straight from the block that holds it.
+    fn can_send(&self, region: &Region, frame: &dyn HostFrame) -> bool {
+        if self.device.is_zero_copy {
+            region.shared_buffer().is_some() && frame.is_exclusive()
         } else {
             region.is_pinned()
         }
     }
 
-    /// One transfer for the whole frame, or none on a device that shares the host's memory.
-    fn send_block(&self, region: Arc<Region>, planes: &[Rows], work: &mut Work) -> Result<Arrival> {
+    /// Makes one transfer for the whole frame, or none on a zero-copy device.
+    fn send_block(
+        &self,
+        region: Arc<Region>,
+        planes: &[HostPlane],
+        work: &mut Work,
+    ) -> Result<Uploaded> {
         let queues = work.queues.clone();
-        if self.device.works_in_place {
-            let ready =
-                region.lend(&queues.upload)?.into_iter().map(|it| work.record(it)).collect();
-            let frame = located(Memory::Shared(region.clone()), region.addresses().start, planes);
-            return Ok(Arrival { frame, ready, lent: Some(region) });
+        if self.device.is_zero_copy {
+            let ready = work.borrow(&region)?;
+            let frame =
+                located(FrameMemory::Shared(region.clone()), region.addresses().start, planes);
+            return Ok(Uploaded { frame, ready });
         }
         let extent = extent(planes);
         let is_large_enough = |buffer: &Buffer| buffer.size >= extent.len();
@@ -112,22 +105,22 @@ impl Inlet {
             queues.upload.write(&buffer, std::ptr::slice_from_raw_parts(start, extent.len()))?
         };
         let ready = vec![work.record_as("upload", written)];
-        let frame = located(Memory::Pooled(Arc::new(buffer)), extent.start, planes);
+        let frame = located(FrameMemory::Pooled(Arc::new(buffer)), extent.start, planes);
         work.keep(frame.clone());
         queues.upload.flush()?;
-        Ok(Arrival { frame, ready, lent: None })
+        Ok(Uploaded { frame, ready })
     }
 
-    /// A CPU reads any memory where it lies. Planes that adjoin share a buffer, since buffers must
-    /// not overlap.
-    fn wrap(&self, planes: &[Rows]) -> Result<Arrival> {
+    /// Makes buffers over the frame's own memory, which a CPU reads without a copy. Planes that
+    /// adjoin share a buffer, since buffers must not overlap.
+    fn wrap(&self, planes: &[HostPlane]) -> Result<Uploaded> {
         let mut order: Vec<usize> = (0..planes.len()).collect();
         order.sort_by_key(|&plane| planes[plane].addresses().start);
         let adjoin =
             |&a: &usize, &b: &usize| planes[b].addresses().start < planes[a].addresses().end + PAGE;
         let mut found = Vec::new();
         for cluster in order.chunk_by(adjoin) {
-            let members: Vec<Rows> = cluster.iter().map(|&plane| planes[plane]).collect();
+            let members: Vec<HostPlane> = cluster.iter().map(|&plane| planes[plane]).collect();
             let extent = extent(&members);
             let base = extent.start - extent.start % self.device.info().alignment.min(PAGE);
             ensure!(
@@ -141,15 +134,15 @@ impl Inlet {
             let buffer =
                 unsafe { self.device.context().buffer_over(start, extent.end - base, false)? };
             found.extend(
-                cluster.iter().zip(located(Memory::Own(Arc::new(buffer)), base, &members).0),
+                cluster.iter().zip(located(FrameMemory::Own(Arc::new(buffer)), base, &members).0),
             );
         }
         found.sort_by_key(|&(&plane, _)| plane);
         let frame = DeviceFrame(found.into_iter().map(|(_, place)| place).collect());
-        Ok(Arrival { frame, ready: Vec::new(), lent: None })
+        Ok(Uploaded { frame, ready: Vec::new() })
     }
 
-    fn send_copy(&self, planes: &[Rows], work: &mut Work) -> Result<Arrival> {
+    fn send_copy(&self, planes: &[HostPlane], work: &mut Work) -> Result<Uploaded> {
         let layout = Layout::aligned(&self.info, 4);
         let mut block = self.staging.take(|_| true, || self.device.block(layout.size))?;
         staging::copy_frame(block.as_mut(), &layout, &self.info, planes)?;
@@ -157,28 +150,24 @@ impl Inlet {
         work.keep(block.clone());
         let copied = |(plane, PlaneLayout { offset, stride }): (usize, PlaneLayout)| {
             let size = stride * self.info.plane_size(plane).1;
-            Rows { bytes: &Block::as_ref(&block)[offset..offset + size], stride }
+            HostPlane { bytes: &Block::as_ref(&block)[offset..offset + size], stride }
         };
-        let planes: Vec<Rows> = layout.planes.iter().copied().enumerate().map(copied).collect();
+        let planes: Vec<HostPlane> =
+            layout.planes.iter().copied().enumerate().map(copied).collect();
         self.send_block(block.0.clone(), &planes, work)
     }
 }
 
-impl Rows<'_> {
-    fn addresses(&self) -> Range<usize> {
-        let Range { start, end } = self.bytes.as_ptr_range();
-        start.addr()..end.addr()
-    }
-}
-
-fn extent(planes: &[Rows]) -> Range<usize> {
+fn extent(planes: &[HostPlane]) -> Range<usize> {
     let cover = |a: Range<usize>, b: Range<usize>| a.start.min(b.start)..a.end.max(b.end);
-    planes.iter().map(Rows::addresses).reduce(cover).unwrap_or_default()
+    planes.iter().map(HostPlane::addresses).reduce(cover).unwrap_or_default()
 }
 
 /// The planes within `memory`, whose first byte stands for the address `base`.
-fn located(memory: Memory, base: usize, planes: &[Rows]) -> DeviceFrame {
-    let layout =
-        |rows: &Rows| PlaneLayout { offset: rows.addresses().start - base, stride: rows.stride };
+fn located(memory: FrameMemory, base: usize, planes: &[HostPlane]) -> DeviceFrame {
+    let layout = |rows: &HostPlane| PlaneLayout {
+        offset: rows.addresses().start - base,
+        stride: rows.stride,
+    };
     DeviceFrame(planes.iter().map(|rows| (memory.clone(), layout(rows))).collect())
 }
