@@ -33,7 +33,7 @@ typedef struct {
 } Weights;
 
 INLINE void fetch_weights(Weights *weights, global const SUM *table, int2 radius) {
-    weights->radius = VARIABLE_RADIUS ? radius : (int2)(RADIUS_X, RADIUS_Y);
+    weights->radius = radius;
     UNROLL for (int i = 0; i <= RADIUS_Y; i++) weights->vertical[i] = table[i];
     UNROLL for (int i = 0; i <= RADIUS_X; i++) weights->horizontal[i] = table[RADIUS_Y + 1 + i];
 }
@@ -42,7 +42,7 @@ INLINE void fetch_weights(Weights *weights, global const SUM *table, int2 radius
 #define SYMMETRIC_SUM(TAP, SCALED, max_radius, radius, weights) \
     vsum sum = WEIGHED(SCALED(TAP(0)), weights[0]);             \
     UNROLL for (int i = 1; i <= max_radius; i++) {              \
-        if (i > radius) break;                                  \
+        if (VARIABLE_RADIUS && i > radius) break;               \
         sum += WEIGHED(SCALED(TAP(-i) + TAP(i)), weights[i]);   \
     }
 
@@ -59,7 +59,7 @@ INLINE vsum column_sum(const Plane in, int x, int y, const Weights *weights) {
 INLINE void finish_vector(const Plane out, const Plane in, const SUM *columns, int x, int y,
                           const Weights *weights, FINISH_ARGS args) {
 #define BESIDE(dx) READ(SUM, private, columns + x + (dx))
-    PREFETCH(ROW(sample, in, clamp_index(y + weights->radius.y + 1, in.height)) + x);
+    PREFETCH(ROW(sample, in, clamp_index(y + (VARIABLE_RADIUS ? weights->radius.y : RADIUS_Y) + 1, in.height)) + x);
     SYMMETRIC_SUM(BESIDE, , RADIUS_X, weights->radius.x, weights->horizontal)
     store(out, x, y, finish(sum, load(in, x, y), args));
 }

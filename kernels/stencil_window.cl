@@ -15,9 +15,9 @@
 // Rows are kept in a ring buffer with their end pixels repeated into a margin, so no load needs a
 // bounds check.
 #define MARGIN 64
-// A band is read with this many more samples on each side: more than any stages' radii together,
-// and a whole number of vectors and of pixels.
-#define BAND_HALO 192
+// A band is read with this many more samples on each side: more than the stages' radii together,
+// and a whole number of vectors.
+#define BAND_HALO 64
 #define RING_STRIDE (BAND_WIDTH + 2 * BAND_HALO + 3 * MARGIN)
 
 typedef struct {

@@ -28,8 +28,8 @@ const MAX_FUSED_RADIUS: usize = 6;
 const STRIP_ROWS: usize = 64;
 
 /// The most samples of a row that a CPU work-item takes, which bounds its ring buffers and so its
-/// stack, at about 600 KiB. It is a multiple of every vector width and pixel size.
-const BAND_WIDTH: usize = 22 * 192;
+/// stack, at about 600 KiB.
+const BAND_WIDTH: usize = 4096;
 
 /// The size of the tile that a GPU work-group writes, in samples.
 const TILE_WIDTH: usize = 64;
