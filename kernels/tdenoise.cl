@@ -44,17 +44,16 @@ kernel void measure_noise(PLANE(level), PLANE(in), PLANE(average)) {
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    int noiseless = 0;
     FOR_EACH_IN_GROUP(block, BLOCKS) {
         const int key = keys[block];
-        int rank = 0;
-        for (int i = 0; i < BLOCKS; i++) rank += keys[i] < key;
+        int rank = noiseless = 0;
+        for (int i = 0; i < BLOCKS; i++) rank += keys[i] < key, noiseless += keys[i] < BLOCKS;
         sorted[rank] = key / BLOCKS;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
     if (get_local_id(0) > 0) return;
-    int noiseless = 0;
-    for (int i = 0; i < BLOCKS; i++) noiseless += sorted[i] == 0;
     const int quiet = sorted[(7 * noiseless + BLOCKS - 1) / 8];
     ROW(int, level, 0)[0] = min(sorted[BLOCKS / 2], quiet * 4 / 3);
 }

@@ -130,7 +130,7 @@ impl Link {
     }
 
     /// Whether `instance` is this filter's `INSTANCE` or `name@INSTANCE`.
-    pub fn answers_to(&self, instance: &str) -> bool {
+    pub fn matches_instance(&self, instance: &str) -> bool {
         self.instance.as_ref().is_some_and(|own| own == instance || self.title() == instance)
     }
 

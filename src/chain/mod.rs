@@ -70,7 +70,7 @@ impl Chain {
     /// Returns this chain's text after applying the `KEY=VALUE` changes to each filter that is
     /// written as `name@instance`. The values are literal: no quoting is removed from them.
     pub fn with_options(&self, instance: &str, changes: &[impl AsRef<str>]) -> Result<String> {
-        let is_target = |link: &Link| link.answers_to(instance);
+        let is_target = |link: &Link| link.matches_instance(instance);
         if !self.links.iter().any(is_target) {
             return Err(self.no_such_instance(instance));
         }

@@ -57,7 +57,7 @@ enum Command {
 /// Runs the `clstream` command. The first argument is the program's name.
 pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     crate::device::use_preloaded_runtime();
-    let arguments: Vec<_> = arguments.into_iter().map(run::respell_vf).collect();
+    let arguments: Vec<_> = arguments.into_iter().map(run::rewrite_vf).collect();
     let outcome = Cli::try_parse_from(&arguments).map(|cli| dispatch(cli.command));
     crate::device::await_release();
     match outcome {

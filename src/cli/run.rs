@@ -133,7 +133,7 @@ pub fn run(arguments: RunArgs) -> Result<ExitCode> {
 }
 
 /// Rewrites FFmpeg's `-vf` as `--vf`, because clap would read it as `-v -f`.
-pub fn respell_vf(argument: OsString) -> OsString {
+pub fn rewrite_vf(argument: OsString) -> OsString {
     if argument == "-vf" { "--vf".into() } else { argument }
 }
 

@@ -70,7 +70,7 @@ unsafe impl AllocatorImpl for BlockAllocator {
         size: usize,
         params: &gst::AllocationParams,
     ) -> *mut gst::ffi::GstMemory {
-        match super::messages::guarded(|| self.memory(size, params)) {
+        match super::messages::catch_panic(|| self.memory(size, params)) {
             Ok(memory) => memory.into_glib_ptr(),
             Err(error) => {
                 match self.owner.upgrade() {

@@ -9,12 +9,12 @@ use gst::prelude::*;
 use gst::subclass::prelude::*;
 use gst_app::{AppSink, AppSinkCallbacks, AppSrc, AppSrcCallbacks};
 
-use super::flow::Flow;
+use super::flow::FlowState;
 use super::frame::InputFrame;
 use super::latency::Latency;
-use super::messages::guarded;
+use super::messages::catch_panic;
 use super::planning::Planning;
-use super::properties::{self, Settings};
+use super::properties::{self, ElementSettings};
 use super::streaming::InputStream;
 use super::{Element, caps};
 use crate::stage::Stage;
@@ -28,13 +28,13 @@ pub struct ClFilter {
     pub(super) app_sink: AppSink,
     pub(super) app_src: AppSrc,
     pub(super) stage: Stage<InputFrame, gst::Event>,
-    pub(super) settings: Mutex<Settings>,
+    pub(super) settings: Mutex<ElementSettings>,
     /// Present while paused or playing. Held while a plan is built, so never on the frame path.
     pub(super) planning: Mutex<Option<Planning>>,
     pub(super) stream: Mutex<InputStream>,
     /// Whether nobody else holds the buffer that is on its way through appsink.
     pub(super) is_input_exclusive: AtomicBool,
-    pub(super) flow: Mutex<Flow>,
+    pub(super) flow: Mutex<FlowState>,
     pub(super) latency: Mutex<Latency>,
 }
 
@@ -172,7 +172,7 @@ impl ElementImpl for ClFilter {
         &self,
         transition: gst::StateChange,
     ) -> Result<gst::StateChangeSuccess, gst::StateChangeError> {
-        let prepared = guarded(|| match transition {
+        let prepared = catch_panic(|| match transition {
             gst::StateChange::NullToReady => self.check_settings().map(drop),
             gst::StateChange::ReadyToPaused => self.start(),
             _ => Ok(()),
@@ -239,7 +239,7 @@ impl ClFilter {
         let mut planning = lock(&self.planning);
         let device = self.check_settings()?;
         *planning = Some(Planning::new(device));
-        *lock(&self.flow) = Flow::default();
+        *lock(&self.flow) = FlowState::default();
         *lock(&self.latency) = Latency::default();
         let depth = lock(&self.settings).depth;
         self.stage.open(depth);
@@ -251,7 +251,7 @@ impl ClFilter {
     fn stop(&self) {
         self.stage.close();
         let _ = self.app_sink.set_state(gst::State::Null);
-        let cleared = guarded(|| {
+        let cleared = catch_panic(|| {
             *lock(&self.planning) = None;
             *lock(&self.stream) = InputStream::default();
             self.stage.clear();

@@ -7,7 +7,7 @@ use gst::{EventType, EventView, FlowError, FlowSuccess};
 
 use super::bin::ClFilter;
 use super::frame::Timeline;
-use super::messages::guarded;
+use super::messages::catch_panic;
 use crate::sync::lock;
 
 type FlowResult = Result<FlowSuccess, FlowError>;
@@ -139,7 +139,7 @@ impl ClFilter {
             Some(format) => format,
             None => {
                 self.drain(None)?;
-                let configured = guarded(|| self.configure(caps));
+                let configured = catch_panic(|| self.configure(caps));
                 lock(&self.stream).format = configured.as_ref().ok().cloned();
                 self.unless_flushing()?;
                 configured.map_err(|error| {

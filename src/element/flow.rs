@@ -4,7 +4,7 @@
 use gst::{FlowError, FlowSuccess};
 
 #[derive(Default)]
-pub struct Flow {
+pub struct FlowState {
     flushing: bool,
     /// The element has posted an error of its own, and passes nothing until it is restarted.
     failed: bool,
@@ -14,7 +14,7 @@ pub struct Flow {
     upstream_knows: bool,
 }
 
-impl Flow {
+impl FlowState {
     /// Whether frames are to be thrown away.
     pub fn is_stopped(&self) -> bool {
         self.flushing
@@ -33,7 +33,7 @@ impl Flow {
         }
     }
 
-    pub fn tell_upstream(&mut self) -> Result<FlowSuccess, FlowError> {
+    pub fn upstream_result(&mut self) -> Result<FlowSuccess, FlowError> {
         if self.flushing {
             return Err(FlowError::Flushing);
         }

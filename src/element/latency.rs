@@ -114,7 +114,7 @@ impl ClFilter {
     }
 
     /// How long a frame may wait for the device before it is late; `None` unless upstream is live.
-    pub(super) fn time_to_spare(&self, running_time: Option<gst::ClockTime>) -> Option<Duration> {
+    pub(super) fn time_until_late(&self, running_time: Option<gst::ClockTime>) -> Option<Duration> {
         // Sinks with `sync=false` send no latency query, so upstream may not have been asked yet.
         if !lock(&self.latency).upstream_is_known {
             self.query_upstream_latency();

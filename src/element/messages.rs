@@ -14,7 +14,7 @@ use crate::error::is_usage;
 use crate::plan::ReportFields;
 
 /// Turns a panic into an error, since none may unwind into GStreamer.
-pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let owned = panic.downcast_ref::<String>().map(String::as_str);
         let cause = owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
@@ -30,14 +30,17 @@ pub fn text_of(error: &anyhow::Error) -> String {
 
 impl ClFilter {
     pub(super) fn post_error(&self, error: &anyhow::Error) {
-        let kind =
-            if is_usage(error) { gst::LibraryError::Settings } else { gst::LibraryError::Failed };
+        let kind = if is_usage(error) {
+            gst::LibraryError::ElementSettings
+        } else {
+            gst::LibraryError::Failed
+        };
         self.post(gst::message::Error::builder(kind, &text_of(error)).src(&*self.obj()).build());
     }
 
-    pub(super) fn post_refusal(&self, error: &anyhow::Error) {
+    pub(super) fn post_chain_rejected(&self, error: &anyhow::Error) {
         let text = format!("the chain was not changed: {}", text_of(error));
-        let warning = gst::message::Warning::builder(gst::LibraryError::Settings, &text);
+        let warning = gst::message::Warning::builder(gst::LibraryError::ElementSettings, &text);
         self.post(warning.src(&*self.obj()).build());
     }
 

@@ -8,7 +8,7 @@ use gst::subclass::prelude::*;
 
 use super::bin::ClFilter;
 use super::frame::{Format, InputFrame};
-use super::messages::guarded;
+use super::messages::catch_panic;
 use super::{LOG, caps};
 use crate::chain::Chain;
 use crate::device::{Device, Executor};
@@ -76,18 +76,18 @@ impl ClFilter {
     pub(super) fn set_chain(&self, text: String) {
         let planning = lock(&self.planning);
         if planning.is_none() {
-            let chain = guarded(|| Chain::parse(&text)).unwrap_or_default();
+            let chain = catch_panic(|| Chain::parse(&text)).unwrap_or_default();
             return self.store_chain(text, chain);
         }
         drop(planning);
         if let Err(error) = self.change_chain(text) {
-            self.post_refusal(&error);
+            self.post_chain_rejected(&error);
         }
     }
 
     /// On success, the next frame to come is the new chain's. On failure, nothing has changed.
     pub(super) fn change_chain(&self, text: String) -> Result<()> {
-        guarded(|| self.swap_in(Chain::parse(&text)?, text))
+        catch_panic(|| self.swap_in(Chain::parse(&text)?, text))
     }
 
     pub(super) fn swap_in(&self, chain: Chain, text: String) -> Result<()> {

@@ -17,7 +17,7 @@ use crate::sync::lock;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstClFilterDrop")]
-pub enum Dropping {
+pub enum DropMode {
     #[default]
     #[enum_value(name = "Drop late frames when upstream is live", nick = "auto")]
     Auto,
@@ -27,25 +27,25 @@ pub enum Dropping {
     Oldest,
 }
 
-pub struct Settings {
+pub struct ElementSettings {
     pub chain_text: String,
     /// The parsed `chain_text`. If that text is invalid, this is the empty chain and the element
     /// refuses to start.
     pub chain: Chain,
     pub depth: u32,
-    pub dropping: Dropping,
+    pub drop_mode: DropMode,
     device_choice: Option<String>,
     /// The device that was opened most recently.
     pub device: Option<Device>,
 }
 
-impl Default for Settings {
+impl Default for ElementSettings {
     fn default() -> Self {
         Self {
             chain_text: String::new(),
             chain: Chain::default(),
             depth: DEFAULT_DEPTH,
-            dropping: Dropping::default(),
+            drop_mode: DropMode::default(),
             device_choice: None,
             device: None,
         }
@@ -73,7 +73,7 @@ pub static PROPERTIES: LazyLock<[glib::ParamSpec; 5]> = LazyLock::new(|| {
             .default_value(DEFAULT_DEPTH)
             .mutable_ready()
             .build(),
-        glib::ParamSpecEnum::builder::<Dropping>("drop")
+        glib::ParamSpecEnum::builder::<DropMode>("drop")
             .nick("Drop")
             .blurb("What to do when frames come faster than they can leave")
             .mutable_playing()
@@ -126,7 +126,7 @@ impl ClFilter {
             "chain" => settings.chain_text.to_value(),
             "device" => settings.device_choice.to_value(),
             "depth" => settings.depth.to_value(),
-            "drop" => settings.dropping.to_value(),
+            "drop" => settings.drop_mode.to_value(),
             _ => unreachable!("GLib checks the name"),
         }
     }
@@ -139,7 +139,7 @@ impl ClFilter {
         match name {
             "device" => settings.device_choice = Some(string_in(value)).filter(|it| !it.is_empty()),
             "depth" => settings.depth = value.get().unwrap_or(DEFAULT_DEPTH),
-            "drop" => settings.dropping = value.get().unwrap_or_default(),
+            "drop" => settings.drop_mode = value.get().unwrap_or_default(),
             _ => unreachable!("GLib checks the name"),
         }
     }

@@ -11,8 +11,8 @@ use gst::subclass::prelude::*;
 use super::LOG;
 use super::bin::ClFilter;
 use super::frame::{Format, InputFrame, Timeline, is_exclusive, output_buffer};
-use super::messages::guarded;
-use super::properties::Dropping;
+use super::messages::catch_panic;
+use super::properties::DropMode;
 use crate::device::{EventTimes, Span};
 use crate::stage::{Arrival, CompletedRun, StageOutput};
 use crate::sync::lock;
@@ -49,15 +49,15 @@ impl ClFilter {
                 self.stage.submit(Arrival { timing: frame.timing(), frame, entered, expiry })
             });
         }
-        lock(&self.flow).tell_upstream()
+        lock(&self.flow).upstream_result()
     }
 
     fn expiry(&self, timeline: &Timeline, buffer: &gst::Buffer, now: Instant) -> Option<Instant> {
-        let dropping = lock(&self.settings).dropping;
-        match dropping {
-            Dropping::Never => None,
-            Dropping::Oldest => Some(now),
-            Dropping::Auto => Some(now + self.time_to_spare(timeline.running_time(buffer))?),
+        let drop_mode = lock(&self.settings).drop_mode;
+        match drop_mode {
+            DropMode::Never => None,
+            DropMode::Oldest => Some(now),
+            DropMode::Auto => Some(now + self.time_until_late(timeline.running_time(buffer))?),
         }
     }
 
@@ -118,7 +118,7 @@ impl ClFilter {
             }
             lock(&self.flow).fail();
         };
-        guarded(work).inspect_err(report).ok()
+        catch_panic(work).inspect_err(report).ok()
     }
 }
 

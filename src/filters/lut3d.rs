@@ -33,7 +33,7 @@ enum Interpolation {
 
 const FILE: Param<Option<PathBuf>> = Param::file("file", "The .cube file");
 const CLUT: Param<()> = Param::unsupported("clut", "the table always comes from `file`")
-    .tolerating(&["all", "first", "0", "1"]);
+    .accepting(&["all", "first", "0", "1"]);
 const INTERP: Param<Interpolation> = Param::choice(
     "interp",
     "How the points are blended",

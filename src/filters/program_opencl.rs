@@ -15,7 +15,7 @@ const ONE_INPUT: &str = "a chain has one input";
 
 const SOURCE: Param<Option<PathBuf>> = Param::file("source", "The OpenCL C file");
 const KERNEL: Param<String> = Param::text("kernel", "The name of the kernel in it", "");
-const INPUTS: Param<()> = Param::unsupported("inputs", ONE_INPUT).tolerating(&["1"]);
+const INPUTS: Param<()> = Param::unsupported("inputs", ONE_INPUT).accepting(&["1"]);
 const SIZE: Param<(usize, usize)> = Param::custom(
     "size",
     "The output's size, if not the input's",

@@ -25,7 +25,7 @@ impl Matrix {
     }
 
     /// The luma coefficients Kr and Kb. RGB uses those of BT.601, as conversions to gray do.
-    pub fn red_and_blue(self) -> (f64, f64) {
+    pub fn kr_kb(self) -> (f64, f64) {
         match self {
             Self::Rgb | Self::Bt601 => (0.299, 0.114),
             Self::Bt709 => (0.2126, 0.0722),

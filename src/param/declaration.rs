@@ -188,7 +188,7 @@ impl Param<()> {
 
     /// Accepts these values of an unsupported option, because they ask for what the filter does
     /// anyway.
-    pub const fn tolerating(mut self, tolerated: &'static [Name]) -> Self {
+    pub const fn accepting(mut self, tolerated: &'static [Name]) -> Self {
         assert!(matches!(self.kind, ParamKind::Unsupported { .. }));
         self.kind = ParamKind::Unsupported { tolerated };
         self

@@ -19,7 +19,7 @@ const MATRIX: Param<Vec<f64>> = Param::numbers("m", "Matrix", "1");
 const COLOUR: Param<[u8; 4]> = Param::colour("color", "Fill", "black");
 const MASK: Param<Option<PathBuf>> = Param::file("mask", "Mask image");
 const LOG: Param<Option<PathBuf>> = Param::output_file("log", "Scores");
-const STEPS: Param<()> = Param::unsupported("steps", "leave it out").tolerating(&["1"]);
+const STEPS: Param<()> = Param::unsupported("steps", "leave it out").accepting(&["1"]);
 static ALL: &[&dyn AnyParam] =
     &[&SIGMA, &COUNT, &FAST, &TURN, &WIDTH, &MATRIX, &COLOUR, &MASK, &LOG, &STEPS];
 
@@ -48,7 +48,7 @@ fn a_twin_is_read_with_its_own_default_and_range() {
 
 #[test]
 fn an_option_that_a_twin_does_not_support_has_its_default() {
-    const TWIN: Param<()> = Param::unsupported("count", "Leave it out").tolerating(&["1"]);
+    const TWIN: Param<()> = Param::unsupported("count", "Leave it out").accepting(&["1"]);
     let mut args = Args::new(&[&TWIN]);
     args.set("count", "1").unwrap();
     assert_eq!(args.get(&COUNT), 1);

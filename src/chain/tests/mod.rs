@@ -19,7 +19,7 @@ use crate::param::{AnyParam, Expr, Param};
 
 const WIDTH: Param<Expr> = Param::expr("w", "Width", "iw", &["iw"]).aliases(&["width"]);
 const HEIGHT: Param<i64> = Param::int("h", "Height", 0, 0..=1000).aliases(&["height"]);
-const INTERLACED: Param<()> = Param::unsupported("interl", "Use `yadif` first").tolerating(&["0"]);
+const INTERLACED: Param<()> = Param::unsupported("interl", "Use `yadif` first").accepting(&["0"]);
 const FLAGS: Param<()> =
     Param::choice("flags", "Curve", "bicubic", &[("bicubic", ()), ("lanczos", ())]);
 const MODE: Param<String> = Param::text("mode", "Mode", "");

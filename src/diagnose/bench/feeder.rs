@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 use gst::prelude::*;
 
-use super::frames::{InputFrames, ROTATION};
+use super::frames::{INPUT_FRAMES, InputFrames};
 use crate::element;
 use crate::job::{self, Filtering};
 use crate::sync::lock;
@@ -78,10 +78,10 @@ impl<'a> BenchSource<'a> {
         };
         self.filled.clear();
         let (size, mut config) = (element::layout_of(&self.caps)?.size, self.pool.config());
-        config.set_params(Some(&self.caps), size.try_into()?, ROTATION as u32, 0);
+        config.set_params(Some(&self.caps), size.try_into()?, INPUT_FRAMES as u32, 0);
         self.pool.set_config(config)?;
         self.pool.set_active(true).context("cannot allocate the input frames")?;
-        (0..ROTATION).try_for_each(|_| self.send(|_| ()))?;
+        (0..INPUT_FRAMES).try_for_each(|_| self.send(|_| ()))?;
         self.flood(WARM_UP).map(drop)
     }
 
@@ -137,7 +137,7 @@ impl<'a> BenchSource<'a> {
         let mut buffer =
             self.pool.acquire_buffer(None).context("cannot allocate an input frame")?;
         if !self.filled.contains(&buffer.as_ptr().addr()) {
-            let frame = self.frames.get(self.filled.len() % ROTATION);
+            let frame = self.frames.get(self.filled.len() % INPUT_FRAMES);
             buffer.make_mut().map_writable()?.copy_from_slice(frame);
             self.filled.push(buffer.as_ptr().addr());
         }

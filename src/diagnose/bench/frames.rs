@@ -10,14 +10,14 @@ use crate::error::usage;
 use crate::format::PixelFormat;
 
 /// The number of frames that are sent in rotation, so that the input does not stay in a cache.
-pub const ROTATION: usize = 8;
+pub const INPUT_FRAMES: usize = 8;
 
-/// The contents of the [`ROTATION`] input frames.
+/// The contents of the [`INPUT_FRAMES`] input frames.
 pub struct InputFrames(Vec<Vec<u8>>);
 
 impl InputFrames {
     pub fn noise(format: PixelFormat, size: usize) -> Self {
-        let mut frames = vec![vec![0; size]; ROTATION];
+        let mut frames = vec![vec![0; size]; INPUT_FRAMES];
         frames
             .iter_mut()
             .enumerate()
@@ -30,14 +30,14 @@ impl InputFrames {
     pub fn read(path: &Path, size: usize) -> Result<Self> {
         let mut bytes = Vec::new();
         File::open(path)
-            .and_then(|file| file.take((ROTATION * size) as u64).read_to_end(&mut bytes))
+            .and_then(|file| file.take((INPUT_FRAMES * size) as u64).read_to_end(&mut bytes))
             .map_err(|error| usage(format!("cannot read {}: {error}", path.display())))?;
         ensure!(
             !bytes.is_empty() && bytes.len().is_multiple_of(size),
             "{} does not hold whole frames of {size} bytes. Check --size and --format",
             path.display()
         );
-        Ok(Self(bytes.chunks(size).cycle().take(ROTATION).map(<[u8]>::to_vec).collect()))
+        Ok(Self(bytes.chunks(size).cycle().take(INPUT_FRAMES).map(<[u8]>::to_vec).collect()))
     }
 
     pub fn get(&self, index: usize) -> &[u8] {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::NOMINAL_RATE;
-use super::frames::{InputFrames, ROTATION};
+use super::frames::{INPUT_FRAMES, InputFrames};
 use crate::device::{Block, Device, Executor, HostFrame, Span};
 use crate::format::{Layout, Timing};
 use crate::plan::Plan;
@@ -54,7 +54,7 @@ pub fn measure(
     output: Layout,
     time: Duration,
 ) -> Result<Passes> {
-    let frames = (0..ROTATION).map(|index| {
+    let frames = (0..INPUT_FRAMES).map(|index| {
         let mut block = device.block(input.size)?;
         block.as_mut().copy_from_slice(frames.get(index));
         Ok(Arc::new(BlockFrame { block, layout: input.clone() }))
@@ -69,7 +69,7 @@ pub fn measure(
             duration: Some(duration),
             first_field: None,
         };
-        executor.push(frames[number % ROTATION].clone(), timing, ());
+        executor.push(frames[number % INPUT_FRAMES].clone(), timing, ());
         let mut spans = Vec::new();
         while let Some(run) = executor.next()? {
             spans.extend(run.wait()?.spans);

@@ -5,8 +5,8 @@ use gst::prelude::*;
 
 use super::rig::*;
 
-fn with_stuck_sink(dropping: &str, source_latency: Option<ClockTime>) -> Rig {
-    let rig = Rig::new(&adding(10)).with("drop", dropping);
+fn with_stuck_sink(drop_mode: &str, source_latency: Option<ClockTime>) -> Rig {
+    let rig = Rig::new(&adding(10)).with("drop", drop_mode);
     rig.peers(|peers| (peers.is_stuck, peers.source_latency) = (true, source_latency));
     let rig = rig.start(GRAY);
     rig.push_gray([0]);
@@ -35,10 +35,10 @@ fn the_newest_waiting_frame_replaces_older_ones() {
 #[test]
 fn frames_are_not_dropped_unless_they_are_live_and_late() {
     let hour = ClockTime::from_seconds(3600);
-    for (dropping, latency) in
+    for (drop_mode, latency) in
         [("auto", None), ("auto", Some(hour)), ("never", Some(ClockTime::ZERO))]
     {
-        let rig = with_stuck_sink(dropping, latency);
+        let rig = with_stuck_sink(drop_mode, latency);
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 (1..20).for_each(|number| assert!(rig.push(stale_frame(number)).is_ok()))
@@ -47,7 +47,7 @@ fn frames_are_not_dropped_unless_they_are_live_and_late() {
             std::thread::sleep(std::time::Duration::from_millis(20));
             rig.peers(|peers| peers.is_stuck = false);
         });
-        assert_eq!(rig.shades(), Vec::from_iter(10..30), "{dropping} {latency:?}");
+        assert_eq!(rig.shades(), Vec::from_iter(10..30), "{drop_mode} {latency:?}");
     }
 }
 

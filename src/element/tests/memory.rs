@@ -39,8 +39,8 @@ fn offered_pool(rig: &Rig) -> gst::BufferPool {
         query.find_allocation_meta::<VideoMeta>().is_none(),
         "decoders would use their own memory"
     );
-    let (pool, size, _, most) = query.allocation_pools().next().unwrap();
-    assert_eq!((size as usize, most), (GRAY_BYTES, 0));
+    let (pool, size, _, max_buffers) = query.allocation_pools().next().unwrap();
+    assert_eq!((size as usize, max_buffers), (GRAY_BYTES, 0));
     pool.inspect(|pool| pool.set_active(true).unwrap()).unwrap()
 }
 

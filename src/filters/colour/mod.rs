@@ -34,7 +34,7 @@ pub fn from_rgb(info: &VideoInfo) -> Affine {
     if info.format.family == Family::Rgb {
         return codes;
     }
-    let (red, blue) = info.colour.matrix.red_and_blue();
+    let (red, blue) = info.colour.matrix.kr_kb();
     let luma = [red, 1.0 - red - blue, blue];
     let difference = |primary: usize| {
         from_fn(|index| (f64::from(index == primary) - luma[index]) / (2.0 - 2.0 * luma[primary]))

@@ -18,7 +18,7 @@ const SOURCE: KernelSource = KernelSource::File("remap.cl");
 const OUTSIDE: u32 = u32::MAX;
 
 const FORMAT: Param<()> =
-    Param::unsupported("format", "add `format=gray` to the chain").tolerating(&["color", "0"]);
+    Param::unsupported("format", "add `format=gray` to the chain").accepting(&["color", "0"]);
 const INTERPOLATION: Param<()> = Param::choice(
     "interp",
     "Both give the same picture, because the maps name whole pixels",

@@ -48,12 +48,12 @@ const PREMULTIPLIED: Param<bool> = Param::choice(
 );
 
 const LASTS: &str = "a still image lasts as long as the video; `enable` limits it";
-const EOF_ACTION: Param<()> = Param::unsupported("eof_action", LASTS).tolerating(&["repeat", "0"]);
-const SHORTEST: Param<()> = Param::unsupported("shortest", LASTS).tolerating(&["0", "1"]);
-const REPEATLAST: Param<()> = Param::unsupported("repeatlast", LASTS).tolerating(&["1"]);
+const EOF_ACTION: Param<()> = Param::unsupported("eof_action", LASTS).accepting(&["repeat", "0"]);
+const SHORTEST: Param<()> = Param::unsupported("shortest", LASTS).accepting(&["0", "1"]);
+const REPEATLAST: Param<()> = Param::unsupported("repeatlast", LASTS).accepting(&["1"]);
 const FORMAT: Param<()> =
     Param::unsupported("format", "the video keeps its format; use the `format` filter")
-        .tolerating(&["auto"]);
+        .accepting(&["auto"]);
 
 pub static OVERLAY: Filter = Filter {
     name: "overlay",

@@ -24,12 +24,12 @@ const INTERLACED: Param<Option<bool>> = Param::choice(
 
 const fn chroma_position(name: &'static str) -> Param<()> {
     Param::unsupported(name, "chroma keeps the siting that the stream declares.")
-        .tolerating(&["-513"])
+        .accepting(&["-513"])
 }
 
 const EVAL: Param<()> =
     Param::unsupported("eval", "sizes are worked out whenever the input changes.")
-        .tolerating(&["init", "frame"]);
+        .accepting(&["init", "frame"]);
 
 pub static SCALE: Filter = Filter {
     name: "scale",

@@ -83,7 +83,7 @@ const RANGE: Param<Range> = Param::choice(
 
 const fn always_bt709(name: &'static str, alias: &'static [&'static str]) -> Param<()> {
     Param::unsupported(name, "the output is always BT.709")
-        .tolerating(&["bt709", "1"])
+        .accepting(&["bt709", "1"])
         .aliases(alias)
 }
 
@@ -91,7 +91,7 @@ const TRANSFER: Param<()> = always_bt709("transfer", &["t"]);
 const MATRIX: Param<()> = always_bt709("matrix", &["m"]);
 const PRIMARIES: Param<()> = always_bt709("primaries", &["p"]);
 const THRESHOLD: Param<()> =
-    Param::unsupported("threshold", "scenes are not measured: set `peak`").tolerating(&["0"]);
+    Param::unsupported("threshold", "scenes are not measured: set `peak`").accepting(&["0"]);
 
 pub static TONEMAP: Filter = Filter {
     name: "tonemap",

@@ -134,7 +134,7 @@ fn with_options<'a>(
     let (mut changes, mut all) = (Vec::new(), Chain::default());
     for filter in filters {
         let chain = Chain::parse(&chain_of(filter))?;
-        if chain.links.iter().any(|link| link.answers_to(instance)) {
+        if chain.links.iter().any(|link| link.matches_instance(instance)) {
             changes.push((filter, chain.with_options(instance, options)?));
         }
         all.links.extend(chain.links);
