@@ -11,7 +11,7 @@ use crate::param::{Expr, FileUse, reject};
 use crate::plan::{Image, Plan, Planner};
 
 impl Chain {
-    /// Whether some filter may change this about a stream.
+    /// Whether some filter may change this aspect of a stream.
     pub fn changes(&self, aspect: Aspect) -> bool {
         self.links.iter().any(|link| link.changes(aspect))
     }

@@ -78,7 +78,8 @@ fn choose_among<'a>(devices: &'a [DeviceInfo], wanted: &str) -> Result<&'a Devic
     })
 }
 
-/// A discrete GPU, else any GPU, else a CPU; the largest of its kind, and the first of equals.
+/// Prefers a discrete GPU, then any GPU, then a CPU. Ties go to the device with more compute units,
+/// and then to the first listed.
 fn best<'a>(devices: impl Iterator<Item = &'a DeviceInfo>) -> Option<&'a DeviceInfo> {
     devices.max_by_key(|device| {
         let is_discrete = device.is_gpu && !device.shares_memory;

@@ -1,4 +1,4 @@
-//! The most that any filter could reach on a device: upload, a trivial kernel, and download.
+//! The highest frame rate that any filter could have on a device: upload, a trivial kernel, and download.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

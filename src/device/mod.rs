@@ -93,7 +93,7 @@ impl Device {
         if self.info().is_gpu { &[Dialect::Gpu] } else { &Dialect::ALL }
     }
 
-    /// This device, running the code meant for another kind. Under `Dialect::Gpu` it also moves
+    /// Returns a handle on which this device runs another dialect's kernels, for testing. Under `Dialect::Gpu` it also moves
     /// frames as a discrete GPU does.
     pub fn imitating(&self, dialect: Dialect) -> Self {
         let is_zero_copy =

@@ -10,7 +10,7 @@ use crate::filters::Filter;
 use crate::job::{install_hint, is_installed};
 use crate::plan::Dialect;
 
-/// Without these nothing runs.
+/// No job runs without these elements.
 const REQUIRED: &str = "appsink appsrc capsfilter decodebin fakesink filesrc identity multiqueue \
     parsebin queue tee videoconvert videoscale";
 

@@ -20,8 +20,8 @@ use super::{Element, caps};
 use crate::stage::Stage;
 use crate::sync::lock;
 
-/// Only `planning` is held while another lock is taken, and none while a message is posted or
-/// anything is pushed.
+/// `planning` is the only lock that may be held while another is taken. No lock may be held while a
+/// message is posted or anything is pushed.
 pub struct ClFilter {
     pub(super) sink_pad: gst::GhostPad,
     pub(super) src_pad: gst::GhostPad,
@@ -29,7 +29,8 @@ pub struct ClFilter {
     pub(super) app_src: AppSrc,
     pub(super) stage: Stage<InputFrame, gst::Event>,
     pub(super) settings: Mutex<ElementSettings>,
-    /// Present while paused or playing. Held while a plan is built, so never on the frame path.
+    /// This is `Some` while paused or playing. The lock is held while a plan is built, so the frame
+    /// path must never take it.
     pub(super) planning: Mutex<Option<Planning>>,
     pub(super) stream: Mutex<InputStream>,
     /// Whether nobody else holds the buffer that is on its way through appsink.
@@ -101,7 +102,7 @@ fn src_pad(template: &gst::PadTemplate) -> gst::GhostPad {
         .query_function(|_, parent, query| {
             ClFilter::catch_panic_pad_function(parent, || false, |filter| filter.src_query(query))
         })
-        // appsrc hears that all is well, or it would post errors and end the stream by itself.
+        // appsrc is always told of success. Otherwise it would post errors and end the stream itself.
         .proxy_pad_event_function(|_, _, _| true)
         .proxy_pad_query_function(|_, _, query| {
             let gst::QueryViewMut::Caps(query) = query.view_mut() else { return false };

@@ -13,13 +13,13 @@ use crate::format::{Field, Layout, Timing, VideoInfo};
 use crate::plan::Plan;
 use crate::stage::Filtered;
 
-/// Both sides of the element, for one caps event.
+/// The element's input and output formats, for one caps event.
 pub struct Format {
     pub input_caps: gst::Caps,
     pub output_caps: gst::Caps,
     pub input: VideoInfo,
     pub output: VideoInfo,
-    /// The default one, since some elements that claim to read strides ignore them.
+    /// GStreamer's default layout, since some elements that claim to read strides ignore them.
     pub output_layout: Layout,
     mapping: gst_video::VideoInfo,
 }
@@ -47,7 +47,7 @@ impl Timeline {
         Self(segment.downcast_ref().cloned())
     }
 
-    /// Whether `next` only brings news of this one, such as its end.
+    /// Whether `next` only updates this segment, for example with its end time.
     pub fn goes_on_in(&self, next: &Self) -> bool {
         let (Some(old), Some(new)) = (&self.0, &next.0) else { return false };
         let key = |it: &gst::FormattedSegment<gst::ClockTime>| {
@@ -136,7 +136,7 @@ impl InputFrame {
         for meta in self.mapped.buffer().iter_meta::<gst::Meta>() {
             let would_stutter = is_repeat && meta.api() == gst_video::VideoCaptionMeta::meta_api();
             if meta.tags_contain_only(still_true) && !would_stutter {
-                // A meta that cannot be copied is not meant to be.
+                // A meta without a copy function is not meant to be copied, so a failure is ignored.
                 let _ = meta.transform(output, &gst::meta::MetaTransformCopy::new(..));
             }
         }
@@ -191,7 +191,7 @@ pub fn output_buffer(frame: Filtered<InputFrame>) -> gst::Buffer {
         output.set_dts(None);
     }
     if source.format.input.rate != source.format.output.rate || is_repeat {
-        // They number the input's frames.
+        // The offsets count the input's frames, so they no longer apply.
         output.set_offset(gst::ffi::GST_BUFFER_OFFSET_NONE);
         output.set_offset_end(gst::ffi::GST_BUFFER_OFFSET_NONE);
     }

@@ -30,17 +30,14 @@ pub fn text_of(error: &anyhow::Error) -> String {
 
 impl ClFilter {
     pub(super) fn post_error(&self, error: &anyhow::Error) {
-        let kind = if is_usage(error) {
-            gst::LibraryError::ElementSettings
-        } else {
-            gst::LibraryError::Failed
-        };
+        let kind =
+            if is_usage(error) { gst::LibraryError::Settings } else { gst::LibraryError::Failed };
         self.post(gst::message::Error::builder(kind, &text_of(error)).src(&*self.obj()).build());
     }
 
     pub(super) fn post_chain_rejected(&self, error: &anyhow::Error) {
         let text = format!("the chain was not changed: {}", text_of(error));
-        let warning = gst::message::Warning::builder(gst::LibraryError::ElementSettings, &text);
+        let warning = gst::message::Warning::builder(gst::LibraryError::Settings, &text);
         self.post(warning.src(&*self.obj()).build());
     }
 

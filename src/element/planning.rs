@@ -71,8 +71,8 @@ impl ClFilter {
         Ok(format)
     }
 
-    /// The `chain` property. A wrong chain is kept until the start, and fails it; after the start
-    /// it is refused with a warning.
+    /// Sets the `chain` property. Before the start, an invalid chain is stored and makes the start
+    /// fail. After the start, it is refused with a warning.
     pub(super) fn set_chain(&self, text: String) {
         let planning = lock(&self.planning);
         if planning.is_none() {
@@ -85,7 +85,7 @@ impl ClFilter {
         }
     }
 
-    /// On success, the next frame to come is the new chain's. On failure, nothing has changed.
+    /// On success, the next input frame goes through the new chain. On failure, nothing has changed.
     pub(super) fn change_chain(&self, text: String) -> Result<()> {
         catch_panic(|| self.swap_in(Chain::parse(&text)?, text))
     }

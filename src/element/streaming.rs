@@ -17,7 +17,7 @@ use crate::device::{EventTimes, Span};
 use crate::stage::{Arrival, CompletedRun, StageOutput};
 use crate::sync::lock;
 
-/// What the events so far say about the next frame.
+/// The caps and the segment that apply to the next frame.
 #[derive(Clone, Default)]
 pub struct InputStream {
     pub format: Option<Arc<Format>>,
@@ -89,7 +89,7 @@ impl ClFilter {
                     self.post_latency();
                 }
                 if let Some(frame) = frame {
-                    // It only fails when appsrc is stopping.
+                    // The push fails only when appsrc is stopping.
                     let _ = self.app_src.push_buffer(output_buffer(frame));
                     return Ok(NextStep::Return);
                 }
@@ -112,7 +112,7 @@ impl ClFilter {
     pub(super) fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Option<T> {
         let report = |error: &anyhow::Error| {
             self.stage.discard();
-            // The cause must reach the bus before upstream hears, and posts its own vague error.
+            // Our error must be on the bus before upstream sees the failure and posts a vague one.
             if !lock(&self.flow).has_failed() {
                 self.post_error(error);
             }

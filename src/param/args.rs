@@ -10,12 +10,12 @@ use super::{AnyParam, FileUse, Param};
 /// The values of one filter's options. Every one has been checked, so reading cannot fail.
 #[derive(Clone)]
 pub struct Args {
-    declared: Vec<Arg>,
+    declared: Vec<BoundOption>,
     extra: Vec<(String, String)>,
 }
 
 #[derive(Clone)]
-struct Arg {
+struct BoundOption {
     param: &'static dyn AnyParam,
     /// The text that the user gave, unquoted, or `None` if the option is at its default.
     text: Option<String>,
@@ -26,7 +26,7 @@ struct Arg {
 impl Args {
     /// Starts with every option at its default.
     pub fn new(params: &[&'static dyn AnyParam]) -> Self {
-        let arg = |&param| Arg { param, text: None, value: default_of(param) };
+        let arg = |&param| BoundOption { param, text: None, value: default_of(param) };
         Self { declared: params.iter().map(arg).collect(), extra: Vec::new() }
     }
 
@@ -51,7 +51,7 @@ impl Args {
     /// declare the option, `param`'s own default is used. This panics if there is no value and no
     /// default: read such an option with [`given`](Self::given).
     pub fn get<T: Clone + Send + Sync>(&self, param: &Param<T>) -> T {
-        let declared = self.find(param.name()).and_then(Arg::read);
+        let declared = self.find(param.name()).and_then(BoundOption::read);
         declared
             .or_else(|| cast(&default_of(param)?))
             .unwrap_or_else(|| panic!("option `{}` has no default", param.name()))
@@ -80,12 +80,12 @@ impl Args {
         args.filter_map(|arg| arg.read::<Option<PathBuf>>()?)
     }
 
-    fn find(&self, name: &str) -> Option<&Arg> {
+    fn find(&self, name: &str) -> Option<&BoundOption> {
         self.declared.iter().find(|arg| arg.param.name() == name)
     }
 }
 
-impl Arg {
+impl BoundOption {
     fn read<T: Clone + 'static>(&self) -> Option<T> {
         let value = cast(self.value.as_ref().filter(|_| self.param.is_supported())?);
         Some(value.unwrap_or_else(|| panic!("option `{}` has another type", self.param.name())))

@@ -17,7 +17,7 @@ impl Planner {
         }
         let (mut stages, mut passthrough) = (Vec::new(), (1 << step) - 1);
         for (index, component) in format.components_in(plane) {
-            let own = self.stencils_between(self.source.1[index], image.planes[index])?;
+            let own = self.stencils_between(self.input_components[index], image.planes[index])?;
             if component.step != step || !own.is_empty() && !stages.is_empty() && own != stages {
                 return None;
             }
@@ -33,7 +33,7 @@ impl Planner {
             return None;
         }
 
-        let mut from = self.source.0[plane];
+        let mut from = self.input_planes[plane];
         for mut stage in stages {
             let to = self.plane_like(from);
             stage.stored_shift = format.shift;

@@ -55,7 +55,8 @@ pub struct Plan {
     filter_ids: Vec<String>,
     /// The tests behind `enable=`.
     pub conditions: Vec<PerFrame<bool>>,
-    /// There is at least one section. A filter that holds frames back or changes their rate starts a new section.
+    /// There is at least one section. A filter that holds frames back or changes their rate starts a
+    /// new one.
     pub sections: Vec<Section>,
 }
 
@@ -92,7 +93,7 @@ pub struct Condition {
 pub enum Action {
     Pass(Pass),
     Images(ImagePass),
-    /// Becomes a `Pass` when the plan is lowered.
+    /// A stencil becomes a `Pass` when the plan is lowered.
     Stencil {
         stages: Vec<Stencil>,
         planes: Vec<StencilPlanes>,
@@ -109,7 +110,7 @@ pub enum Action {
 pub struct StencilPlanes {
     pub from: Plane,
     pub to: Plane,
-    /// The components that the planes interleave.
+    /// The number of components that the planes interleave.
     pub step: usize,
     /// A bit for each of those components that is copied unfiltered.
     pub passthrough: usize,

@@ -6,7 +6,8 @@ use crate::format::{Fraction, Timing};
 
 const SECOND: i128 = 1_000_000_000;
 
-/// Nanosecond timestamps miss a frame's true time a little, which must not decide a rounding.
+/// A timestamp in nanoseconds is a little off the frame's exact time. This slack keeps that error
+/// from deciding which tick the frame is rounded to.
 const TIMESTAMP_SLACK: i128 = 1_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +19,7 @@ pub enum Pace {
     Window(Fields),
 }
 
-/// Which frames give two, one for each field.
+/// Which input frames give two output frames, one for each field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fields {
     Never,
@@ -82,8 +83,15 @@ pub struct Pacer<F> {
     /// The time between the last two frames, for a frame that states no duration.
     interval: Option<i64>,
     due: VecDeque<Due<F>>,
-    /// For `Pace::Rate`: the next tick to fill, and the tick before which the front of `due` ends.
-    ticks: Option<(i64, i64)>,
+    /// Only `Pace::Rate` has ticks, from its first frame on.
+    ticks: Option<Ticks>,
+}
+
+struct Ticks {
+    /// The next tick to fill.
+    next: i64,
+    /// The first tick that the frame at the front of `due` does not fill.
+    end: i64,
 }
 
 impl<F: Clone> Pacer<F> {
@@ -99,10 +107,10 @@ impl<F: Clone> Pacer<F> {
             let pts = timing.pts.or(self.end_of_held()).unwrap_or(0);
             timing.pts = Some(pts);
             let first = rule.tick(pts, rule.rounding);
-            let (tick, _) = self.ticks.get_or_insert((first, first));
+            let ticks = self.ticks.get_or_insert(Ticks { next: first, end: first });
             if self.held.is_none() {
                 // After a gap in the stream, no earlier frame is left to fill the ticks between.
-                *tick = first.max(*tick);
+                ticks.next = first.max(ticks.next);
             }
         }
         if let Some((_, held)) = &self.held {
@@ -113,7 +121,7 @@ impl<F: Clone> Pacer<F> {
         self.held = Some((frame, timing));
     }
 
-    /// Gives up the held frame. `next_pts` is that of the frame that follows, if the stream goes on.
+    /// Makes the held frame due. `next_pts` is that of the frame that follows, if the stream goes on.
     pub fn drain(&mut self, next_pts: Option<i64>) {
         self.release(None, next_pts.or(self.end_of_held()), next_pts.is_none());
         self.previous = None;
@@ -128,7 +136,8 @@ impl<F: Clone> Pacer<F> {
     }
 
     pub fn pop(&mut self) -> Option<Due<F>> {
-        let (Pace::Rate(rule), Some((tick, end))) = (self.pace, &mut self.ticks) else {
+        let (Pace::Rate(rule), Some(Ticks { next: tick, end })) = (self.pace, &mut self.ticks)
+        else {
             return self.due.pop_front();
         };
         let mut due = self.due.front()?.clone();
@@ -153,9 +162,9 @@ impl<F: Clone> Pacer<F> {
             Pace::Each => {}
             Pace::Rate(rule) => {
                 let rounding = if is_last { rule.final_rounding } else { rule.rounding };
-                if let (Some((tick, last)), Some(end)) = (&mut self.ticks, end) {
-                    *last = rule.tick(end, rounding);
-                    if tick < last {
+                if let (Some(ticks), Some(end)) = (&mut self.ticks, end) {
+                    ticks.end = rule.tick(end, rounding);
+                    if ticks.next < ticks.end {
                         self.due.push_back(Due::alone(current, timing));
                     }
                 }
@@ -177,7 +186,7 @@ impl<F: Clone> Pacer<F> {
 }
 
 impl<F: Clone> Due<F> {
-    /// A frame that is its own neighbours.
+    /// A run in which `frame` also stands in for the previous and the next frame.
     pub fn alone(frame: F, timing: Timing) -> Self {
         Self {
             previous: frame.clone(),

@@ -57,7 +57,7 @@ impl Planner {
             let (width, height) = info.plane_size(plane);
             let storage = Storage::Input { position: Position::Current, plane };
             let packed = self.store(storage, width, height, Sample::of(info.format));
-            self.source.0.push(packed);
+            self.input_planes.push(packed);
             self.deinterleave(
                 packed,
                 info.format.components_in(plane).collect(),
@@ -69,8 +69,8 @@ impl Planner {
         let trim = |(index, plane): (usize, Plane)| {
             plane.cropped(0, 0, info.component_size(index).0, plane.height)
         };
-        self.source.1 = components.into_iter().map(trim).collect();
-        Image { info, planes: self.source.1.clone() }
+        self.input_components = components.into_iter().map(trim).collect();
+        Image { info, planes: self.input_components.clone() }
     }
 
     pub(super) fn pack_output(&mut self, image: &Image) {

@@ -59,7 +59,7 @@ impl<'a> PassBuilder<'a> {
         self
     }
 
-    /// Each new value costs a compilation: use it for types and loop bounds.
+    /// Each new value costs a compilation, so use a define only for types and loop bounds.
     pub fn define(mut self, name: &'static str, value: impl Display) -> Self {
         self.program.defines.push((name, value.to_string()));
         self
@@ -114,7 +114,7 @@ impl<'a> PassBuilder<'a> {
         self.value(value as f32)
     }
 
-    /// Any scalar or vector, such as `[f32; 4]` for a `float4`.
+    /// Adds any scalar or vector, such as `[f32; 4]` for a `float4`.
     pub fn value<T: KernelValue>(self, value: T) -> Self {
         self.arg(Arg::value(value))
     }

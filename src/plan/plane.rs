@@ -97,7 +97,8 @@ impl Image {
     }
 }
 
-/// What one frame leaves for the next. `previous` holds rubbish while the state is fresh.
+/// A plane that a filter writes for one frame and reads for the next. The contents of `previous` are
+/// undefined while the state is fresh.
 #[derive(Clone, Copy, Debug)]
 pub struct State {
     pub previous: Plane,
@@ -126,7 +127,7 @@ impl Store {
 
 #[derive(Clone, PartialEq)]
 pub enum Storage {
-    /// Lives within one run of a section; its memory is reused after its last reader.
+    /// The store lives within one run of a section. Its memory is reused after its last reader.
     Scratch,
     /// Tightly packed rows, uploaded once.
     Constant(Arc<[u8]>),

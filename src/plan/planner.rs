@@ -15,8 +15,10 @@ use crate::format::{Moment, VideoInfo};
 
 pub struct Planner {
     pub(super) plan: Plan,
-    /// The input frame's planes as they lie in memory, and its components.
-    pub(super) source: (Vec<Plane>, Vec<Plane>),
+    /// The input frame's planes as they lie in memory.
+    pub(super) input_planes: Vec<Plane>,
+    /// The input frame with one plane for each component.
+    pub(super) input_components: Vec<Plane>,
     pub(super) owner: String,
     pub(super) deinterleaved: Vec<Deinterleaved>,
     depth: u32,
@@ -55,7 +57,8 @@ impl Planner {
         };
         let mut planner = Self {
             plan,
-            source: Default::default(),
+            input_planes: Vec::new(),
+            input_components: Vec::new(),
             deinterleaved: Vec::new(),
             owner: "input".to_owned(),
             depth: input.format.depth,

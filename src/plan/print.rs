@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Action, Pace, Plan, Step};
 
 impl Step {
-    /// Such as `erosion: stencil`.
+    /// The step's name in messages and in `bench`, such as `erosion: stencil`.
     pub fn label(&self) -> String {
         let what = match &self.action {
             Action::Pass(pass) => &pass.entry,

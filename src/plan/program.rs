@@ -51,10 +51,10 @@ impl fmt::Display for Dialect {
 /// How many samples a kernel's vectors hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lanes {
-    /// Up to 64 on a CPU, for 8 and 16-bit arithmetic. Only operators and the prelude's functions
+    /// Up to 64 lanes on a CPU, for 8 and 16-bit arithmetic. Only operators and the prelude's functions
     /// work on such vectors.
     Wide,
-    /// 16 on a CPU, so that OpenCL's built-in functions work too.
+    /// 16 lanes on a CPU, so that OpenCL's built-in functions work too.
     Standard,
     One,
 }
@@ -89,7 +89,7 @@ pub(super) fn append_defines(defines: &Defines, program: &mut String) {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Program {
-    /// Bits in the prelude's `sample`.
+    /// The bit depth of the prelude's `sample` type.
     pub depth: u32,
     pub lanes: Lanes,
     pub defines: Defines,

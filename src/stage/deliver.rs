@@ -1,4 +1,4 @@
-//! The way out: from the device to the consumer.
+//! The consumer's side of the stage: it waits for each run, and takes its result.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -57,7 +57,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
 
     fn next_delivery(&self) -> Result<Option<Delivery<F, M>>> {
         let mut state = lock(&self.state);
-        if state.unattended && state.has_unfed() {
+        if state.consumer_feeds && state.has_unfed() {
             drop(state);
             self.feed()?;
             self.wake_producer.notify_one();
@@ -115,8 +115,8 @@ impl<F, M> StageState<F, M> {
         let OutputFrame { block, timing, tag: ticket } = frame;
         self.stats.frames_out += 1;
         self.stats.latency.record(ticket.entered.elapsed());
-        let is_repeat = ticket.serial <= self.answered;
-        self.answered = self.answered.max(ticket.serial);
+        let is_repeat = ticket.serial <= self.accounted;
+        self.accounted = self.accounted.max(ticket.serial);
         Filtered { block, timing, source: ticket.frame, is_repeat }
     }
 }

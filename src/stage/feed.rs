@@ -1,4 +1,4 @@
-//! The way in: from the backlog to the device.
+//! The producer's side of the stage: it moves frames from the backlog to the device.
 
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Instant;
@@ -45,7 +45,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         loop {
             self.feed()?;
             let mut state = lock(&self.state);
-            state.unattended = false;
+            state.consumer_feeds = false;
             if state.is_halted() || !state.has_unfed() {
                 return Ok(());
             }
@@ -60,7 +60,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
             if state.is_halted() || !state.has_unfed() {
                 return Ok(());
             }
-            state.unattended = true;
+            state.consumer_feeds = true;
             if state.has_room() {
                 continue;
             }

@@ -34,7 +34,8 @@ pub const MAX_DEPTH: u32 = 4;
 
 /// Filters frames of type `F`, and keeps marks of type `M`, such as events, in order between them.
 pub struct Stage<F, M> {
-    /// Held while work is enqueued, which may include copying a frame. Taken before `state`.
+    /// This lock is held while work is enqueued, which may include copying a frame. Take it before
+    /// `state`.
     executor: Mutex<Option<Executor<Ticket<F>>>>,
     /// This lock is only ever held briefly.
     state: Mutex<StageState<F, M>>,
@@ -62,8 +63,8 @@ pub struct Arrival<F> {
     pub frame: F,
     pub timing: Timing,
     pub entered: Instant,
-    /// From when a newer frame may take its place while it waits for the device. With `None` it
-    /// is never dropped, and the producer waits with it.
+    /// From this time on, a newer frame may replace this one while it waits for the device. With
+    /// `None` the frame is never dropped, and the producer blocks until there is room.
     pub expiry: Option<Instant>,
 }
 
@@ -94,10 +95,10 @@ enum Delivery<F, M> {
 struct StageState<F, M> {
     depth: usize,
     backlog: VecDeque<Waiting<F, M>>,
-    /// The executor has runs to enqueue, or is being given something.
+    /// The executor has runs to enqueue, or a backlog entry is being handed to it.
     has_due: bool,
     /// The producer has returned with entries still in the backlog, so the consumer must feed them.
-    unattended: bool,
+    consumer_feeds: bool,
     outbox: VecDeque<Delivery<F, M>>,
     on_device: usize,
     /// The consumer has taken a delivery, and has not come back for the next.
@@ -106,9 +107,10 @@ struct StageState<F, M> {
     open: bool,
     /// The executor that takes over at the next frame.
     successor: Option<Box<Executor<Ticket<F>>>>,
-    /// The serials of the last frame given to an executor, and of the last accounted for.
+    /// The serial of the last frame that was given to an executor.
     fed: u64,
-    answered: u64,
+    /// The serial of the last frame that has been counted as output or as dropped.
+    accounted: u64,
     stats: Stats,
 }
 
@@ -118,7 +120,7 @@ impl<F, M> StageState<F, M> {
             depth: depth as usize,
             backlog: VecDeque::new(),
             has_due: false,
-            unattended: false,
+            consumer_feeds: false,
             outbox: VecDeque::new(),
             on_device: 0,
             delivering: false,
@@ -126,7 +128,7 @@ impl<F, M> StageState<F, M> {
             open,
             successor: None,
             fed: 0,
-            answered: 0,
+            accounted: 0,
             stats: Stats::default(),
         }
     }
@@ -173,7 +175,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         self.wake_consumer.notify_all();
     }
 
-    /// Lets go of every frame, plan and file of a closed stage. The statistics stay.
+    /// Releases every frame, plan and file of a closed stage. The statistics stay.
     pub fn clear(&self) {
         let abandoned = std::mem::take(&mut lock(&self.state).outbox);
         drop(abandoned);
@@ -184,7 +186,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         *lock(&self.report_files) = ReportFiles::default();
     }
 
-    /// Throws away what is in the stage and what comes, until `resume`. Any thread may call it.
+    /// Discards the frames in the stage, and all that are submitted until `resume`. Any thread may call it.
     pub fn discard(&self) {
         lock(&self.state).discarding = true;
         self.wake_producer.notify_all();
@@ -210,7 +212,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         self.settle()?;
         let mut state = lock(&self.state);
         if !state.is_halted() {
-            state.answered = state.fed;
+            state.accounted = state.fed;
         }
         Ok(())
     }
@@ -246,8 +248,8 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
             executor.reset();
         }
         let mut state = lock(&self.state);
-        state.stats.frames_dropped += dropped + state.fed - state.answered;
-        state.answered = state.fed;
+        state.stats.frames_dropped += dropped + state.fed - state.accounted;
+        state.accounted = state.fed;
         state.has_due = false;
     }
 }

@@ -44,7 +44,7 @@ impl ReportFiles {
     }
 }
 
-/// Replaces only an earlier report, since a slip in the chain could name the very video being read.
+/// Overwrites only a file of earlier reports, since a mistyped option could name the input video.
 fn create(path: &Path) -> Result<File> {
     let mut start = *b"{";
     let holds_data = path.is_file() && File::open(path)?.read(&mut start)? > 0;

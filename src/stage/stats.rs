@@ -8,16 +8,16 @@ use hdrhistogram::Histogram;
 pub struct Stats {
     pub frames_in: u64,
     pub frames_out: u64,
-    /// Frames that gave way to a newer one, or that a flush or a stop threw away. Those that a
+    /// Frames that were replaced by a newer one, or that a flush or a stop threw away. Those that a
     /// filter leaves out on purpose are not counted.
     pub frames_dropped: u64,
-    /// From a frame's arrival to the departure of each frame made from it.
+    /// The time from a frame's arrival to the departure of each frame made from it.
     pub latency: Latencies,
     /// The time that the consumer has waited for the device.
     pub busy: Duration,
 }
 
-/// Any number of times, to within 1%, in memory of a fixed size.
+/// A histogram that holds any number of durations, to within 1%, in a fixed amount of memory.
 #[derive(Clone)]
 pub struct Latencies(Histogram<u64>);
 
@@ -33,7 +33,7 @@ impl Latencies {
         self.0.saturating_record(time.as_micros() as u64);
     }
 
-    /// In milliseconds; 0 when nothing has been recorded.
+    /// Returns milliseconds, or 0 if nothing has been recorded.
     pub fn quantile_ms(&self, quantile: f64) -> f64 {
         self.0.value_at_quantile(quantile) as f64 / 1e3
     }

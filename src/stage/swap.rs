@@ -24,7 +24,8 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
     }
 
     /// Runs the next frame and all after it through `executor`, which takes over what the filters
-    /// remember. Frames that have already come keep the old plan. Any thread may call it.
+    /// remember. Earlier frames keep the old plan, except those that a filter still holds back and
+    /// the new plan can take. Any thread may call it.
     pub fn swap(&self, executor: Executor<Ticket<F>>) -> Result<()> {
         lock(&self.report_files).open_for(executor.plan())?;
         let overtaken = lock(&self.state).successor.replace(Box::new(executor));

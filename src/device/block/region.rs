@@ -140,7 +140,7 @@ impl Drop for Region {
         }
         let Some(buffer) = &self.buffer else { return };
         let settled = if loan.is_unmapped {
-            // A frame failed half-way, and its loan was never returned.
+            // A frame failed half-way, and the block was never mapped again.
             loan.last_change.iter().try_for_each(|event| self.device.wait_for_end(event).map(drop))
         } else {
             self.device

@@ -1,4 +1,4 @@
-//! SectionFrames as kernels see them.
+//! Frames as kernels see them.
 
 use std::sync::Arc;
 

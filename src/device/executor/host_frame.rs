@@ -1,4 +1,4 @@
-//! SectionFrames in host memory, as the executor is given them.
+//! Frames in host memory, as the executor is given them.
 
 use std::ops::Range;
 

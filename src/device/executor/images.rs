@@ -1,4 +1,4 @@
-//! Takes a plane through image objects, for a kernel written for FFmpeg.
+//! Copies a plane to and from image objects, for a kernel written for FFmpeg.
 
 use anyhow::{Context, Result};
 
@@ -39,7 +39,7 @@ impl ReadyImages {
         Ok(Self { pass, kernel, input, output, packed })
     }
 
-    /// Records all its commands but the last, whose event it gives.
+    /// Records every command except the last, and returns the last one's event.
     pub fn enqueue(&mut self, run: &mut SectionRun, label: &str, after: &[Event]) -> Result<Event> {
         let (ImagePass { from, to, channels, .. }, queues) = (&self.pass, run.work.queues.clone());
         let queue = &queues.compute;

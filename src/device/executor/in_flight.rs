@@ -27,14 +27,14 @@ pub struct Finished<T> {
     /// `None` when the work only fed a filter that holds frames back.
     pub frame: Option<OutputFrame<T>>,
     pub reports: Vec<Report>,
-    /// Empty unless the executor is timed.
+    /// This is empty unless the executor has profiling.
     pub spans: Vec<Span>,
 }
 
 pub struct OutputFrame<T> {
     pub block: PooledBlock,
     pub timing: Timing,
-    /// That of the input frame that it shows.
+    /// The tag of the input frame that this frame was made from.
     pub tag: T,
 }
 

@@ -41,11 +41,20 @@ pub struct Executor<T> {
     uploader: Uploader,
     downloader: Downloader,
     sections: Vec<ReadySection>,
-    /// SectionFrames waiting for the first section, and for each later one.
+    /// The frames that wait for the first section.
     input_pacer: Pacer<(Arc<dyn HostFrame>, T)>,
+    /// The frames that wait for each later section.
     later_pacers: Vec<Pacer<(DeviceFrame, T)>>,
-    /// The next section to give up its held frame, and the time at which the stream goes on.
-    draining: Option<(usize, Option<i64>)>,
+    draining: Option<Drain>,
+}
+
+/// A drain that is on its way through the sections.
+#[derive(Clone, Copy)]
+struct Drain {
+    /// The next section to release its held frame.
+    section: usize,
+    /// The time at which the stream goes on, if it does.
+    next_pts: Option<i64>,
 }
 
 struct ReadySection {
@@ -107,7 +116,7 @@ impl<T: Clone> Executor<T> {
 
     /// Makes the held frames due. `next_pts` is that of the frame that follows, if one does.
     pub fn drain(&mut self, next_pts: Option<i64>) {
-        self.draining = Some((0, next_pts));
+        self.draining = Some(Drain { section: 0, next_pts });
     }
 
     /// Forgets held frames, and all else that came from earlier ones.
@@ -169,12 +178,13 @@ impl<T: Clone> Executor<T> {
     }
 
     fn drain_a_section(&mut self) -> bool {
-        let Some((section, next_pts)) = self.draining else { return false };
+        let Some(Drain { section, next_pts }) = self.draining else { return false };
         match section.checked_sub(1) {
             None => self.input_pacer.drain(next_pts),
             Some(before) => self.later_pacers[before].drain(next_pts),
         }
-        self.draining = (section < self.later_pacers.len()).then_some((section + 1, next_pts));
+        self.draining =
+            (section < self.later_pacers.len()).then_some(Drain { section: section + 1, next_pts });
         true
     }
 

@@ -13,7 +13,7 @@ use crate::device::work::Work;
 use crate::format::{Layout, PlaneLayout};
 use crate::plan::{Action, Pace, Plan, Position, Storage, Store};
 
-/// SectionFrames on the device at once, at the usual depth.
+/// The frames on the device at once, at the default depth.
 const FRAMES_IN_FLIGHT: usize = 2;
 
 pub struct Stores {
@@ -31,13 +31,13 @@ pub struct StateBuffers {
 
 /// The frames of one run of a section.
 pub struct SectionFrames<'a> {
-    /// In the order of `Position`.
+    /// The previous, the current and the next input frame.
     pub inputs: [&'a DeviceFrame; 3],
     pub output: &'a DeviceFrame,
 }
 
 impl Stores {
-    /// `plan` has been lowered.
+    /// `plan` must have been lowered.
     pub fn new(
         device: &Device,
         queues: &Arc<Queues>,

@@ -53,7 +53,7 @@ pub struct Bench {
     /// The rate of the live source that latency is measured with. Without one, each frame is sent
     /// when the last has left.
     pub pace: Option<gst::Fraction>,
-    /// For each measurement.
+    /// The duration of each measurement.
     pub time: Duration,
     pub measurements: Vec<Measurement>,
 }

@@ -12,13 +12,13 @@ use crate::device::{Block, Device, Executor, HostFrame, Span};
 use crate::format::{Layout, Timing};
 use crate::plan::Plan;
 
-/// Enough for a steady mean, however long the other measurements take.
+/// This many frames give a steady mean, however long the other measurements take.
 const MAX_FRAMES: usize = 200;
 
-/// Means for one input frame, with nothing else on the device.
+/// The mean times for one input frame, with nothing else on the device.
 #[derive(Serialize)]
 pub struct Passes {
-    /// In their order, with the transfers.
+    /// The passes in the order that they run, with the transfers.
     pub passes: Vec<PassTime>,
     /// The sum of all but the transfers.
     pub kernel_ms: f64,

@@ -39,7 +39,7 @@ pub fn generate(info: &VideoInfo, frames: usize, seed: u64) -> Vec<Picture> {
     (0..frames).map(picture).collect()
 }
 
-/// Rows at odd distances for most seeds, and tightly packed for some.
+/// Most seeds give a stride with odd padding, and some give tightly packed rows.
 pub fn padded_layout(info: &VideoInfo, seed: u64) -> Layout {
     let padding = [3, 0, 1, 32][seed as usize % 4] * info.format.bytes_per_sample();
     let mut size = GUARD_BYTES;
@@ -57,7 +57,7 @@ pub struct PaddedFrame {
 }
 
 impl PaddedFrame {
-    /// In one of `pool`'s blocks, or else in foreign memory.
+    /// Puts the picture in a block of the device `pool`, or without one in ordinary memory.
     pub fn new(picture: &Picture, pool: Option<&Device>, seed: u64) -> Result<Self> {
         let (format, layout) = (picture.info.format, padded_layout(&picture.info, seed + 1));
         let mut bytes = vec![INPUT_PADDING; layout.size];

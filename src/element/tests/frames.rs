@@ -146,7 +146,7 @@ fn a_wrong_chain_or_device_fails_the_start_as_a_wrong_setting() {
         assert!(rig.pipeline.set_state(gst::State::Playing).is_err());
         let error = &rig.errors()[0];
         assert!(
-            error.matches(gst::LibraryError::ElementSettings) && error.message().contains(named),
+            error.matches(gst::LibraryError::Settings) && error.message().contains(named),
             "{error}"
         );
     }
