@@ -53,7 +53,7 @@ impl Link {
         // Two `kernel`s are different filters if they read different files.
         let files = Vec::from_iter(self.args.files(FileUse::Read));
         let identity = format!("{} {files:?}", self.title());
-        planner.begin_filter(&self.title(), &identity, self.to_string(), &input.info);
+        planner.begin_filter(&self.title(), identity, self.to_string(), &input.info);
         let filter = |planner: &mut Planner| {
             let output = (self.filter.plan)(&self.args, input, planner)?;
             output.info.check_size().map(|()| output)

@@ -39,7 +39,10 @@ impl CacheEntry {
     /// `None` if the user has no cache folder.
     pub fn new(device: &DeviceProperties, options: &str, source: &str) -> Option<Self> {
         let DeviceProperties { name, platform, version, driver_version, .. } = device;
-        let key = [name, platform, version, driver_version, options, source].join("\0");
+        // The files' names are there only for the compiler's messages, and `doctor`'s are new each time.
+        let code = source.lines().filter(|line| !line.starts_with("#line 1 \""));
+        let parts = [name, platform, version, driver_version, options].into_iter().chain(code);
+        let key = Vec::from_iter(parts).join("\n");
         let name = Sha256::digest(key).iter().map(|byte| format!("{byte:02x}")).collect();
         Some(Self { folder: dirs::cache_dir()?.join("clstream/programs"), name })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::Device;
-use super::cl::CompiledKernel;
+use super::cl::{CompileError, CompiledKernel};
 use super::programs::BuiltProgram;
 use crate::plan::{Pass, WorkSize};
 
@@ -32,8 +32,9 @@ impl Device {
             let items = size.group_items();
             let program = match self.compile(&pass.program_for(schedule, max_items)) {
                 // Some compilers refuse a kernel whose local arrays are too large.
-                Err(_)
-                    if pass.depends_on_group_size()
+                Err(error)
+                    if error.is::<CompileError>()
+                        && pass.depends_on_group_size()
                         && items > 1
                         && self.has_little_local_memory() =>
                 {

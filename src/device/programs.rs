@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::binary_cache::{CacheEntry, CachedBinary, Signatures};
 use super::cl::{CompileError, CompiledKernel, CompiledProgram, Context, DeviceProperties};
@@ -92,16 +92,12 @@ impl BuiltProgram {
             return Ok(Self { program, signatures: Some(signatures) });
         }
 
-        let program =
-            CompiledProgram::from_source(context, text, options).map_err(|error| match error
-                .downcast_ref::<CompileError>(
-            ) {
-                None => error,
-                Some(log) if author == Author::BuiltIn => {
-                    anyhow!("a kernel does not compile:\n{log}")
-                }
-                Some(log) => usage(format!("the file does not compile:\n{log}")),
-            })?;
+        let explain = |error: anyhow::Error| match error.downcast_ref::<CompileError>() {
+            None => error,
+            Some(_) if author == Author::BuiltIn => error.context("a kernel does not compile"),
+            Some(log) => usage(format!("the file does not compile:{log}")),
+        };
+        let program = CompiledProgram::from_source(context, text, options).map_err(explain)?;
         let built = Self { program, signatures: None };
         if let Some(entry) = entry {
             // A cache that cannot be written only costs the next start some time.

@@ -10,7 +10,7 @@ use super::bin::ClFilter;
 use super::frame::{Format, InputFrame};
 use super::messages::catch_panic;
 use super::{LOG, caps};
-use crate::chain::Chain;
+use crate::chain::{Chain, Link};
 use crate::device::{Device, Executor};
 use crate::plan::Plan;
 use crate::stage::{Ticket, ensure_same_output};
@@ -100,6 +100,11 @@ impl ClFilter {
             ensure_same_output(&format.output, &plan.output)?;
             self.stage.swap(state.build(&plan, &format)?)?;
             announcements = self.adopt(state, plan);
+            let titles = |chain: &Chain| Vec::from_iter(chain.links.iter().map(Link::title));
+            let old_titles = titles(&lock(&self.settings).chain);
+            if titles(&chain) != old_titles {
+                state.warm_up(&chain, &format);
+            }
         }
         self.store_chain(text, chain);
         drop(planning);

@@ -22,7 +22,7 @@ pub struct Filter {
     pub changes: &'static [Aspect],
     /// What it may change in addition, if the option of that name is given.
     pub changes_with: &'static [(&'static str, Aspect)],
-    /// Lists of `KEY=VALUE`, one for each algorithm that an option's value may select. They are
+    /// Lists of `KEY=VALUE`, which between them need each program that a slider can need. They are
     /// built ahead for an instance with a name, which is one that the user means to tune.
     pub warm_up: &'static [&'static [&'static str]],
     pub plan: fn(&Args, &Image, &mut Planner) -> Result<Image>,

@@ -48,6 +48,11 @@ pub static EQ: Filter = Filter {
         "eq=gamma=1.5",
         "eq=brightness='min(t-1,0)':eval=frame",
     ],
+    warm_up: &[
+        &["contrast=1.1", "saturation=1", "gamma=1"],
+        &["contrast=1", "brightness=0", "saturation=1.1", "gamma=1"],
+        &["contrast=1.1", "saturation=1.1", "gamma=1.1"],
+    ],
     plan,
     reference: Reference::Frame(reference),
     max_error: 1,

@@ -24,6 +24,7 @@ pub static HUE: Filter = Filter {
         `tb` are missing. RGB is adjusted as BT.601 YUV.",
     params: &[&DEGREES, &SATURATION, &RADIANS, &BRIGHTNESS],
     examples: &["hue=h=90:s=1.2", "hue=s=0", "hue=H=2*PI*t"],
+    warm_up: &[&["s=1.1", "b=1"]],
     plan,
     reference: Reference::Frame(reference),
     max_error: 1,

@@ -83,6 +83,7 @@ pub static DILATION_OPENCL: Filter = Filter {
 
 const fn variant<const DILATE: bool, const OPENCL: bool>() -> Filter {
     Filter {
+        warm_up: &[&["threshold0=1"], &["threshold0=65535"]],
         plan: plan::<DILATE, OPENCL>,
         reference: Reference::Frame(reference::<DILATE, OPENCL>),
         ..Filter::PLAIN

@@ -53,6 +53,7 @@ pub static TDENOISE: Filter = Filter {
     params: &[&STRENGTH, &NOISE],
     examples: &["tdenoise", "tdenoise=strength=0.9:noise=6"],
     trials: &["tdenoise", "tdenoise=0.9:2.5:enable='not(eq(n,1))'"],
+    warm_up: &[&["strength=0.5", "noise=0"]],
     plan,
     reference: Reference::Clip(reference),
     ..Filter::PLAIN

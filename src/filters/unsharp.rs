@@ -83,7 +83,8 @@ pub static UNSHARP_OPENCL: Filter = Filter {
 
 const fn variant<const OPENCL: bool>() -> Filter {
     let reference = Reference::Frame(reference::<OPENCL>);
-    Filter { plan: plan::<OPENCL>, reference, max_error: 1, ..Filter::PLAIN }
+    let warm_up: &[&[&str]] = &[&["luma_amount=1", "chroma_amount=1"]];
+    Filter { plan: plan::<OPENCL>, reference, warm_up, max_error: 1, ..Filter::PLAIN }
 }
 
 /// What is done to one component.

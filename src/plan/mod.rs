@@ -51,13 +51,23 @@ pub struct Plan {
     pub frames_held: usize,
     pub stores: Vec<Store>,
     pub states: Vec<StateSlot>,
-    /// An ID for each filter in order, which a change of its options leaves as it is.
-    filter_ids: Vec<String>,
+    filters: Vec<PlannedFilter>,
     /// The tests behind `enable=`.
     pub conditions: Vec<PerFrame<bool>>,
     /// There is at least one section. A filter that holds frames back or changes their rate starts a
     /// new one.
     pub sections: Vec<Section>,
+}
+
+/// What a live change needs to know of a filter, to find it in the next plan.
+#[derive(Clone, PartialEq)]
+struct PlannedFilter {
+    /// The part of the filter that a change of its values leaves as it is.
+    identity: String,
+    /// The whole filter, with its options.
+    text: String,
+    /// The section in which it does its work.
+    section: usize,
 }
 
 /// Steps that run together, once for each frame that `pace` lets through.
@@ -66,8 +76,6 @@ pub struct Section {
     pub pace: Pace,
     /// The frames that enter it.
     input: VideoInfo,
-    /// The text of each of its filters, with the options.
-    filters: Vec<String>,
     pub steps: Vec<Step>,
     /// The stores that receive its result: the planes in memory of the output frame for the last
     /// section, and one for each component for the others.
@@ -132,9 +140,9 @@ pub type Describe = dyn Fn(&[u8], &Moment) -> ReportFields + Send + Sync;
 /// A plane that lasts from one frame to the next.
 #[derive(Clone)]
 pub struct StateSlot {
-    /// The same state has the same key in every plan.
+    /// Tells a filter's states apart, and is the same in two plans if the plane is.
     key: String,
-    /// The index of its filter in `filter_ids`.
+    /// The index of its filter in `filters`.
     filter: usize,
     pub section: usize,
     pub when: Option<Condition>,

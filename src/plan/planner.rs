@@ -8,8 +8,8 @@ use bytemuck::Pod;
 use super::packing::Deinterleaved;
 use super::{
     Action, Arg, Author, Condition, Fields, Image, KernelSource, Pace, PassBuilder, PerFrame, Plan,
-    Plane, Position, Program, RateRule, ReadBack, ReportFields, Sample, Schedule, Section, State,
-    StateSlot, Stencil, StencilPlanes, Step, Storage, Store,
+    Plane, PlannedFilter, Position, Program, RateRule, ReadBack, ReportFields, Sample, Schedule,
+    Section, State, StateSlot, Stencil, StencilPlanes, Step, Storage, Store,
 };
 use crate::format::{Moment, VideoInfo};
 
@@ -36,8 +36,8 @@ pub struct Window {
 }
 
 impl Section {
-    fn new(pace: Pace, input: VideoInfo, filters: Vec<String>) -> Self {
-        Self { pace, input, filters, steps: Vec::new(), results: Vec::new() }
+    fn new(pace: Pace, input: VideoInfo) -> Self {
+        Self { pace, input, steps: Vec::new(), results: Vec::new() }
     }
 }
 
@@ -51,9 +51,9 @@ impl Planner {
             frames_held: 0,
             stores: Vec::new(),
             states: Vec::new(),
-            filter_ids: Vec::new(),
+            filters: Vec::new(),
             conditions: Vec::new(),
-            sections: vec![Section::new(Pace::Each, *input, Vec::new())],
+            sections: vec![Section::new(Pace::Each, *input)],
         };
         let mut planner = Self {
             plan,
@@ -70,13 +70,11 @@ impl Planner {
         (planner, image)
     }
 
-    /// Starts the filter whose steps follow. Its `identity` is what tells it from other filters
-    /// across a live change, and `text` is all of it, with the options.
-    pub fn begin_filter(&mut self, title: &str, identity: &str, text: String, input: &VideoInfo) {
-        let ids = &mut self.plan.filter_ids;
-        let id = (0..).map(|twin| format!("{identity} #{twin}")).find(|id| !ids.contains(id));
-        ids.extend(id);
-        self.section().filters.push(text);
+    /// Starts the filter whose steps follow. Its `identity` tells it from other filters across a
+    /// live change, and `text` is all of it, with the options.
+    pub fn begin_filter(&mut self, title: &str, identity: String, text: String, input: &VideoInfo) {
+        let section = self.plan.sections.len() - 1;
+        self.plan.filters.push(PlannedFilter { identity, text, section });
         self.begin(title, input);
     }
 
@@ -124,10 +122,9 @@ impl Planner {
     /// A plane that lasts to the next frame. It is fresh at the start, after a seek, and after the
     /// filter was switched off; a live change [may keep it](Plan::inherited_state).
     pub fn state(&mut self, width: usize, height: usize, sample: Sample) -> State {
-        let filter = self.plan.filter_ids.len() - 1;
+        let filter = self.plan.filters.len() - 1;
         let ordinal = self.plan.states.iter().filter(|state| state.filter == filter).count();
-        let (id, depth) = (&self.plan.filter_ids[filter], self.depth);
-        let key = format!("{id} state {ordinal}: {width}x{height} {} {depth}", sample.name());
+        let key = format!("{ordinal}: {width}x{height} {} {}", sample.name(), self.depth);
         let slot = self.plan.states.len();
         self.plan.states.push(StateSlot {
             key,
@@ -289,9 +286,8 @@ impl Planner {
         let when = self.when.take();
         input.planes.iter().for_each(|&plane| self.deliver(plane));
         self.when = when;
-        // The filter that starts a section does its work in it.
-        let filters = Vec::from_iter(self.section().filters.pop());
-        self.plan.sections.push(Section::new(pace, input.info, filters));
+        self.plan.sections.push(Section::new(pace, input.info));
+        self.plan.filters.last_mut().expect("a filter starts the section").section += 1;
         self.plan.frames_held += 1;
     }
 

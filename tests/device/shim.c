@@ -51,7 +51,7 @@ static void *library;
 static atomic_long calls, launches, polls, alive[KINDS];
 static atomic_long sources, binaries, unmaps, blocked_maps;
 static _Thread_local int has_images;
-static _Atomic Word marked_event;
+static _Atomic Word marked_event, kernel_queue;
 static const char *failed = "nothing";
 
 static long setting(const char *name) {
@@ -130,6 +130,7 @@ static void check_launch(Word kernel, const size_t *size) {
 
 static void block_map(Word queue, uint32_t count, const Word *events) {
     if (!setting("SHIM_BLOCKING_MAP")) return;
+    blocked_maps += queue == kernel_queue;
     for (uint32_t i = 0; i < count; i++) {
         int status;
         FUNCTION("clGetEventInfo")(events[i], STATUS, sizeof status, &status, NULL);
@@ -189,7 +190,8 @@ RETURNS_STATUS(clEnqueueFillBuffer, EVENT, )
 RETURNS_STATUS(clEnqueueCopyBufferToImage, EVENT, )
 RETURNS_STATUS(clEnqueueCopyImageToBuffer, EVENT, )
 RETURNS_STATUS(clEnqueueUnmapMemObject, EVENT, unmaps++)
-RETURNS_STATUS(clEnqueueNDRangeKernel, a8 ? EVENT : NONE, check_launch(a1, (size_t *)a5); mark_launch((Word *)a8))
+RETURNS_STATUS(clEnqueueNDRangeKernel, a8 ? EVENT : NONE, kernel_queue = a0;
+               check_launch(a1, (size_t *)a5); mark_launch((Word *)a8))
 
 RETURNS_OBJECT(clCreateContext, CONTEXT, a5, )
 RETURNS_OBJECT(clCreateCommandQueue, QUEUE, a3, )

@@ -65,9 +65,15 @@ fn a_slider_needs_no_program_that_the_start_has_not_built() {
         ("gblur@it=sigma=30", "sigmaV", 0.0, 0.25),
         ("sobel@it", "scale", 0.1, 0.1),
         ("sobel@it", "delta", -20.0, 1.0),
-        ("erosion@it=threshold0=9", "threshold0", 1.0, 1.0),
+        ("erosion@it", "threshold0", 1.0, 1.0),
+        ("eq@it", "contrast", 0.52, 0.05),
+        ("eq@it", "saturation", 0.02, 0.05),
+        ("eq@it", "gamma", 0.52, 0.05),
+        ("hue@it", "h", 1.0, 3.0),
+        ("hue@it", "b", 0.1, 0.1),
+        ("tdenoise@it=0", "strength", 0.1, 0.01),
         ("convolution@it=1 1 1 1 1 1 1 1 1:0rdiv=0.11", "0bias", 0.0, 1.0),
-        ("unsharp@it", "luma_amount", 0.01, 0.02),
+        ("unsharp@it=5:5:0", "luma_amount", 0.01, 0.02),
     ];
     for (text, option, first, step) in sliders {
         for format in [PixelFormat::NV12, PixelFormat::P010, PixelFormat::RGBA] {

@@ -30,13 +30,13 @@ pub struct CompiledKernel {
     pub local_memory_bytes: u64,
 }
 
-/// The compiler has refused a program. It prints as the compiler's log.
+/// The compiler has refused a program. It prints as the compiler's log, on lines of its own.
 #[derive(Debug)]
 pub struct CompileError(String);
 
 impl fmt::Display for CompileError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0.trim())
+        write!(f, "\n{}", self.0.trim())
     }
 }
 

@@ -1,5 +1,5 @@
 //! A source that is fast enough to measure the element: it fills a few buffers once, and then
-//! sends shallow copies of them with new timestamps.
+//! sends them again and again from a pool, with new timestamps.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};

@@ -153,6 +153,23 @@ fn a_change_after_a_deinterlacer_leaves_its_frames_alone() {
 }
 
 #[test]
+fn a_deinterlacer_does_not_mix_the_pictures_of_different_filters() {
+    let frames = |chain: &str, changed: &str| {
+        let rig = Rig::new(chain).start(GRAY);
+        let stripes = Vec::from_iter((0..GRAY_BYTES).map(|at| (at / 16 % 2 * 20) as u8));
+        for number in 0..6 {
+            if number == 3 {
+                assert_eq!(rig.change(changed), None);
+            }
+            rig.push(timed(gst::Buffer::from_slice(stripes.clone()), number)).unwrap();
+        }
+        Vec::from_iter(rig.finish().iter().map(bytes_of))
+    };
+    let [old, new] = ["yadif=2", "negate,yadif=2"].map(|chain| frames(chain, chain));
+    assert!(frames("yadif=2", "negate,yadif=2") == [&old[..3], &new[3..]].concat());
+}
+
+#[test]
 fn a_held_frame_does_not_slip_past_a_filter_that_moves() {
     let rig = Rig::new(&format!("yadif,{}", adding(10))).start(GRAY);
     rig.push_gray([5, 5]);
@@ -166,7 +183,10 @@ fn a_filter_keeps_only_its_own_previous_frame() {
     let folder = tempfile::tempdir().unwrap();
     let [delay, brighter] = [("delay.cl", 0), ("brighter.cl", 100)].map(|(name, amount)| {
         let text = format!(
-            "float4 pixel(Frame f, int x, int y) {{ return read_previous(f, x, y) + {amount} / 255.0f; }}"
+            "#pragma clstream param extra default=0 min=0 max=9\n\
+             float4 pixel(Frame f, int x, int y) {{\n\
+                 return read_previous(f, x, y) + ({amount} + f.params.extra) / 255.0f;\n\
+             }}"
         );
         std::fs::write(folder.path().join(name), text).unwrap();
         format!("kernel={}", folder.path().join(name).display())
@@ -182,5 +202,8 @@ fn a_filter_keeps_only_its_own_previous_frame() {
     assert_eq!(last_shade(format!("{delay},{brighter}"), format!("{brighter},{delay}")), 140);
     assert_eq!(last_shade(format!("{brighter},{delay}"), delay.clone()), 120);
     assert_eq!(last_shade(delay.clone(), format!("null,{delay},null")), 30);
+    let [plain, more] = [0, 5].map(|extra| format!("{delay}:extra={extra}"));
+    assert_eq!(last_shade(format!("{plain},{more}"), format!("{more},{plain}")), 45);
+    assert_eq!(last_shade(format!("{plain},{more}"), format!("{more},{more}")), 25);
     assert_eq!(last_shade(delay, brighter), 140);
 }

@@ -128,16 +128,16 @@ fn is_worth_staging(strip: &[Taps], unit: usize) -> bool {
 
 /// Builds the CPU kernel's table for one axis: for each output sample, its first unit and then its
 /// weights.
-fn strip_table(all: &[Taps], unit: usize) -> Vec<u32> {
+fn strip_table(all: &[Taps], unit: usize) -> Vec<i32> {
     let mut table = Vec::new();
     for index in 0..all.len().next_multiple_of(STRIP) {
         let Taps { first, weights } = &all[index.min(all.len() - 1)];
-        table.push((first / unit) as u32);
+        table.push((first / unit) as i32);
         if unit == 2 {
             let fixed = fixed_point(weights);
-            table.extend(fixed.chunks(2).map(|pair| u32::from(pair[0]) | u32::from(pair[1]) << 16));
+            table.extend(fixed.chunks(2).map(|pair| i32::from(pair[0]) | i32::from(pair[1]) << 16));
         } else {
-            table.extend(weights.iter().map(|&weight| (weight as f32).to_bits()));
+            table.extend(weights.iter().map(|&weight| (weight as f32).to_bits() as i32));
         }
     }
     table
