@@ -1,6 +1,6 @@
 //! Explains why the drivers offer no device, or not the one that was asked for.
 
-use super::cl::{Unusable, loader_path};
+use super::cl::{POCL, RUSTICL, Unusable, loader_path};
 
 /// Where drivers register with the system's ICD loader.
 const VENDORS: &str = "/etc/OpenCL/vendors";
@@ -28,8 +28,6 @@ pub fn list(unusable: &[Unusable]) -> String {
     unusable.iter().map(|it| format!("\n{}", explain(it))).collect()
 }
 
-pub const POCL: &str = "Portable Computing Language";
-
 fn explain(unusable: &Unusable) -> String {
     match unusable {
         Unusable::EmptyPlatform(name) => {
@@ -38,7 +36,7 @@ fn explain(unusable: &Unusable) -> String {
                     "That happens when it cannot create its cache folder, ~/.cache/pocl. Set \
                      POCL_CACHE_DIR to a folder that you can write to."
                 }
-                "rusticl" => "It offers only the GPUs named in RUSTICL_ENABLE, such as `iris`.",
+                RUSTICL => "It offers only the GPUs named in RUSTICL_ENABLE, such as `iris`.",
                 _ => "It finds none of its hardware, or you may not open /dev/dri/renderD*.",
             };
             format!("The driver `{name}` is installed, but offers no device. {cause}")

@@ -25,6 +25,7 @@ pub use self::block::Block;
 pub use self::choice::{DeviceInfo, list};
 #[cfg(test)]
 pub use self::cl::BUFFERS_MADE;
+use self::cl::RUSTICL;
 pub use self::cl::{EventTimes, use_preloaded_runtime};
 pub use self::executor::{Executor, HostFrame, InFlight, OutputFrame, Report};
 use self::queues::Queues;
@@ -65,7 +66,10 @@ impl Device {
     /// and without that the best device is taken.
     pub fn open(wanted: Option<&str>) -> Result<Self> {
         let info = choice::choose(wanted)?;
-        let dialect = if info.is_gpu { Dialect::Gpu } else { Dialect::Cpu };
+        // Mesa runs kernels on a CPU as it runs shaders. It takes minutes to compile the CPU
+        // schedule, and gets some of it wrong.
+        let dialect =
+            if info.is_gpu || info.platform == RUSTICL { Dialect::Gpu } else { Dialect::Cpu };
         // Other GPUs that share the host's memory, such as Arm's, may copy a buffer at each map.
         let is_zero_copy = info.shares_memory && (!info.is_gpu || info.vendor_id == INTEL);
         let mut open = lock(&OPEN);

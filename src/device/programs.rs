@@ -5,8 +5,10 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 
 use super::binary_cache::{CacheEntry, CachedBinary, Signatures};
-use super::cl::{CompileError, CompiledKernel, CompiledProgram, Context, DeviceProperties};
-use super::missing::POCL;
+use super::cl::{
+    CompileError, CompiledKernel, CompiledProgram, Context, DeviceProperties, NVIDIA, OCLGRIND,
+    POCL, RUSTICL,
+};
 use crate::error::usage;
 use crate::plan::{Author, Dialect, Program};
 use crate::sync::lock;
@@ -16,7 +18,7 @@ const MAX_KEPT: usize = 128;
 
 /// The platforms that get no binary cache of ours, since they keep their own. PoCL's binaries would
 /// also be slower, as they are not specialized for the group size. Oclgrind's reports need the source.
-const SELF_CACHING: [&str; 4] = [POCL, "NVIDIA CUDA", "rusticl", "Oclgrind"];
+const SELF_CACHING: [&str; 4] = [POCL, NVIDIA, RUSTICL, OCLGRIND];
 
 pub struct BuiltProgram {
     program: CompiledProgram,

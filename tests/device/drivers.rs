@@ -97,3 +97,11 @@ fn a_driver_that_is_installed_but_offers_nothing_gets_its_cause_named() {
         "{message}"
     );
 }
+
+#[test]
+fn mesas_cpu_device_gives_the_right_pixels() {
+    let mut command = clstream();
+    command.env("RUSTICL_ENABLE", "llvmpipe").env("OCL_ICD_VENDORS", "rusticl.icd");
+    let findings = printed(command.env_remove("CLSTREAM_DEVICE").args(["doctor", "focus"]), 0);
+    assert!(findings.contains("llvmpipe") && findings.contains("ok       focus"), "{findings}");
+}

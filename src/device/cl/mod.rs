@@ -17,6 +17,8 @@ pub use self::loader::{loader_path, use_preloaded_runtime};
 #[cfg(test)]
 pub use self::memory::BUFFERS_MADE;
 pub use self::memory::{Buffer, BufferView, Image2d};
-pub use self::platform::{DeviceProperties, Survey, Unusable, survey};
+pub use self::platform::{
+    DeviceProperties, NVIDIA, OCLGRIND, POCL, RUSTICL, Survey, Unusable, survey,
+};
 pub use self::program::{CompileError, CompiledKernel, CompiledProgram};
 pub use self::queue::Queue;

@@ -8,6 +8,12 @@ use opencl3::platform::{Platform, get_platforms};
 use super::call::{call, serialize_calls};
 use super::loader::use_preloaded_runtime;
 
+// The names of the platforms that get treatment of their own.
+pub const NVIDIA: &str = "NVIDIA CUDA";
+pub const OCLGRIND: &str = "Oclgrind";
+pub const POCL: &str = "Portable Computing Language";
+pub const RUSTICL: &str = "rusticl";
+
 #[derive(Clone, Debug)]
 pub struct DeviceProperties {
     pub device: Device,
@@ -65,7 +71,7 @@ pub fn survey() -> Result<Survey> {
 impl Survey {
     fn add_devices_of(&mut self, platform: Platform) -> Result<()> {
         let name = call("clGetPlatformInfo", || platform.name())?;
-        if name == "Oclgrind" {
+        if name == OCLGRIND {
             // It crashes when two threads call it at once.
             serialize_calls();
         }
