@@ -12,6 +12,7 @@ use super::messages::catch_panic;
 use super::{LOG, caps};
 use crate::chain::{Chain, Link};
 use crate::device::{Device, Executor};
+use crate::error::is_usage;
 use crate::plan::Plan;
 use crate::stage::{Ticket, ensure_same_output};
 use crate::sync::lock;
@@ -62,7 +63,14 @@ impl ClFilter {
         let plan = chain.plan(&caps::video_info(caps)?)?;
         let format = Arc::new(Format::new(caps, &plan)?);
         self.ensure_downstream_takes(&format)?;
-        self.stage.install(state.build(&plan, &format)?)?;
+        // Upstream sends refused caps again. After a device failure no frame may leave, even if that
+        // second attempt works.
+        let executor = state.build(&plan, &format).inspect_err(|error| {
+            if !is_usage(error) {
+                lock(&self.flow).fail();
+            }
+        })?;
+        self.stage.install(executor)?;
         state.warm_up(&chain, &format);
         state.format = Some(format.clone());
         let announcements = self.adopt(state, plan);
