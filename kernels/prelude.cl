@@ -241,7 +241,3 @@ INLINE vsample rounded(vfloat v) {
 // too little local memory, the host builds the kernel again with a lower MAX_GROUP_ITEMS. A kernel
 // must work with any power of two, and should size its local arrays by this.
 #define FITTED_GROUP(items) ((items) < MAX_GROUP_ITEMS ? (items) : MAX_GROUP_ITEMS)
-
-// Runs the statement that follows for each `index` below `count`, shared among a one-row group.
-#define FOR_EACH_IN_GROUP(index, count) \
-    for (int index = get_local_id(0); index < (count); index += get_local_size(0))

@@ -22,6 +22,10 @@ typedef struct {
     int x, y;
 } Origin;
 
+// Runs the statement that follows for each `index` below `count`, shared among a one-row group.
+#define FOR_EACH_IN_GROUP(index, count) \
+    for (int index = get_local_id(0); index < (count); index += get_local_size(0))
+
 // The nearest column inside the plane that holds the same component.
 INLINE int clamped_column(const PlanePair pair, int x) {
     if (x >= 0 && x < pair.in.width) return x;

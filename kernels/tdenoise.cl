@@ -36,7 +36,8 @@ INLINE int block_level(const Plane in, const Plane average, int left, int top) {
 kernel void measure_noise(PLANE(level), PLANE(in), PLANE(average)) {
     OPEN(level); OPEN(in); OPEN(average);
     local int keys[BLOCKS], sorted[BLOCKS];
-    FOR_EACH_IN_GROUP(block, BLOCKS) {
+    for (int first = 0; first < BLOCKS; first += FITTED_GROUP(BLOCKS)) {
+        const int block = first + get_local_id(0);
         const int left = max(in.width - BLOCK - 2, 0) * (block % LATTICE) / (LATTICE - 1);
         const int top = max(in.height - BLOCK - 2, 0) * (block / LATTICE) / (LATTICE - 1);
         // The block's number breaks ties.
@@ -45,7 +46,8 @@ kernel void measure_noise(PLANE(level), PLANE(in), PLANE(average)) {
     barrier(CLK_LOCAL_MEM_FENCE);
 
     int noiseless = 0;
-    FOR_EACH_IN_GROUP(block, BLOCKS) {
+    for (int first = 0; first < BLOCKS; first += FITTED_GROUP(BLOCKS)) {
+        const int block = first + get_local_id(0);
         const int key = keys[block];
         int rank = noiseless = 0;
         for (int i = 0; i < BLOCKS; i++) rank += keys[i] < key, noiseless += keys[i] < BLOCKS;
