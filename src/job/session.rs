@@ -14,7 +14,7 @@ use super::stillness::{Stillness, TICK};
 use super::{Observer, Progress, faults};
 
 /// How long a pipeline may take to shut down before it is left to the end of the process.
-const SHUTDOWN_LIMIT: Duration = Duration::from_secs(5);
+pub(super) const SHUTDOWN_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -284,8 +284,12 @@ pub fn end_stream(pipeline: &gst::Pipeline) {
 /// Brings a pipeline to the null state, without waiting for ever on a stuck element.
 pub fn shut_down(pipeline: &gst::Pipeline) {
     let (done, is_done) = mpsc::channel();
-    pipeline.call_async(move |pipeline| {
-        let _ = done.send(pipeline.set_state(gst::State::Null));
+    let pipeline = pipeline.clone();
+    // The thread gives up its reference first, so that it never frees elements while the process exits.
+    let _ = std::thread::Builder::new().name("shutdown".into()).spawn(move || {
+        let outcome = pipeline.set_state(gst::State::Null);
+        drop(pipeline);
+        let _ = done.send(outcome);
     });
     let _ = is_done.recv_timeout(SHUTDOWN_LIMIT);
 }

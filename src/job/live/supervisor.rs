@@ -11,14 +11,12 @@ use serde_json::json;
 use super::input::Intake;
 use super::output::{Delay, Figures, Outputs};
 use crate::job::report::Report;
-use crate::job::session::Driver;
+use crate::job::session::{Driver, SHUTDOWN_LIMIT};
 use crate::job::stillness::TICK;
 use crate::job::{Observer, Progress};
 
 /// The status line's rate is the mean over this many ticks.
 const RATE_TICKS: usize = 20;
-/// How long the input is given to take leave of its peer.
-const FAREWELL: Duration = Duration::from_secs(1);
 
 /// How long after a signal the filter may go on with the frames that wait for it.
 const LONGEST_DRAIN: Duration = Duration::from_secs(2);
@@ -64,11 +62,15 @@ impl Supervisor {
     }
 
     /// Ends the input and the outputs, however the filter has ended, and waits for them.
+    ///
+    /// An SRT input can take over a second to close, and libsrt corrupts the heap if the process
+    /// exits meanwhile.
     pub fn wind_up(&mut self, is_hurried: impl Fn() -> bool) {
         self.intake.frames.close();
         self.outputs.close();
         let began = Instant::now();
-        while !self.outputs.have_ended() || (self.receiver.is_some() && began.elapsed() < FAREWELL)
+        while !self.outputs.have_ended()
+            || (self.receiver.is_some() && began.elapsed() < SHUTDOWN_LIMIT)
         {
             if is_hurried() {
                 self.outputs.hurry();
