@@ -24,6 +24,7 @@ test-full: TEST_FLAGS := --include-ignored
 
 # The three groups run side by side, so that the cores have work while the live tests wait.
 test test-full: setup-test
+	cargo build --locked
 	cargo test --locked --no-run
 	$(MAKE) -j3 --output-sync test-units test-command test-live TEST_FLAGS='$(TEST_FLAGS)'
 

@@ -3,31 +3,11 @@
 
 #![deny(unsafe_code)]
 
+use clstream_filter::{
+    assets, chain, device, element, error, filters, format, harness, param, plan, stage, sync,
+};
+
 // Each module imports only from those above it.
-mod error;
-
-mod sync;
-
-mod format;
-
-mod param;
-
-mod assets;
-
-mod plan;
-
-mod filters;
-
-mod chain;
-
-#[allow(unsafe_code)]
-mod device;
-
-mod stage;
-
-#[allow(unsafe_code)]
-mod element;
-
 mod job;
 
 mod diagnose;

@@ -11,7 +11,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
-use crate::support::{Run, clstream, ffmpeg};
+use crate::support::{Run, clstream, ffmpeg, plugin};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -86,8 +86,7 @@ fn pages() -> Vec<PathBuf> {
 /// A folder that holds the command, the plugin, and a second of video with audio.
 fn installation() -> TempDir {
     let folder = TempDir::new().unwrap();
-    let plugin = std::env::current_exe().unwrap().with_file_name("libclstream.so");
-    symlink(plugin, folder.path().join("libclstream.so")).unwrap();
+    symlink(plugin(), folder.path().join("libclstream.so")).unwrap();
     symlink(env!("CARGO_BIN_EXE_clstream"), folder.path().join("clstream")).unwrap();
     ffmpeg()
         .args(["-f", "lavfi", "-i", "testsrc2=size=320x180:rate=10:duration=1"])

@@ -5,15 +5,13 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::support::{Run, ffmpeg};
+use crate::support::{Run, ffmpeg, plugin};
 
 /// `gst-launch-1.0`, in a folder that holds the plugin.
 fn gst_launch(folder: &Path) -> Command {
     let plugins = folder.join("plugins");
     if std::fs::create_dir(&plugins).is_ok() {
-        // Cargo builds the plugin beside the test program.
-        let plugin = std::env::current_exe().unwrap().with_file_name("libclstream.so");
-        std::os::unix::fs::symlink(plugin, plugins.join("libclstream.so")).unwrap();
+        std::os::unix::fs::symlink(plugin(), plugins.join("libclstream.so")).unwrap();
     }
     let mut command = Command::new("gst-launch-1.0");
     command.current_dir(folder).env("GST_PLUGIN_PATH", plugins).env("G_DEBUG", "fatal-criticals");

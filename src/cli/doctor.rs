@@ -10,7 +10,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::chain::find_filter;
 use crate::device::Device;
 use crate::diagnose::doctor::{Finding, Verdict, check_filters, check_gstreamer};
-use crate::diagnose::harness::Coverage;
+use crate::harness::Coverage;
 use crate::error::usage;
 use crate::filters::ALL;
 use crate::plan::Dialect;

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::harness::{self, Coverage};
+use crate::harness::{self, Coverage};
 use crate::device::Device;
 use crate::element;
 use crate::filters::Filter;

@@ -2,12 +2,20 @@
 
 mod ffmpeg_cache;
 
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 pub use self::ffmpeg_cache::cached_ffmpeg;
 
 pub fn clstream() -> Command {
     Command::new(env!("CARGO_BIN_EXE_clstream"))
+}
+
+/// The plugin file, which `cargo test` does not build by itself.
+pub fn plugin() -> PathBuf {
+    let plugin = Path::new(env!("CARGO_BIN_EXE_clstream")).with_file_name("libclstream.so");
+    assert!(plugin.exists(), "run `cargo build` first, as `make test` does");
+    plugin
 }
 
 pub fn ffmpeg() -> Command {

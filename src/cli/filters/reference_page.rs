@@ -7,7 +7,7 @@ use crate::filters::Filter;
 use crate::param::AnyParam;
 
 const INTRODUCTION: &str = "\
-<!-- Generated from src/filters/. To refresh: UPDATE_DOCS=1 cargo test reference_page -->
+<!-- Generated from crates/filter/src/filters/. To refresh: UPDATE_DOCS=1 cargo test reference_page -->
 
 # Filters
 

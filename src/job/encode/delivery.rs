@@ -28,7 +28,7 @@ pub fn element(
         let format = *format.get_or_insert_with(|| choose(&stream));
         let (mut caps, mut row) = (caps.clone(), Vec::new());
         if let Some(step) = step_on_device(&stream, format) {
-            let converter = Converter::new(&Device::open(device.as_deref())?, &caps, step)?;
+            let converter = Converter::new(&Device::open(device.as_deref())?, &caps, &format!("format={}", step.name))?;
             caps = converter.output_caps().clone();
             row.push(converting(converter)?);
         }

@@ -1,5 +1,4 @@
-//! Runs the `format` filter on single buffers, for code that has its own thread and needs no
-//! element.
+//! Runs a chain on single buffers, for code that has its own thread and needs no element.
 
 use std::sync::Arc;
 
@@ -9,7 +8,6 @@ use super::caps;
 use super::frame::{Format, InputFrame, Timeline, is_exclusive, output_buffer};
 use crate::chain::Chain;
 use crate::device::{Device, Executor};
-use crate::format::PixelFormat;
 use crate::stage::Filtered;
 
 pub struct Converter {
@@ -18,9 +16,9 @@ pub struct Converter {
 }
 
 impl Converter {
-    /// Compiles the kernels that convert frames with the caps `from` to the pixel format `to`.
-    pub fn new(device: &Device, from: &gst::Caps, to: PixelFormat) -> Result<Self> {
-        let plan = Chain::parse(&format!("format={}", to.name))?.plan(&caps::video_info(from)?)?;
+    /// Compiles `chain` for frames with the caps `from`. It must give one frame for each that it takes.
+    pub fn new(device: &Device, from: &gst::Caps, chain: &str) -> Result<Self> {
+        let plan = Chain::parse(chain)?.plan(&caps::video_info(from)?)?;
         let format = Arc::new(Format::new(from, &plan)?);
         let executor = Executor::new(device, &plan, format.output_layout.clone(), false)?;
         Ok(Self { format, executor })

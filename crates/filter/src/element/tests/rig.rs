@@ -88,7 +88,7 @@ pub struct Rig {
 impl Rig {
     /// Creates a rig without starting its stream.
     pub fn new(chain: &str) -> Self {
-        crate::register().unwrap();
+        crate::element::register().unwrap();
         let filter =
             gst::ElementFactory::make("clfilter").property("chain", chain).build().unwrap();
         let (pipeline, shared) = (gst::Pipeline::new(), Arc::<Shared>::default());

@@ -79,7 +79,10 @@ impl PixelFormat {
     pub const I422_10: Self = Self::Y42B.with_depth("I422_10LE", "yuv422p10le", 10);
     pub const Y444_10: Self = Self::Y444.with_depth("Y444_10LE", "yuv444p10le", 10);
 
-    pub const ALL: [Self; 21] = [
+    pub const A444_10: Self =
+        Self { subsampling: (1, 1), ..Self::A420.with_depth("A444_10LE", "yuva444p10le", 10) };
+
+    pub const ALL: [Self; 22] = [
         Self::I420,
         Self::YV12,
         Self::NV12,
@@ -101,6 +104,7 @@ impl PixelFormat {
         Self::I420_10,
         Self::I422_10,
         Self::Y444_10,
+        Self::A444_10,
     ];
 
     const fn yuv(

@@ -26,6 +26,7 @@ use std::sync::LazyLock;
 use gst::glib;
 use gst::prelude::*;
 
+pub use self::allocation::frame_pool;
 pub use self::caps::{layout_of, output_caps, video_info};
 pub use self::converter::Converter;
 
@@ -59,7 +60,7 @@ gst::plugin_define!(
     plugin_init,
     env!("CARGO_PKG_VERSION"),
     "MIT/X11",
-    env!("CARGO_PKG_NAME"),
-    env!("CARGO_PKG_NAME"),
+    "clstream",
+    "clstream",
     "Unknown package origin"
 );

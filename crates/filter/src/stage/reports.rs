@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -46,10 +46,14 @@ impl ReportFiles {
 
 /// Overwrites only a file of earlier reports, since a mistyped option could name the input video.
 fn create(path: &Path) -> Result<File> {
-    let mut start = *b"{";
-    let holds_data = path.is_file() && File::open(path)?.read(&mut start)? > 0;
+    const MAX_LINE_BYTES: u64 = 1 << 16;
+    let mut line = Vec::new();
+    if path.is_file() {
+        BufReader::new(File::open(path)?.take(MAX_LINE_BYTES)).read_until(b'\n', &mut line)?;
+    }
+    let is_report = |fields: serde_json::Value| fields.get("pts").is_some();
     ensure!(
-        !holds_data || start == *b"{",
+        line.is_empty() || serde_json::from_slice(&line).is_ok_and(is_report),
         "it holds something other than reports: use another name"
     );
     Ok(File::create(path)?)

@@ -22,21 +22,39 @@ pub fn propose(
 ) -> Result<()> {
     let (caps, wants_pool) = query.get_owned();
     let caps = caps.context("the query has no caps")?;
-    let size = u32::try_from(gst_video::VideoInfo::from_caps(&caps)?.size())?;
-    let allocator: Allocator = glib::Object::new();
-    allocator.imp().device.get_or_init(|| device);
+    let allocator = Allocator::new(device);
     allocator.imp().owner.set(Some(owner));
-
-    // The pool has no maximum size: encoders keep dozens of frames, and avdec does not use a pool
-    // whose maximum is low.
-    let pool = gst_video::VideoBufferPool::new();
-    let mut config = pool.config();
-    config.set_params(Some(&caps), size, buffers, 0);
-    config.set_allocator(Some(allocator.upcast_ref::<gst::Allocator>()), None);
-    pool.set_config(config)?;
+    let (pool, size) = allocator.pool(&caps, buffers)?;
     query.add_allocation_pool(wants_pool.then_some(&pool), size, buffers, 0);
     query.add_allocation_param(Some(&allocator), gst::AllocationParams::default());
     Ok(())
+}
+
+/// Returns an active pool of frames with these caps, for code that makes frames without an element.
+pub fn frame_pool(device: &Device, caps: &gst::Caps) -> Result<gst::BufferPool> {
+    let (pool, _) = Allocator::new(device.clone()).pool(caps, 0)?;
+    pool.set_active(true)?;
+    Ok(pool)
+}
+
+impl Allocator {
+    fn new(device: Device) -> Self {
+        let allocator: Self = glib::Object::new();
+        allocator.imp().device.get_or_init(|| device);
+        allocator
+    }
+
+    /// Returns a pool and the size of its buffers. The pool has no maximum: encoders keep dozens of
+    /// frames, and avdec does not use a pool whose maximum is low.
+    fn pool(&self, caps: &gst::Caps, min_buffers: u32) -> Result<(gst::BufferPool, u32)> {
+        let size = u32::try_from(gst_video::VideoInfo::from_caps(caps)?.size())?;
+        let pool = gst_video::VideoBufferPool::new();
+        let mut config = pool.config();
+        config.set_params(Some(caps), size, min_buffers, 0);
+        config.set_allocator(Some(self.upcast_ref::<gst::Allocator>()), None);
+        pool.set_config(config)?;
+        Ok((pool.upcast(), size))
+    }
 }
 
 glib::wrapper! {

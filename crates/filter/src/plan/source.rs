@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use include_dir::{Dir, include_dir};
 
-static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
+static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../kernels");
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum KernelSource {

@@ -30,7 +30,8 @@ pub static FORMAT: Filter = Filter {
         `yuyv422` (`YUY2`), `uyvy422` (`UYVY`), `gray` (`GRAY8`), `gray16le` (`GRAY16_LE`), \
         `rgb24` (`RGB`), `bgr24` (`BGR`), `rgba` (`RGBA`), `bgra` (`BGRA`), `rgb0` (`RGBx`), \
         `bgr0` (`BGRx`), `p010le` (`P010_10LE`), `yuv420p10le` (`I420_10LE`), `yuv422p10le` \
-        (`I422_10LE`) and `yuv444p10le` (`Y444_10LE`). `opencl` changes nothing.\n\n\
+        (`I422_10LE`), `yuv444p10le` (`Y444_10LE`) and `yuva444p10le` (`A444_10LE`). \
+        `opencl` changes nothing.\n\n\
         YUV keeps its matrix and range, except that `yuvj420p`, `yuvj422p` and `yuvj444p` ask for \
         full range. Conversion to RGB or gray gives full range. RGB becomes limited-range YUV, by \
         BT.709 above 576 rows and else by BT.601, where FFmpeg always takes BT.601; RGB with \
