@@ -8,6 +8,9 @@ use clstream_filter::{
 };
 
 // Each module imports only from those above it.
+#[allow(unsafe_code)]
+mod av;
+
 mod job;
 
 mod diagnose;

@@ -10,9 +10,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::chain::find_filter;
 use crate::device::Device;
 use crate::diagnose::doctor::{Finding, Verdict, check_filters, check_gstreamer};
-use crate::harness::Coverage;
 use crate::error::usage;
 use crate::filters::ALL;
+use crate::harness::Coverage;
 use crate::plan::Dialect;
 
 const COVERAGES: [(&str, Coverage); 3] =

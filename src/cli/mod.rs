@@ -57,7 +57,7 @@ enum Command {
 /// Runs the `clstream` command. The first argument is the program's name.
 pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     crate::device::use_preloaded_runtime();
-    let arguments: Vec<_> = arguments.into_iter().map(run::rewrite_vf).collect();
+    let arguments: Vec<_> = arguments.into_iter().map(run::rewrite_ffmpeg_flags).collect();
     let outcome = Cli::try_parse_from(&arguments).map(|cli| dispatch(cli.command));
     crate::device::await_release();
     match outcome {
@@ -66,7 +66,8 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
             console::print_error(&format!("error: {error:#}\n"));
             ExitCode::from(if is_usage(&error) { 2 } else { 1 })
         }
-        Err(error) => {
+        Err(mut error) => {
+            habits::drop_far_suggestions(&mut error);
             print_argument_error(&error);
             if let Some(hint) = habits::hint(&arguments, &error) {
                 console::print_error(&format!("\nhint: {hint}\n"));

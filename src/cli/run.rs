@@ -1,5 +1,6 @@
 //! `clstream run`: its flags, and their conversion to a `Job`.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -10,10 +11,11 @@ use clap::{Args, value_parser};
 
 use super::console::Console;
 use super::values;
+use crate::error::usage;
 use crate::format::PixelFormat;
 use crate::job::{
-    self, Codec, ColourTags, CustomEncoder, Encoding, Filtering, Input, Job, Output, Preset,
-    Reporting, Tracks,
+    self, AudioCodec, AudioEncoding, Codec, ColourTags, CustomEncoder, Encoding, Filtering, Input,
+    Job, Output, Preset, Reporting, Tracks,
 };
 use crate::stage::{DEFAULT_DEPTH, MAX_DEPTH};
 
@@ -44,10 +46,15 @@ pub struct RunArgs {
     /// Use no hardware decoder or encoder
     #[arg(long)]
     no_hwaccel: bool,
+    /// Accept any TLS certificate, such as a camera's self-signed one
+    #[arg(long)]
+    insecure: bool,
     #[command(flatten)]
     source: SourceArgs,
     #[command(flatten)]
     encoding: EncodingArgs,
+    #[command(flatten)]
+    audio: AudioArgs,
     #[command(flatten)]
     monitoring: MonitoringArgs,
 }
@@ -61,6 +68,9 @@ struct SourceArgs {
     /// Stop after this much of the input
     #[arg(long, value_name = "SECONDS", value_parser = values::positive_time)]
     duration: Option<Duration>,
+    /// Stop at this time of the input
+    #[arg(long, value_name = "SECONDS", value_parser = values::positive_time, conflicts_with = "duration")]
+    end: Option<Duration>,
     /// The size to ask of a camera or the test pattern, or that raw frames have
     #[arg(long, value_name = "WxH", value_parser = values::size)]
     size: Option<(u32, u32)>,
@@ -79,9 +89,6 @@ struct SourceArgs {
     /// The video track to filter, counted from 0
     #[arg(long, value_name = "N", default_value_t = 0)]
     video_track: usize,
-    /// Leave out the audio
-    #[arg(long)]
-    no_audio: bool,
     /// Leave out the subtitles
     #[arg(long)]
     no_subtitles: bool,
@@ -93,7 +100,7 @@ struct EncodingArgs {
     /// [default: h264; hevc for 10 bits; vp9 in WebM]
     #[arg(long, ignore_case = true)]
     codec: Option<Codec>,
-    /// Constant quality (CRF): 0 is best, and 51 (63 for VP9 and AV1) worst
+    /// Constant quality: 0 is best, and 51 worst (63 for VP9 and AV1, 3 for ProRes, 2 for DNxHR)
     #[arg(long, value_name = "Q", value_parser = value_parser!(u32).range(..=63))]
     quality: Option<u32>,
     /// Bits a second, such as 800k or 2.5M, in place of a constant quality
@@ -105,6 +112,26 @@ struct EncodingArgs {
     /// A GStreamer video encoder and its properties, in place of the flags above
     #[arg(long, value_name = "'ELEMENT prop=value'", conflicts_with_all = ["codec", "quality", "bitrate", "preset"])]
     encoder: Option<CustomEncoder>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Audio")]
+struct AudioArgs {
+    /// The audio tracks to take, counted from 0, in this order [default: all]
+    #[arg(long, value_name = "N", num_args = 1.., value_delimiter = ',')]
+    audio_track: Option<Vec<usize>>,
+    /// [default: copy where the container suits it; else aac, or opus in WebM]
+    #[arg(long, value_name = "CODEC", ignore_case = true)]
+    audio_codec: Option<AudioCodec>,
+    /// Bits a second for each track, such as 128k
+    #[arg(long, value_name = "B", value_parser = values::kilobits)]
+    audio_bitrate: Option<u32>,
+    /// Audio filters, in FFmpeg's syntax; `-af` works too
+    #[arg(long, visible_alias = "af", value_name = "CHAIN")]
+    audio_filter: Option<String>,
+    /// Leave out the audio
+    #[arg(long, conflicts_with_all = ["audio_track", "audio_codec", "audio_bitrate", "audio_filter"])]
+    no_audio: bool,
 }
 
 /// The flags that `run` and `launch` share.
@@ -132,14 +159,25 @@ pub fn run(arguments: RunArgs) -> Result<ExitCode> {
     Ok(job::run(&arguments.into_job()?, Console::observer())?.exit_status().into())
 }
 
-/// Rewrites FFmpeg's `-vf` as `--vf`, because clap would read it as `-v -f`.
-pub fn rewrite_vf(argument: OsString) -> OsString {
-    if argument == "-vf" { "--vf".into() } else { argument }
+/// Gives FFmpeg's `-vf` and `-af` a second dash, because clap would read each letter as a flag.
+pub fn rewrite_ffmpeg_flags(argument: OsString) -> OsString {
+    match argument.to_str() {
+        Some(flag @ ("-vf" | "-af")) => format!("-{flag}").into(),
+        _ => argument,
+    }
 }
 
 impl RunArgs {
     fn into_job(self) -> Result<Job> {
-        let Self { source, encoding, monitoring, .. } = self;
+        let Self { source, encoding, audio, monitoring, .. } = self;
+        let until_end = source.end.map(|end| end.saturating_sub(source.start.unwrap_or_default()));
+        if until_end.is_some_and(|length| length.is_zero()) {
+            return Err(usage("--end must be later than --start"));
+        }
+        let unique = |numbers: Vec<usize>| {
+            let mut seen = HashSet::new();
+            numbers.into_iter().filter(|&number| seen.insert(number)).collect()
+        };
         let chain = match &self.filter_file {
             Some(path) => crate::chain::read_filter_file(path)?,
             None => self.filter.unwrap_or_default(),
@@ -160,21 +198,30 @@ impl RunArgs {
                 kilobits_per_second: encoding.bitrate,
                 preset: encoding.preset,
                 custom: encoding.encoder,
-                hardware: !self.no_hwaccel,
+            },
+            audio: AudioEncoding {
+                codec: audio.audio_codec,
+                kilobits_per_second: audio.audio_bitrate,
+                filters: audio.audio_filter.filter(|chain| !chain.trim().is_empty()),
             },
             tracks: Tracks {
                 video: source.video_track,
-                audio: !source.no_audio,
+                audio: if audio.no_audio {
+                    Some(Vec::new())
+                } else {
+                    audio.audio_track.map(unique)
+                },
                 subtitles: !source.no_subtitles,
             },
             start: source.start.map(gst::ClockTime::try_from).transpose()?,
-            duration: source.duration.map(gst::ClockTime::try_from).transpose()?,
+            duration: source.duration.or(until_end).map(gst::ClockTime::try_from).transpose()?,
             size: source.size,
             rate: source.fps,
             input_format: source.input_format,
             input_colour: source.input_color.unwrap_or_default(),
             timeout: source.timeout,
-            hardware_decoding: !self.no_hwaccel,
+            hardware: !self.no_hwaccel,
+            verifies_tls: !self.insecure,
             reporting: monitoring.reporting(),
             control: monitoring.control,
         })

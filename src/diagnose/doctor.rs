@@ -3,33 +3,27 @@
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use crate::harness::{self, Coverage};
 use crate::device::Device;
 use crate::element;
 use crate::filters::Filter;
-use crate::job::{install_hint, is_installed};
+use crate::harness::{self, Coverage};
+use crate::job::{hardware_trials, install_hint, is_installed};
 use crate::plan::Dialect;
 
 /// No job runs without these elements.
-const REQUIRED: &str = "appsink appsrc capsfilter decodebin fakesink filesrc identity multiqueue \
-    parsebin queue tee videoconvert videoscale";
+const REQUIRED: &str =
+    "appsink appsrc capsfilter fakesink identity videoconvert videocrop videoscale";
 
 /// What each of the other elements is for.
 const OPTIONAL: &[(&str, &str)] = &[
     ("H.264", "h264parse avdec_h264 x264enc"),
     ("HEVC", "h265parse avdec_h265 x265enc"),
-    ("VP9", "vp9dec vp9enc"),
-    ("AV1", "av1parse av1dec av1enc"),
-    ("MP4 and MOV", "qtdemux mp4mux qtmux"),
-    ("Matroska and WebM", "matroskademux matroskamux webmmux"),
-    ("MPEG-TS", "tsdemux mpegtsmux"),
-    ("audio conversion", "audioconvert audioresample aacparse avenc_aac opusenc"),
-    ("cameras", "v4l2src v4l2sink jpegdec"),
+    ("cameras", "v4l2src v4l2sink decodebin jpegdec"),
     ("the test pattern", "videotestsrc"),
     ("display", "ximagesink"),
     (
         "network streams",
-        "rtspsrc srtsrc srtsink udpsrc udpsink souphttpsrc flvmux rtmp2sink hlssink2",
+        "rtspsrc srtsrc srtsink udpsrc udpsink rtmp2sink tsdemux audioconvert audioresample",
     ),
 ];
 
@@ -60,7 +54,12 @@ pub fn check_gstreamer() -> Result<Vec<Finding>> {
     };
     let required = check(&gst::version_string(), REQUIRED, Verdict::Broken);
     let optional = OPTIONAL.iter().map(|(purpose, names)| check(purpose, names, Verdict::Lacking));
-    Ok([required].into_iter().chain(optional).collect())
+    let hardware = hardware_trials()?.into_iter().map(|(subject, trial)| {
+        let detail =
+            trial.map_or_else(|error| format!("passed over: {error:#}"), |()| "it encodes".into());
+        Finding { subject, verdict: Verdict::Good(detail) }
+    });
+    Ok([required].into_iter().chain(optional).chain(hardware).collect())
 }
 
 /// Compares each filter with its reference, and tells `found` as each ends, in no fixed order.

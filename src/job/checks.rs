@@ -1,14 +1,14 @@
-//! Refusing a `run`, file or live, whose outputs would harm a file.
+//! What can be known to be wrong with a `run` before its input is opened.
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 
-use super::endpoint::{FileFormat, segment_pattern};
+use super::endpoint::segments_of;
 use super::frames::Numbering;
 use super::identity::{first_shared, is_same};
-use super::{Input, Job, Output, file};
+use super::{Input, Job, Output, address};
 use crate::chain::Chain;
 use crate::error::usage;
 
@@ -31,9 +31,7 @@ pub fn check_outputs(job: &Job) -> Result<()> {
         if *output == Output::Stdout && std::io::stdout().is_terminal() {
             return Err(usage("standard output is a terminal: pipe it to a program or a file"));
         }
-        if let Output::File(_, FileFormat::Muxed(container)) = output {
-            job.encoding.check(*container)?;
-        }
+        check_output(job, output)?;
         let existing: Vec<_> = files_of(output).into_iter().filter(|path| path.is_file()).collect();
         if let Some(path) = first_shared(&existing, &inputs) {
             return Err(usage(format!(
@@ -44,6 +42,42 @@ pub fn check_outputs(job: &Job) -> Result<()> {
         if let Some(path) = existing.first().filter(|_| !job.overwrite) {
             return Err(usage(format!("{} exists: add -y to replace it", path.display())));
         }
+    }
+    Ok(())
+}
+
+fn check_output(job: &Job, output: &Output) -> Result<()> {
+    job.encoding.check(output)?;
+    output.container().map(|container| job.audio.check(container)).transpose()?;
+    let is_same_device = |one: &Path, other: &Path| {
+        one.canonicalize().is_ok_and(|one| other.canonicalize().ok() == Some(one))
+    };
+    match (output, &job.input) {
+        (Output::Network(url), _) => address::sink(url, true).map(drop),
+        (Output::VirtualCamera(path), Input::Camera(Some(input)))
+            if is_same_device(path, input) =>
+        {
+            Err(usage(format!("{output} is both input and output")))
+        }
+        (Output::File(path, _) | Output::Hls(path), input) => {
+            // A service that records is started again after status 1, and its disk may come back.
+            let refuse = |error: std::io::Error| {
+                if input.is_local() { usage(error) } else { anyhow!(error) }
+            };
+            let checked = check_writable(path, input.is_local()).map_err(refuse);
+            checked.with_context(|| format!("cannot write {output}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// An output is made at its first frame, which may be hours away.
+fn check_writable(path: &Path, is_renamed: bool) -> std::io::Result<()> {
+    if path.is_dir() || (path.is_file() && !is_renamed) {
+        std::fs::File::options().append(true).open(path)?;
+    } else if path.is_file() || !path.exists() {
+        let path = path.canonicalize().unwrap_or(path.into());
+        tempfile::tempfile_in(Path::new(".").join(path.parent().unwrap_or(&path)))?;
     }
     Ok(())
 }
@@ -63,28 +97,21 @@ fn check_filter_reports(job: &Job) -> Result<()> {
 
 /// The files that the job reads.
 fn inputs(job: &Job) -> Vec<PathBuf> {
-    let mut paths = match &job.input {
-        Input::File(path) => file::files_of(path),
-        Input::Stdin => vec!["/dev/stdin".into()],
-        _ => Vec::new(),
-    };
+    let mut paths = job.input.files();
+    paths.extend((job.input == Input::Stdin).then(|| "/dev/stdin".into()));
     paths.extend(job.filtering.files());
     paths
 }
 
 /// An output's path, and the existing files that its pattern numbers.
 fn files_of(output: &Output) -> Vec<PathBuf> {
-    let (own, numbering) = match (output, file::numbering_of(output)) {
+    let (own, numbering) = match (output, output.numbering()) {
         (_, Some(numbering)) => (None, Some(numbering)),
         (Output::File(path, _), None) => (Some(path), None),
-        (Output::Hls(path), None) => (Some(path), Numbering::of(&segments_of(path))),
+        (Output::Hls(path), None) => (Some(path), Some(segments_of(path))),
         _ => (None, None),
     };
     own.cloned().into_iter().chain(numbering.iter().flat_map(Numbering::existing_paths)).collect()
-}
-
-fn segments_of(playlist: &Path) -> PathBuf {
-    playlist.with_file_name(segment_pattern(playlist))
 }
 
 /// Refuses two outputs that would write to the same place.
@@ -96,7 +123,9 @@ fn check_distinct(one: &Output, other: &Output) -> Result<()> {
     };
     match (one, other) {
         _ if is_twice => Err(usage(format!("{other} is given as an output twice"))),
-        (Output::Hls(a), Output::Hls(b)) if is_same(&segments_of(a), &segments_of(b)) => {
+        (Output::Hls(a), Output::Hls(b))
+            if is_same(&segments_of(a).path(0), &segments_of(b).path(0)) =>
+        {
             Err(usage(format!(
                 "{one} and {other} would give their segments the same names: rename one"
             )))

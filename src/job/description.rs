@@ -6,10 +6,12 @@ use std::time::Duration;
 use anyhow::Result;
 use gst::prelude::*;
 
-use super::{ColourTags, Encoding, Input, Output, Reporting, parts};
+use super::{AudioEncoding, ColourTags, Encoding, Input, Output, Reporting, parts};
 use crate::chain::Chain;
+use crate::device::Device;
 use crate::format::PixelFormat;
 
+#[derive(Clone)]
 pub struct Job {
     pub input: Input,
     pub outputs: Vec<Output>,
@@ -17,6 +19,7 @@ pub struct Job {
     pub overwrite: bool,
     pub filtering: Filtering,
     pub encoding: Encoding,
+    pub audio: AudioEncoding,
     pub tracks: Tracks,
     pub start: Option<gst::ClockTime>,
     pub duration: Option<gst::ClockTime>,
@@ -29,15 +32,11 @@ pub struct Job {
     pub input_colour: ColourTags,
     /// How long nothing may happen; `None` leaves it to the kind of job.
     pub timeout: Option<Duration>,
-    pub hardware_decoding: bool,
+    /// Whether hardware decoders and encoders may be used.
+    pub hardware: bool,
+    pub verifies_tls: bool,
     pub reporting: Reporting,
     pub control: Option<PathBuf>,
-}
-
-impl Job {
-    pub fn is_live(&self) -> bool {
-        self.input.is_live() || self.outputs.iter().any(Output::is_live)
-    }
 }
 
 #[derive(Clone)]
@@ -58,6 +57,10 @@ impl Filtering {
         files
     }
 
+    pub fn open_device(&self) -> Result<Device> {
+        Device::open(self.device.as_deref())
+    }
+
     /// A `clfilter` with this chain, device and depth.
     pub fn element(&self) -> Result<gst::Element> {
         Chain::parse(&self.chain)?;
@@ -71,10 +74,18 @@ impl Filtering {
     }
 }
 
-#[derive(Clone, Copy)]
+/// Tracks are counted from 0 among those of their kind.
+#[derive(Clone)]
 pub struct Tracks {
-    /// Counts the video tracks from 0.
     pub video: usize,
-    pub audio: bool,
+    /// `None` takes all that an output can hold.
+    pub audio: Option<Vec<usize>>,
     pub subtitles: bool,
+}
+
+impl Tracks {
+    /// The audio track of an output that has only one.
+    pub fn first_audio(&self) -> Option<usize> {
+        self.audio.as_ref().map_or(Some(0), |numbers| numbers.first().copied())
+    }
 }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use url::Url;
 
 use super::encode::Container;
+use super::frames::Numbering;
 use crate::error::{did_you_mean, usage};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -78,8 +79,18 @@ impl Input {
         })
     }
 
-    pub fn is_live(&self) -> bool {
-        !matches!(self, Self::File(_) | Self::Stdin)
+    /// Whether the input is a file or a pipe, which is known to be stored before it is opened.
+    pub fn is_local(&self) -> bool {
+        matches!(self, Self::File(_) | Self::Stdin)
+    }
+
+    /// The files that the input stands for: itself, or the pictures that its pattern numbers.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let Self::File(path) = self else { return Vec::new() };
+        let is_picture = matches!(FileFormat::of(path), Some(FileFormat::Png | FileFormat::Jpeg));
+        let numbering = Numbering::of(path).filter(|_| is_picture && !path.exists());
+        let numbered = numbering.map(|numbering| numbering.existing_paths());
+        numbered.filter(|paths| !paths.is_empty()).unwrap_or_else(|| vec![path.into()])
     }
 }
 
@@ -99,8 +110,40 @@ impl Output {
         })
     }
 
+    /// Whether someone may watch the output as it is made, so that it needs frames in real time.
     pub fn is_live(&self) -> bool {
         !matches!(self, Self::File(..) | Self::Stdout | Self::Null)
+    }
+
+    pub fn container(&self) -> Option<Container> {
+        match self {
+            Self::File(_, FileFormat::Muxed(container)) => Some(*container),
+            Self::Network(url) if url.scheme().starts_with("rtmp") => Some(Container::Flv),
+            Self::Network(_) | Self::Hls(_) => Some(Container::MpegTs),
+            _ => None,
+        }
+    }
+
+    /// The numbering of a sequence of pictures.
+    pub fn numbering(&self) -> Option<Numbering> {
+        match self {
+            Self::File(path, FileFormat::Png | FileFormat::Jpeg) => Numbering::of(path),
+            _ => None,
+        }
+    }
+
+    /// Whether the output is one picture, which the first frame completes.
+    pub fn is_still(&self) -> bool {
+        matches!(self, Self::File(_, FileFormat::Png | FileFormat::Jpeg))
+            && self.numbering().is_none()
+    }
+
+    /// Whether the output is a pipe or a device, which can be neither renamed nor written again.
+    pub fn is_pipe(&self) -> bool {
+        match self {
+            Self::File(path, _) => path.metadata().is_ok_and(|it| !it.is_file()),
+            output => *output == Self::Stdout,
+        }
     }
 }
 
@@ -133,10 +176,11 @@ fn locate(word: &OsStr) -> Result<Location> {
     Ok(Location::File(path))
 }
 
-/// The name of a playlist's segments: its own, in letters that need no escaping in a URL.
-pub fn segment_pattern(playlist: &Path) -> String {
+/// The names of a playlist's segments: its own, in letters that need no escaping in a URL.
+pub fn segments_of(playlist: &Path) -> Numbering {
     let stem = playlist.file_stem().unwrap_or_default().to_string_lossy();
-    stem.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_") + "-%05d.ts"
+    let stem = stem.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_");
+    Numbering::new(playlist.parent().unwrap_or(playlist), &format!("{stem}-"), 5, ".ts")
 }
 
 fn extension(path: &Path) -> String {
@@ -146,6 +190,8 @@ fn extension(path: &Path) -> String {
 fn unknown_extension(path: &Path) -> anyhow::Error {
     let known: Vec<_> = EXTENSIONS.iter().map(|&(name, _)| name).chain(["m3u8"]).collect();
     let hint = match path.extension() {
+        // `mp3` is no slip for `mp4`.
+        Some(_) if crate::av::is_known_extension(&extension(path)) => String::new(),
         Some(_) => did_you_mean(&extension(path), known.iter().copied()),
         None => did_you_mean(&path.to_string_lossy(), ["null", "display"]),
     };

@@ -1,6 +1,8 @@
 //! Errors on their way to and from a pipeline's bus.
 
-use anyhow::anyhow;
+use std::panic::AssertUnwindSafe;
+
+use anyhow::{Context, Result, anyhow};
 use gst::prelude::*;
 
 use super::parts;
@@ -17,6 +19,29 @@ pub fn post(element: &impl IsA<gst::Element>, error: &anyhow::Error) {
     let _ = element.post_message(message.build());
 }
 
+/// Runs work on a thread of its own, and hands `done` its outcome, also if it panics.
+pub fn spawn(
+    name: &'static str,
+    work: impl FnOnce() -> Result<()> + Send + 'static,
+    done: impl FnOnce(Result<()>) + Send + 'static,
+) -> Result<()> {
+    let guarded = move || {
+        let outcome = std::panic::catch_unwind(AssertUnwindSafe(work));
+        done(outcome.unwrap_or_else(|_| Err(anyhow!("the {name} thread has crashed"))));
+    };
+    std::thread::Builder::new()
+        .name(name.into())
+        .spawn(guarded)
+        .context("cannot start a thread")?;
+    Ok(())
+}
+
+/// An error with the same text and exit status, without any secret.
+pub fn copy(error: &anyhow::Error) -> anyhow::Error {
+    let text = without_secrets(&format!("{error:#}"));
+    if is_usage(error) { usage(text) } else { anyhow!(text) }
+}
+
 /// Names the details of an error whose text is already fit for the user.
 const OURS: &str = "clstream";
 
@@ -29,15 +54,6 @@ pub fn explain(message: &gst::message::Error) -> anyhow::Error {
         return if is_usage { usage(error.message()) } else { anyhow!("{}", error.message()) };
     }
     anyhow!("{source}: {}", with_reason(error.message(), message.debug().as_deref()))
-}
-
-/// The system's words for why a sink could not write, without the sink's file descriptor.
-pub fn system_reason(message: &gst::message::Error) -> String {
-    let debug = message.debug().unwrap_or_default();
-    match debug.rsplit_once(": ") {
-        Some((before, reason)) if before.contains('\n') => reason.into(),
-        _ => message.error().message().into(),
-    }
 }
 
 pub fn explain_warning(message: &gst::message::Warning) -> String {

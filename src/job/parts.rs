@@ -10,15 +10,16 @@ pub use crate::sync::lock;
 
 use crate::error::{did_you_mean, usage};
 
-/// Debian's and Ubuntu's packages, with the starts of the names of the elements that they hold.
+/// Debian's and Ubuntu's packages, with the starts of the names of the elements that they hold. The
+/// first is a whole name, which shows whether the package is installed.
 const PACKAGES: &[(&str, &str)] = &[
-    ("gstreamer1.0-libav", "avdec_ avenc_ avdemux_ avmux_"),
-    ("gstreamer1.0-plugins-ugly", "x264enc asfdemux mpeg2dec a52dec"),
+    ("gstreamer1.0-libav", "avdec_h264 avdec_ avenc_ avdemux_ avmux_"),
+    ("gstreamer1.0-plugins-ugly", "asfdemux x264enc mpeg2dec a52dec"),
     ("gstreamer1.0-x", "ximagesink xvimagesink textoverlay timeoverlay clockoverlay"),
-    ("gstreamer1.0-gl", "gl"),
+    ("gstreamer1.0-gl", "glupload gl"),
     (
         "gstreamer1.0-plugins-base",
-        "app audioconvert audioresample audiorate audiotestsrc compositor decodebin opusenc \
+        "appsink app audioconvert audioresample audiorate audiotestsrc compositor decodebin opusenc \
          opusdec parsebin playbin rawvideoparse subparse ssaparse tcp uridecodebin urisourcebin \
          videoconvert videorate videoscale videotestsrc vorbis",
     ),
@@ -30,7 +31,7 @@ const PACKAGES: &[(&str, &str)] = &[
     ),
     (
         "gstreamer1.0-plugins-bad",
-        "av1 fakevideosink fpsdisplaysink h264parse h265parse hls jpegparse mpegtsmux nv openh264 \
+        "h264parse av1 fakevideosink fpsdisplaysink h265parse hls jpegparse mpegtsmux nv openh264 \
          opusparse rtmp srt tsdemux tsparse va voaacenc vp9parse waylandsink x265enc",
     ),
 ];
@@ -43,6 +44,9 @@ pub const DISCARD: gst::PadProbeReturn = gst::PadProbeReturn::Handled;
 pub fn install_hint(factory: &str) -> String {
     let holds = |starts: &str| starts.split(' ').any(|start| factory.starts_with(start));
     match PACKAGES.iter().find(|(_, starts)| holds(starts)) {
+        Some((package, starts)) if starts.split(' ').next().is_some_and(is_installed) => {
+            format!("{package} is installed, but has no such element on this machine")
+        }
         Some((package, _)) => format!("On Debian or Ubuntu: sudo apt install {package}"),
         None => "Install the GStreamer plugin that has it".into(),
     }
@@ -88,6 +92,22 @@ pub fn set(element: &gst::Element, name: &str, text: &str) -> Result<()> {
     }
     element.set_property_from_value(name, &value_from_text(element, &spec, text)?);
     Ok(())
+}
+
+/// Sets those of the properties that the element has in this version of GStreamer.
+pub fn set_known(element: &gst::Element, properties: &[(&str, impl AsRef<str>)]) -> Result<()> {
+    let mut known = properties.iter().filter(|(name, _)| element.has_property(name));
+    known.try_for_each(|(name, value)| set(element, name, value.as_ref()))
+}
+
+/// The best parser of a stream with these caps, if one is installed.
+pub fn parser_for(caps: &gst::Caps) -> Option<gst::Element> {
+    let kind = gst::Caps::new_empty_simple(caps.structure(0)?.name());
+    let parsers =
+        gst::ElementFactory::factories_with_type(gst::ElementFactoryType::PARSER, gst::Rank::NONE);
+    let fitting =
+        parsers.into_iter().filter(|it| it.can_sink_any_caps(&kind) && it.can_src_any_caps(&kind));
+    fitting.max_by_key(|parser| parser.rank())?.create().build().ok()
 }
 
 pub fn writable_property(element: &gst::Element, name: &str) -> Result<glib::ParamSpec> {
@@ -145,34 +165,9 @@ pub fn add_row(bin: &impl IsA<gst::Bin>, row: &[gst::Element]) -> Result<()> {
     Ok(())
 }
 
-/// Adds a row after `from`, and gives the element that is then the last. Caps are not
-/// compared, and no state is changed.
-pub fn add_row_after(
-    pipeline: &gst::Pipeline,
-    from: &gst::Element,
-    row: &[gst::Element],
-) -> Result<gst::Element> {
-    pipeline.add_many(row)?;
-    for (upstream, downstream) in std::iter::once(from).chain(row).zip(row) {
-        upstream.link_pads_full(None, downstream, None, gst::PadLinkCheck::HIERARCHY)?;
-    }
-    Ok(row.last().unwrap_or(from).clone())
-}
-
 /// Whether an element's class, such as `Codec/Decoder/Video/Hardware`, has this word.
 pub fn is_of_class(element: &gst::Element, word: &str) -> bool {
     element.factory().is_some_and(|factory| factory.klass().contains(word))
-}
-
-/// A queue that is limited only by its number of buffers; 0 is no limit.
-pub fn queue(buffers: u32) -> Result<gst::Element> {
-    let queue = make_with("queue", &[("max-size-bytes", "0"), ("max-size-time", "0")])?;
-    queue.set_property("max-size-buffers", buffers);
-    Ok(queue)
-}
-
-pub fn queue_level(queue: &gst::Element) -> u32 {
-    queue.property("current-level-buffers")
 }
 
 /// A sink that takes buffers as fast as they come, and keeps none.

@@ -1,17 +1,40 @@
 //! The figures behind `--report`, `--stats-every` and the summary.
 
+use std::fs::File;
+use std::io::BufReader;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Result;
 use gst::prelude::*;
 use serde::Serialize;
 use serde_json::{Map, Value};
+
+use crate::error::usage;
 
 #[derive(Clone, Default)]
 pub struct Reporting {
     /// Where the JSON report goes.
     pub file: Option<PathBuf>,
     pub stats_every: Option<Duration>,
+}
+
+impl Reporting {
+    /// Refuses to replace anything but an earlier report, since a slip could name a video.
+    pub fn check_file(&self) -> Result<()> {
+        let has_data =
+            |path: &&PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
+        let Some(path) = self.file.as_ref().filter(has_data) else { return Ok(()) };
+        let read = |file| serde_json::from_reader::<_, Value>(BufReader::new(file)).ok();
+        let old = File::open(path).ok().and_then(read);
+        if old.is_some_and(|old| old["status"].is_string() && old["frames_in"].is_u64()) {
+            return Ok(());
+        }
+        let path = path.display();
+        Err(usage(format!(
+            "the report would overwrite {path}, which is not a report: use another name"
+        )))
+    }
 }
 
 #[derive(Clone, Copy, Default, Serialize)]

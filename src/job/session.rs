@@ -1,25 +1,20 @@
-//! Running a pipeline to its end: the bus, signals, stalls, progress and the report.
+//! One command's dealings with the user: messages, signals, changes and the report.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
-use gst::prelude::*;
+use anyhow::{Context, Result};
 
 use super::control::Control;
 use super::report::{FilterStats, Report, Reporting, Status, filters_in};
 use super::signals::{INTERRUPTED_STATUS, StopRequest};
-use super::stillness::{Stillness, TICK};
-use super::{Observer, Progress, faults};
-
-/// How long a pipeline may take to shut down before it is left to the end of the process.
-pub(super) const SHUTDOWN_LIMIT: Duration = Duration::from_secs(5);
+use super::{Observer, Progress, bus, faults};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     Done,
-    /// Stopped by a signal. A live job, which has no other end, turns this into `Done`.
+    /// Stopped by a signal. A job that has no other end turns this into `Done`.
     Interrupted,
 }
 
@@ -55,19 +50,18 @@ pub trait Driver {
 
     /// Called at the first signal. The run goes on until the stream has ended.
     fn stop(&mut self, pipeline: &gst::Pipeline) {
-        end_stream(pipeline);
+        bus::end_stream(pipeline);
     }
 
-    /// A count that rises while the job gets on, and how long it may stand still.
-    fn activity(&self) -> Option<(u64, Duration)> {
-        None
+    /// Asked after each message and tick. True ends the run.
+    fn is_over(&mut self) -> bool {
+        false
     }
 
     /// Adds this kind of job's keys to the report and to each line of statistics.
     fn extend_report(&self, _report: &mut Report) {}
 }
 
-/// One command's dealings with the user: messages, signals and the report.
 pub struct Session {
     pub observer: Arc<dyn Observer>,
     reporting: Reporting,
@@ -87,8 +81,10 @@ impl Session {
         let mut session =
             Self { observer, reporting, stop, report: Report::default(), control: None };
         // A report that cannot be written should fail the job now, not after hours of work.
+        session.reporting.check_file()?;
         session.write_report()?;
-        let outcome = start_gstreamer().and_then(|()| work(&mut session));
+        let started = crate::element::register().map_err(Into::into);
+        let outcome = started.and_then(|()| work(&mut session));
         session.observer.progress(&Progress::Over);
         session.report.status = match outcome {
             Ok(Ending::Done) => Status::Done,
@@ -115,48 +111,22 @@ impl Session {
         self.stop.is_made()
     }
 
-    /// Runs work that may block for ever on a thread of its own. `None` means that the user asked
-    /// the job to stop first.
-    pub fn wait_for<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> T + Send + 'static,
-        limit: Option<Duration>,
-    ) -> Result<Option<T>> {
-        let (done, outcome) = mpsc::channel();
-        std::thread::Builder::new().spawn(move || done.send(work()).is_ok())?;
-        let mut stillness = Stillness::default();
-        while !self.is_stopping() {
-            match outcome.recv_timeout(TICK) {
-                Err(mpsc::RecvTimeoutError::Timeout) => {
-                    check_progress(&mut stillness, limit.map(|it| (0, it)))?
-                }
-                outcome => return Ok(Some(outcome?)),
-            }
-        }
-        Ok(None)
-    }
-
     /// The latest figures; after `supervise`, the final ones.
     pub fn report(&self) -> &Report {
         &self.report
     }
 
-    /// Brings a driver's keys up to date, for work that outlasts its pipeline.
-    pub fn amend_report(&mut self, amend: impl FnOnce(&mut Report)) {
-        amend(&mut self.report);
-    }
-
-    /// Plays the pipeline until it ends, fails or stalls, and shuts it down.
+    /// Plays the pipeline until it ends or fails, and shuts it down.
     pub fn supervise(
         &mut self,
         pipeline: &gst::Pipeline,
         driver: &mut dyn Driver,
     ) -> Result<Ending> {
         let started = Instant::now();
-        let outcome = set_state(pipeline, gst::State::Playing)
+        let outcome = bus::set_state(pipeline, gst::State::Playing)
             .and_then(|()| self.watch(pipeline, driver, started));
         self.measure(pipeline, driver, started);
-        shut_down(pipeline);
+        bus::shut_down(pipeline);
         outcome
     }
 
@@ -166,24 +136,14 @@ impl Session {
         driver: &mut dyn Driver,
         started: Instant,
     ) -> Result<Ending> {
-        let bus = pipeline.bus().context("the pipeline has no bus")?;
         if let Some(control) = &self.control {
             control.attach(pipeline);
         }
-        let mut ending = Ending::Done;
-        let mut stillness = Stillness::default();
-        let (mut last_tick, mut last_statistics) = (started, started);
-        loop {
-            let wait = gst::ClockTime::try_from(TICK.saturating_sub(last_tick.elapsed()))?;
-            if let Some(message) = bus.timed_pop(wait)
-                && self.is_ended_by(&message, pipeline, driver)?
-            {
-                return Ok(ending);
+        let (mut ending, mut last_statistics) = (Ending::Done, started);
+        bus::watch(pipeline, |message| {
+            if let Some(message) = message {
+                return Ok(self.is_ended_by(message, driver)? || driver.is_over());
             }
-            if last_tick.elapsed() < TICK {
-                continue;
-            }
-            last_tick = Instant::now();
             self.measure(pipeline, driver, started);
             if ending == Ending::Done && self.is_stopping() {
                 ending = Ending::Interrupted;
@@ -194,36 +154,27 @@ impl Session {
                 driver.stop(pipeline);
             }
             driver.tick(&self.report)?;
-            check_progress(&mut stillness, driver.activity())?;
             if let Some(every) = self.reporting.stats_every
                 && last_statistics.elapsed() >= every
             {
                 last_statistics += every;
                 self.observer.statistics(&serde_json::to_string(&self.report)?);
             }
-        }
+            Ok(driver.is_over())
+        })?;
+        Ok(ending)
     }
 
-    fn is_ended_by(
-        &self,
-        message: &gst::Message,
-        pipeline: &gst::Pipeline,
-        driver: &mut dyn Driver,
-    ) -> Result<bool> {
+    fn is_ended_by(&self, message: &gst::Message, driver: &mut dyn Driver) -> Result<bool> {
         match driver.message(message)? {
             Verdict::Usual => {}
             Verdict::Ignore => return Ok(false),
             Verdict::End => return Ok(true),
         }
         match message.view() {
-            gst::MessageView::Eos(_) => return Ok(true),
-            gst::MessageView::Error(error) => return Err(faults::explain(error)),
             gst::MessageView::Warning(warning) => {
                 self.observer.warning(&faults::explain_warning(warning));
             }
-            gst::MessageView::Latency(_) => pipeline.call_async(|pipeline| {
-                let _ = pipeline.recalculate_latency();
-            }),
             gst::MessageView::Element(element) => {
                 let notice = element.structure().filter(|it| it.name() == "clfilter-notice");
                 if let Some(text) = notice.and_then(|notice| notice.get::<&str>("text").ok()) {
@@ -232,7 +183,7 @@ impl Session {
             }
             _ => {}
         }
-        Ok(false)
+        bus::is_end(message)
     }
 
     fn measure(&mut self, pipeline: &gst::Pipeline, driver: &dyn Driver, started: Instant) {
@@ -245,62 +196,4 @@ impl Session {
         std::fs::write(path, serde_json::to_string_pretty(&self.report)? + "\n")
             .with_context(|| format!("cannot write the report to {}", path.display()))
     }
-}
-
-fn start_gstreamer() -> Result<()> {
-    Ok(crate::element::register()?)
-}
-
-/// Changes a pipeline's state. If that fails, the error is the one that its element posted.
-pub fn set_state(pipeline: &gst::Pipeline, state: gst::State) -> Result<()> {
-    if pipeline.set_state(state).is_ok() {
-        return Ok(());
-    }
-    check_bus(pipeline)?;
-    bail!("the pipeline did not start, and gave no reason")
-}
-
-/// The first error that a pipeline has posted. Other messages are discarded.
-pub fn posted_error(pipeline: &gst::Pipeline) -> Option<gst::Message> {
-    pipeline.bus()?.pop_filtered(&[gst::MessageType::Error])
-}
-
-/// Fails with the [`posted_error`], if there is one.
-pub fn check_bus(pipeline: &gst::Pipeline) -> Result<()> {
-    match posted_error(pipeline).as_ref().map(|message| message.view()) {
-        Some(gst::MessageView::Error(error)) => Err(faults::explain(error)),
-        _ => Ok(()),
-    }
-}
-
-/// Has the sources end the stream, so that the muxers finish their files.
-pub fn end_stream(pipeline: &gst::Pipeline) {
-    // Sending takes the sources' stream locks, which a stuck pipeline never gives up.
-    pipeline.call_async(|pipeline| {
-        pipeline.send_event(gst::event::Eos::new());
-    });
-}
-
-/// Brings a pipeline to the null state, without waiting for ever on a stuck element.
-pub fn shut_down(pipeline: &gst::Pipeline) {
-    let (done, is_done) = mpsc::channel();
-    let pipeline = pipeline.clone();
-    // The thread gives up its reference first, so that it never frees elements while the process exits.
-    let _ = std::thread::Builder::new().name("shutdown".into()).spawn(move || {
-        let outcome = pipeline.set_state(gst::State::Null);
-        drop(pipeline);
-        let _ = done.send(outcome);
-    });
-    let _ = is_done.recv_timeout(SHUTDOWN_LIMIT);
-}
-
-/// Call once a tick, with what [`Driver::activity`] gives.
-fn check_progress(stillness: &mut Stillness, activity: Option<(u64, Duration)>) -> Result<()> {
-    let (count, limit) = activity.unwrap_or_default();
-    let still_for = stillness.observe(count, activity.is_some());
-    ensure!(
-        still_for <= limit,
-        "no progress for {limit:?}; if the job is only slow, raise --timeout"
-    );
-    Ok(())
 }

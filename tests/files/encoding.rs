@@ -54,15 +54,18 @@ fn a_named_encoder_is_used_or_refused() {
 }
 
 #[test]
-fn a_missing_codec_names_its_package() {
+fn a_missing_codec_names_its_package_unless_that_is_installed() {
     let folder = Folder::with_clip();
-    let ranks = "avdec_h264:0,openh264dec:0";
-    let mut command = folder.command("-i in.mp4 -o out.mp4");
-    assert_says(
-        &command.env("GST_PLUGIN_FEATURE_RANK", ranks).message(1),
-        "apt install gstreamer1.0-libav",
+    let plugins = "pkg-config --variable=pluginsdir gstreamer-1.0";
+    let script = format!(
+        "mkdir few; for name in coreelements app videoconvertscale videoconvert videoscale; do \
+         ln -s \"${{GST_PLUGIN_SYSTEM_PATH:-$({plugins})}}/libgst$name.so\" few; done; \
+         GST_PLUGIN_SYSTEM_PATH=few GST_REGISTRY=few/registry $RUN -i in.mp4 -o out.mp4"
     );
-    assert_eq!(folder.names(), ["in.mp4"]);
+    assert_says(&folder.shell(&script).message(1), "apt install gstreamer1.0-plugins-ugly");
+    assert_eq!(folder.names(), ["few", "in.mp4"]);
+    let message = folder.command("-i in.mp4 --encoder avenc_none -o out.mp4").message(2);
+    assert!(message.contains("gstreamer1.0-libav is installed") && !message.contains("apt"));
 }
 
 #[test]

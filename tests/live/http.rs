@@ -57,7 +57,7 @@ fn audio_that_outlasts_sparse_video_does_not_hang() {
     Live::start(&folder, &format!("-i {url} -o out.webm --timeout 60")).ends();
     let recording = Recording::at(&folder, "out.webm");
     assert_eq!(recording.times().iter().map(|it| it.round()).collect::<Vec<_>>(), [0.0, 20.0]);
-    assert!((recording.audio_seconds() - 40.0).abs() < 0.5, "{}", recording.audio_seconds());
+    assert!((recording.audio_seconds() - 70.0).abs() < 0.5, "{}", recording.audio_seconds());
 }
 
 #[test]

@@ -168,8 +168,7 @@ pub struct Recording {
 impl Recording {
     pub fn at(folder: impl AsRef<Path>, name: &str) -> Self {
         let path = folder.as_ref().join(name);
-        let entries =
-            "stream=codec_name,has_b_frames:frame=media_type,pts_time,width,height,nb_samples";
+        let entries = "stream=codec_name,has_b_frames,sample_rate:frame=media_type,pts_time,width,height,nb_samples";
         let options = ["-v", "error", "-of", "json", "-show_entries", entries];
         let output = Command::new("ffprobe").args(options).arg(&path).succeeds();
         let decoder_errors = String::from_utf8_lossy(&output.stderr).into();
@@ -198,7 +197,9 @@ impl Recording {
     }
 
     pub fn audio_seconds(&self) -> f64 {
-        self.frames("audio").iter().map(|it| count(it, "nb_samples")).sum::<u64>() as f64 / 48e3
+        let samples: u64 = self.frames("audio").iter().map(|it| count(it, "nb_samples")).sum();
+        let rate = self.streams().find_map(|it| it["sample_rate"].as_str()?.parse::<f64>().ok());
+        rate.map_or(0.0, |rate| samples as f64 / rate)
     }
 
     fn streams(&self) -> impl Iterator<Item = &Value> {

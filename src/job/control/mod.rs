@@ -29,10 +29,10 @@ use super::report::filters_in;
 const POLL: Duration = Duration::from_millis(100);
 
 /// How long a request waits for the first frames. Until then only its text could be checked.
-const FIRST_FRAME_PATIENCE: Duration = Duration::from_secs(10);
+const FIRST_FRAME_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How long the end of a job waits for a change that is under way, and may be stuck on a file.
-const LAST_CHANGE_PATIENCE: Duration = Duration::from_secs(20);
+const LAST_CHANGE_TIMEOUT: Duration = Duration::from_secs(20);
 
 enum Event {
     Started(WeakRef<gst::Pipeline>),
@@ -81,7 +81,7 @@ impl Drop for Control {
         self.listener = None;
         let _ = self.events.send(Event::Ended);
         // A driver may crash if the process ends while it compiles.
-        let _ = self.worker_ended.recv_timeout(LAST_CHANGE_PATIENCE);
+        let _ = self.worker_ended.recv_timeout(LAST_CHANGE_TIMEOUT);
     }
 }
 
@@ -96,7 +96,7 @@ fn work(inbox: Receiver<Event>, mut changes: Changes) {
         }
         let Some(filters) = pipeline.upgrade().as_ref().map(filters_in) else { continue };
         let is_due = |(.., since): &(_, _, Instant)| {
-            filters.iter().all(knows_its_frames) || since.elapsed() > FIRST_FRAME_PATIENCE
+            filters.iter().all(knows_its_frames) || since.elapsed() > FIRST_FRAME_TIMEOUT
         };
         let due = waiting.iter().take_while(|request| is_due(request)).count();
         for (request, reply, _) in waiting.drain(..due) {

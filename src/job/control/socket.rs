@@ -21,7 +21,7 @@ use crate::error::usage;
 const MAX_CLIENTS: usize = 64;
 
 /// How long a client may be silent, or leave its reply unread.
-const CLIENT_PATIENCE: Duration = Duration::from_secs(5);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Dropping it removes the socket.
 pub struct Listener {
@@ -102,8 +102,8 @@ fn accept(
 }
 
 fn serve(client: &UnixStream, answer: impl Fn(Request) -> Result<Reply>) -> Result<()> {
-    client.set_read_timeout(Some(CLIENT_PATIENCE))?;
-    client.set_write_timeout(Some(CLIENT_PATIENCE))?;
+    client.set_read_timeout(Some(CLIENT_TIMEOUT))?;
+    client.set_write_timeout(Some(CLIENT_TIMEOUT))?;
     let reply = match message::read(client) {
         Ok(request) => answer(request)?,
         Err(error) => Reply::Refused(format!("{error:#}")),

@@ -1,10 +1,7 @@
-//! Containers, their muxers and the video codecs that they hold.
-
-use anyhow::{Context, Result};
-use gst::prelude::*;
+//! Containers: their muxers, and what they hold.
 
 use super::{Codec, Pace};
-use crate::job::parts;
+use crate::av;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Container {
@@ -14,23 +11,6 @@ pub enum Container {
     WebM,
     MpegTs,
     Flv,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TrackKind {
-    Video,
-    Audio,
-    Subtitle,
-}
-
-impl TrackKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Video => "video",
-            Self::Audio => "audio",
-            Self::Subtitle => "subtitle",
-        }
-    }
 }
 
 impl Container {
@@ -49,67 +29,77 @@ impl Container {
         }
     }
 
+    /// FFmpeg's name for the muxer.
+    pub fn muxer(self) -> String {
+        self.name().to_lowercase().replace('-', "")
+    }
+
     /// The default for 8 bits comes first.
     pub fn codecs(self) -> &'static [Codec] {
+        use Codec::*;
         match self {
-            Self::Mp4 | Self::Matroska => &[Codec::H264, Codec::Hevc, Codec::Vp9, Codec::Av1],
-            Self::Mov | Self::MpegTs => &[Codec::H264, Codec::Hevc],
-            Self::WebM => &[Codec::Vp9, Codec::Av1],
-            Self::Flv => &[Codec::H264],
+            Self::Mp4 => &[H264, Hevc, Vp9, Av1],
+            Self::Mov => &[H264, Hevc, Prores, Dnxhr],
+            Self::Matroska => &[H264, Hevc, Vp9, Av1, Prores, Dnxhr, Ffv1],
+            Self::WebM => &[Vp9, Av1],
+            Self::MpegTs => &[H264, Hevc],
+            Self::Flv => &[H264],
         }
     }
 
-    fn factory(self) -> &'static str {
-        match self {
-            Self::Mp4 => "mp4mux",
-            Self::Mov => "qtmux",
-            Self::Matroska => "matroskamux",
-            Self::WebM => "webmmux",
-            Self::MpegTs => "mpegtsmux",
-            Self::Flv => "flvmux",
-        }
+    /// Whether a track with FFmpeg's name for its codec can be written as it is.
+    pub fn holds(self, codec: &str) -> bool {
+        let listed = match self {
+            Self::MpegTs => {
+                "h264 hevc mpeg1video mpeg2video mpeg4 aac aac_latm ac3 eac3 dts mp2 mp3 opus \
+                 dvb_subtitle dvb_teletext"
+            }
+            Self::Flv => "h264 flv1 aac mp3",
+            // FFmpeg's answer for these says what its tables can name, not what it can write.
+            Self::WebM => "vp8 vp9 av1 opus vorbis webvtt",
+            Self::Mov if matches!(codec, "vp8" | "vp9" | "av1" | "flac" | "opus" | "vorbis") => "",
+            _ if codec == "aac_latm" => "",
+            _ => return av::can_hold(&self.muxer(), codec),
+        };
+        listed.split_whitespace().any(|name| name == codec)
     }
 
-    /// The formats that the muxer takes for a kind of track.
-    pub fn accepted(self, kind: TrackKind) -> gst::Caps {
-        // Not from an element: webmmux's templates are floating, and a look would free them.
-        let templates =
-            gst::ElementFactory::find(self.factory()).map(|it| it.static_pad_templates());
-        let template = templates
-            .into_iter()
-            .flatten()
-            .find(|it| it.name_template() == self.pad_template(kind));
-        template.map_or_else(gst::Caps::new_empty, |template| template.caps())
+    /// Whether audio is copied without being asked for, which it is if the usual players take it.
+    pub fn suits_audio(self, codec: &str) -> bool {
+        let is_common = match self {
+            Self::Mp4 | Self::Mov if codec.starts_with("pcm_") => self == Self::Mov,
+            Self::Mp4 | Self::Mov => {
+                matches!(codec, "aac" | "ac3" | "alac" | "mp2" | "mp3" | "opus")
+            }
+            Self::MpegTs => codec != "eac3",
+            _ => true,
+        };
+        is_common && self.holds(codec)
     }
 
     /// A live muxer writes as it goes, so that what it has written plays without an ending.
-    pub fn muxer(self, pace: Pace) -> Result<gst::Element> {
-        let properties: &[_] = match (self, pace) {
-            (Self::Mp4 | Self::Mov, Pace::Live) => &[("fragment-duration", "500")],
-            // The default of 1800 would round an edit list to half a millisecond.
-            (Self::Mp4 | Self::Mov, Pace::File) => &[("movie-timescale", "90000")],
-            (Self::MpegTs, Pace::Live) => &[("alignment", "7")],
-            (Self::Flv, _) => &[("streamable", "true")],
+    pub fn options(self, pace: Pace, is_seekable: bool) -> av::Options {
+        const FRAGMENTS: (&str, &str) =
+            ("movflags", "empty_moov+delay_moov+default_base_moof+write_colr");
+        let own: &[_] = match (self, pace) {
+            (Self::Mp4 | Self::Mov, Pace::File) if is_seekable => {
+                // The default of 1000 would round an edit list to a millisecond.
+                &[("movflags", "faststart+write_colr"), ("movie_timescale", "90000")]
+            }
+            (Self::Mp4 | Self::Mov, _) => &[FRAGMENTS, ("frag_duration", "500000")],
+            (Self::Matroska | Self::WebM, Pace::Live) => &[("cluster_time_limit", "500")],
+            (Self::MpegTs, Pace::File) => &[("max_delay", "700000")],
+            (Self::MpegTs, Pace::Live) => &[("max_delay", "100000")],
+            (Self::Flv, _) => &[("flvflags", "no_duration_filesize")],
             _ => &[],
         };
-        parts::make_with(self.factory(), properties)
-    }
-
-    /// The name of the muxer's pad template for a kind of track.
-    pub fn pad_template(self, kind: TrackKind) -> &'static str {
-        match (self, kind) {
-            (Self::MpegTs, _) => "sink_%d",
-            (Self::Flv, TrackKind::Video) => "video",
-            (Self::Flv, _) => "audio",
-            (_, TrackKind::Video) => "video_%u",
-            (_, TrackKind::Audio) => "audio_%u",
-            (_, TrackKind::Subtitle) => "subtitle_%u",
-        }
-    }
-
-    /// Asks this container's muxer for a new track.
-    pub fn request_pad(self, muxer: &gst::Element, kind: TrackKind) -> Result<gst::Pad> {
-        let pad = muxer.request_pad_simple(self.pad_template(kind));
-        pad.with_context(|| format!("the {} muxer takes no further track", self.name()))
+        let common = [
+            // Without this, MP4 gets no projection, and before FFmpeg 6 no FLAC.
+            ("strict", "experimental"),
+            ("default_mode", "passthrough"),
+            // A track with a pause, such as subtitles, holds up the others for this long at most.
+            ("max_interleave_delta", "3000000"),
+        ];
+        own.iter().chain(&common).map(|&(name, value)| (name, value.into())).collect()
     }
 }

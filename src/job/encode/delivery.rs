@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use gst::prelude::*;
-use gst_video::{VideoFormat, VideoFormatInfo, VideoInfo};
+use gst_video::{VideoColorMatrix, VideoColorRange, VideoFormat, VideoFormatInfo, VideoInfo};
 
 use super::picture;
 use crate::device::Device;
@@ -28,7 +28,11 @@ pub fn element(
         let format = *format.get_or_insert_with(|| choose(&stream));
         let (mut caps, mut row) = (caps.clone(), Vec::new());
         if let Some(step) = step_on_device(&stream, format) {
-            let converter = Converter::new(&Device::open(device.as_deref())?, &caps, &format!("format={}", step.name))?;
+            let converter = Converter::new(
+                &Device::open(device.as_deref())?,
+                &caps,
+                &format!("format={}", step.name),
+            )?;
             caps = converter.output_caps().clone();
             row.push(converting(converter)?);
         }
@@ -39,6 +43,30 @@ pub fn element(
         row.extend(picture::conversion(&caps, wanted)?);
         Ok(Some(row))
     })
+}
+
+/// The element, if one is needed, that brings a stream to limited range, and to a `matrix` that is
+/// given by its name in the `scale` filter.
+pub fn limiter(
+    caps: &gst::Caps,
+    matrix: Option<(VideoColorMatrix, &str)>,
+    device: Option<&str>,
+) -> Result<Option<gst::Element>> {
+    let stream = VideoInfo::from_caps(caps)?;
+    let is_full = stream.is_yuv() && stream.colorimetry().range() == VideoColorRange::Range0_255;
+    let matrix =
+        matrix.filter(|(matrix, _)| !stream.is_gray() && *matrix != stream.colorimetry().matrix());
+    if !is_full && matrix.is_none() {
+        return Ok(None);
+    }
+    let chain =
+        format!("scale=out_range=limited:out_color_matrix={}", matrix.map_or("auto", |it| it.1));
+    let device = device.map(str::to_owned);
+    let fit = move |caps: &gst::Caps| {
+        let converter = Converter::new(&Device::open(device.as_deref())?, caps, &chain)?;
+        Ok(Some(vec![converting(converter)?]))
+    };
+    fitting::bin(fit).map(Some)
 }
 
 /// The format that the device must make on the way to `target`, if any.
@@ -55,6 +83,7 @@ fn step_on_device(stream: &VideoInfo, target: VideoFormat) -> Option<PixelFormat
     let needs_fields = stream.is_interlaced() && is_420(&want) && !is_420(&have);
     let step = match target {
         // The filters have no deep RGB, and at 16 bits videoconvert is within a level of 8.
+        VideoFormat::Rgba64Le if stream.has_alpha() => VideoFormat::A44410le,
         VideoFormat::Rgba64Le => VideoFormat::Y44410le,
         _ if needs_fields && want.depth()[0] > 8 => VideoFormat::I42210le,
         _ if needs_fields => VideoFormat::Y42b,
@@ -63,7 +92,8 @@ fn step_on_device(stream: &VideoInfo, target: VideoFormat) -> Option<PixelFormat
     PixelFormat::from_name(step.to_str()).filter(|_| step != stream.format())
 }
 
-fn converting(converter: Converter) -> Result<gst::Element> {
+/// An element that passes each frame through `converter`.
+pub fn converting(converter: Converter) -> Result<gst::Element> {
     fitting::passage(|pad| {
         let made = converter.output_caps().clone();
         parts::edit_caps(pad, move |caps| *caps = made.clone());

@@ -1,133 +1,117 @@
-//! The encoders that we know, and our settings in each one's terms.
+//! The software encoders, and our settings in each one's terms.
+//!
+//! H.264 and HEVC are GStreamer's. Its other encoders lose depth or colour tags, up to 1.28 at
+//! least, so the rest are libavcodec's.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::ValueEnum;
-use gst::prelude::*;
+use gst_video::{VideoFormat, VideoInfo};
 
-use super::{Codec, Encoding, Pace, Preset};
+use super::{Codec, Encoding, Pace, Preset, picture};
+use crate::av::Options;
 use crate::job::parts;
 use crate::job::time::as_f64;
 
 /// How often a live stream has a key frame.
 const LIVE_KEY_FRAME_SECONDS: f64 = 1.0;
 
-/// Below this many pixels, software has encoded a clip before hardware has been set up.
-const LEAST_HARDWARE_PIXELS: u32 = 1280 * 720;
-
 /// A live frame is split among threads. Up to this size, they take longer to wake than they save.
-const MOST_ONE_THREAD_PIXELS: u32 = 640 * 480;
+const MAX_ONE_THREAD_PIXELS: u32 = 640 * 480;
 
-type Properties = Vec<(&'static str, String)>;
-
-struct Encoder {
-    factory: &'static str,
-    codec: Codec,
-    is_hardware: bool,
-    properties: fn(&Tuning) -> Properties,
+pub enum Encoder {
+    Element(gst::Element),
+    Library { name: &'static str, format: VideoFormat, options: Options },
 }
 
-/// In order of preference.
-const ENCODERS: &[Encoder] = &[
-    Encoder { factory: "nvh264enc", codec: Codec::H264, is_hardware: true, properties: nvenc },
-    Encoder { factory: "nvh265enc", codec: Codec::Hevc, is_hardware: true, properties: nvenc },
-    Encoder { factory: "vah264enc", codec: Codec::H264, is_hardware: true, properties: va },
-    Encoder { factory: "vah265enc", codec: Codec::Hevc, is_hardware: true, properties: va },
-    Encoder { factory: "x264enc", codec: Codec::H264, is_hardware: false, properties: x264 },
-    Encoder { factory: "x265enc", codec: Codec::Hevc, is_hardware: false, properties: x265 },
-    Encoder { factory: "vp9enc", codec: Codec::Vp9, is_hardware: false, properties: vp9 },
-    Encoder { factory: "av1enc", codec: Codec::Av1, is_hardware: false, properties: av1 },
-];
-
-struct Tuning {
-    quality: u32,
+pub struct Tuning {
+    pub quality: u32,
     /// In kilobits a second; it takes the place of `quality`.
-    bitrate: Option<u32>,
+    pub bitrate: Option<u32>,
     preset: Preset,
     /// The most frames between key frames of a live stream; `None` for a file.
-    live_key_interval: Option<u32>,
+    pub live_key_interval: Option<u32>,
     pixels: u32,
-}
-
-/// The best working encoder of `codec` for this stream, set up.
-pub fn choose(
-    codec: Codec,
-    encoding: &Encoding,
-    pace: Pace,
-    stream: &gst_video::VideoInfo,
-) -> Result<gst::Element> {
-    let rate = as_f64(stream.fps());
-    let rate = if (1.0..=240.0).contains(&rate) { rate } else { 30.0 };
-    let is_live = pace == Pace::Live;
-    let tuning = Tuning {
-        quality: encoding.quality.unwrap_or(codec.default_quality()),
-        bitrate: encoding.kilobits_per_second,
-        preset: encoding.preset.unwrap_or(if is_live { Preset::Veryfast } else { Preset::Medium }),
-        pixels: stream.width() * stream.height(),
-        live_key_interval: is_live.then(|| (rate * LIVE_KEY_FRAME_SECONDS).round() as u32),
-    };
-    for encoder in ENCODERS.iter().filter(|encoder| encoder.codec == codec) {
-        if !encoder.is_hardware {
-            return encoder.make(&tuning);
-        }
-        if suits_hardware(encoding, stream)
-            && encoder.make(&tuning).is_ok_and(|trial| encodes(&trial, stream).unwrap_or(false))
-        {
-            return encoder.make(&tuning);
-        }
-    }
-    bail!("no encoder is known for {}", codec.name())
-}
-
-/// A preset and lossless coding are requests for the software encoder.
-fn suits_hardware(encoding: &Encoding, stream: &gst_video::VideoInfo) -> bool {
-    encoding.hardware
-        && encoding.preset.is_none()
-        && encoding.quality != Some(0)
-        && !stream.is_interlaced()
-        && stream.width() * stream.height() >= LEAST_HARDWARE_PIXELS
-}
-
-/// Whether an encoder really encodes such frames: a driver may list more than it can do.
-fn encodes(encoder: &gst::Element, stream: &gst_video::VideoInfo) -> Result<bool> {
-    let format = super::picture::format_for(encoder, stream);
-    if super::picture::is_deep(stream)
-        != (gst_video::VideoFormatInfo::from_format(format).bits() > 8)
-    {
-        return Ok(false);
-    }
-    let caps = gst_video::VideoCapsBuilder::new()
-        .format(format)
-        .width(stream.width() as i32 & !1)
-        .height(stream.height() as i32 & !1);
-    let trial = gst::Pipeline::new();
-    let source = parts::make_with("videotestsrc", &[("num-buffers", "1"), ("pattern", "black")])?;
-    let row =
-        [source, parts::caps_filter(&caps.build())?, encoder.clone(), parts::make("fakesink")?];
-    parts::add_row(&trial, &row)?;
-    let _ = trial.set_state(gst::State::Playing);
-    let endings = [gst::MessageType::Eos, gst::MessageType::Error];
-    let ending = trial.bus().and_then(|bus| bus.timed_pop_filtered(5.seconds(), &endings));
-    trial.set_state(gst::State::Null)?;
-    Ok(ending.is_some_and(|message| message.type_() == gst::MessageType::Eos))
-}
-
-impl Encoder {
-    fn make(&self, tuning: &Tuning) -> Result<gst::Element> {
-        let element = parts::make(self.factory)?;
-        for (name, value) in (self.properties)(tuning) {
-            parts::set(&element, name, &value)?;
-        }
-        Ok(element)
-    }
 }
 
 macro_rules! properties {
     ($($name:literal = $value:expr),*) => { vec![$(($name, $value.to_string())),*] };
 }
+pub(super) use properties;
+
+pub fn choose(codec: Codec, tuning: &Tuning, video: &VideoInfo) -> Result<Encoder> {
+    use VideoFormat::*;
+    let (format, is_deep) = (video.format_info(), picture::is_deep(video));
+    let is_444 = !video.is_gray() && format.w_sub()[1] == 0;
+    let level = tuning.quality as usize;
+    let element = |name, properties: Options| {
+        let element = parts::make(name)?;
+        parts::set_known(&element, &properties).map(|()| Encoder::Element(element))
+    };
+    let (name, format, mut options) = match codec {
+        Codec::H264 => return element("x264enc", x264(tuning)),
+        Codec::Hevc => return element("x265enc", x265(tuning)),
+        Codec::Vp9 => ("libvpx-vp9", if is_deep { I42010le } else { I420 }, vp9(tuning)),
+        Codec::Av1 => ("libaom-av1", if is_deep { I42010le } else { I420 }, av1(tuning)),
+        Codec::Prores if video.has_alpha() => ("prores", A44410le, properties!["profile" = 4]),
+        Codec::Prores if is_444 && level == 0 => ("prores", Y44410le, properties!["profile" = 4]),
+        Codec::Prores => ("prores", I42210le, properties!["profile" = 3 - level]),
+        Codec::Dnxhr if is_444 && level == 0 => {
+            ("dnxhd", Y44410le, properties!["profile" = "dnxhr_444"])
+        }
+        Codec::Dnxhr if is_deep && level == 0 => {
+            ("dnxhd", I42210le, properties!["profile" = "dnxhr_hqx"])
+        }
+        Codec::Dnxhr => {
+            ("dnxhd", Y42b, properties!["profile" = ["dnxhr_hq", "dnxhr_sq", "dnxhr_lb"][level]])
+        }
+        Codec::Ffv1 => {
+            let planar = match video.format() {
+                Yv12 | Nv12 | Nv21 => I420,
+                Yuy2 | Uyvy => Y42b,
+                P01010le => I42010le,
+                _ if video.is_rgb() && video.has_alpha() => Bgra,
+                _ if video.is_rgb() => Bgrx,
+                own => own,
+            };
+            // Version 3 has checksums, and each frame is a key frame, as archives want it.
+            ("ffv1", planar, properties!["level" = 3, "g" = 1])
+        }
+    };
+    options.extend(properties!["threads" = "auto"]);
+    Ok(Encoder::Library { name, format, options })
+}
 
 impl Tuning {
+    pub fn new(codec: Codec, encoding: &Encoding, pace: Pace, video: &VideoInfo) -> Self {
+        let rate = Some(as_f64(video.fps())).filter(|rate| (1.0..=240.0).contains(rate));
+        let is_live = pace == Pace::Live;
+        Self {
+            quality: encoding.quality.unwrap_or(codec.default_quality()),
+            bitrate: encoding.kilobits_per_second,
+            preset: encoding.preset.unwrap_or(if is_live {
+                Preset::Veryfast
+            } else {
+                Preset::Medium
+            }),
+            pixels: video.width() * video.height(),
+            live_key_interval: is_live
+                .then(|| (rate.unwrap_or(30.0) * LIVE_KEY_FRAME_SECONDS).round() as u32),
+        }
+    }
+
+    /// What libvpx and libaom have in common.
+    fn rate_and_latency(&self) -> Options {
+        let mut all = match self.bitrate {
+            Some(bitrate) => properties!["b" = u64::from(bitrate) * 1000],
+            None => properties!["b" = 0, "crf" = self.quality],
+        };
+        all.extend(properties!["row-mt" = 1, "g" = self.live_key_interval.unwrap_or(128)]);
+        all.extend(self.live_key_interval.map(|_| ("lag-in-frames", "0".into())));
+        all
+    }
+
     /// What x264enc and x265enc have in common.
-    fn preset_and_latency(&self) -> Properties {
+    fn preset_and_latency(&self) -> Options {
         let preset = self.preset.to_possible_value();
         let mut all = properties!["speed-preset" = preset.as_ref().map_or("", |it| it.get_name())];
         if let Some(interval) = self.live_key_interval {
@@ -137,9 +121,9 @@ impl Tuning {
     }
 }
 
-fn x264(tuning: &Tuning) -> Properties {
+fn x264(tuning: &Tuning) -> Options {
     let mut all = tuning.preset_and_latency();
-    if tuning.live_key_interval.is_some() && tuning.pixels <= MOST_ONE_THREAD_PIXELS {
+    if tuning.live_key_interval.is_some() && tuning.pixels <= MAX_ONE_THREAD_PIXELS {
         all.extend(properties!["threads" = 1]);
     }
     all.extend(match tuning.bitrate {
@@ -154,7 +138,7 @@ fn x264(tuning: &Tuning) -> Properties {
     all
 }
 
-fn x265(tuning: &Tuning) -> Properties {
+fn x265(tuning: &Tuning) -> Options {
     let mut all = tuning.preset_and_latency();
     all.extend(properties!["log-level" = "none"]);
     all.extend(match (tuning.bitrate, tuning.quality) {
@@ -165,75 +149,16 @@ fn x265(tuning: &Tuning) -> Properties {
     all
 }
 
-fn threads() -> usize {
-    std::thread::available_parallelism().map_or(1, |cores| cores.get().min(16))
+fn vp9(tuning: &Tuning) -> Options {
+    let speed = Preset::Veryslow as u32 - tuning.preset as u32;
+    let deadline =
+        if speed > 5 || tuning.live_key_interval.is_some() { "realtime" } else { "good" };
+    [tuning.rate_and_latency(), properties!["cpu-used" = speed, "deadline" = deadline]].concat()
 }
 
-fn vp9(tuning: &Tuning) -> Properties {
-    const SPEEDS: [u32; 9] = [8, 7, 6, 5, 4, 3, 2, 1, 0];
-    let speed = SPEEDS[tuning.preset as usize];
-    let deadline = if speed > 5 || tuning.live_key_interval.is_some() { 1 } else { 1_000_000 };
-    let mut all = properties![
-        "cpu-used" = speed,
-        "deadline" = deadline,
-        "row-mt" = true,
-        "threads" = threads()
-    ];
-    all.extend(match tuning.bitrate {
-        Some(bitrate) => properties!["target-bitrate" = u64::from(bitrate) * 1000],
-        // vp9enc has no pure constant quality: this is its constrained one, with no real limit.
-        // It would spend that on key frames, but for the least quantizer.
-        None => properties![
-            "end-usage" = "cq",
-            "cq-level" = tuning.quality,
-            "min-quantizer" = tuning.quality * 2 / 3,
-            "target-bitrate" = 1_000_000_000
-        ],
-    });
-    if let Some(interval) = tuning.live_key_interval {
-        all.extend(properties!["lag-in-frames" = 0, "keyframe-max-dist" = interval]);
-    }
-    all
-}
-
-fn av1(tuning: &Tuning) -> Properties {
-    const SPEEDS: [u32; 9] = [5, 5, 5, 5, 5, 5, 4, 3, 2];
-    let mut all = properties!["cpu-used" = SPEEDS[tuning.preset as usize], "threads" = threads()];
-    all.extend(match tuning.bitrate {
-        Some(bitrate) => properties!["target-bitrate" = bitrate, "max-quantizer" = 63],
-        None => properties![
-            "end-usage" = "q",
-            "min-quantizer" = tuning.quality,
-            "max-quantizer" = tuning.quality
-        ],
-    });
-    if let Some(interval) = tuning.live_key_interval {
-        all.extend(properties!["lag-in-frames" = 0, "keyframe-max-dist" = interval]);
-    }
-    all
-}
-
-fn nvenc(tuning: &Tuning) -> Properties {
-    let mut all = match tuning.bitrate {
-        Some(bitrate) => properties!["rc-mode" = "vbr", "bitrate" = bitrate],
-        None => properties!["rc-mode" = "constqp", "qp-const" = tuning.quality],
-    };
-    if let Some(interval) = tuning.live_key_interval {
-        all.extend(properties!["zerolatency" = true, "gop-size" = interval]);
-    }
-    all
-}
-
-fn va(tuning: &Tuning) -> Properties {
-    let quality = tuning.quality;
-    let mut all = match tuning.bitrate {
-        Some(bitrate) => properties!["rate-control" = "vbr", "bitrate" = bitrate],
-        None => {
-            properties!["rate-control" = "cqp", "qpi" = quality, "qpp" = quality, "qpb" = quality]
-        }
-    };
-    if let Some(interval) = tuning.live_key_interval {
-        all.extend(properties!["b-frames" = 0, "key-int-max" = interval]);
-    }
-    all
+fn av1(tuning: &Tuning) -> Options {
+    const SPEEDS: [u32; 9] = [8, 8, 7, 6, 6, 5, 4, 3, 2];
+    let usage = if tuning.live_key_interval.is_some() { "realtime" } else { "good" };
+    let own = properties!["cpu-used" = SPEEDS[tuning.preset as usize], "usage" = usage];
+    [tuning.rate_and_latency(), own].concat()
 }

@@ -1,86 +1,176 @@
-//! Choosing and setting up video encoders and muxers.
+//! Choosing and setting up encoders.
 
+mod audio;
 mod container;
 pub mod delivery;
 mod encoders;
+mod hardware;
+mod packets;
 pub mod picture;
 mod settings;
 
-use std::sync::Arc;
+use anyhow::{Context, Result, bail};
+use gst_video::{VideoColorMatrix, VideoFormatInfo, VideoInfo};
 
-use anyhow::{Result, bail};
-use gst::prelude::*;
-use gst_video::VideoInfo;
+pub use self::audio::{AudioCodec, AudioEncoding};
+pub use self::container::Container;
+use self::encoders::{Encoder, Tuning};
+pub use self::hardware::trials as hardware_trials;
+pub use self::settings::{Codec, CustomEncoder, Encoding, Pace, Preset};
+use super::stream::Stream;
+use super::time::running_time;
+use super::{Observer, feed, fitting, parts};
+use crate::av::{self, Packet, Track};
 
-pub use container::{Container, TrackKind};
-pub use settings::{Codec, CustomEncoder, Encoding, Pace, Preset};
+/// A video encoder that has been chosen for a stream.
+pub struct VideoEncoder {
+    encoder: Encoder,
+    pub name: String,
+    pub is_hardware: bool,
+    /// The elements that fit the stream to the encoder.
+    row: Vec<gst::Element>,
+}
 
-use super::{Observer, fitting, parts};
-
-/// An element that takes any raw video and gives what `container`'s muxer takes. It chooses its
-/// encoder at the first caps, and brings later frames to the same size and format.
-pub fn video_encoder(
-    encoding: &Encoding,
-    container: Container,
-    pace: Pace,
-    device: Option<&str>,
-    observer: &Arc<dyn Observer>,
-) -> Result<gst::Element> {
-    encoding.check(container)?;
-    let (encoding, observer) = (encoding.clone(), Arc::clone(observer));
-    let device = device.map(str::to_owned);
-    let mut is_built = false;
-    fitting::bin(move |caps| {
-        if std::mem::replace(&mut is_built, true) {
-            return Ok(None);
-        }
-        let stream = VideoInfo::from_caps(caps)?;
+impl VideoEncoder {
+    /// Chooses an encoder for frames with these caps, and says what it cannot keep of them.
+    pub fn choose(
+        encoding: &Encoding,
+        container: Container,
+        pace: Pace,
+        caps: &gst::Caps,
+        may_use_hardware: bool,
+        stream: &Stream,
+    ) -> Result<Self> {
+        let (video, observer) = (VideoInfo::from_caps(caps)?, stream.observer.as_ref());
+        let codec = encoding.codec_for(container, picture::is_deep(&video));
+        let tuning = Tuning::new(codec, encoding, pace, &video);
+        let hardware = || hardware::choose(codec, encoding, &tuning, &video);
         let encoder = match &encoding.custom {
-            Some(custom) => custom.make()?,
-            None => {
-                let codec = encoding.codec_for(container, picture::is_deep(&stream));
-                encoders::choose(codec, &encoding, pace, &stream)?
+            Some(custom) => Encoder::Element(custom.make()?),
+            None => match may_use_hardware.then(hardware).flatten() {
+                Some(element) => Encoder::Element(element),
+                None => encoders::choose(codec, &tuning, &video)?,
+            },
+        };
+        let (name, format) = match &encoder {
+            Encoder::Element(element) => {
+                (parts::factory_name(element), picture::format_for(element, &video))
+            }
+            Encoder::Library { name, format, .. } => (name.to_string(), *format),
+        };
+        let (made, codec) = (
+            VideoFormatInfo::from_format(format),
+            Some(codec).filter(|_| encoding.custom.is_none()),
+        );
+        let label = codec.map_or(name.as_str(), |codec| codec.name());
+        name_losses(&video, &made, label, observer);
+
+        let (mut row, device) = (Vec::new(), stream.job.filtering.device.as_deref());
+        if let Some(codec @ (Codec::Prores | Codec::Dnxhr)) = codec {
+            // Neither can say that it is full range, and DNxHR is always read as BT.709.
+            let matrix = (codec == Codec::Dnxhr).then_some((VideoColorMatrix::Bt709, "bt709"));
+            row.extend(delivery::limiter(caps, matrix, device)?);
+        }
+        row.push(delivery::element(device, move |_| format)?);
+        let is_subsampled =
+            |shifts: &[u32]| made.is_yuv() && shifts[1] > 0 && codec != Some(Codec::Ffv1);
+        let even = (is_subsampled(made.w_sub()), is_subsampled(made.h_sub()));
+        let (cropper, size) =
+            picture::even_cropper(&video, even, &format!("{label} video"), observer)?;
+        row.extend(cropper);
+        if video.is_interlaced()
+            && matches!(codec, Some(Codec::Hevc | Codec::Vp9 | Codec::Av1 | Codec::Dnxhr))
+        {
+            observer.notice(&format!(
+                "{label} cannot flag interlacing, so players will not deinterlace it"
+            ));
+            row.push(fitting::passage(|pad| parts::edit_caps(pad, picture::mark_progressive))?);
+        }
+        let mut is_hardware = false;
+        if let Encoder::Element(element) = &encoder {
+            check_size(&name, &picture::accepted_by(element), size)?;
+            is_hardware = parts::is_of_class(element, "Hardware") && encoding.custom.is_none();
+        }
+        if container.has_edit_lists() {
+            // GStreamer, which many players are built on, takes no smaller video in these containers.
+            check_size(
+                container.name(),
+                &gst_video::VideoCapsBuilder::new().width_range(16..).height_range(16..).build(),
+                size,
+            )?;
+        }
+        Ok(Self { encoder, name, is_hardware, row })
+    }
+
+    /// The elements, ending in a sink, that hand `take` each packet and then `None`. It is also
+    /// given a function that describes the track.
+    pub fn into_row(
+        self,
+        repeats_headers: bool,
+        mut take: impl FnMut(Option<(Packet, &dyn Fn(&Packet) -> Result<Track>)>) -> Result<()>
+        + Send
+        + 'static,
+    ) -> Result<Vec<gst::Element>> {
+        let Self { encoder, mut row, .. } = self;
+        let sink = match encoder {
+            Encoder::Element(element) => {
+                let (codec, caps) = packets::codec_of(&element)?;
+                row.push(element.clone());
+                if matches!(codec.as_str(), "h264" | "hevc" | "av1") {
+                    let parser = parts::parser_for(&caps)
+                        .with_context(|| parts::install_hint("h264parse"))?;
+                    parts::set_known(
+                        &parser,
+                        &[("config-interval", if repeats_headers { "-1" } else { "0" })],
+                    )?;
+                    row.push(parser);
+                }
+                feed::consumer(&caps, move |sample| {
+                    let Some(sample) = sample else { return take(None) };
+                    let track = |first: &Packet| packets::track_of(&element, &codec, first);
+                    packets::packet_of(sample)?
+                        .map_or(Ok(()), |packet| take(Some((packet, &track))))
+                })
+            }
+            Encoder::Library { name, options, .. } => {
+                let mut opened: Option<av::VideoEncoder> = None;
+                feed::consumer(&feed::raw_video(), move |sample| {
+                    let encoder = match (&mut opened, sample.and_then(|sample| sample.caps_owned()))
+                    {
+                        (Some(encoder), _) => encoder,
+                        (unset, Some(caps)) => {
+                            unset.insert(av::VideoEncoder::open(name, &caps, &options)?)
+                        }
+                        (None, None) => return take(None),
+                    };
+                    let packets = match sample.and_then(|it| it.buffer().zip(it.segment())) {
+                        Some((frame, segment)) => {
+                            encoder.encode(frame, running_time(segment, frame.pts()).unwrap_or(0))
+                        }
+                        None => encoder.finish(),
+                    };
+                    let track = |_: &Packet| Ok(encoder.track.clone());
+                    packets?.into_iter().try_for_each(|packet| take(Some((packet, &track))))?;
+                    if sample.is_none() { take(None) } else { Ok(()) }
+                })
             }
         };
-        let mut row = feed(&encoder, container, &stream, device.as_deref(), observer.as_ref())?;
-        let parser = parser_after(&encoder, pace)?;
-        row.push(encoder);
-        row.extend(parser);
-        Ok(Some(row))
-    })
-}
-
-/// The name of the encoder that a `video_encoder` has chosen, once it has.
-pub fn chosen_encoder(video_encoder: &gst::Element) -> Option<String> {
-    let children = video_encoder.downcast_ref::<gst::Bin>()?.children();
-    children.iter().find(|child| child.is::<gst_video::VideoEncoder>()).map(parts::factory_name)
-}
-
-/// The elements that fit a stream to an encoder.
-fn feed(
-    encoder: &gst::Element,
-    container: Container,
-    stream: &VideoInfo,
-    device: Option<&str>,
-    observer: &dyn Observer,
-) -> Result<Vec<gst::Element>> {
-    let format = picture::format_for(encoder, stream);
-    if stream.has_alpha() && !gst_video::VideoFormatInfo::from_format(format).has_alpha() {
-        observer.notice(&format!(
-            "{} video holds no alpha, {}",
-            container.name(),
-            picture::ALPHA_LOST
-        ));
+        row.push(sink?);
+        Ok(row)
     }
-    let (cropper, size) = picture::even_cropper(stream, "4:2:0 video", observer)?;
-    check_size(&parts::factory_name(encoder), &picture::accepted_by(encoder), size)?;
-    let made = parts::pad(encoder, "src")?.pad_template_caps();
-    check_size(container.name(), &container.accepted(TrackKind::Video).intersect(&made), size)?;
-    let converter = delivery::element(device, move |_| format)?;
-    Ok([converter].into_iter().chain(cropper).collect())
 }
 
-/// Encoders and muxers refuse a size outside their range with no word of why.
+fn name_losses(video: &VideoInfo, made: &VideoFormatInfo, codec: &str, observer: &dyn Observer) {
+    if video.has_alpha() && !made.has_alpha() {
+        observer.notice(&format!("{codec} holds no alpha, {}", picture::ALPHA_LOST));
+    }
+    let (have, kept) = (video.format_info().depth()[0], made.depth()[0]);
+    if have > kept {
+        observer.notice(&format!("{codec} keeps {kept} of the video's {have} bits"));
+    }
+}
+
+/// Encoders refuse a size outside their range with no word of why.
 fn check_size(taker: &str, accepted: &gst::Caps, (width, height): (u32, u32)) -> Result<()> {
     let nearest = |offer: &gst::StructureRef, side, wanted: u32| {
         let mut offer = offer.to_owned();
@@ -95,18 +185,5 @@ fn check_size(taker: &str, accepted: &gst::Caps, (width, height): (u32, u32)) ->
              {near_width}x{near_height}: add `scale` or `pad` to the chain"
         ),
         _ => Ok(()),
-    }
-}
-
-/// Muxers differ in how they want H.264 and HEVC framed, and a parser gives each its way.
-fn parser_after(encoder: &gst::Element, pace: Pace) -> Result<Option<gst::Element>> {
-    let caps = parts::pad(encoder, "src")?.pad_template_caps();
-    let repeat_headers = [("config-interval", if pace == Pace::Live { "-1" } else { "0" })];
-    match caps.structure(0).map(|structure| structure.name().as_str()) {
-        Some("video/x-h264") => parts::make_with("h264parse", &repeat_headers).map(Some),
-        Some("video/x-h265") => parts::make_with("h265parse", &repeat_headers).map(Some),
-        Some("video/x-vp9") => parts::make("vp9parse").map(Some),
-        Some("video/x-av1") => parts::make("av1parse").map(Some),
-        _ => Ok(None),
     }
 }

@@ -9,10 +9,22 @@ use crate::job::time::as_f64;
 use crate::job::{Observer, parts};
 
 /// How a notice ends that says that an output holds no alpha.
-pub const ALPHA_LOST: &str = "so it is dropped; .png and .raw keep it";
+pub const ALPHA_LOST: &str = "so it is dropped; ProRes, FFV1, .png and .raw keep it";
 
 pub fn is_deep(stream: &VideoInfo) -> bool {
     stream.format_info().depth()[0] > 8
+}
+
+pub fn is_hdr(stream: &VideoInfo) -> bool {
+    use gst_video::VideoTransferFunction::{AribStdB67, Smpte2084};
+    matches!(stream.colorimetry().transfer(), Smpte2084 | AribStdB67)
+}
+
+pub fn mark_progressive(caps: &mut gst::Caps) {
+    for fields in caps.make_mut().iter_mut() {
+        fields.set("interlace-mode", "progressive");
+        fields.remove_field("field-order");
+    }
 }
 
 /// The raw video that an encoder takes from system memory.
@@ -110,21 +122,25 @@ fn converter(have: &VideoInfo, want: &VideoInfo) -> Result<gst::Element> {
     Ok(converter)
 }
 
-/// The element that crops a stream to an even size for `consumer`, if it needs one, and that size.
-/// Each field of an interlaced stream gets an even height.
+/// The element that crops a stream to an even size on the axes that are named, if it needs one,
+/// and that size. Each field of an interlaced stream gets an even height.
 pub fn even_cropper(
     stream: &VideoInfo,
+    (horizontal, vertical): (bool, bool),
     consumer: &str,
     observer: &dyn Observer,
 ) -> Result<(Option<gst::Element>, (u32, u32))> {
     let (width, height) = (stream.width(), stream.height());
-    let (right, bottom) = (width % 2, height % if stream.is_interlaced() { 4 } else { 2 });
+    let rows = (1 + u32::from(vertical)) * (1 + u32::from(vertical && stream.is_interlaced()));
+    let (right, bottom) = (width % (1 + u32::from(horizontal)), height % rows);
     let (even_width, even_height) = (width - right, height - bottom);
     if right + bottom == 0 {
         return Ok((None, (width, height)));
     }
     ensure!(even_width > 0 && even_height > 0, "{width}x{height} is too small for {consumer}");
-    let need = if stream.is_interlaced() {
+    let need = if !vertical {
+        "an even width"
+    } else if stream.is_interlaced() {
         "an even width and, when interlaced, a height that is a multiple of 4"
     } else {
         "an even size"

@@ -6,9 +6,10 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 use gst::prelude::*;
 
-use super::{Container, TrackKind};
+use super::{Container, packets};
 use crate::error::{did_you_mean, usage};
-use crate::job::parts;
+use crate::job::endpoint::FileFormat;
+use crate::job::{Output, parts};
 
 #[derive(Clone, Default)]
 pub struct Encoding {
@@ -18,8 +19,6 @@ pub struct Encoding {
     pub kilobits_per_second: Option<u32>,
     pub preset: Option<Preset>,
     pub custom: Option<CustomEncoder>,
-    /// Whether a hardware encoder may be used.
-    pub hardware: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -30,7 +29,13 @@ pub enum Codec {
     Hevc,
     #[value(alias = "libvpx-vp9")]
     Vp9,
+    #[value(alias = "libaom-av1")]
     Av1,
+    #[value(alias = "prores_ks")]
+    Prores,
+    #[value(alias = "dnxhd")]
+    Dnxhr,
+    Ffv1,
 }
 
 /// x264's names, from the fastest to the smallest output.
@@ -61,6 +66,9 @@ impl Codec {
             Self::Hevc => "HEVC",
             Self::Vp9 => "VP9",
             Self::Av1 => "AV1",
+            Self::Prores => "ProRes",
+            Self::Dnxhr => "DNxHR",
+            Self::Ffv1 => "FFV1",
         }
     }
 
@@ -69,6 +77,7 @@ impl Codec {
             Self::H264 => 23,
             Self::Hevc => 24,
             Self::Vp9 | Self::Av1 => 31,
+            Self::Prores | Self::Dnxhr | Self::Ffv1 => 0,
         }
     }
 
@@ -76,13 +85,20 @@ impl Codec {
         match self {
             Self::H264 | Self::Hevc => 51,
             Self::Vp9 | Self::Av1 => 63,
+            Self::Prores => 3,
+            Self::Dnxhr => 2,
+            Self::Ffv1 => 0,
         }
     }
 }
 
 impl Encoding {
     /// Refuses what is wrong whatever the stream turns out to be.
-    pub fn check(&self, container: Container) -> Result<()> {
+    pub fn check(&self, output: &Output) -> Result<()> {
+        if let Output::File(_, FileFormat::Jpeg) = output {
+            return self.check_quality("JPEG", 51);
+        }
+        let Some(container) = output.container() else { return Ok(()) };
         if let Some(custom) = &self.custom {
             return custom.check(container);
         }
@@ -92,11 +108,24 @@ impl Encoding {
             let (container, codec, held) = (container.name(), codec.name(), held.join(" or "));
             return Err(usage(format!("{container} cannot hold {codec}, only {held}")));
         }
-        if self.quality.is_some_and(|quality| quality > codec.worst_quality()) {
-            let (codec, worst) = (codec.name(), codec.worst_quality());
-            return Err(usage(format!("--quality for {codec} goes from 0 (best) to {worst}")));
+        if self.kilobits_per_second.is_some()
+            && matches!(codec, Codec::Prores | Codec::Dnxhr | Codec::Ffv1)
+        {
+            return Err(usage(format!("{} takes no --bitrate", codec.name())));
         }
-        Ok(())
+        self.check_quality(codec.name(), codec.worst_quality())
+    }
+
+    fn check_quality(&self, codec: &str, worst: u32) -> Result<()> {
+        match self.quality {
+            Some(1..) if worst == 0 => {
+                Err(usage(format!("{codec} is lossless, so it takes no --quality")))
+            }
+            Some(quality) if quality > worst => {
+                Err(usage(format!("--quality for {codec} goes from 0 (best) to {worst}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The codec for a stream of more than 8 bits, or of 8.
@@ -131,9 +160,7 @@ impl FromStr for CustomEncoder {
 
 impl CustomEncoder {
     fn check(&self, container: Container) -> Result<()> {
-        let made = parts::pad(&self.make()?, "src")?.pad_template_caps();
-        let accepted = container.accepted(TrackKind::Video);
-        if made.iter().any(|made| accepted.iter().any(|it| it.name() == made.name())) {
+        if container.holds(&packets::codec_of(&self.make()?).map_err(usage)?.0) {
             return Ok(());
         }
         Err(usage(format!("{} cannot hold what {} makes", container.name(), self.factory)))

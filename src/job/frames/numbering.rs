@@ -14,6 +14,10 @@ pub struct Numbering {
 }
 
 impl Numbering {
+    pub fn new(folder: &Path, before: &str, digits: usize, after: &str) -> Self {
+        Self { folder: folder.into(), before: before.into(), digits, after: after.into() }
+    }
+
     /// `None` unless the file's name holds `%d` or `%0Nd`. Any other `%` is only a character.
     pub fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.as_bytes();
@@ -55,7 +59,7 @@ impl Numbering {
         self.existing().unwrap_or_default().into_iter().map(|number| self.path(number)).collect()
     }
 
-    fn name(&self, number: u64) -> OsString {
+    pub fn name(&self, number: u64) -> OsString {
         let number = format!("{number:0digits$}", digits = self.digits);
         OsString::from_vec([&self.before, number.as_bytes(), &self.after].concat())
     }

@@ -1,6 +1,5 @@
 //! Frames whose rows follow each other with no padding: `.raw`, and the body of Y4M.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufWriter, Read, Write};
 
 use anyhow::{Result, anyhow};
@@ -9,6 +8,8 @@ use gst_video::prelude::*;
 use gst_video::{VideoFormat, VideoFrameRef, VideoInfo};
 
 use super::{Frame, FrameReader, FrameWriter, buffered};
+use crate::device::Device;
+use crate::element::frame_pool;
 use crate::job::Observer;
 
 /// The bytes of a plane's row that hold samples, and the number of its rows.
@@ -24,18 +25,13 @@ fn plane_size(stream: &VideoInfo, plane: u32) -> (usize, usize) {
 /// Frames of one size and format, whose memory is used again.
 pub struct Frames {
     pub caps: gst::Caps,
-    stream: VideoInfo,
+    pub stream: VideoInfo,
     pool: gst::BufferPool,
 }
 
 impl Frames {
-    pub fn new(caps: gst::Caps) -> Result<Self> {
-        let (stream, pool) = (VideoInfo::from_caps(&caps)?, gst::BufferPool::new());
-        let mut config = pool.config();
-        config.set_params(Some(&caps), u32::try_from(stream.size())?, 0, 0);
-        pool.set_config(config)?;
-        pool.set_active(true)?;
-        Ok(Self { caps, stream, pool })
+    pub fn new(caps: gst::Caps, device: &Device) -> Result<Self> {
+        Ok(Self { stream: VideoInfo::from_caps(&caps)?, pool: frame_pool(device, &caps)?, caps })
     }
 
     /// The bytes of one frame without padding.
@@ -92,8 +88,8 @@ pub struct RawReader<R> {
 }
 
 impl<R> RawReader<R> {
-    pub fn new(input: R, caps: gst::Caps) -> Result<Self> {
-        Ok(Self { input, frames: Frames::new(caps)? })
+    pub fn new(input: R, caps: gst::Caps, device: &Device) -> Result<Self> {
+        Ok(Self { input, frames: Frames::new(caps, device)? })
     }
 
     pub fn frame_bytes(&self) -> u64 {
@@ -101,7 +97,7 @@ impl<R> RawReader<R> {
     }
 }
 
-impl<R: BufRead + Send> FrameReader for RawReader<R> {
+impl<R: BufRead> FrameReader for RawReader<R> {
     fn read(&mut self, observer: &dyn Observer) -> Result<Option<(gst::Caps, gst::Buffer)>> {
         if self.input.fill_buf()?.is_empty() {
             return Ok(None);
@@ -114,15 +110,15 @@ impl<R: BufRead + Send> FrameReader for RawReader<R> {
     }
 }
 
-pub struct RawWriter(BufWriter<File>);
+pub struct RawWriter<W: Write>(BufWriter<W>);
 
-impl RawWriter {
-    pub fn new(output: File) -> Self {
+impl<W: Write> RawWriter<W> {
+    pub fn new(output: W) -> Self {
         Self(buffered(output))
     }
 }
 
-impl FrameWriter for RawWriter {
+impl<W: Write + Send + 'static> FrameWriter for RawWriter<W> {
     fn format_for(&self, stream: &VideoInfo, _: &dyn Observer) -> VideoFormat {
         stream.format()
     }

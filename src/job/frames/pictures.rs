@@ -1,39 +1,49 @@
 //! PNG and JPEG pictures, alone or numbered.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use gst_video::prelude::*;
-use gst_video::{VideoFormat, VideoInfo, VideoTransferFunction as Transfer};
+use gst_video::{VideoFormat, VideoInfo};
 use image::codecs::{jpeg::JpegEncoder, png::PngEncoder};
 use image::{ColorType, DynamicImage, ExtendedColorType, ImageEncoder};
 
 use super::packed::{Frames, write_plane};
-use super::{Frame, FrameReader, FrameWriter, buffered};
+use super::{Frame, FrameReader, FrameWriter};
 use crate::assets::read_image;
+use crate::device::Device;
 use crate::job::Observer;
-use crate::job::encode::picture::{ALPHA_LOST, is_deep};
+use crate::job::encode::picture::{ALPHA_LOST, is_deep, is_hdr};
 use crate::job::endpoint::FileFormat;
 
-const JPEG_QUALITY: u8 = 92;
+const DEFAULT_JPEG_QUALITY: u8 = 92;
 
-pub struct PictureReader(std::vec::IntoIter<PathBuf>);
+pub struct PictureReader {
+    paths: std::vec::IntoIter<PathBuf>,
+    device: Device,
+    has_told_of_depth: bool,
+}
 
 impl PictureReader {
-    pub fn new(paths: Vec<PathBuf>) -> Self {
-        Self(paths.into_iter())
+    pub fn new(paths: Vec<PathBuf>, device: Device) -> Self {
+        Self { paths: paths.into_iter(), device, has_told_of_depth: false }
     }
 }
 
 impl FrameReader for PictureReader {
-    fn read(&mut self, _: &dyn Observer) -> Result<Option<(gst::Caps, gst::Buffer)>> {
-        self.0.next().map(|path| into_frame(read_image(&path)?)).transpose()
+    fn read(&mut self, observer: &dyn Observer) -> Result<Option<(gst::Caps, gst::Buffer)>> {
+        let Some(path) = self.paths.next() else { return Ok(None) };
+        let picture = read_image(&path)?;
+        let is_deep =
+            matches!(picture.color(), ColorType::La16 | ColorType::Rgb16 | ColorType::Rgba16);
+        if is_deep && !std::mem::replace(&mut self.has_told_of_depth, true) {
+            observer.notice("16-bit colour pictures are filtered at 8 bits");
+        }
+        into_frame(picture, &self.device).map(Some)
     }
 }
 
-fn into_frame(picture: DynamicImage) -> Result<(gst::Caps, gst::Buffer)> {
+fn into_frame(picture: DynamicImage, device: &Device) -> Result<(gst::Caps, gst::Buffer)> {
     let (format, picture) = match picture.color() {
         ColorType::L8 => (VideoFormat::Gray8, picture),
         ColorType::L16 => (VideoFormat::Gray16Le, picture),
@@ -45,25 +55,30 @@ fn into_frame(picture: DynamicImage) -> Result<(gst::Caps, gst::Buffer)> {
         .width(picture.width() as i32)
         .height(picture.height() as i32)
         .framerate(super::DEFAULT_RATE.into());
-    let frames = Frames::new(caps.build())?;
+    let frames = Frames::new(caps.build(), device)?;
     let frame = frames.read(&mut picture.as_bytes(), |_| {})?.context("it is too short")?;
     Ok((frames.caps, frame))
 }
 
 pub struct PictureWriter<F> {
     format: FileFormat,
-    /// Gives the file for a frame's number, which counts from 1, or `None` to pass it over.
-    open: F,
-    count: u64,
+    /// From 1 to 100, as libjpeg has it.
+    jpeg_quality: u8,
+    /// Takes each picture's file, in order.
+    store: F,
 }
 
-impl<F: FnMut(u64) -> Result<Option<File>> + Send + 'static> PictureWriter<F> {
-    pub fn new(format: FileFormat, open: F) -> Self {
-        Self { format, open, count: 0 }
+impl<F: FnMut(&[u8]) -> Result<()> + Send + 'static> PictureWriter<F> {
+    /// `quality` goes from 0 (best) to 51, as for H.264, whose default of 23 is JPEG's usual 75.
+    pub fn new(format: FileFormat, quality: Option<u32>, store: F) -> Self {
+        let scaled = |quality: u32| {
+            (100 - quality.min(23) * 25 / 23 - quality.saturating_sub(23) * 74 / 28) as u8
+        };
+        Self { format, jpeg_quality: quality.map_or(DEFAULT_JPEG_QUALITY, scaled), store }
     }
 }
 
-impl<F: FnMut(u64) -> Result<Option<File>> + Send + 'static> FrameWriter for PictureWriter<F> {
+impl<F: FnMut(&[u8]) -> Result<()> + Send + 'static> FrameWriter for PictureWriter<F> {
     fn format_for(&self, stream: &VideoInfo, observer: &dyn Observer) -> VideoFormat {
         if stream.par() != gst::Fraction::from(1) {
             observer.notice(
@@ -71,7 +86,7 @@ impl<F: FnMut(u64) -> Result<Option<File>> + Send + 'static> FrameWriter for Pic
                  `scale=iw*sar:ih,setsar=1` gives it the video's shape",
             );
         }
-        if matches!(stream.colorimetry().transfer(), Transfer::Smpte2084 | Transfer::AribStdB67) {
+        if is_hdr(stream) {
             observer.warning(
                 "a picture has no HDR tags, so it will look pale; add the filter `tonemap`",
             );
@@ -90,8 +105,6 @@ impl<F: FnMut(u64) -> Result<Option<File>> + Send + 'static> FrameWriter for Pic
     }
 
     fn write(&mut self, frame: &Frame) -> Result<()> {
-        self.count += 1;
-        let Some(file) = (self.open)(self.count)? else { return Ok(()) };
         let mut pixels = Vec::new();
         write_plane(frame, 0, &mut pixels)?;
         let colour = match frame.format() {
@@ -101,14 +114,14 @@ impl<F: FnMut(u64) -> Result<Option<File>> + Send + 'static> FrameWriter for Pic
             VideoFormat::Rgba => ExtendedColorType::Rgba8,
             _ => ExtendedColorType::Rgb8,
         };
-        let (mut output, width, height) = (buffered(file), frame.width(), frame.height());
+        let (mut output, width, height) = (Vec::new(), frame.width(), frame.height());
         match self.format {
             FileFormat::Png => {
                 PngEncoder::new(&mut output).write_image(&pixels, width, height, colour)
             }
-            _ => JpegEncoder::new_with_quality(&mut output, JPEG_QUALITY)
+            _ => JpegEncoder::new_with_quality(&mut output, self.jpeg_quality)
                 .write_image(&pixels, width, height, colour),
         }?;
-        Ok(output.flush()?)
+        (self.store)(&output)
     }
 }

@@ -12,8 +12,8 @@ use super::letters::Fault;
 use super::reports::Reports;
 use crate::error::{is_usage, usage};
 use crate::job::report::{Report, filters_in};
-use crate::job::session::{self, Driver, Verdict};
-use crate::job::{Ending, Observer, Progress, Session, faults};
+use crate::job::session::{Driver, Verdict};
+use crate::job::{Ending, Observer, Progress, Session, bus, faults};
 
 /// How long a pipeline may take to start before the user is told what it may lack.
 const SLOW_START_SECONDS: f64 = 15.0;
@@ -41,7 +41,7 @@ pub fn play(
         has_warned: false,
         unfed: None,
     };
-    player.pause().inspect_err(|_| session::shut_down(pipeline))?;
+    player.pause().inspect_err(|_| bus::shut_down(pipeline))?;
     let ending = session.supervise(pipeline, &mut player)?;
     if let Some(branch) = player.unfed {
         return Ok(Outcome::Unfed(branch));
@@ -80,7 +80,7 @@ impl Player<'_> {
         for filter in filters {
             let _ = filter.set_state(gst::State::Null);
         }
-        session::posted_error(self.pipeline).map(|error| self.message(&error)).transpose()?;
+        bus::posted_error(self.pipeline).map(|error| self.message(&error)).transpose()?;
         bail!("the pipeline did not start, and gave no reason")
     }
 
@@ -189,7 +189,7 @@ impl Driver for Player<'_> {
             // There is no file to finish, and an end of stream might never get through.
             let _ = pipeline.post_message(gst::message::Eos::new());
         } else {
-            session::end_stream(pipeline);
+            bus::end_stream(pipeline);
         }
     }
 }

@@ -7,13 +7,14 @@ use anyhow::{Context, Result, bail, ensure};
 use gst_video::{VideoBufferFlags, VideoFormat, VideoFormatInfo, prelude::*};
 
 use super::FRAME_MARK;
+use crate::device::Device;
 use crate::format::{self, PixelFormat};
 use crate::job::Observer;
 use crate::job::frames::packed::{Frames, warn_of_cut_frame};
 use crate::job::frames::{DEFAULT_RATE, FrameReader};
 use crate::job::time::check_rate;
 
-const LONGEST_LINE: u64 = 4096;
+const MAX_LINE: u64 = 4096;
 
 pub struct Y4mReader<R> {
     input: R,
@@ -24,7 +25,7 @@ pub struct Y4mReader<R> {
 }
 
 impl<R: BufRead> Y4mReader<R> {
-    pub fn new(mut input: R, observer: &dyn Observer) -> Result<Self> {
+    pub fn new(mut input: R, device: &Device, observer: &dyn Observer) -> Result<Self> {
         let line = read_line(&mut input)?;
         let header = Header(line.strip_suffix('\n').context("the Y4M header has no end")?);
         let (format, depth) = header.samples()?;
@@ -37,11 +38,7 @@ impl<R: BufRead> Y4mReader<R> {
             Some("b") => VideoBufferFlags::INTERLACED,
             _ => VideoBufferFlags::empty(),
         };
-        Ok(Self { input, frames: Frames::new(header.caps(format)?)?, depths, flags })
-    }
-
-    pub fn caps(&self) -> &gst::Caps {
-        &self.frames.caps
+        Ok(Self { input, frames: Frames::new(header.caps(format)?, device)?, depths, flags })
     }
 
     pub fn frame_bytes(&self) -> u64 {
@@ -49,7 +46,11 @@ impl<R: BufRead> Y4mReader<R> {
     }
 }
 
-impl<R: BufRead + Send> FrameReader for Y4mReader<R> {
+impl<R: BufRead> FrameReader for Y4mReader<R> {
+    fn rate(&self) -> gst::Fraction {
+        self.frames.stream.fps()
+    }
+
     fn read(&mut self, observer: &dyn Observer) -> Result<Option<(gst::Caps, gst::Buffer)>> {
         let line = read_line(&mut self.input)?;
         if line.is_empty() {
@@ -72,7 +73,7 @@ impl<R: BufRead + Send> FrameReader for Y4mReader<R> {
 
 fn read_line(input: &mut impl BufRead) -> Result<String> {
     let mut line = Vec::new();
-    input.take(LONGEST_LINE).read_until(b'\n', &mut line)?;
+    input.take(MAX_LINE).read_until(b'\n', &mut line)?;
     Ok(String::from_utf8_lossy(&line).into_owned())
 }
 

@@ -1,6 +1,5 @@
 //! Writing Y4M. Interleaved YUV is parted into planes here, so that no sample changes.
 
-use std::fs::File;
 use std::io::{BufWriter, Write};
 
 use anyhow::{Context, Result};
@@ -14,13 +13,13 @@ use crate::job::encode::picture::ALPHA_LOST;
 use crate::job::frames::packed::write_plane;
 use crate::job::frames::{DEFAULT_RATE, Frame, FrameWriter, buffered};
 
-pub struct Y4mWriter {
-    output: BufWriter<File>,
+pub struct Y4mWriter<W: Write> {
+    output: BufWriter<W>,
     has_header: bool,
 }
 
-impl Y4mWriter {
-    pub fn new(output: File) -> Self {
+impl<W: Write> Y4mWriter<W> {
+    pub fn new(output: W) -> Self {
         Self { output: buffered(output), has_header: false }
     }
 
@@ -50,7 +49,7 @@ impl Y4mWriter {
     }
 }
 
-impl FrameWriter for Y4mWriter {
+impl<W: Write + Send + 'static> FrameWriter for Y4mWriter<W> {
     fn format_for(&self, stream: &VideoInfo, observer: &dyn Observer) -> VideoFormat {
         if stream.has_alpha() {
             observer.notice(&format!("Y4M holds no alpha, {ALPHA_LOST}"));

@@ -211,7 +211,7 @@ fn a_live_change_hands_over_the_held_frame() {
 #[test]
 fn reports_go_to_the_bus_and_to_a_file_that_changes_do_not_empty() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, "{\"shade\":9}\n").unwrap();
+    std::fs::write(&file, "{\"pts\":0,\"shade\":9}\n").unwrap();
     REPORT_FILE.set(file.path().into());
     let rig = rig_with(&REPORTS_ITS_SHADE).start(GRAY);
     rig.push_gray([1]);

@@ -1,0 +1,142 @@
+//! Pixel formats and samples, between FFmpeg's frames and GStreamer's.
+
+use anyhow::{Context, Result, ensure};
+use ffmpeg::ffi::{self, AVChromaLocation::*};
+use ffmpeg::frame::Video as Picture;
+use ffmpeg::software::scaling;
+use ffmpeg::{color, format::Pixel};
+use gst_video::prelude::*;
+use gst_video::{VideoFrameRef, VideoInfo};
+
+use crate::format::{Matrix, PixelFormat};
+
+pub const CHROMA_SITES: [(ffi::AVChromaLocation, &str); 3] = [
+    (AVCHROMA_LOC_LEFT, "mpeg2"),
+    (AVCHROMA_LOC_CENTER, "jpeg"),
+    (AVCHROMA_LOC_TOPLEFT, "cosited"),
+];
+
+/// The filters' format that loses least of a picture.
+pub fn format_for(picture: &Picture) -> Result<PixelFormat> {
+    let pixel = picture.format().descriptor().context("a frame has no pixel format")?;
+    if let Some(same) = PixelFormat::from_name(&pixel.name().replace("yuvj", "yuv")) {
+        return Ok(same);
+    }
+    let raw = unsafe { &*pixel.as_ptr() };
+    let has = |flag| raw.flags & flag as u64 != 0;
+    let (is_paletted, depth) = (has(ffi::AV_PIX_FMT_FLAG_PAL), raw.comp[0].depth);
+    let has_alpha = if is_paletted {
+        // A palette's unused entries are zero.
+        let palette = unsafe { super::array((*picture.as_ptr()).data[1].cast::<u32>(), 256) };
+        palette.iter().any(|&colour| colour != 0 && colour >> 24 != 0xff)
+    } else {
+        has(ffi::AV_PIX_FMT_FLAG_ALPHA)
+    };
+    Ok(match (depth > 8, raw.log2_chroma_w > 0, raw.log2_chroma_h > 0) {
+        (true, ..) if has_alpha => PixelFormat::A444_10,
+        (false, ..) if has_alpha => PixelFormat::RGBA,
+        (false, ..) if is_paletted || has(ffi::AV_PIX_FMT_FLAG_RGB) => PixelFormat::RGB,
+        (true, ..) if raw.nb_components == 1 => PixelFormat::GRAY16,
+        (false, ..) if raw.nb_components == 1 => PixelFormat::GRAY8,
+        (true, true, true) => PixelFormat::I420_10,
+        (true, true, false) => PixelFormat::I422_10,
+        (true, false, _) => PixelFormat::Y444_10,
+        (false, true, true) => PixelFormat::I420,
+        (false, true, false) => PixelFormat::Y42B,
+        (false, false, _) => PixelFormat::Y444,
+    })
+}
+
+pub fn is_rgb(picture: &Picture) -> bool {
+    let flags = picture.format().descriptor().map_or(0, |it| unsafe { (*it.as_ptr()).flags });
+    flags & (ffi::AV_PIX_FMT_FLAG_RGB | ffi::AV_PIX_FMT_FLAG_PAL) as u64 != 0
+}
+
+pub fn is_full_range(picture: &Picture) -> bool {
+    picture.color_range() == color::Range::JPEG
+        || picture.format().descriptor().is_some_and(|it| it.name().starts_with("yuvj"))
+}
+
+/// FFmpeg's format with the layout of the one that GStreamer has this name for.
+pub fn pixel_format(name: &str) -> Pixel {
+    let name = PixelFormat::from_name(name).and_then(|format| format.ffmpeg_name);
+    name.and_then(|name| name.parse().ok()).unwrap_or(Pixel::None)
+}
+
+/// The converter from a picture's pixel format to that of `to`, unless their layouts are the same.
+pub fn converter(from: &Picture, to: &VideoInfo) -> Result<Option<scaling::Context>> {
+    let (format, width, height) = (pixel_format(to.name()), to.width(), to.height());
+    let name = |format: Pixel| format.descriptor().map(|it| it.name().replace("yuvj", "yuv"));
+    if name(from.format()) == name(format) {
+        return Ok(None);
+    }
+    let flags =
+        scaling::Flags::BILINEAR | scaling::Flags::ACCURATE_RND | scaling::Flags::FULL_CHR_H_INT;
+    let converter =
+        scaling::Context::get(from.format(), width, height, format, width, height, flags);
+    let mut converter =
+        converter.with_context(|| format!("cannot convert {:?} frames", from.format()))?;
+    let matrix = match from.color_space() {
+        _ if to.is_yuv() && is_rgb(from) => to.colorimetry().matrix().to_iso() as i32,
+        space if space != color::Space::Unspecified => ffi::AVColorSpace::from(space) as i32,
+        _ if Matrix::guess(height as usize) == Matrix::Bt709 => ffi::SWS_CS_ITU709,
+        _ => ffi::SWS_CS_ITU601,
+    };
+    // Gray keeps its code values, whatever its range.
+    let is_gray = from.format().descriptor().is_some_and(|it| it.nb_components() < 3);
+    let from_full = i32::from(is_full_range(from) || is_gray);
+    let to_full = i32::from(
+        to.is_gray() || to.colorimetry().range() == gst_video::VideoColorRange::Range0_255,
+    );
+    unsafe {
+        let table = ffi::sws_getCoefficients(matrix);
+        ffi::sws_setColorspaceDetails(
+            converter.as_mut_ptr(),
+            table,
+            from_full,
+            table,
+            to_full,
+            0,
+            1 << 16,
+            1 << 16,
+        );
+    }
+    Ok(Some(converter))
+}
+
+pub fn copy(
+    from: &Picture,
+    converter: Option<&mut scaling::Context>,
+    mut to: VideoFrameRef<&mut gst::BufferRef>,
+) -> Result<()> {
+    let (mut planes, mut strides) = ([std::ptr::null_mut(); 4], [0; 4]);
+    let raw = unsafe { &*from.as_ptr() };
+    let format = pixel_format(to.info().name()).into();
+    // FFmpeg's converters write up to a vector past the end of a row, so they get its own memory.
+    let mut converted = Picture::empty();
+    let raw = match converter {
+        Some(converter) => {
+            converter.run(from, &mut converted)?;
+            unsafe { &*converted.as_ptr() }
+        }
+        None => raw,
+    };
+    for plane in 0..to.n_planes() as usize {
+        strides[plane] = to.plane_stride()[plane];
+        planes[plane] = to.plane_data_mut(plane as u32)?.as_mut_ptr();
+    }
+    ensure!(!raw.data[0].is_null(), "a frame has no pixels");
+    unsafe {
+        let (data, sizes) = (raw.data.as_ptr() as _, raw.linesize.as_ptr());
+        ffi::av_image_copy(
+            planes.as_mut_ptr(),
+            strides.as_mut_ptr(),
+            data,
+            sizes,
+            format,
+            raw.width,
+            raw.height,
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! Deciding when a job ends, and whether it has failed.
+//!
+//! A job always ends from the front: the source's backlog is closed, the graph drains, and then the
+//! sinks finish. That holds after a failure too, so that recordings are whole.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+
+use super::bottleneck::{Bottleneck, Stage};
+use super::status::Status;
+use crate::job::bus::{self, StallTimer};
+use crate::job::report::Report;
+use crate::job::retry::DEFAULT_TIMEOUT;
+use crate::job::session::{Driver, Verdict};
+use crate::job::sink::Sinks;
+use crate::job::source::Source;
+use crate::job::stream::Stream;
+
+/// How long after a signal the filter may go on with the frames that wait for it.
+const MAX_DRAIN: Duration = Duration::from_secs(2);
+
+/// How long a regular file may give nothing.
+const INPUT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// How long a job with frames to work on may stand still. A slow encoder takes in many before it
+/// gives one out.
+const WORK_TIMEOUT: Duration = Duration::from_secs(600);
+
+pub struct Supervisor {
+    status: Status,
+    /// The first reason to fail.
+    failure: Option<anyhow::Error>,
+    /// The failures of sinks that the user has been told of.
+    told: Vec<String>,
+    stall: StallTimer,
+    first_frame_out: Option<Instant>,
+    stopped: Option<Instant>,
+    /// When the graph gave its last frame, or failed.
+    drained: Option<Instant>,
+}
+
+impl Supervisor {
+    pub fn new(
+        stream: Arc<Stream>,
+        source: Arc<Source>,
+        sinks: Sinks,
+        bottleneck: Arc<Bottleneck>,
+    ) -> Self {
+        Self {
+            status: Status {
+                stream,
+                source,
+                sinks,
+                bottleneck,
+                has_announced: false,
+                history: [].into(),
+            },
+            failure: None,
+            told: Vec::new(),
+            stall: StallTimer::default(),
+            first_frame_out: None,
+            stopped: None,
+            drained: None,
+        }
+    }
+
+    pub fn finish(self) -> (Status, Result<()>) {
+        (self.status, self.failure.map_or(Ok(()), Err))
+    }
+
+    fn end_on(&mut self, outcome: Result<()>) {
+        let Err(error) = outcome else { return };
+        self.failure.get_or_insert(error);
+        self.status.source.frames.close();
+        if !self.status.source.has_broken_off() {
+            self.status.sinks.abandon_partial_files();
+        }
+    }
+
+    fn end_sinks(&mut self) {
+        self.status.source.frames.close();
+        self.status.sinks.close();
+        self.drained.get_or_insert_with(Instant::now);
+    }
+
+    fn look_for_failures(&mut self) {
+        self.end_on(self.status.source.check());
+        let failures: Vec<_> = self.status.sinks.failures().map(|it| format!("{it:#}")).collect();
+        self.end_on(self.status.sinks.check());
+        let fatal = self.failure.as_ref().map(|error| format!("{error:#}"));
+        for text in failures {
+            if !self.told.contains(&text) && fatal.as_ref() != Some(&text) {
+                self.status.stream.observer.warning(&text);
+                self.told.push(text);
+            }
+        }
+    }
+
+    /// Ends a stored job that stands still. A live source and its sinks have limits of their own.
+    fn check_progress(&mut self, report: &Report) {
+        let Status { stream, source, bottleneck, .. } = &self.status;
+        let is_starved = source.frames.counts().offered == 0 || bottleneck.now() == Stage::Decoding;
+        let own = if is_starved { INPUT_TIMEOUT } else { WORK_TIMEOUT };
+        // The program at a pipe's other end may rest for as long as it likes, and a server that
+        // does so fails the source.
+        let limit = stream.job.timeout.or(stream.is_repeatable().then_some(own));
+        let limit =
+            limit.filter(|_| stream.is_stored() && (stream.job.input.is_local() || !is_starved));
+        let count = stream.activity.load(Relaxed) + report.filter.frames_out;
+        let still_for = self.stall.observe(count, limit.is_some());
+        if let Some(limit) = limit.filter(|&limit| still_for > limit) {
+            self.end_on(Err(anyhow!(
+                "no progress for {limit:?}; if the job is only slow, raise --timeout"
+            )));
+            self.status.sinks.hurry();
+            self.end_sinks();
+        }
+    }
+}
+
+impl Driver for Supervisor {
+    fn message(&mut self, message: &gst::Message) -> Result<Verdict> {
+        let is_end = bus::is_end(message);
+        if matches!(is_end, Ok(false)) {
+            return Ok(Verdict::Usual);
+        }
+        self.end_on(is_end.map(drop));
+        self.end_sinks();
+        Ok(Verdict::Ignore)
+    }
+
+    fn tick(&mut self, report: &Report) -> Result<()> {
+        if report.filter.frames_out > 0 {
+            let timeout = self.status.stream.job.timeout.unwrap_or(DEFAULT_TIMEOUT);
+            if self.first_frame_out.get_or_insert_with(Instant::now).elapsed() > timeout {
+                self.end_on(self.status.sinks.check_reached());
+            }
+        }
+        self.check_progress(report);
+        let Status { stream, source, .. } = &self.status;
+        if source.is_overdue() {
+            source.frames.close();
+        }
+        if !stream.is_stored() && self.stopped.is_some_and(|since| since.elapsed() > MAX_DRAIN) {
+            source.frames.discard();
+        }
+        self.status.show(report);
+        Ok(())
+    }
+
+    fn stop(&mut self, _: &gst::Pipeline) {
+        self.stopped = Some(Instant::now());
+        self.status.source.frames.close();
+        self.status.sinks.hurry();
+    }
+
+    fn is_over(&mut self) -> bool {
+        self.status.bottleneck.observe();
+        // This is read first, so that no sink ends unseen between the two looks.
+        let have_sinks_ended = self.status.sinks.have_ended();
+        self.look_for_failures();
+        if have_sinks_ended {
+            self.status.source.frames.close();
+        }
+        let has_closed = |since: Instant| self.status.source.has_closed(since.elapsed());
+        have_sinks_ended && self.drained.is_some_and(has_closed)
+    }
+
+    fn extend_report(&self, report: &mut Report) {
+        self.status.extend_report(report);
+    }
+}

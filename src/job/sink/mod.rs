@@ -1,0 +1,184 @@
+//! Sinks. Each has its own backlog, thread and pipeline, so none can hold up another.
+
+mod attempt;
+mod hls;
+mod loopback;
+mod meter;
+mod mux;
+mod policy;
+mod preview;
+mod route;
+pub mod soundtrack;
+mod state;
+mod target;
+mod transport;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+
+pub use self::meter::Delay;
+use self::policy::Role;
+pub use self::preview::{PREVIEW_COMMAND, show_preview};
+pub use self::state::Figures;
+use self::state::Sink;
+pub use self::target::Closing;
+use super::backlog::{FRAMES_BEFORE_WAITING, Overflow};
+use super::faults;
+use super::stream::{Frame, Stream};
+use crate::av::Packet;
+
+/// How long the filter may lag behind a stored source that no sink needs whole.
+const PLAYBACK_GRACE: Duration = Duration::from_secs(1);
+
+/// The sinks that take one output of the graph.
+#[derive(Clone)]
+pub struct Sinks(Vec<Arc<Sink>>);
+
+impl Sinks {
+    pub fn new(stream: &Arc<Stream>) -> Result<Self> {
+        let sink =
+            |output: &_| Sink::new(output, stream.job.encoding.clone(), stream).map(Arc::new);
+        stream.job.outputs.iter().map(sink).collect::<Result<_>>().map(Self)
+    }
+
+    /// Starts the threads, each of which calls `wake` when it has ended. Nothing is opened or made
+    /// before the first frame comes.
+    pub fn start(&self, wake: impl Fn() + Clone + Send + 'static) -> Result<()> {
+        self.0.iter().try_for_each(|sink| {
+            let (writer, sink, wake) = (sink.clone(), sink.clone(), wake.clone());
+            faults::spawn(
+                "sink",
+                move || writer.write(),
+                move |outcome| {
+                    sink.end(outcome);
+                    wake();
+                },
+            )
+        })
+    }
+
+    /// Whether any sink takes the source's audio decoded, and not as packets.
+    pub fn want_audio(&self) -> bool {
+        self.0.iter().any(|sink| sink.takes_audio())
+    }
+
+    /// What a stored source is to do when the graph is behind.
+    pub fn overflow_of_source(&self) -> Overflow {
+        let waits = self.0.iter().any(|sink| sink.policy().keeps_every_frame());
+        if waits { Overflow::Wait } else { Overflow::Skip { grace: PLAYBACK_GRACE } }
+    }
+
+    pub fn offer_frame(&self, frame: &Frame) {
+        self.0.iter().for_each(|sink| sink.offer_frame(frame));
+    }
+
+    /// Takes samples in the [`soundtrack`]'s format, timed on the job's timeline.
+    pub fn offer_audio(&self, samples: &Packet) {
+        self.0.iter().filter(|sink| sink.takes_audio()).for_each(|sink| sink.offer_audio(samples));
+    }
+
+    /// Takes a packet of a stored source's other tracks, with the source's own times.
+    pub fn offer_packet(&self, packet: &Packet) -> Result<()> {
+        let mut copiers = self.0.iter().filter(|it| it.copies_tracks() && it.outcome().is_none());
+        copiers.try_for_each(|sink| sink.packets.push(packet))
+    }
+
+    /// Lets each sink end after the frames that it has been offered.
+    pub fn close(&self) {
+        self.0.iter().for_each(|sink| sink.frames.close());
+    }
+
+    /// From now on, a sink that is stuck is soon given up.
+    pub fn hurry(&self) {
+        self.0.iter().for_each(|sink| _ = sink.hurried.get_or_init(Instant::now));
+    }
+
+    /// Stops the work on files that a failure is going to remove.
+    pub fn abandon_partial_files(&self) {
+        for sink in self.0.iter().filter(|sink| sink.policy().renames()) {
+            sink.is_abandoned.store(true, Relaxed);
+            sink.frames.close();
+            sink.frames.discard();
+        }
+    }
+
+    /// Closes the files once the sinks have ended. One's failure does not cost the others.
+    pub fn close_files(&self, closing: Closing) -> Result<()> {
+        self.0.iter().map(|sink| sink.close_file(closing)).fold(Ok(()), Result::and)
+    }
+
+    /// Whether a signal leaves the job unfinished. One that only plays or records has no other end.
+    pub fn are_cut_short_by_a_signal(&self) -> bool {
+        self.0.iter().any(|sink| sink.policy().renames() || !sink.stream.is_real_time())
+    }
+
+    pub fn have_started(&self) -> bool {
+        self.0.iter().all(|sink| sink.has_started.load(Relaxed))
+    }
+
+    /// Whether frames wait for a sink that encodes or writes them.
+    pub fn are_behind(&self) -> bool {
+        let is_full = |sink: &Sink| sink.frames.counts().queued() >= FRAMES_BEFORE_WAITING as u64;
+        self.0.iter().any(|it| {
+            it.output != super::Output::Null
+                && (is_full(it) || it.frames.is_closed())
+                && it.outcome().is_none()
+        })
+    }
+
+    pub fn have_ended(&self) -> bool {
+        self.0.iter().all(|sink| sink.outcome().is_some())
+    }
+
+    /// Each output with its encoder and tracks. Before the job is over, it is `None` until all are known.
+    pub fn choices(&self, is_over: bool) -> Option<Vec<String>> {
+        let choice = |sink: &Arc<Sink>| match sink.choices.get() {
+            Some(choices) => Some(format!("{} ({choices})", sink.output)),
+            None => (is_over || sink.output.container().is_none()).then(|| sink.output.to_string()),
+        };
+        self.0.iter().map(choice).collect()
+    }
+
+    pub fn figures(&self) -> Vec<Figures> {
+        self.0.iter().map(|sink| sink.figures()).collect()
+    }
+
+    /// The errors of the sinks that have failed for good.
+    pub fn failures(&self) -> impl Iterator<Item = &anyhow::Error> {
+        self.0.iter().filter_map(|sink| sink.outcome()?.as_ref().err())
+    }
+
+    /// Returns an error if a vital sink has failed, or if all have. One that was given up after a
+    /// signal, or a stream that was reconnecting at the end, is no failure.
+    pub fn check(&self) -> Result<()> {
+        let error = |sink: &Arc<Sink>| {
+            let role = sink.policy().role;
+            let is_excused = role != Role::Recording
+                && (sink.hurried.get().is_some()
+                    || (role == Role::Network && sink.has_ever_worked()));
+            sink.outcome()?.as_ref().err().filter(|_| !is_excused).map(faults::copy)
+        };
+        let all_fail = self.0.iter().all(|sink| error(sink).is_some());
+        self.0
+            .iter()
+            .filter(|sink| all_fail || sink.policy().is_vital())
+            .find_map(error)
+            .map_or(Ok(()), Err)
+    }
+
+    /// Fails if no sink has ever worked, and none is left but those that keep failing.
+    pub fn check_reached(&self) -> Result<()> {
+        let is_unreached = |sink: &Arc<Sink>| {
+            !sink.has_ever_worked() && (sink.outcome().is_some() || sink.trouble().is_some())
+        };
+        match self.0.iter().find_map(|sink| Some((sink, sink.trouble()?))) {
+            Some((sink, trouble)) if self.0.iter().all(is_unreached) => {
+                bail!("cannot write {}: {trouble}", sink.output)
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! A container's tracks, on their way to libavformat.
+
+mod cues;
+mod metadata;
+mod spool;
+mod tracks;
+
+use std::io::{self, Seek, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use anyhow::{Context, Result};
+
+pub use self::spool::Spool;
+use self::tracks::SideTrack;
+use super::hls::Playlist;
+use super::soundtrack;
+use super::state::Sink;
+use super::target::Target;
+use crate::av::{self, Contents, Kind, Muxer, Packet, Track};
+use crate::job::encode::{Container, Pace};
+use crate::job::stream::{Cut, Stream};
+use crate::job::time::Nanos;
+
+/// Where a muxer's bytes go.
+pub struct Destination {
+    io: Option<av::Io>,
+    /// The file, if it may be read and written again before it is complete.
+    path: Option<PathBuf>,
+    pub playlist: Option<Playlist>,
+}
+
+impl Destination {
+    pub fn stream(io: av::Io) -> Self {
+        Self { io: Some(io), path: None, playlist: None }
+    }
+
+    pub fn file(target: &Target, stream: &Arc<Stream>) -> Result<Self> {
+        const BUFFER_BYTES: usize = 1 << 18;
+        let file = Watched(target.file()?, stream.clone());
+        let io = match file.0.metadata()?.is_file() {
+            true => av::Io::from_write_seek_with_capacity(file, BUFFER_BYTES),
+            false => av::Io::from_write(file),
+        };
+        Ok(Self { path: target.path.clone(), ..Self::stream(io?) })
+    }
+}
+
+/// Shows that the job is at work while the muxer moves a large file's index to the front.
+struct Watched(Arc<std::fs::File>, Arc<Stream>);
+
+impl Write for Watched {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.1.note_activity();
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Seek for Watched {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
+    }
+}
+
+pub struct Mux {
+    sink: Arc<Sink>,
+    container: Container,
+    /// The header. Its first track, the video, is filled in when that has a packet.
+    contents: Contents,
+    /// The timed tracks that follow it, each with its name and its next packet.
+    sides: Vec<(SideTrack, String, Option<Packet>)>,
+    /// The source's tracks that are left out, whose packets only need discarding.
+    dropped: Vec<usize>,
+    packets: Arc<Spool>,
+    cut: Cut,
+    destination: Option<Destination>,
+    muxer: Option<Muxer>,
+    video_end: Nanos,
+}
+
+impl Mux {
+    /// Decides what becomes of each track beside the video, and names each loss.
+    pub fn plan(sink: &Arc<Sink>, container: Container) -> Result<Self> {
+        let (job, info) =
+            (&sink.stream.job, sink.stream.info.get().context("the source is unknown")?);
+        let (extras, pace) = (&info.extras, sink.policy().pace());
+        let mut mux = Self {
+            sink: sink.clone(),
+            container,
+            contents: Contents { tracks: vec![Track::default()], ..Contents::default() },
+            sides: Vec::new(),
+            dropped: Vec::new(),
+            packets: if sink.copies_tracks() { sink.packets.clone() } else { Arc::default() },
+            cut: if sink.copies_tracks() { extras.cut } else { Cut::default() },
+            destination: None,
+            muxer: None,
+            video_end: 0,
+        };
+        let mut sources: Vec<_> =
+            extras.contents.tracks.iter().cloned().zip(extras.numbers.clone()).collect();
+        sources.retain(|(track, _)| {
+            sink.copies_tracks() && matches!(track.kind, Kind::Audio | Kind::Subtitle)
+        });
+        if sink.takes_audio() && info.has_audio {
+            sources.push((soundtrack::track()?, job.tracks.first_audio().unwrap_or(0)));
+        }
+        for (source, number) in sources {
+            let name = tracks::describe(&source, number);
+            match SideTrack::new(&source, mux.cut, container, pace, &job.audio) {
+                Ok((side, written)) => {
+                    mux.sides.push((side, name, None));
+                    mux.contents.tracks.push(written);
+                }
+                Err(error)
+                    if source.kind == Kind::Audio
+                        && job.audio.is_given()
+                        && source.sample_rate() > 0 =>
+                {
+                    return Err(error.context(name));
+                }
+                Err(error) => {
+                    sink.mention_loss(&format!("{name} is"), &format!("{error:#}"));
+                    mux.dropped.push(source.index);
+                }
+            }
+        }
+        Ok(mux)
+    }
+
+    /// What becomes of the tracks, such as `2 audio copied`.
+    pub fn summary(&self) -> Vec<String> {
+        let mut fates: Vec<_> =
+            self.sides.iter().map(|(it, ..)| (it.source.kind, it.converted_to)).collect();
+        fates.sort_unstable();
+        let describe = |same: &[(Kind, Option<&str>)]| {
+            let kind = if same[0].0 == Kind::Audio { "audio" } else { "subtitle" };
+            let fate = same[0].1.map_or("copied".into(), |codec| format!("converted to {codec}"));
+            format!("{} {kind} {fate}", same.len())
+        };
+        fates.chunk_by(PartialEq::eq).map(describe).collect()
+    }
+
+    pub fn write_to(&mut self, destination: Destination) {
+        self.destination = Some(destination);
+    }
+
+    /// Takes the next samples of a live sink's soundtrack.
+    pub fn write_audio(&mut self, samples: &Packet) -> Result<()> {
+        self.packets.push(samples)?;
+        self.write_sides(Nanos::MAX)
+    }
+
+    /// `track` describes the video, and is asked at its first packet.
+    pub fn write_video(
+        &mut self,
+        packet: Packet,
+        track: &dyn Fn(&Packet) -> Result<Track>,
+    ) -> Result<()> {
+        if self.muxer.is_none() {
+            self.muxer = Some(self.open(track(&packet)?)?);
+        }
+        let time = packet.pts.unwrap_or(self.video_end);
+        self.video_end = self.video_end.max(time + packet.duration);
+        self.write_sides(packet.dts.unwrap_or(time))?;
+        let (muxer, destination) =
+            self.muxer.as_mut().zip(self.destination.as_mut()).context("it is closed")?;
+        if let Some(playlist) =
+            destination.playlist.as_mut().filter(|it| packet.is_key && it.is_due(time))
+        {
+            muxer.start_segment()?;
+            playlist.end_segment(time, false)?;
+        }
+        muxer.write(&packet)
+    }
+
+    fn open(&mut self, video: Track) -> Result<Muxer> {
+        self.contents.tracks[0] = video;
+        if let Some(info) = self.sink.stream.info.get().filter(|_| self.sink.copies_tracks()) {
+            metadata::add(&mut self.contents, &info.extras, self.container, &self.sink)?;
+        }
+        let Destination { io, path, .. } = self.destination.as_mut().context("it is not open")?;
+        let pace = self.sink.policy().pace();
+        let mut options = self.container.options(pace, path.is_some());
+        // With no buffer in between, a killed process loses nothing that was muxed.
+        options.push(("flush_packets", u8::from(pace == Pace::Live).to_string()));
+        Muxer::open(
+            &self.container.muxer(),
+            io.take().context("it is closed")?,
+            path.as_deref(),
+            &self.contents,
+            &options,
+        )
+    }
+
+    /// Writes the other tracks' packets up to a time, the earliest first.
+    fn write_sides(&mut self, until: Nanos) -> Result<()> {
+        let Some(muxer) = &mut self.muxer else { return Ok(()) };
+        for &track in &self.dropped {
+            while self.packets.pop(track)?.is_some() {}
+        }
+        loop {
+            for (side, _, next) in self.sides.iter_mut().filter(|(.., next)| next.is_none()) {
+                *next = self.packets.pop(side.source.index)?;
+                next.iter_mut().for_each(|packet| packet.shift(-self.cut.zero));
+            }
+            let due = self
+                .sides
+                .iter()
+                .zip(1..)
+                .filter_map(|((.., next), track)| Some((next.as_ref()?.time(), track)));
+            let Some((_, track)) = due.min().filter(|&(time, _)| time <= Some(until)) else {
+                return Ok(());
+            };
+            let (side, _, next) = &mut self.sides[track - 1];
+            self.sink.stream.note_activity();
+            side.convert(next.take())?
+                .into_iter()
+                .try_for_each(|it| muxer.write(&Packet { track, ..it }))?;
+        }
+    }
+
+    /// Completes the container. If the job was cut short, every track ends with the video.
+    pub fn finish(&mut self) -> Result<()> {
+        let stream = self.sink.stream.clone();
+        self.write_sides(if stream.is_whole.load(Relaxed) { Nanos::MAX } else { self.video_end })?;
+        let mut muxer = self.muxer.take().context("the encoder has given nothing")?;
+        for ((side, name, _), track) in self.sides.iter_mut().zip(1..) {
+            side.convert(None)?
+                .into_iter()
+                .try_for_each(|it| muxer.write(&Packet { track, ..it }))?;
+            let (Some(transcoder), output) = (side.transcoder(), &self.sink.output) else {
+                continue;
+            };
+            if let Some((from, to)) = transcoder.remixed() {
+                stream
+                    .observer
+                    .notice(&format!("{name} is remixed from {from} channels to {to} in {output}"));
+            }
+            if transcoder.errors > 0 {
+                let count = transcoder.errors;
+                stream.observer.warning(&format!(
+                    "{count} packets of {name} could not be decoded, and are silent in {output}"
+                ));
+            }
+        }
+        muxer.finish()?;
+        let playlist = self.destination.as_mut().and_then(|it| it.playlist.as_mut());
+        playlist.map_or(Ok(()), |playlist| playlist.end_segment(self.video_end, true))
+    }
+}

@@ -1,0 +1,56 @@
+//! Packets that wait for the video of their time.
+//!
+//! A decoder and an encoder hold the last frames until the input ends, so audio that outlasts the
+//! video must all wait. Past a limit it waits in a temporary file, so that memory stays flat.
+
+use std::collections::HashMap;
+use std::io::Seek;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result};
+use borsh::BorshDeserialize;
+use tempfile::SpooledTempFile;
+
+use crate::av::Packet;
+use crate::job::parts::lock;
+
+const MAX_BYTES_IN_MEMORY: usize = 4 << 20;
+
+/// A queue for each track.
+#[derive(Default)]
+pub struct Spool(Mutex<HashMap<usize, [Batch; 2]>>);
+
+/// One batch is read while the next is written, and then its space is given back.
+struct Batch {
+    bytes: SpooledTempFile,
+    packets: usize,
+}
+
+impl Default for Batch {
+    fn default() -> Self {
+        Self { bytes: SpooledTempFile::new(MAX_BYTES_IN_MEMORY), packets: 0 }
+    }
+}
+
+impl Spool {
+    pub fn push(&self, packet: &Packet) -> Result<()> {
+        let mut queues = lock(&self.0);
+        let [_, next] = queues.entry(packet.track).or_default();
+        let written = std::io::Write::write_all(&mut next.bytes, &borsh::to_vec(packet)?);
+        written.context("cannot keep its audio in a temporary file; TMPDIR names the folder")?;
+        next.packets += 1;
+        Ok(())
+    }
+
+    pub fn pop(&self, track: usize) -> Result<Option<Packet>> {
+        let mut queues = lock(&self.0);
+        let Some([current, next]) = queues.get_mut(&track) else { return Ok(None) };
+        if current.packets == 0 {
+            *current = std::mem::take(next);
+            current.bytes.rewind()?;
+        }
+        let Some(left) = current.packets.checked_sub(1) else { return Ok(None) };
+        current.packets = left;
+        Ok(Some(Packet::deserialize_reader(&mut current.bytes)?))
+    }
+}

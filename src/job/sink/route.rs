@@ -1,0 +1,175 @@
+//! The pipeline that takes filtered frames to one output.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use gst::prelude::*;
+use gst_video::{VideoFrameRef, VideoInfo};
+
+use super::attempt::Attempt;
+use super::mux::{Destination, Mux};
+use super::preview::Window;
+use super::soundtrack::Accompaniment;
+use super::state::Sink;
+use super::{hls, loopback, transport};
+use crate::job::Output;
+use crate::job::encode::{Container, Pace, VideoEncoder, delivery};
+use crate::job::endpoint::FileFormat;
+use crate::job::feed::{self, Feed};
+use crate::job::frames::{FrameWriter, PictureWriter, RawWriter, Y4mWriter};
+use crate::job::parts::{self, lock};
+use crate::job::stream::Frame;
+use crate::job::time::{Nanos, clock_time, running_time};
+
+pub struct Route {
+    video: Feed,
+    audio: Option<Accompaniment>,
+}
+
+/// Counts a frame that has reached the output, by its running time in the route.
+type Counter = Box<dyn Fn(Option<Nanos>) + Send + Sync>;
+
+impl Route {
+    /// Builds the route for frames like `first` in the attempt's pipeline.
+    pub fn build(attempt: &Attempt, first: &Frame) -> Result<Self> {
+        let sink = &attempt.sink;
+        // A live output starts at 0, whenever it joins.
+        let start = if sink.policy().renames() { 0 } else { first.pts() };
+        let (counted, is_over) = (sink.clone(), attempt.is_over.clone());
+        let count: Counter = Box::new(move |time| {
+            time.filter(|_| !is_over.load(Relaxed))
+                .inspect(|time| counted.count_frame(start + time));
+        });
+        let (row, audio) = match sink.output.container() {
+            Some(container) => muxed(attempt, container, first, start, count)?,
+            None => (plain(attempt, &first.caps, count)?, None),
+        };
+        parts::add_row(&attempt.pipeline, &row)?;
+        Ok(Self { video: Feed::new(&row[0], clock_time(start))?, audio })
+    }
+
+    /// Returns whether the output takes more. One that has failed has said so on its bus.
+    pub fn push(&mut self, frame: Frame) -> Result<bool> {
+        self.audio.as_mut().map(|audio| audio.accompany(&frame)).transpose()?;
+        Ok(self.video.push(frame.buffer, &frame.caps).is_ok())
+    }
+
+    /// No frame has come for a while.
+    pub fn idle(&mut self) -> Result<()> {
+        self.audio.as_mut().map_or(Ok(()), Accompaniment::idle)
+    }
+
+    pub fn end(mut self) -> Result<()> {
+        self.audio.as_mut().map(Accompaniment::finish).transpose()?;
+        self.video.end();
+        Ok(())
+    }
+}
+
+fn plain(attempt: &Attempt, caps: &gst::Caps, count: Counter) -> Result<Vec<gst::Element>> {
+    let sink = &attempt.sink;
+    let (job, observer) = (&sink.stream.job, sink.stream.observer.as_ref());
+    let row = match &sink.output {
+        Output::Stdout | Output::File(_, FileFormat::Y4m) => {
+            written(sink, Y4mWriter::new(sink.open_target()?.file()?))?
+        }
+        Output::File(_, FileFormat::Raw) => {
+            written(sink, RawWriter::new(sink.open_target()?.file()?))?
+        }
+        Output::File(_, format) => {
+            let (target, mut number) = (sink.open_target()?, 0);
+            written(
+                sink,
+                PictureWriter::new(*format, sink.encoding.quality, move |picture| {
+                    number += 1;
+                    target.write_picture(number, picture)
+                }),
+            )?
+        }
+        Output::VirtualCamera(path) => {
+            loopback::row(path, caps, job.filtering.device.as_deref(), observer)?
+        }
+        Output::Display => {
+            let (window, screen) = Window::open(caps)?;
+            attempt.window.get_or_init(|| window);
+            vec![screen]
+        }
+        _ => vec![parts::unpaced_sink("fakesink")?],
+    };
+    parts::pad(&row[row.len() - 1], "sink")?.add_probe(
+        gst::PadProbeType::BUFFER,
+        move |pad, probed| {
+            let segment = pad.sticky_event::<gst::event::Segment>(0);
+            count(
+                segment
+                    .zip(probed.buffer())
+                    .and_then(|(event, frame)| running_time(event.segment(), frame.pts())),
+            );
+            gst::PadProbeReturn::Ok
+        },
+    );
+    Ok(row)
+}
+
+/// The elements that hand a stream to `writer`, at the size of its first frame.
+fn written(sink: &Sink, writer: impl FrameWriter) -> Result<Vec<gst::Element>> {
+    let writer = Arc::new(Mutex::new(writer));
+    let (chooser, observer) = (writer.clone(), sink.stream.observer.clone());
+    let conversion =
+        delivery::element(sink.stream.job.filtering.device.as_deref(), move |video| {
+            lock(&chooser).format_for(video, observer.as_ref())
+        })?;
+    let consumer = feed::consumer(&feed::raw_video(), move |sample| {
+        let Some((caps, buffer)) = sample.and_then(|it| it.caps().zip(it.buffer())) else {
+            return Ok(());
+        };
+        lock(&writer)
+            .write(&VideoFrameRef::from_buffer_ref_readable(buffer, &VideoInfo::from_caps(caps)?)?)
+    })?;
+    Ok(vec![conversion, consumer])
+}
+
+fn muxed(
+    attempt: &Attempt,
+    container: Container,
+    first: &Frame,
+    start: Nanos,
+    count: Counter,
+) -> Result<(Vec<gst::Element>, Option<Accompaniment>)> {
+    let (sink, stream, pace) = (&attempt.sink, &attempt.sink.stream, attempt.sink.policy().pace());
+    let may_use_hardware = stream.job.hardware && !sink.has_hardware_failed.load(Relaxed);
+    let encoder = VideoEncoder::choose(
+        &sink.encoding,
+        container,
+        pace,
+        &first.caps,
+        may_use_hardware,
+        stream,
+    )?;
+    stream.uses_hardware.fetch_or(encoder.is_hardware, Relaxed);
+    let has_captions = first.buffer.meta::<gst_video::VideoCaptionMeta>().is_some();
+    if has_captions && encoder.name != "x264enc" {
+        sink.mention_loss("the closed captions are", "only x264enc writes them");
+    }
+    let mut mux = Mux::plan(sink, container)?;
+    let choices = [vec![encoder.name.clone()], mux.summary()].concat();
+    sink.choices.get_or_init(|| choices.join(", "));
+    mux.write_to(match &sink.output {
+        Output::Network(url) => {
+            transport::open(&attempt.pipeline, url, container, stream.job.verifies_tls)?
+        }
+        Output::Hls(playlist) => hls::open(playlist, stream.is_stored())?,
+        _ => Destination::file(&*sink.open_target()?, stream)?,
+    });
+    let mux = Arc::new(Mutex::new(mux));
+    let has_audio = sink.takes_audio() && stream.info.get().is_some_and(|info| info.has_audio);
+    let audio = has_audio.then(|| Accompaniment::new(sink.clone(), mux.clone(), start));
+    let repeats_headers = pace == Pace::Live || container == Container::MpegTs;
+    let row = encoder.into_row(repeats_headers, move |encoded| {
+        let Some((packet, track)) = encoded else { return lock(&mux).finish() };
+        let time = packet.pts;
+        lock(&mux).write_video(packet, track).map(|()| count(time))
+    })?;
+    Ok((row, audio))
+}

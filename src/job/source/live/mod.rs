@@ -1,0 +1,14 @@
+//! Live inputs: cameras, the test pattern and network streams.
+
+mod camera;
+mod connection;
+mod intake;
+mod mode;
+mod reception;
+mod timeline;
+mod tracks;
+
+pub use self::camera::{Camera, cameras, candidates};
+pub use self::connection::connect;
+pub use self::intake::Intake;
+pub use self::reception::Reception;

@@ -1,0 +1,117 @@
+//! What passes from a source to the sinks.
+
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use super::time::{Nanos, nanos, now};
+use super::{Job, Observer, Output};
+use crate::av::{Contents, Track};
+
+/// A picture, stamped with its place on the job's timeline.
+#[derive(Clone)]
+pub struct Frame {
+    pub buffer: gst::Buffer,
+    pub caps: gst::Caps,
+}
+
+impl Frame {
+    pub fn pts(&self) -> Nanos {
+        self.buffer.pts().map_or(0, nanos)
+    }
+
+    pub fn end(&self) -> Nanos {
+        self.pts() + self.buffer.duration().map_or(0, nanos)
+    }
+}
+
+/// What a source has turned out to hold.
+#[derive(Default)]
+pub struct SourceInfo {
+    /// Whether it gives decoded audio, for the sinks that do not copy tracks.
+    pub has_audio: bool,
+    /// The decoder's name, or that of a format that we read ourselves.
+    pub decoder: Option<String>,
+    /// How much of it the job takes, if that is known.
+    pub duration: Option<Nanos>,
+    /// The chain that crops and turns the picture as its container says.
+    pub orientation: Option<String>,
+    pub extras: Extras,
+}
+
+/// All of a stored source that is not its picture, for the sinks that copy tracks.
+#[derive(Default)]
+pub struct Extras {
+    pub video: Track,
+    /// The other tracks that the user wants, the tags and the chapters.
+    pub contents: Contents,
+    /// Each of those tracks' number among the source's tracks of its kind.
+    pub numbers: Vec<usize>,
+    pub cut: Cut,
+}
+
+/// The part of a stored source that the job takes.
+#[derive(Clone, Copy, Default)]
+pub struct Cut {
+    /// The source's time that is 0 on the job's timeline.
+    pub zero: Nanos,
+    /// Whether `--start` has left out what comes before.
+    pub has_start: bool,
+    /// On the job's timeline.
+    pub end: Option<Nanos>,
+}
+
+/// What one source shares with the sinks that it feeds.
+pub struct Stream {
+    pub job: Job,
+    pub observer: Arc<dyn Observer>,
+    /// Set before the first frame is passed on.
+    pub info: OnceLock<SourceInfo>,
+    /// Whether the source has an end and can wait. It may change until `info` is set.
+    pub is_stored: AtomicBool,
+    /// Set when a stored source has given all that the job takes of it.
+    pub is_whole: AtomicBool,
+    pub uses_hardware: AtomicBool,
+    /// Rises while the source or a sink is at work.
+    pub activity: AtomicU64,
+    /// The clock time at which the timeline's start was due.
+    pub origin: AtomicI64,
+}
+
+impl Stream {
+    pub fn new(job: Job, observer: Arc<dyn Observer>) -> Self {
+        Self {
+            is_stored: job.input.is_local().into(),
+            job,
+            observer,
+            info: OnceLock::new(),
+            is_whole: false.into(),
+            uses_hardware: false.into(),
+            activity: 0.into(),
+            origin: 0.into(),
+        }
+    }
+
+    pub fn is_stored(&self) -> bool {
+        self.is_stored.load(Relaxed)
+    }
+
+    /// Whether frames come in real time, as they do from a live source or for a live output.
+    pub fn is_real_time(&self) -> bool {
+        !self.is_stored() || self.job.outputs.iter().any(Output::is_live)
+    }
+
+    /// Whether the job could start again from the beginning: it has no pipe and nothing live.
+    pub fn is_repeatable(&self) -> bool {
+        self.job.input.files().first().is_some_and(|path| path.is_file())
+            && !self.job.outputs.iter().any(|output| output.is_pipe() || output.is_live())
+    }
+
+    pub fn note_activity(&self) {
+        self.activity.fetch_add(1, Relaxed);
+    }
+
+    /// How long ago the frame at `pts` was due.
+    pub fn delay_of(&self, pts: Nanos) -> Nanos {
+        now() - self.origin.load(Relaxed) - pts
+    }
+}
