@@ -5,7 +5,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::support::{Run, ffmpeg, plugin};
+use crate::support::{Run, core_plugins, ffmpeg, plugin};
 
 /// `gst-launch-1.0`, in a folder that holds the plugin.
 fn gst_launch(folder: &Path) -> Command {
@@ -44,6 +44,22 @@ fn gst_launch_and_playbin_give_ffmpegs_pixels() {
         assert!(read("played.raw") == read("expected.raw"), "{player}");
         std::fs::remove_file(folder.join("played.raw")).unwrap();
     }
+}
+
+#[test]
+fn the_plugin_loads_without_ffmpeg_and_names_a_missing_opencl_library() {
+    let needs = Command::new("ldd").arg(plugin()).succeeds().stdout;
+    let needs = String::from_utf8(needs).unwrap();
+    assert!(needs.contains("libgstreamer") && !needs.contains("libav"), "{needs}");
+
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("libOpenCL.so.1"), "").unwrap();
+    let mut command = gst_launch(folder.path());
+    command.env("GST_PLUGIN_SYSTEM_PATH", core_plugins(folder.path()));
+    command.env("GST_REGISTRY", "registry").env("LD_LIBRARY_PATH", folder.path());
+    let output = command.args(["fakesrc", "!", "clfilter", "!", "fakesink"]).output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(message.contains("ocl-icd-libopencl1"), "{message}");
 }
 
 #[test]

@@ -79,6 +79,8 @@ impl Read for Http {
         }) {
             // FFmpeg keeps the error of a connection that has failed, and reports only its end.
             Err(Error::Eof) => check(unsafe { (*self.context).error }),
+            // Without a length, a server ends its response by closing the connection.
+            Err(Error::Other { errno: libc::EIO }) if self.length.is_none() => Ok(0),
             outcome => outcome,
         };
         let count = count.map_err(io_error)? as usize;

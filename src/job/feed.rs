@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result, anyhow};
 use gst::prelude::*;
 
+use crate::job::time::{Nanos, running_time};
 use crate::job::{faults, parts};
 
 pub type Flow = Result<gst::FlowSuccess, gst::FlowError>;
@@ -117,6 +118,22 @@ pub fn consumer(
         },
     );
     Ok(sink)
+}
+
+/// Shows `watch` each frame that enters an element, with its running time.
+pub fn watch_frames(
+    element: &gst::Element,
+    watch: impl Fn(Nanos, &gst::Buffer) + Send + Sync + 'static,
+) -> Result<()> {
+    parts::pad(element, "sink")?.add_probe(gst::PadProbeType::BUFFER, move |pad, probed| {
+        if let Some((event, frame)) =
+            pad.sticky_event::<gst::event::Segment>(0).zip(probed.buffer())
+        {
+            running_time(event.segment(), frame.pts()).inspect(|&time| watch(time, frame));
+        }
+        gst::PadProbeReturn::Ok
+    });
+    Ok(())
 }
 
 pub fn raw_video() -> gst::Caps {

@@ -56,7 +56,7 @@ fn doctor_ends_by_mentioning_what_is_lacking() {
 }
 
 #[test]
-fn a_missing_library_or_driver_says_what_to_install() {
+fn a_missing_driver_says_what_to_install() {
     let folder = tempfile::tempdir().unwrap();
     let doctor = ["doctor", "null"];
     let message = clstream().args(doctor).env("OCL_ICD_VENDORS", folder.path()).message(1);
@@ -64,10 +64,6 @@ fn a_missing_library_or_driver_says_what_to_install() {
         message.contains("no OpenCL driver") && message.contains("pocl-opencl-icd"),
         "{message}"
     );
-
-    std::fs::write(folder.path().join("libOpenCL.so.1"), "").unwrap();
-    let message = clstream().args(doctor).env("LD_LIBRARY_PATH", folder.path()).message(1);
-    assert!(message.contains("ocl-icd-libopencl1"), "{message}");
 }
 
 #[test]

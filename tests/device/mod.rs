@@ -6,22 +6,15 @@ mod habits;
 mod job;
 mod oclgrind;
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::support::{Run, clstream};
+use crate::support::{c_library, clstream};
 
 /// Our command on PoCL, through `shim.c`.
 fn through_shim() -> Command {
-    static LIBRARY: LazyLock<String> = LazyLock::new(|| {
-        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let (built, library) =
-            (folder.path().join("shim.so"), concat!(env!("CARGO_TARGET_TMPDIR"), "/shim.so"));
-        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/device/shim.c");
-        Command::new("cc").args(["-shared", "-fPIC", source, "-ldl", "-o"]).arg(&built).succeeds();
-        std::fs::rename(built, library).unwrap();
-        library.to_owned()
-    });
+    static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| c_library("device/shim.c", "shim", &[]));
     let mut command = clstream();
     command
         .env("OPENCL_DYLIB_PATH", &*LIBRARY)

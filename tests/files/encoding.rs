@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::folder::{Folder, assert_says};
-use crate::support::Run;
+use crate::support::{Run, core_plugins};
 
 #[test]
 fn each_container_takes_its_codecs() {
@@ -56,14 +56,11 @@ fn a_named_encoder_is_used_or_refused() {
 #[test]
 fn a_missing_codec_names_its_package_unless_that_is_installed() {
     let folder = Folder::with_clip();
-    let plugins = "pkg-config --variable=pluginsdir gstreamer-1.0";
-    let script = format!(
-        "mkdir few; for name in coreelements app videoconvertscale videoconvert videoscale; do \
-         ln -s \"${{GST_PLUGIN_SYSTEM_PATH:-$({plugins})}}/libgst$name.so\" few; done; \
-         GST_PLUGIN_SYSTEM_PATH=few GST_REGISTRY=few/registry $RUN -i in.mp4 -o out.mp4"
-    );
-    assert_says(&folder.shell(&script).message(1), "apt install gstreamer1.0-plugins-ugly");
-    assert_eq!(folder.names(), ["few", "in.mp4"]);
+    let mut command = folder.command("-i in.mp4 -o out.mp4");
+    command.env("GST_PLUGIN_SYSTEM_PATH", core_plugins(&folder.path("")));
+    let message = command.env("GST_REGISTRY", "core/registry").message(1);
+    assert_says(&message, "apt install gstreamer1.0-plugins-ugly");
+    assert_eq!(folder.names(), ["core", "in.mp4"]);
     let message = folder.command("-i in.mp4 --encoder avenc_none -o out.mp4").message(2);
     assert!(message.contains("gstreamer1.0-libav is installed") && !message.contains("apt"));
 }

@@ -1,13 +1,17 @@
 //! `clstream run` on files and pipes, checked with FFmpeg.
 
+mod audio;
 mod conversion;
+mod editing;
 mod encoding;
 pub mod folder;
 mod frames;
 mod habits;
 mod media;
+mod metadata;
 mod picture;
 pub mod probe;
+mod reading;
 mod safety;
 mod timing;
 mod tracks;

@@ -3,13 +3,13 @@
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
 use super::folder::{Folder, PICTURE, assert_says};
-use crate::support::Run;
+use crate::support::{Run, c_library};
 
 fn status_in_report(folder: &Folder) -> Value {
     serde_json::from_slice::<Value>(&folder.read("report.json")).unwrap()["status"].take()
@@ -190,4 +190,47 @@ fn paths_are_only_text() {
     folder.command("-i").arg(input).arg("-o").arg(output).succeeds();
     std::fs::rename(folder.path("").join(output), folder.path("out.mkv")).unwrap();
     assert_eq!(folder.frame_count("out.mkv"), 25);
+}
+
+#[test]
+fn a_replaced_file_keeps_its_owner_and_has_its_index_first() {
+    let folder = Folder::with_clip();
+    folder.write("out.mp4", "old");
+    // Only root may give a file away.
+    let _ = std::os::unix::fs::chown(folder.path("out.mp4"), Some(1234), Some(5678));
+    let owner = || folder.path("out.mp4").metadata().map(|it| (it.uid(), it.gid())).unwrap();
+    let before = owner();
+    folder.run("-y -i in.mp4 -o out.mp4");
+    assert_eq!(owner(), before);
+    let file = folder.read("out.mp4");
+    let place = |name: &[u8]| file.windows(4).position(|it| it == name).unwrap();
+    assert!(place(b"moov") < place(b"mdat"));
+}
+
+#[test]
+fn a_failed_sync_or_close_is_a_failure() {
+    let library = c_library("files/failing_disk.c", "failing_disk", &[]);
+    let folder = Folder::with_clip();
+    folder.write("old.mp4", "old");
+    for (call, output) in [("fdatasync", "new.mp4"), ("close", "old.mp4"), ("close", "new.y4m")] {
+        let mut command = folder.command(&format!("-y -i in.mp4 -o {output}"));
+        let message = command.env("LD_PRELOAD", &library).env("FAILING_CALL", call).message(1);
+        assert_says(&message, &format!("cannot write {output}: Input/output error"));
+    }
+    assert_eq!(folder.names(), ["in.mp4", "old.mp4"]);
+    assert_eq!(folder.read("old.mp4"), b"old");
+}
+
+#[test]
+fn a_side_file_replaces_only_its_own_kind() {
+    let folder = Folder::with_clip();
+    for text in ["a video", "{\"status\": \"mine\"}\n"] {
+        folder.write("other", text);
+        folder.refuses("-y -i in.mp4 -o null --report other", 2, "not a report");
+        folder.refuses("-y -i in.mp4 -o null -f focus=file=other", 1, "other than reports");
+        assert_eq!(folder.read("other"), text.as_bytes());
+    }
+    for _ in 0..2 {
+        folder.run("-i in.mp4 -o null --report report.json");
+    }
 }

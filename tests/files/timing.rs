@@ -145,3 +145,67 @@ fn older_containers_keep_their_frames() {
         assert_eq!(folder.video("out.mp4", "nb_read_packets r_frame_rate"), "25 25/1", "{input}");
     }
 }
+
+fn seconds(folder: &Folder, name: &str) -> f64 {
+    let probe = folder.ffprobe(name, "-show_entries format=duration");
+    probe["format"]["duration"].as_str().unwrap().parse().unwrap()
+}
+
+#[test]
+fn transport_streams_and_playlists_keep_their_length() {
+    let folder = Folder::new();
+    let (flash, beep) = clapper(3.6);
+    let outputs = "-c:v h264 -c:a aac -pcr_period 2000 sparse.ts \
+                   -c:v h264 -c:a aac -mpegts_flags latm latm.ts \
+                   -c:v h264 -c:a aac -g 25 -hls_time 1 -hls_list_size 0 in.m3u8 \
+                   -c:a pcm_s16be lpcm.vob";
+    folder.ffmpeg(&format!("{flash} {beep} {outputs}"));
+    for input in ["sparse.ts", "latm.ts", "in.m3u8", "lpcm.vob"] {
+        let message = folder.run(&format!("-y -i {input} -o out.mp4"));
+        assert!(!message.contains("warning"), "{message}");
+        assert_eq!(folder.video("out.mp4", "nb_read_packets duration"), "125 5.000000", "{input}");
+        assert_in_sync(&folder, "out.mp4", "sparse.ts");
+    }
+    folder.write("twice.ts", folder.read("sparse.ts").repeat(2));
+    assert_says(&folder.run("-i twice.ts -o twice.mkv"), "joined end to end");
+    assert_eq!(folder.frame_count("twice.mkv"), 250);
+    assert!((seconds(&folder, "twice.mkv") - 10.0).abs() < 0.1);
+}
+
+#[test]
+fn a_still_scene_lasts_through_a_cut_and_to_the_end() {
+    let folder = Folder::new();
+    let scene =
+        "-f lavfi -i testsrc2=96x64:r=10:d=3 -vf select=lt(n\\\\,5)+gte(n\\\\,25) -vsync vfr";
+    folder.ffmpeg(&format!("{scene} in.mp4"));
+    folder.run("-i in.mp4 --start 1 --end 2 -o cut.raw -o cut.mp4");
+    assert!(folder.read("cut.raw") == folder.pixels("in.mp4", "trim=start_frame=4:end_frame=5"));
+    assert_eq!(folder.video("cut.mp4", "start_time duration"), "0.000000 1.000000");
+    folder.refuses("-i in.mp4 --start 2 --end 2 -o null", 2, "later than --start");
+
+    // Theora gives an empty packet for a frame that has not changed.
+    folder.ffmpeg("-f lavfi -i color=red:96x64:d=2 -g 100 in.ogv");
+    assert!(!folder.run("-i in.ogv -o out.mp4").contains("warning"));
+    assert!((seconds(&folder, "out.mp4") - 2.0).abs() < 0.01);
+}
+
+#[test]
+fn a_cut_of_avi_with_b_frames_has_the_right_frames() {
+    let folder = Folder::new();
+    folder.ffmpeg("-f lavfi -i testsrc2=96x64:d=5 -c:v mpeg4 -bf 2 in.avi");
+    for (start, first) in [("0.88", 22), ("4.4", 110)] {
+        folder.run(&format!("-y -i in.avi --start {start} --duration 0.4 -o out.raw"));
+        let frames = format!("trim=start_frame={first}:end_frame={}", first + 10);
+        assert!(folder.read("out.raw") == folder.pixels("in.avi", &frames), "{start}");
+    }
+}
+
+#[test]
+fn the_time_scale_suits_a_long_file_and_a_new_rate() {
+    let folder = Folder::with_clip();
+    folder.ffmpeg("-f lavfi -i testsrc2=32x32:r=1/1800:d=108000 long.mkv");
+    folder.run("-i long.mkv -o long.mp4");
+    assert_eq!(folder.video("long.mp4", "nb_read_packets duration"), "60 108000.000000");
+    folder.run("-i in.mp4 -f fps=24000/1001 -o film.mp4");
+    assert_eq!(folder.video("film.mp4", "r_frame_rate avg_frame_rate"), "24000/1001 24000/1001");
+}

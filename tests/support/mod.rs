@@ -5,6 +5,8 @@ mod ffmpeg_cache;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use gst::prelude::*;
+
 pub use self::ffmpeg_cache::cached_ffmpeg;
 
 pub fn clstream() -> Command {
@@ -16,6 +18,39 @@ pub fn plugin() -> PathBuf {
     let plugin = Path::new(env!("CARGO_BIN_EXE_clstream")).with_file_name("libclstream.so");
     assert!(plugin.exists(), "run `cargo build` first, as `make test` does");
     plugin
+}
+
+/// Makes a folder, in `parent`, that has only the plugins that every job needs.
+pub fn core_plugins(parent: &Path) -> PathBuf {
+    gst::init().unwrap();
+    let folder = parent.join("core");
+    std::fs::create_dir(&folder).unwrap();
+    for element in ["identity", "appsink", "videoconvert"] {
+        let plugin = gst::ElementFactory::find(element).and_then(|it| it.plugin());
+        let file = plugin.and_then(|plugin| plugin.filename()).unwrap();
+        std::os::unix::fs::symlink(&file, folder.join(file.file_name().unwrap())).unwrap();
+    }
+    folder
+}
+
+/// Compiles a C file under `tests/` to `lib{name}.so`, in a folder of its own. `packages` are for
+/// pkg-config.
+pub fn c_library(source: &str, name: &str, packages: &[&str]) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    std::fs::create_dir_all(&folder).unwrap();
+    let flags = |package: &&str| {
+        Command::new("pkg-config").args(["--cflags", "--libs", package]).succeeds().stdout
+    };
+    let flags = String::from_utf8(packages.iter().flat_map(flags).collect()).unwrap();
+    let built = tempfile::NamedTempFile::new_in(&folder).unwrap().into_temp_path();
+    let mut command = Command::new("cc");
+    command
+        .args(["-shared", "-fPIC"])
+        .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(source));
+    command.args(flags.split_whitespace()).args(["-ldl", "-o"]).arg(&built).succeeds();
+    let library = folder.join(format!("lib{name}.so"));
+    built.persist(&library).unwrap();
+    library
 }
 
 pub fn ffmpeg() -> Command {

@@ -115,6 +115,7 @@ impl VideoEncoder {
         let sink = match encoder {
             Encoder::Element(element) => {
                 let (codec, caps) = packets::codec_of(&element)?;
+                let durations = packets::Durations::of(&element)?;
                 row.push(element.clone());
                 if matches!(codec.as_str(), "h264" | "hevc" | "av1") {
                     let parser = parts::parser_for(&caps)
@@ -128,7 +129,7 @@ impl VideoEncoder {
                 feed::consumer(&caps, move |sample| {
                     let Some(sample) = sample else { return take(None) };
                     let track = |first: &Packet| packets::track_of(&element, &codec, first);
-                    packets::packet_of(sample)?
+                    packets::packet_of(sample, &durations)?
                         .map_or(Ok(()), |packet| take(Some((packet, &track))))
                 })
             }
@@ -174,7 +175,9 @@ fn name_losses(video: &VideoInfo, made: &VideoFormatInfo, codec: &str, observer:
 fn check_size(taker: &str, accepted: &gst::Caps, (width, height): (u32, u32)) -> Result<()> {
     let nearest = |offer: &gst::StructureRef, side, wanted: u32| {
         let mut offer = offer.to_owned();
-        offer.fixate_field_nearest_int(side, wanted as i32);
+        if offer.has_field(side) {
+            offer.fixate_field_nearest_int(side, wanted as i32);
+        }
         offer.get(side).map_or(wanted, i32::unsigned_abs)
     };
     let sizes =

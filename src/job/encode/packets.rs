@@ -1,11 +1,14 @@
 //! Turning what one of GStreamer's encoders gives into packets for libavformat.
 
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
 use anyhow::{Context, Result};
 use gst::prelude::*;
 
 use crate::av::{self, Packet, Track};
-use crate::job::parts;
-use crate::job::time::{nanos, running_time};
+use crate::job::time::{Nanos, nanos, running_time};
+use crate::job::{feed, parts};
 
 /// Each codec's name in FFmpeg, and the caps in which its muxers want it.
 const CODECS: [(&str, &str); 10] = [
@@ -37,8 +40,30 @@ pub fn codec_of(encoder: &gst::Element) -> Result<(String, gst::Caps)> {
         .with_context(|| format!("what {name} makes is not known"))
 }
 
+/// How long each frame in an encoder lasts, by its running time. A parser after the encoder would
+/// say that all last as long.
+#[derive(Clone, Default)]
+pub struct Durations(Arc<Mutex<BTreeMap<Nanos, Nanos>>>);
+
+impl Durations {
+    pub fn of(encoder: &gst::Element) -> Result<Self> {
+        /// No encoder holds this many frames, but some drop frames.
+        const MAX_FRAMES: usize = 1000;
+        let durations = Self::default();
+        let known = durations.clone();
+        feed::watch_frames(encoder, move |time, frame| {
+            let mut known = parts::lock(&known.0);
+            known.extend(frame.duration().map(|duration| (time, nanos(duration))));
+            if known.len() > MAX_FRAMES {
+                known.pop_first();
+            }
+        })?;
+        Ok(durations)
+    }
+}
+
 /// Returns `None` for a header that is no frame.
-pub fn packet_of(sample: &gst::Sample) -> Result<Option<Packet>> {
+pub fn packet_of(sample: &gst::Sample, durations: &Durations) -> Result<Option<Packet>> {
     let (buffer, segment) = sample.buffer().zip(sample.segment()).context("a frame has no time")?;
     let has_stream_header =
         sample.caps().and_then(|it| it.structure(0)).is_some_and(|it| it.has_field("streamheader"));
@@ -48,10 +73,11 @@ pub fn packet_of(sample: &gst::Sample) -> Result<Option<Packet>> {
         return Ok(None);
     }
     let pts = running_time(segment, buffer.pts());
+    let own = pts.and_then(|pts| parts::lock(&durations.0).remove(&pts));
     Ok(Some(Packet {
         pts,
         dts: running_time(segment, buffer.dts()).or(pts),
-        duration: buffer.duration().map_or(0, nanos),
+        duration: own.or(buffer.duration().map(nanos)).unwrap_or(0),
         is_key: !buffer.flags().contains(gst::BufferFlags::DELTA_UNIT),
         data: buffer.map_readable()?.to_vec(),
         ..Packet::default()

@@ -4,7 +4,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use gst::prelude::*;
 use gst_video::{VideoFrameRef, VideoInfo};
 
 use super::attempt::Attempt;
@@ -20,7 +19,7 @@ use crate::job::feed::{self, Feed};
 use crate::job::frames::{FrameWriter, PictureWriter, RawWriter, Y4mWriter};
 use crate::job::parts::{self, lock};
 use crate::job::stream::Frame;
-use crate::job::time::{Nanos, clock_time, running_time};
+use crate::job::time::{Nanos, clock_time};
 
 pub struct Route {
     video: Feed,
@@ -97,18 +96,7 @@ fn plain(attempt: &Attempt, caps: &gst::Caps, count: Counter) -> Result<Vec<gst:
         }
         _ => vec![parts::unpaced_sink("fakesink")?],
     };
-    parts::pad(&row[row.len() - 1], "sink")?.add_probe(
-        gst::PadProbeType::BUFFER,
-        move |pad, probed| {
-            let segment = pad.sticky_event::<gst::event::Segment>(0);
-            count(
-                segment
-                    .zip(probed.buffer())
-                    .and_then(|(event, frame)| running_time(event.segment(), frame.pts())),
-            );
-            gst::PadProbeReturn::Ok
-        },
-    );
+    feed::watch_frames(&row[row.len() - 1], move |time, _| count(Some(time)))?;
     Ok(row)
 }
 

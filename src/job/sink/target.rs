@@ -153,7 +153,7 @@ fn builder<'a>(mode: u32) -> tempfile::Builder<'a, 'a> {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent().unwrap_or(path)
 }
 
 /// A file may have appeared since the outputs were checked.
@@ -197,7 +197,7 @@ fn sync_and_close(file: File) -> io::Result<()> {
 
 /// Not every file system can do this, and the data is safe already.
 fn sync_folder(entry: &Path) {
-    let _ = File::open(folder_of(entry)).and_then(|folder| folder.sync_all());
+    let _ = File::open(Path::new(".").join(folder_of(entry))).and_then(|folder| folder.sync_all());
 }
 
 #[cfg(test)]
