@@ -5,7 +5,16 @@ use ffmpeg::format::Sample;
 use ffmpeg::frame::Audio as Samples;
 use ffmpeg::{ChannelLayout, Error, Rescale, codec, ffi, filter};
 
-use super::{Kind, NANOSECONDS, Nanos, Options, Packet, Track, check, dictionary, log};
+use super::{Kind, NANOSECONDS, Nanos, Options, Packet, SECOND, Track, check, dictionary, log};
+
+/// A longer gap stays a gap, since its silence would have to be made all at once.
+const MAX_FILLED_GAP: Nanos = 10 * SECOND;
+
+/// How many times as long as their input the filters may make the audio, and how much they may add.
+const MAX_STRETCH: Nanos = 100;
+const MAX_TAIL: Nanos = SECOND / 4;
+
+type Taker<'a> = &'a mut dyn FnMut(Packet) -> Result<()>;
 
 /// What a track is to become.
 #[derive(Clone, Default)]
@@ -35,7 +44,9 @@ pub struct AudioTranscoder {
     pub errors: u64,
     /// The most channels that a frame has had.
     max_channels: i32,
+    /// Where the decoded audio ends, and the time of the latest frame that was encoded.
     next_time: Nanos,
+    encoded: Nanos,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -127,6 +138,7 @@ impl AudioTranscoder {
             errors: 0,
             max_channels: 0,
             next_time: 0,
+            encoded: 0,
         })
     }
 
@@ -142,17 +154,52 @@ impl AudioTranscoder {
             .then(|| (channels, to.channels()))
     }
 
-    /// Takes a packet, or the end, and returns the packets that are ready.
-    pub fn transcode(&mut self, packet: Option<&Packet>) -> Result<Vec<Packet>> {
+    /// Takes a packet, and hands `take` the packets that are ready.
+    pub fn transcode(&mut self, packet: &Packet, take: Taker) -> Result<()> {
+        self.decode(Some(packet))?;
+        // Only a filter that loops for ever gets this far ahead of its input.
+        self.encode_until(self.next_time.saturating_mul(MAX_STRETCH).max(0) + 60 * SECOND, take)
+            .map(drop)
+    }
+
+    /// Hands `take` the last packets. A filter such as `apad` may go on for ever, so they stop where
+    /// both the input and the video have ended. Returns whether that has left anything out.
+    pub fn finish(&mut self, video_end: Nanos, take: Taker) -> Result<bool> {
+        self.decode(None)?;
+        self.drain_normalizer(|_| true)?;
+        self.filters.add(None)?;
+        let end = video_end.max(self.next_time).max(self.encoded);
+        let is_cut = self.encode_until(end + MAX_TAIL, take)?;
+        super::encode(&mut self.encoder, None)?.into_iter().try_for_each(take)?;
+        Ok(is_cut)
+    }
+
+    /// Returns whether the filters have more after `end`.
+    fn encode_until(&mut self, end: Nanos, take: Taker) -> Result<bool> {
+        let base = self.filters.sink.sink().time_base();
+        while let Some(mut frame) = self.filters.next()? {
+            let pts = frame.pts();
+            self.encoded = pts.map_or(self.encoded, |pts| pts.rescale(base, NANOSECONDS));
+            frame.set_pts(pts.map(|pts| pts.rescale(base, self.encoder.time_base())));
+            super::encode(&mut self.encoder, Some(&frame))?.into_iter().try_for_each(&mut *take)?;
+            if self.encoded > end {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn decode(&mut self, packet: Option<&Packet>) -> Result<()> {
         for mut frame in super::decode::<Samples>(&mut self.decoder, packet, &mut self.errors) {
             let format =
                 Format::new(frame.format(), frame.rate(), frame.channel_layout(), frame.channels());
             self.max_channels = self.max_channels.max(format.layout.channels());
             let time = frame.timestamp().unwrap_or(self.next_time);
+            let has_jumped = (time - self.next_time).abs() > MAX_FILLED_GAP;
             self.next_time = time + (frame.samples() as i64).rescale((1, format.rate), NANOSECONDS);
             frame.set_channel_layout(format.layout);
             frame.set_pts(Some(time.rescale(NANOSECONDS, (1, format.rate))));
-            self.drain_normalizer(|graph| graph.input != format)?;
+            self.drain_normalizer(|graph| has_jumped || graph.input != format)?;
             let normalizer = match &mut self.normalizer {
                 Some(graph) => graph,
                 unset => {
@@ -167,33 +214,23 @@ impl AudioTranscoder {
                 }
             };
             normalizer.add(Some(&frame))?;
-            normalizer.drain(|frame| self.filters.add(Some(frame)))?;
+            normalizer.drain_into(&mut self.filters)?;
         }
-        if packet.is_none() {
-            self.drain_normalizer(|_| true)?;
-            self.filters.add(None)?;
-        }
-        let (mut packets, base) = (Vec::new(), self.filters.sink.sink().time_base());
-        self.filters.drain(|frame| {
-            let pts = frame.pts().map(|pts| pts.rescale(base, self.encoder.time_base()));
-            frame.set_pts(pts);
-            super::encode(&mut self.encoder, Some(frame)).map(|more| packets.extend(more))
-        })?;
-        if packet.is_none() {
-            packets.extend(super::encode(&mut self.encoder, None)?);
-        }
-        Ok(packets)
+        Ok(())
     }
 
     fn drain_normalizer(&mut self, is_over: impl Fn(&mut Graph) -> bool) -> Result<()> {
         let Some(mut graph) = self.normalizer.take_if(is_over) else { return Ok(()) };
         graph.add(None)?;
-        graph.drain(|frame| self.filters.add(Some(frame)))
+        graph.drain_into(&mut self.filters)
     }
 }
 
 /// Refuses a chain that names an unknown filter or option, whatever audio it is to get.
 pub fn check_audio_filters(chain: &str) -> Result<()> {
+    // It empties the file that it is given as soon as it is parsed.
+    let writes_files = chain.replace(['\'', '\\'], "").contains("ametadata");
+    ensure!(!writes_files, "`ametadata` is not available, since it could overwrite any file");
     let (mut graph, chain) = (filter::Graph::new(), super::c_string(chain));
     let (mut inputs, mut outputs) = (std::ptr::null_mut(), std::ptr::null_mut());
     log::explained(|| unsafe {
@@ -277,14 +314,18 @@ impl Graph {
         outcome.or_else(|error| if error == Error::Eof { Ok(()) } else { Err(error.into()) })
     }
 
-    fn drain(&mut self, mut take: impl FnMut(&mut Samples) -> Result<()>) -> Result<()> {
-        loop {
-            let mut frame = Samples::empty();
-            match self.sink.sink().frame(&mut frame) {
-                Ok(()) => take(&mut frame)?,
-                Err(Error::Eof | Error::Other { errno: libc::EAGAIN }) => return Ok(()),
-                Err(error) => return Err(error).context("an audio filter has failed"),
-            }
+    fn next(&mut self) -> Result<Option<Samples>> {
+        let mut frame = Samples::empty();
+        match self.sink.sink().frame(&mut frame) {
+            Err(Error::Eof | Error::Other { errno: libc::EAGAIN }) => Ok(None),
+            outcome => outcome.map(|()| Some(frame)).context("an audio filter has failed"),
         }
+    }
+
+    fn drain_into(&mut self, next: &mut Self) -> Result<()> {
+        while let Some(frame) = self.next()? {
+            next.add(Some(&frame))?;
+        }
+        Ok(())
     }
 }

@@ -9,7 +9,7 @@ use ffmpeg::ffi::{self, AVDictionary, AVFormatContext, AVIOContext, AVMediaType:
 use ffmpeg::format::context::Input;
 use ffmpeg::{Dictionary, Error, Rescale};
 
-use super::log::{self, DEMUXER_ERRORS};
+use super::log::{self, DEMUXER_ERRORS, LACKS_SEGMENT};
 use super::track::Parameters;
 use super::{
     Chapter, Contents, Io, Kind, NANOSECONDS, Nanos, Options, Packet, SideData, Tags, Track,
@@ -25,6 +25,7 @@ pub struct Demuxer {
 impl Demuxer {
     /// `url` hints at the format, and is what a playlist's entries are relative to.
     pub fn open(mut io: Io, url: &[u8], format: Option<&str>, options: &Options) -> Result<Self> {
+        LACKS_SEGMENT.set(false);
         let (url, kept_options) = (c_string(url), dictionary(options));
         let mut input = log::explained(|| unsafe {
             let mut context = ffi::avformat_alloc_context();
@@ -103,6 +104,11 @@ impl Demuxer {
     /// How often the demuxer has met damage so far.
     pub fn errors(&self) -> u64 {
         DEMUXER_ERRORS.get()
+    }
+
+    /// Whether a segment of the playlist could not be opened.
+    pub fn lacks_segment(&self) -> bool {
+        LACKS_SEGMENT.get()
     }
 
     /// The tracks so far, without an MP4's own track of chapter names.
@@ -246,5 +252,6 @@ unsafe extern "C" fn open_segment(
         status
     };
     DEMUXER_ERRORS.set(DEMUXER_ERRORS.get() + u64::from(status < 0));
+    LACKS_SEGMENT.set(LACKS_SEGMENT.get() || status < 0);
     status
 }

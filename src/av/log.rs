@@ -16,6 +16,7 @@ thread_local! {
     static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
     /// Counts the errors that this thread's demuxer has got past.
     pub static DEMUXER_ERRORS: Cell<u64> = const { Cell::new(0) };
+    pub static LACKS_SEGMENT: Cell<bool> = const { Cell::new(false) };
 }
 
 // The bindings' `va_list` is a different type on each platform, but each passes it as a pointer.
@@ -31,8 +32,10 @@ pub fn capture() {
 
 unsafe extern "C" fn log(object: *mut c_void, level: c_int, format: *const c_char, list: VaList) {
     let is_error = level & 0xff <= ffi::AV_LOG_ERROR;
+    // FFmpeg's debugging lines have HTTP's headers, with their passwords and cookies.
+    let is_private = level & 0xff > ffi::AV_LOG_VERBOSE;
     let level = if is_error { gst::DebugLevel::Warning } else { gst::DebugLevel::Debug };
-    if !is_error && CATEGORY.threshold() < level {
+    if is_private || (!is_error && CATEGORY.threshold() < level) {
         return;
     }
     let mut line = [0; 1024];

@@ -8,7 +8,7 @@ use ffmpeg::{color, format::Pixel};
 use gst_video::prelude::*;
 use gst_video::{VideoFrameRef, VideoInfo};
 
-use crate::format::{Matrix, PixelFormat};
+use crate::format::{Family, Matrix, PixelFormat};
 
 pub const CHROMA_SITES: [(ffi::AVChromaLocation, &str); 3] = [
     (AVCHROMA_LOC_LEFT, "mpeg2"),
@@ -32,19 +32,17 @@ pub fn format_for(picture: &Picture) -> Result<PixelFormat> {
     } else {
         has(ffi::AV_PIX_FMT_FLAG_ALPHA)
     };
-    Ok(match (depth > 8, raw.log2_chroma_w > 0, raw.log2_chroma_h > 0) {
-        (true, ..) if has_alpha => PixelFormat::A444_10,
-        (false, ..) if has_alpha => PixelFormat::RGBA,
-        (false, ..) if is_paletted || has(ffi::AV_PIX_FMT_FLAG_RGB) => PixelFormat::RGB,
-        (true, ..) if raw.nb_components == 1 => PixelFormat::GRAY16,
-        (false, ..) if raw.nb_components == 1 => PixelFormat::GRAY8,
-        (true, true, true) => PixelFormat::I420_10,
-        (true, true, false) => PixelFormat::I422_10,
-        (true, false, _) => PixelFormat::Y444_10,
-        (false, true, true) => PixelFormat::I420,
-        (false, true, false) => PixelFormat::Y42B,
-        (false, false, _) => PixelFormat::Y444,
-    })
+    let family = match raw.nb_components {
+        _ if is_rgb(picture) => Family::Rgb,
+        1 => Family::Gray,
+        _ => Family::Yuv,
+    };
+    Ok(PixelFormat::nearest(
+        family,
+        depth > 8,
+        has_alpha,
+        (raw.log2_chroma_w > 0, raw.log2_chroma_h > 0),
+    ))
 }
 
 pub fn is_rgb(picture: &Picture) -> bool {
@@ -71,7 +69,7 @@ pub fn converter(from: &Picture, to: &VideoInfo) -> Result<Option<scaling::Conte
         return Ok(None);
     }
     let flags =
-        scaling::Flags::BILINEAR | scaling::Flags::ACCURATE_RND | scaling::Flags::FULL_CHR_H_INT;
+        scaling::Flags::BICUBIC | scaling::Flags::ACCURATE_RND | scaling::Flags::FULL_CHR_H_INT;
     let converter =
         scaling::Context::get(from.format(), width, height, format, width, height, flags);
     let mut converter =

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 
 use super::endpoint::segments_of;
 use super::frames::Numbering;
-use super::identity::{first_shared, is_same};
+use super::identity::{first_shared, folder_of, is_same};
 use super::{Input, Job, Output, address};
 use crate::chain::Chain;
 use crate::error::usage;
@@ -77,7 +77,7 @@ fn check_writable(path: &Path, is_renamed: bool) -> std::io::Result<()> {
         std::fs::File::options().append(true).open(path)?;
     } else if path.is_file() || !path.exists() {
         let path = path.canonicalize().unwrap_or(path.into());
-        tempfile::tempfile_in(Path::new(".").join(path.parent().unwrap_or(&path)))?;
+        tempfile::tempfile_in(folder_of(&path))?;
     }
     Ok(())
 }

@@ -10,6 +10,11 @@ fn identity(path: &Path) -> Option<(u64, u64)> {
     path.metadata().ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()))
 }
 
+/// The folder that a file is in, which is `.` for a bare name.
+pub fn folder_of(path: &Path) -> PathBuf {
+    Path::new(".").join(path.parent().unwrap_or(path))
+}
+
 /// The first of `paths` that is an existing file among `others`.
 pub fn first_shared<'a>(paths: &'a [PathBuf], others: &[PathBuf]) -> Option<&'a PathBuf> {
     let others: HashSet<_> = others.iter().filter_map(|it| identity(it)).collect();
@@ -19,7 +24,7 @@ pub fn first_shared<'a>(paths: &'a [PathBuf], others: &[PathBuf]) -> Option<&'a 
 /// Whether two paths name one regular file, which need not exist yet.
 pub fn is_same(one: &Path, other: &Path) -> bool {
     let place = |path: &Path| {
-        let folder = Path::new(".").join(path.parent()?).canonicalize().ok()?;
+        let folder = folder_of(path).canonicalize().ok()?;
         Some(folder.join(path.file_name()?))
     };
     match (identity(one), identity(other)) {

@@ -1,5 +1,6 @@
 //! What passes from a source to the sinks.
 
+use std::io::{self, Read, Seek, Write};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -113,5 +114,33 @@ impl Stream {
     /// How long ago the frame at `pts` was due.
     pub fn delay_of(&self, pts: Nanos) -> Nanos {
         now() - self.origin.load(Relaxed) - pts
+    }
+}
+
+/// Counts reads and writes as activity. A demuxer may read for long before it gives a packet, and a
+/// muxer takes long to move a large file's index to the front.
+pub struct Watched<T>(pub T, pub Arc<Stream>);
+
+impl<T: Read> Read for Watched<T> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.1.note_activity();
+        self.0.read(bytes)
+    }
+}
+
+impl<T: Write> Write for Watched<T> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.1.note_activity();
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+impl<T: Seek> Seek for Watched<T> {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
     }
 }

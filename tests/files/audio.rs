@@ -72,3 +72,19 @@ fn filters_apply_to_the_cut() {
     folder.refuses("-i in.mp4 -af volum=2 -o a.mkv", 2, "No such filter: 'volum'");
     folder.refuses("-i in.mp4 -af volume=loud=2 -o a.mkv", 2, "loud");
 }
+
+#[test]
+fn endless_filters_and_long_gaps_come_to_an_end() {
+    let folder = Folder::new();
+    folder.ffmpeg("-f lavfi -i testsrc2=96x64:d=2 -f lavfi -i sine=d=1 -c:a pcm_s16le in.mkv");
+    assert_says(&folder.run("-i in.mkv -af apad -o out.mkv"), "after the end of the input");
+    let padded = folder.decode("out.mkv", "-ar 8000 -f u8").len();
+    assert!((16_000..19_000).contains(&padded), "{padded}");
+    folder.ffmpeg("-i in.mkv -af asetpts=PTS+round(T)*9000/TB -c:a pcm_s16le gap.mkv");
+    folder.run("-y -i gap.mkv --audio-codec aac -o out.mkv");
+    assert!(
+        folder.times("out.mkv", "a:0").last() > Some(&9000.0)
+            && folder.read("out.mkv").len() < 99_000
+    );
+    folder.refuses("-i in.mkv -af ametadata=print:file=in.mkv -o null -o a.mkv", 2, "overwrite");
+}

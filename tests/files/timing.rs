@@ -2,6 +2,7 @@
 
 use super::folder::{Folder, PICTURE, assert_says};
 use super::probe::assert_same_times;
+use crate::support::Run;
 
 /// Returns two FFmpeg inputs of five seconds: video that turns white at `at`, and audio that
 /// starts to beep then.
@@ -184,7 +185,9 @@ fn a_still_scene_lasts_through_a_cut_and_to_the_end() {
     folder.refuses("-i in.mp4 --start 2 --end 2 -o null", 2, "later than --start");
 
     // Theora gives an empty packet for a frame that has not changed.
-    folder.ffmpeg("-f lavfi -i color=red:96x64:d=2 -g 100 in.ogv");
+    let still =
+        "videotestsrc pattern=red num-buffers=60 ! theoraenc ! oggmux ! filesink location=in.ogv";
+    folder.shell(&format!("gst-launch-1.0 -q {still}")).succeeds();
     assert!(!folder.run("-i in.ogv -o out.mp4").contains("warning"));
     assert!((seconds(&folder, "out.mp4") - 2.0).abs() < 0.01);
 }
@@ -208,4 +211,22 @@ fn the_time_scale_suits_a_long_file_and_a_new_rate() {
     assert_eq!(folder.video("long.mp4", "nb_read_packets duration"), "60 108000.000000");
     folder.run("-i in.mp4 -f fps=24000/1001 -o film.mp4");
     assert_eq!(folder.video("film.mp4", "r_frame_rate avg_frame_rate"), "24000/1001 24000/1001");
+}
+
+#[test]
+fn one_damaged_timestamp_moves_nothing_else() {
+    let folder = Folder::new();
+    let (flash, beep) = clapper(3.6);
+    folder.ffmpeg(&format!("{flash} {beep} -c:v h264 -bf 0 -c:a aac -pes_payload_size 0 in.ts"));
+    let whole = folder.read("in.ts");
+    // These are the start codes of video and audio, and bits that are worth 3 s and 93 s.
+    for (start, byte, bit) in [(0xe0, 11, 0x10), (0xe0, 10, 2), (0xc0, 10, 2)] {
+        let mut starts = (0..whole.len()).filter(|&at| whole[at..].starts_with(&[0, 0, 1, start]));
+        let mut stream = whole.clone();
+        stream[starts.nth(10).unwrap() + byte] ^= bit;
+        folder.write("damaged.ts", stream);
+        folder.run("-y -i damaged.ts -o out.mp4");
+        assert_in_sync(&folder, "out.mp4", "in.ts");
+        assert!((seconds(&folder, "out.mp4") - 5.0).abs() < 0.1, "{start} {bit}");
+    }
 }

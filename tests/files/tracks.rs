@@ -145,3 +145,13 @@ fn the_title_stays_and_the_location_goes() {
         assert!(all.contains("Home") && !all.contains("48.8"), "{all}");
     }
 }
+
+#[test]
+fn cues_that_start_together_outlive_a_seek() {
+    let folder = Folder::new();
+    let cue = |text| format!("1\n00:00:21,000 --> 00:00:22,000\n{text}\n\n");
+    folder.write("cues.srt", cue("one") + &cue("two"));
+    folder.ffmpeg("-f lavfi -i testsrc2=32x32:d=23 -i cues.srt -g 25 -c:s copy in.mkv");
+    folder.run("-i in.mkv --start 20 -o out.mkv");
+    assert_eq!(cues_of(&folder, "out.mkv", 0).matches("00:00:01,000 -->").count(), 2);
+}

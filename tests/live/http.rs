@@ -5,7 +5,7 @@ use std::time::Duration;
 use tempfile::tempdir;
 
 use super::peers::{BROADCAST, ffmpeg_peer, file_server, http_server, make_clip, make_input};
-use super::running::{Live, Recording, count, eventually};
+use super::running::{Live, Recording, count, eventually, run_in};
 
 #[test]
 fn a_file_on_a_server_gives_every_frame_once() {
@@ -133,4 +133,22 @@ fn a_missing_page_is_named_without_the_password() {
     let text = live.all_text();
     assert!(text.contains("error: cannot read http://me@127.0.0.1"), "{text}");
     assert!(!text.contains("s3c") && !text.contains("r(et") && !text.contains("r'et"), "{text}");
+}
+
+#[test]
+fn a_playlist_that_lacks_a_segment_leaves_the_old_file_and_logs_no_secret() {
+    let folder = tempdir().unwrap();
+    make_clip(&folder, 3, "-hls_time 1 -hls_list_size 0 in.m3u8");
+    fs::remove_file(folder.path().join("in2.ts")).unwrap();
+    fs::write(folder.path().join("out.mkv"), "old").unwrap();
+    let url = file_server(&folder, true).replace("://", "://me:s3cret@");
+    let mut command = run_in(&folder, &format!("-y -i {url}/in.m3u8?key=s3cret -o out.mkv"));
+    let mut live = Live::of(command.env("GST_DEBUG", "clstream-av:9"));
+    live.exits_with(1);
+    assert_eq!(fs::read(folder.path().join("out.mkv")).unwrap(), b"old");
+    let text = live.all_text();
+    assert!(
+        text.contains("clstream-av") && !text.contains("s3cret") && !text.contains("Basic"),
+        "{text}"
+    );
 }

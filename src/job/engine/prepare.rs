@@ -11,7 +11,7 @@ use gst_video::{
 };
 
 use crate::element::Converter;
-use crate::format::{self, PixelFormat};
+use crate::format::{self, Family, PixelFormat};
 use crate::job::encode::{delivery, picture};
 use crate::job::stream::{Frame, Stream};
 use crate::job::{ColourTags, fitting};
@@ -24,7 +24,17 @@ pub fn element(stream: Arc<Stream>) -> Result<gst::Element> {
     let mut first: Option<gst::Caps> = None;
     fitting::bin(move |caps| {
         let first = first.get_or_insert_with(|| caps.clone());
-        let wanted = picture::in_format(first, nearest_native(&VideoInfo::from_caps(first)?))?;
+        let wanted = picture::in_format(first, nearest_native(&VideoInfo::from_caps(first)?)?)?;
+        let (now, kept) = (VideoInfo::from_caps(caps)?, VideoInfo::from_caps(&wanted)?);
+        if (now.has_alpha() && !kept.has_alpha())
+            || (picture::is_deep(&now) && !picture::is_deep(&kept))
+        {
+            stream.observer.notice(&format!(
+                "frames in {} are converted to {}, like the first",
+                now.name(),
+                kept.name()
+            ));
+        }
         let mut row = picture::conversion(caps, &wanted)?;
         if let Some(chain) = stream.info.get().and_then(|info| info.orientation.as_ref()) {
             let device = stream.job.filtering.open_device()?;
@@ -132,23 +142,17 @@ fn colour_of(
 }
 
 /// The chain's format that loses least of a stream from one of GStreamer's decoders.
-fn nearest_native(stream: &VideoInfo) -> VideoFormat {
-    use VideoFormat::*;
-    if PixelFormat::ALL.iter().any(|format| format.name == stream.name()) {
-        return stream.format();
-    }
-    let (info, is_deep) = (stream.format_info(), picture::is_deep(stream));
-    if stream.is_gray() {
-        return if is_deep { Gray16Le } else { Gray8 };
-    }
-    match (is_deep, info.w_sub()[1] > 0, info.h_sub()[1] > 0) {
-        (true, _, true) => I42010le,
-        (true, true, false) => I42210le,
-        (true, false, false) => Y44410le,
-        (false, ..) if stream.has_alpha() => Rgba,
-        (false, ..) if stream.is_rgb() => Rgb,
-        (false, _, true) => I420,
-        (false, true, false) => Y42b,
-        (false, false, false) => Y444,
-    }
+fn nearest_native(stream: &VideoInfo) -> Result<VideoFormat> {
+    let family = if stream.is_gray() {
+        Family::Gray
+    } else if stream.is_rgb() {
+        Family::Rgb
+    } else {
+        Family::Yuv
+    };
+    let info = stream.format_info();
+    let subsampled = (info.w_sub().get(1) > Some(&0), info.h_sub().get(1) > Some(&0));
+    let nearest =
+        PixelFormat::nearest(family, picture::is_deep(stream), stream.has_alpha(), subsampled);
+    Ok(PixelFormat::from_name(stream.name()).unwrap_or(nearest).name.parse()?)
 }

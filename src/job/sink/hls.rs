@@ -3,15 +3,16 @@
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
 use super::mux::Destination;
+use super::target;
 use crate::av;
 use crate::job::endpoint::segments_of;
+use crate::job::identity::folder_of;
 use crate::job::parts::lock;
 use crate::job::time::{Nanos, SECOND};
 
@@ -96,10 +97,7 @@ impl Playlist {
         }
         text += if is_last { "#EXT-X-ENDLIST\n" } else { "" };
         // A player must never read half a list.
-        let folder = Path::new(".").join(self.path.parent().unwrap_or(&self.path));
-        let mut list = tempfile::Builder::new()
-            .permissions(PermissionsExt::from_mode(0o666))
-            .tempfile_in(folder)?;
+        let mut list = target::builder(0o666).tempfile_in(folder_of(&self.path))?;
         list.write_all(text.as_bytes())?;
         list.persist(&self.path)?;
         Ok(())

@@ -34,12 +34,13 @@ pub enum Phase {
 pub struct Policy {
     pub role: Role,
     is_file: bool,
+    is_pipe: bool,
     is_stored: bool,
     is_real_time: bool,
 }
 
 impl Policy {
-    pub fn of(stream: &Stream, output: &Output) -> Self {
+    pub fn of(stream: &Stream, output: &Output, is_pipe: bool) -> Self {
         let role = match output {
             Output::File(..) | Output::Null => Role::Recording,
             Output::Hls(_) => Role::Playlist,
@@ -48,7 +49,13 @@ impl Policy {
             Output::Network(_) => Role::Network,
         };
         let is_file = matches!(output, Output::File(..));
-        Self { role, is_file, is_stored: stream.is_stored(), is_real_time: stream.is_real_time() }
+        Self {
+            role,
+            is_file,
+            is_pipe,
+            is_stored: stream.is_stored(),
+            is_real_time: stream.is_real_time(),
+        }
     }
 
     /// Stored into a file always means every frame, every track, a rename, and 130 on a signal.
@@ -87,7 +94,7 @@ impl Policy {
     /// waits for has no limit of its own, since the whole job has one.
     pub fn stall_limit(self, phase: Phase, timeout: Duration) -> Duration {
         match (self.role, phase) {
-            _ if self.renames() => Duration::MAX,
+            _ if self.renames() && !self.is_pipe => Duration::MAX,
             (Role::Recording | Role::Playlist, Phase::Hurried) => Duration::from_secs(10),
             (_, Phase::Hurried) => Duration::from_secs(2),
             _ if self.keeps_every_frame() => Duration::MAX,

@@ -57,6 +57,8 @@ pub struct Accompaniment {
     sink: Arc<Sink>,
     mux: Arc<Mutex<Mux>>,
     track: Soundtrack,
+    /// Samples that have been taken from the queue, and are not due yet.
+    next: Option<Packet>,
     /// The time that is 0 in the output, and where the latest frame ends.
     start: Nanos,
     video_end: Nanos,
@@ -69,6 +71,7 @@ impl Accompaniment {
             sink,
             mux,
             track: Soundtrack::default(),
+            next: None,
             start,
             video_end: 0,
             last_heard: Instant::now(),
@@ -93,14 +96,33 @@ impl Accompaniment {
 
     /// Writes the audio that has come, up to `wanted`, and then silence up to `needed`.
     fn advance(&mut self, wanted: Nanos, needed: Nanos) -> Result<()> {
-        let mut pieces = Vec::new();
-        while !self.track.reaches(wanted)
-            && let Next::Frame(samples) = self.sink.audio.pop(Duration::ZERO)
-        {
-            self.last_heard = Instant::now();
-            pieces.extend(self.track.append(&samples.data, samples.pts.unwrap_or(0) - self.start));
+        while !self.track.reaches(wanted) {
+            if self.next.is_none()
+                && let Next::Frame(samples) = self.sink.audio.pop(Duration::ZERO)
+            {
+                (self.next, self.last_heard) = (Some(samples), Instant::now());
+            }
+            let place = |samples: &Packet| samples.pts.unwrap_or(0) - self.start;
+            let Some(samples) = self.next.take_if(|it| place(it) < wanted + MAX_LAG) else { break };
+            let pts = place(&samples);
+            self.pad_to(pts - SECOND)?;
+            let pieces = self.track.append(&samples.data, pts);
+            self.write(pieces)?;
         }
-        pieces.extend(self.track.pad_to(needed));
+        // Audio that starts after a pause has come already, so there is none to wait for.
+        self.pad_to(if self.next.is_some() { wanted } else { needed })
+    }
+
+    /// A long silence is made a second at a time.
+    fn pad_to(&mut self, pts: Nanos) -> Result<()> {
+        while !self.track.reaches(pts) {
+            let pieces = self.track.pad_to(pts.min(time(self.track.length) + SECOND));
+            self.write(pieces)?;
+        }
+        Ok(())
+    }
+
+    fn write(&self, pieces: Vec<Packet>) -> Result<()> {
         pieces.iter().try_for_each(|piece| lock(&self.mux).write_audio(piece))
     }
 }

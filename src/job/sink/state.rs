@@ -47,6 +47,7 @@ pub struct Sink {
     pub hurried: OnceLock<Instant>,
     /// Set when the file is going to be removed.
     pub is_abandoned: AtomicBool,
+    is_pipe: bool,
     target: OnceLock<Arc<Target>>,
     meter: Mutex<Meter>,
     /// Unlike the backlog's count, this goes on after the sink has ended.
@@ -85,6 +86,7 @@ impl Sink {
             has_hardware_failed: false.into(),
             hurried: OnceLock::new(),
             is_abandoned: false.into(),
+            is_pipe: output.is_pipe(),
             target: OnceLock::new(),
             meter: Mutex::new(Meter::new()?),
             offered: 0.into(),
@@ -97,7 +99,7 @@ impl Sink {
 
     /// It is settled once the source is open.
     pub fn policy(&self) -> Policy {
-        Policy::of(&self.stream, &self.output)
+        Policy::of(&self.stream, &self.output, self.is_pipe)
     }
 
     pub fn copies_tracks(&self) -> bool {

@@ -12,6 +12,7 @@ use tempfile::{TempDir, TempPath};
 
 use crate::job::Output;
 use crate::job::frames::Numbering;
+use crate::job::identity::folder_of;
 use crate::job::parts::lock;
 
 /// How a job has ended, which decides what becomes of its partial files.
@@ -103,7 +104,7 @@ impl Target {
                 let takes_name =
                     closing == Closing::Done || (closing == Closing::BrokenOff && !path.exists());
                 if !takes_name {
-                    return Ok(Some(partial.keep()?));
+                    return Ok(Some(partial.keep()?.components().collect()));
                 }
                 let renamed = if self.may_replace {
                     partial.persist(&path)
@@ -118,7 +119,7 @@ impl Target {
                 Ok((closing != Closing::Done).then_some(path))
             }
             Some(Partial::Pictures(folder, _)) if closing != Closing::Done => {
-                Ok(Some(folder.keep()))
+                Ok(Some(folder.keep().components().collect()))
             }
             Some(Partial::Pictures(folder, numbering)) => {
                 let folder = folder.keep();
@@ -146,14 +147,11 @@ impl Target {
     }
 }
 
-fn builder<'a>(mode: u32) -> tempfile::Builder<'a, 'a> {
+/// Makes temporary files that get the permissions of ordinary ones.
+pub fn builder<'a>(mode: u32) -> tempfile::Builder<'a, 'a> {
     let mut builder = tempfile::Builder::new();
     builder.permissions(Permissions::from_mode(mode));
     builder
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
 }
 
 /// A file may have appeared since the outputs were checked.
@@ -197,7 +195,7 @@ fn sync_and_close(file: File) -> io::Result<()> {
 
 /// Not every file system can do this, and the data is safe already.
 fn sync_folder(entry: &Path) {
-    let _ = File::open(Path::new(".").join(folder_of(entry))).and_then(|folder| folder.sync_all());
+    let _ = File::open(folder_of(entry)).and_then(|folder| folder.sync_all());
 }
 
 #[cfg(test)]

@@ -136,6 +136,25 @@ impl PixelFormat {
         Self { name, ffmpeg_name: Some(ffmpeg_name), depth, ..self }
     }
 
+    /// The format that loses least of one that is not in the table. `is_subsampled` is for the
+    /// horizontal and the vertical axis.
+    pub fn nearest(
+        family: Family,
+        is_deep: bool,
+        has_alpha: bool,
+        is_subsampled: (bool, bool),
+    ) -> Self {
+        let (shallow, deep) = match (family, is_subsampled) {
+            _ if has_alpha => (Self::RGBA, Self::A444_10),
+            (Family::Gray, _) => (Self::GRAY8, Self::GRAY16),
+            (Family::Rgb, _) => (Self::RGB, Self::Y444_10),
+            (Family::Yuv, (true, true)) => (Self::I420, Self::I420_10),
+            (Family::Yuv, (true, false)) => (Self::Y42B, Self::I422_10),
+            (Family::Yuv, (false, _)) => (Self::Y444, Self::Y444_10),
+        };
+        if is_deep { deep } else { shallow }
+    }
+
     /// Finds a format by GStreamer's name or FFmpeg's. The final `le` of FFmpeg's name is optional.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|format| {

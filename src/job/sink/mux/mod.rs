@@ -5,7 +5,6 @@ mod metadata;
 mod spool;
 mod tracks;
 
-use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,7 +19,7 @@ use super::state::Sink;
 use super::target::Target;
 use crate::av::{self, Contents, Kind, Muxer, Packet, Track};
 use crate::job::encode::{Container, Pace};
-use crate::job::stream::{Cut, Stream};
+use crate::job::stream::{Cut, Stream, Watched};
 use crate::job::time::Nanos;
 
 /// Where a muxer's bytes go.
@@ -47,26 +46,6 @@ impl Destination {
     }
 }
 
-/// Shows that the job is at work while the muxer moves a large file's index to the front.
-struct Watched(Arc<std::fs::File>, Arc<Stream>);
-
-impl Write for Watched {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.1.note_activity();
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl Seek for Watched {
-    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
-        self.0.seek(to)
-    }
-}
-
 pub struct Mux {
     sink: Arc<Sink>,
     container: Container,
@@ -74,8 +53,6 @@ pub struct Mux {
     contents: Contents,
     /// The timed tracks that follow it, each with its name and its next packet.
     sides: Vec<(SideTrack, String, Option<Packet>)>,
-    /// The source's tracks that are left out, whose packets only need discarding.
-    dropped: Vec<usize>,
     packets: Arc<Spool>,
     cut: Cut,
     destination: Option<Destination>,
@@ -94,7 +71,6 @@ impl Mux {
             container,
             contents: Contents { tracks: vec![Track::default()], ..Contents::default() },
             sides: Vec::new(),
-            dropped: Vec::new(),
             packets: if sink.copies_tracks() { sink.packets.clone() } else { Arc::default() },
             cut: if sink.copies_tracks() { extras.cut } else { Cut::default() },
             destination: None,
@@ -125,7 +101,7 @@ impl Mux {
                 }
                 Err(error) => {
                     sink.mention_loss(&format!("{name} is"), &format!("{error:#}"));
-                    mux.dropped.push(source.index);
+                    mux.packets.ignore(source.index);
                 }
             }
         }
@@ -200,9 +176,6 @@ impl Mux {
     /// Writes the other tracks' packets up to a time, the earliest first.
     fn write_sides(&mut self, until: Nanos) -> Result<()> {
         let Some(muxer) = &mut self.muxer else { return Ok(()) };
-        for &track in &self.dropped {
-            while self.packets.pop(track)?.is_some() {}
-        }
         loop {
             for (side, _, next) in self.sides.iter_mut().filter(|(.., next)| next.is_none()) {
                 *next = self.packets.pop(side.source.index)?;
@@ -218,9 +191,8 @@ impl Mux {
             };
             let (side, _, next) = &mut self.sides[track - 1];
             self.sink.stream.note_activity();
-            side.convert(next.take())?
-                .into_iter()
-                .try_for_each(|it| muxer.write(&Packet { track, ..it }))?;
+            let packet = next.take().unwrap_or_default();
+            side.convert(packet, &mut |packet| muxer.write(&Packet { track, ..packet }))?;
         }
     }
 
@@ -230,12 +202,14 @@ impl Mux {
         self.write_sides(if stream.is_whole.load(Relaxed) { Nanos::MAX } else { self.video_end })?;
         let mut muxer = self.muxer.take().context("the encoder has given nothing")?;
         for ((side, name, _), track) in self.sides.iter_mut().zip(1..) {
-            side.convert(None)?
-                .into_iter()
-                .try_for_each(|it| muxer.write(&Packet { track, ..it }))?;
             let (Some(transcoder), output) = (side.transcoder(), &self.sink.output) else {
                 continue;
             };
+            if transcoder.finish(self.video_end, &mut |it| muxer.write(&Packet { track, ..it }))? {
+                stream.observer.notice(&format!(
+                    "what -af adds to {name} after the end of the input is left out of {output}"
+                ));
+            }
             if let Some((from, to)) = transcoder.remixed() {
                 stream
                     .observer

@@ -16,9 +16,9 @@ use crate::job::parts::lock;
 
 const MAX_BYTES_IN_MEMORY: usize = 4 << 20;
 
-/// A queue for each track.
+/// A queue for each track, or `None` for one that is ignored.
 #[derive(Default)]
-pub struct Spool(Mutex<HashMap<usize, [Batch; 2]>>);
+pub struct Spool(Mutex<HashMap<usize, Option<[Batch; 2]>>>);
 
 /// One batch is read while the next is written, and then its space is given back.
 struct Batch {
@@ -35,16 +35,24 @@ impl Default for Batch {
 impl Spool {
     pub fn push(&self, packet: &Packet) -> Result<()> {
         let mut queues = lock(&self.0);
-        let [_, next] = queues.entry(packet.track).or_default();
+        let Some([_, next]) =
+            queues.entry(packet.track).or_insert_with(|| Some(Default::default()))
+        else {
+            return Ok(());
+        };
         let written = std::io::Write::write_all(&mut next.bytes, &borsh::to_vec(packet)?);
         written.context("cannot keep its audio in a temporary file; TMPDIR names the folder")?;
         next.packets += 1;
         Ok(())
     }
 
+    pub fn ignore(&self, track: usize) {
+        lock(&self.0).insert(track, None);
+    }
+
     pub fn pop(&self, track: usize) -> Result<Option<Packet>> {
         let mut queues = lock(&self.0);
-        let Some([current, next]) = queues.get_mut(&track) else { return Ok(None) };
+        let Some(Some([current, next])) = queues.get_mut(&track) else { return Ok(None) };
         if current.packets == 0 {
             *current = std::mem::take(next);
             current.bytes.rewind()?;

@@ -63,21 +63,25 @@ impl SideTrack {
         Ok((Self { source: source.clone(), handling, cut, container, converted_to }, written))
     }
 
-    pub fn transcoder(&self) -> Option<&AudioTranscoder> {
-        if let Handling::Transcode(transcoder) = &self.handling { Some(transcoder) } else { None }
+    pub fn transcoder(&mut self) -> Option<&mut AudioTranscoder> {
+        if let Handling::Transcode(transcoder) = &mut self.handling {
+            Some(transcoder)
+        } else {
+            None
+        }
     }
 
-    /// Takes a packet that is on the job's timeline, or the end, and returns what is to be written.
-    pub fn convert(&mut self, packet: Option<Packet>) -> Result<Vec<Packet>> {
+    /// Takes a packet that is on the job's timeline, and hands `write` what comes of it.
+    pub fn convert(
+        &mut self,
+        mut packet: Packet,
+        write: &mut dyn FnMut(Packet) -> Result<()>,
+    ) -> Result<()> {
         let end = self.cut.end.unwrap_or(Nanos::MAX);
-        if let Handling::Transcode(transcoder) = &mut self.handling {
-            let is_near = |time: Nanos| (-SECOND..end.saturating_add(SECOND)).contains(&time);
-            let is_far = packet.as_ref().is_some_and(|it| {
-                it.time().is_some_and(|time| !is_near(time) && !is_near(time + it.duration))
-            });
-            return if is_far { Ok(Vec::new()) } else { transcoder.transcode(packet.as_ref()) };
+        if let Some(transcoder) = self.transcoder() {
+            let is_far = packet.time().is_some_and(|time| time - SECOND > end);
+            return if is_far { Ok(()) } else { transcoder.transcode(&packet, write) };
         }
-        let Some(mut packet) = packet else { return Ok(Vec::new()) };
         let mut time = packet.time().unwrap_or(0);
         let is_kept = if let Handling::CopyAudio(next) = &mut self.handling {
             // Times that the source has rounded would give each packet another length.
@@ -111,7 +115,7 @@ impl SideTrack {
             (packet.data, packet.side_data) = (text.unwrap_or_default(), Vec::new());
         }
         (packet.pts, packet.dts, packet.is_hidden) = (Some(time), Some(time), false);
-        Ok(Vec::from_iter((is_kept && time < end && !packet.data.is_empty()).then_some(packet)))
+        if is_kept && time < end && !packet.data.is_empty() { write(packet) } else { Ok(()) }
     }
 }
 

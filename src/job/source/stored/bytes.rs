@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, IsTerminal, Read, Seek};
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result, ensure};
@@ -13,7 +12,7 @@ use crate::av::{self, Demuxer, Http};
 use crate::error::usage;
 use crate::job::Input;
 use crate::job::source::{Permanent, Source};
-use crate::job::stream::Stream;
+use crate::job::stream::Watched;
 
 /// Enough to tell our own formats apart.
 const HEAD_BYTES: u64 = 9;
@@ -32,28 +31,12 @@ impl<T: Read + Seek + Send> ReadSeek for T {}
 pub struct Bytes {
     /// The first bytes, which have been taken from `rest`.
     pub head: Vec<u8>,
-    rest: Watched,
+    rest: Watched<Box<dyn ReadSeek>>,
     pub length: Option<u64>,
     is_seekable: bool,
     /// Where the bytes are, for FFmpeg to find a playlist's segments.
     url: Vec<u8>,
     options: av::Options,
-}
-
-/// Shows that the source is at work while a demuxer reads on and on.
-struct Watched(Box<dyn ReadSeek>, Arc<Stream>);
-
-impl Read for Watched {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        self.1.note_activity();
-        self.0.read(bytes)
-    }
-}
-
-impl Seek for Watched {
-    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
-        self.0.seek(to)
-    }
 }
 
 impl Bytes {

@@ -14,35 +14,46 @@ const MAX_SKEW: Nanos = 2 * SECOND;
 
 #[derive(Default)]
 pub struct Splicer {
-    /// For each track: what is added to its times, and its latest packet's decoding time and length.
-    tracks: HashMap<usize, (Nanos, Nanos, Nanos)>,
+    /// Each track's latest packet, and the one before it.
+    tracks: HashMap<usize, [Placed; 2]>,
     /// What is added to the times of the latest part.
     offset: Nanos,
-    /// The greatest decoding time so far.
-    reached: Nanos,
     pub jumps: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Placed {
+    /// What was added to the packet's decoding time, and the sum.
+    offset: Nanos,
+    time: Nanos,
+    duration: Nanos,
 }
 
 impl Splicer {
     /// Moves a packet to follow those before it. A track with pauses, such as subtitles, is never
     /// taken to jump by itself.
     pub fn splice(&mut self, packet: &mut Packet, is_continuous: bool) {
-        let Some(time) = packet.dts.or(packet.pts).filter(|_| is_continuous) else {
+        let Some(own) = packet.dts.or(packet.pts).filter(|_| is_continuous) else {
             return packet.shift(self.offset);
         };
-        let known = self.tracks.get(&packet.track).copied();
-        let (mut offset, latest, duration) = known.unwrap_or((self.offset, time + self.offset, 0));
-        let ahead = self.reached.max(latest) + MAX_STEP_AHEAD.max(2 * duration);
-        if !(latest - MAX_STEP_BACK..=ahead).contains(&(time + offset)) {
-            let in_latest_part = time + self.offset;
-            if offset == self.offset || (in_latest_part - self.reached).abs() > MAX_SKEW {
-                (self.offset, self.jumps) = (latest + duration - time, self.jumps + 1);
+        let first = Placed { offset: self.offset, time: own + self.offset, duration: 0 };
+        let [mut latest, earlier] = self.tracks.get(&packet.track).copied().unwrap_or([first; 2]);
+        let reached = self.tracks.values().fold(latest.time, |time, [it, _]| time.max(it.time));
+        let ahead = reached + MAX_STEP_AHEAD.max(2 * latest.duration);
+        let mut offset = latest.offset;
+        if !(latest.time - MAX_STEP_BACK..=ahead).contains(&(own + offset)) {
+            if (earlier.time..earlier.time + MAX_SKEW).contains(&(own + earlier.offset)) {
+                // The clock has not jumped: the latest packet's time was damaged.
+                self.jumps = self.jumps.saturating_sub((earlier.offset != offset).into());
+                (self.offset, latest) = (earlier.offset, earlier);
+            } else if offset == self.offset || (own + self.offset - reached).abs() > MAX_SKEW {
+                (self.offset, self.jumps) = (latest.time + latest.duration - own, self.jumps + 1);
             }
             offset = self.offset;
         }
         packet.shift(offset);
-        self.reached = self.reached.max(time + offset);
-        let duration = if packet.duration > 0 { packet.duration } else { time + offset - latest };
-        self.tracks.insert(packet.track, (offset, time + offset, duration));
+        let time = own + offset;
+        let duration = if packet.duration > 0 { packet.duration } else { time - latest.time };
+        self.tracks.insert(packet.track, [Placed { offset, time, duration }, latest]);
     }
 }

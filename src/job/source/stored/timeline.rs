@@ -53,11 +53,13 @@ pub struct Timeline {
     /// The usual rate. If the container states none, the first frame's length gives it.
     rate: Option<gst::Fraction>,
     held: Option<(Frame, Nanos)>,
+    /// The time of the frame before it.
+    released: Nanos,
 }
 
 impl Timeline {
     pub fn new(cut: Cut, rate: Option<gst::Fraction>) -> Self {
-        Self { cut, rate, held: None }
+        Self { cut, rate, held: None, released: Nanos::MAX }
     }
 
     pub fn frame_time(&self) -> Nanos {
@@ -73,6 +75,13 @@ impl Timeline {
     pub fn push(&mut self, frame: Frame, time: Option<Nanos>) -> Option<Frame> {
         let time = match (time, self.latest()) {
             (Some(time), Some(latest)) if time > latest => time,
+            (Some(time), Some(latest))
+                if time > self.released && latest - time > 4 * self.frame_time() =>
+            {
+                // The latest frame's time was damaged, and the rest must not wait for it.
+                self.held.iter_mut().for_each(|held| held.1 = self.released.midpoint(time));
+                time
+            }
             (Some(_), Some(latest)) => latest + self.frame_time().min(2 * ROUNDING),
             (None, Some(latest)) => latest + self.frame_time(),
             (time, None) => time.unwrap_or(self.cut.zero),
@@ -85,6 +94,7 @@ impl Timeline {
     /// Returns the latest frame, which lasts until `end` if that is known.
     pub fn release(&mut self, end: Option<Nanos>) -> Option<Frame> {
         let (frame, time) = self.held.take()?;
+        self.released = time;
         let end = end.filter(|&end| end > time).unwrap_or(time + self.frame_time());
         let rate = *self.rate.get_or_insert_with(|| nearest_rate(end - time));
         shown(self.cut, frame, time..end, rate)
