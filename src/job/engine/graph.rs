@@ -14,7 +14,7 @@ use crate::job::faults;
 use crate::job::feed::{self, Feed};
 use crate::job::parts::{self, lock};
 use crate::job::sink::Sinks;
-use crate::job::source::Source;
+use crate::job::source::{Source, WarmUp};
 use crate::job::stream::{Frame, Stream};
 
 pub struct Graph {
@@ -55,8 +55,7 @@ impl Graph {
         move || _ = bus.as_ref().map(|bus| bus.post(wake()))
     }
 
-    /// Returns a function that returns once the kernels for frames like this have been compiled.
-    pub fn warm_up(self: &Arc<Self>) -> Box<dyn Fn(&Frame) + Send + Sync> {
+    pub fn warm_up(self: &Arc<Self>) -> WarmUp {
         let graph = Arc::downgrade(self);
         Box::new(move |frame| _ = graph.upgrade().map(|it| it.inlet.announce(&it.label(frame))))
     }

@@ -39,6 +39,9 @@ impl fmt::Display for Permanent {
     }
 }
 
+/// Returns once the graph is ready for frames like this one.
+pub type WarmUp = Box<dyn Fn(&Frame) + Send + Sync>;
+
 pub struct Source {
     /// The graph's queue. Closing it ends the job.
     pub frames: Backlog<Frame>,
@@ -47,8 +50,7 @@ pub struct Source {
     intake: Mutex<Intake>,
     /// The cameras that are still to be tried, the next first.
     cameras: Mutex<Vec<PathBuf>>,
-    /// Returns once the graph is ready for frames like this one.
-    warm_up: OnceLock<Box<dyn Fn(&Frame) + Send + Sync>>,
+    warm_up: OnceLock<WarmUp>,
     /// It is cleared when a live connection's hardware decoder fails.
     may_use_hardware: AtomicBool,
     /// Where the latest stored frame ends.
@@ -86,7 +88,7 @@ impl Source {
     /// Starts the thread that reads the input, and that calls `wake` when it has ended.
     pub fn start(
         self: &Arc<Self>,
-        warm_up: Box<dyn Fn(&Frame) + Send + Sync>,
+        warm_up: WarmUp,
         wake: impl Fn() + Send + 'static,
     ) -> Result<()> {
         self.warm_up.get_or_init(|| warm_up);

@@ -159,6 +159,10 @@ impl<T: Clone> Executor<T> {
     }
 
     /// Enqueues the work that is due, up to and including one output frame.
+    #[expect(
+        clippy::should_implement_trait,
+        reason = "it can fail, and may give more after `None`"
+    )]
     pub fn next(&mut self) -> Result<Option<InFlight<T>>> {
         let work = Work::new(&self.device, &self.queues);
         let mut flight = InFlight { work, frame: None, reports: Vec::new() };
