@@ -127,7 +127,7 @@ struct AudioArgs {
     #[arg(long, value_name = "B", value_parser = values::kilobits)]
     audio_bitrate: Option<u32>,
     /// Audio filters, in FFmpeg's syntax; `-af` works too
-    #[arg(long, visible_alias = "af", value_name = "CHAIN")]
+    #[arg(long = "af", value_name = "CHAIN")]
     audio_filter: Option<String>,
     /// Leave out the audio
     #[arg(long, conflicts_with_all = ["audio_track", "audio_codec", "audio_bitrate", "audio_filter"])]

@@ -11,13 +11,13 @@ use crate::job::{hardware_trials, install_hint, is_installed};
 use crate::plan::Dialect;
 
 /// No job runs without these elements.
-const REQUIRED: &str =
-    "appsink appsrc capsfilter fakesink identity videoconvert videocrop videoscale";
+const REQUIRED: &str = "appsink appsrc capsfilter fakesink identity videoconvert videoscale";
 
 /// What each of the other elements is for.
 const OPTIONAL: &[(&str, &str)] = &[
     ("H.264", "h264parse avdec_h264 x264enc"),
     ("HEVC", "h265parse avdec_h265 x265enc"),
+    ("video of an odd size", "videocrop"),
     ("cameras", "v4l2src v4l2sink decodebin jpegdec"),
     ("the test pattern", "videotestsrc"),
     ("display", "ximagesink"),

@@ -147,7 +147,7 @@ fn faults_give_their_line_and_a_way_out() {
     let deep = format!("\n{}", "( ".repeat(65));
     for (text, part) in [
         ("fakesrc\n! videoscal ! fakesink", "Did you mean `videoscale`?"),
-        ("fakesrc\n! nvh264enc-absent ! fakesink", "apt install gstreamer1.0-plugins-bad"),
+        ("fakesrc\n! nvh264enc-absent ! fakesink", "gstreamer1.0-plugins-bad is installed, but"),
         ("fakesrc\n num-bufers=1 ! fakesink", "Did you mean `num-buffers`?"),
         ("fakesrc \\\n num-buffers=-5 ! fakesink", "`-5` is not a value"),
         ("fakesrc\n! video/x-raw,widht=8 ! fakesink", "Did you mean `width`?"),
