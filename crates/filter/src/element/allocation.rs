@@ -16,14 +16,14 @@ use crate::device::Device;
 /// Without it they make one copy, and that goes into our memory.
 pub fn propose(
     query: &mut gst::query::Allocation,
-    owner: &Element,
+    owner: Option<&Element>,
     device: Device,
     buffers: u32,
 ) -> Result<()> {
     let (caps, wants_pool) = query.get_owned();
     let caps = caps.context("the query has no caps")?;
     let allocator = Allocator::new(device);
-    allocator.imp().owner.set(Some(owner));
+    allocator.imp().owner.set(owner);
     let (pool, size) = allocator.pool(&caps, buffers)?;
     query.add_allocation_pool(wants_pool.then_some(&pool), size, buffers, 0);
     query.add_allocation_param(Some(&allocator), gst::AllocationParams::default());

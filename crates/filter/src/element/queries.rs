@@ -81,7 +81,8 @@ impl ClFilter {
         // Besides the `depth` frames on the device, one frame waits for room and upstream fills
         // another.
         let buffers = depth + 2 + lock(&self.latency).frames_held();
-        device
-            .is_some_and(|device| allocation::propose(query, &self.obj(), device, buffers).is_ok())
+        device.is_some_and(|device| {
+            allocation::propose(query, Some(&self.obj()), device, buffers).is_ok()
+        })
     }
 }

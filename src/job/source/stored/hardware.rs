@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use gst::prelude::*;
 
 use crate::av::{Decoded, Packet, Track};
+use crate::element::propose_pool;
 use crate::job::endpoint::FileFormat;
 use crate::job::feed::{self, Feed};
 use crate::job::stream::Stream;
@@ -55,6 +56,20 @@ impl HardwareDecoder {
                 .map(|()| gst::FlowSuccess::Ok)
                 .map_err(|_| gst::FlowError::Flushing)
         })?;
+        let device = stream.job.filtering.open_device()?;
+        parts::pad(&sink, "sink")?.add_probe(
+            gst::PadProbeType::QUERY_DOWNSTREAM,
+            move |_, probed| {
+                match probed.query_mut().map(|query| query.view_mut()) {
+                    // The decoder then downloads into the memory that the device reads fastest.
+                    Some(gst::QueryViewMut::Allocation(query)) => {
+                        propose_pool(query, None, device.clone(), 0)
+                            .map_or(gst::PadProbeReturn::Ok, |()| gst::PadProbeReturn::Handled)
+                    }
+                    _ => gst::PadProbeReturn::Ok,
+                }
+            },
+        );
         let row: Vec<_> =
             parts::parser_for(&caps).into_iter().chain([factory.create().build()?, sink]).collect();
         let pipeline = gst::Pipeline::new();
