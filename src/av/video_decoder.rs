@@ -1,11 +1,10 @@
 //! Decoding video into GStreamer's buffers, in a pixel format that the filters take.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ffmpeg::ffi::{AVColorRange::*, AVColorSpace::*};
 use ffmpeg::frame::{Video as Picture, side_data::Type as Side};
 use ffmpeg::software::scaling;
 use ffmpeg::{color, format::Pixel};
-use gst::prelude::*;
 use gst_video::prelude::*;
 use gst_video::{VideoBufferFlags, VideoFrameRef, VideoInfo};
 
@@ -14,7 +13,7 @@ use super::pixels::{CHROMA_SITES, converter, copy, format_for, is_full_range, is
 use super::track::display_matrix;
 use super::{Nanos, Packet, Track, fraction};
 use crate::device::Device;
-use crate::element::frame_pool;
+use crate::element::FramePool;
 use crate::format::{self, Family, Matrix, PixelFormat};
 
 pub struct Decoded {
@@ -29,7 +28,7 @@ pub struct VideoDecoder {
     decoder: ffmpeg::decoder::Opened,
     device: Device,
     /// The pool and the converter for the latest frame's caps and pixel format.
-    stage: Option<(gst::Caps, Pixel, gst::BufferPool, Option<scaling::Context>)>,
+    stage: Option<(gst::Caps, Pixel, FramePool, Option<scaling::Context>)>,
     /// The packets that could not be decoded, and the frames in which errors were concealed.
     pub errors: u64,
     pub concealed: u64,
@@ -98,11 +97,11 @@ impl VideoDecoder {
         let (.., pool, converter) = match &mut self.stage {
             Some(stage) => stage,
             unset => {
-                let pool = frame_pool(&self.device, &caps)?;
+                let pool = FramePool::new(&self.device, &caps)?;
                 unset.insert((caps.clone(), picture.format(), pool, converter(picture, &info)?))
             }
         };
-        let mut buffer = pool.acquire_buffer(None).context("out of memory")?;
+        let mut buffer = pool.acquire()?;
         copy(
             picture,
             converter.as_mut(),

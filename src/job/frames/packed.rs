@@ -2,14 +2,13 @@
 
 use std::io::{self, BufRead, BufWriter, Read, Write};
 
-use anyhow::{Result, anyhow};
-use gst::prelude::*;
+use anyhow::Result;
 use gst_video::prelude::*;
 use gst_video::{VideoFormat, VideoFrameRef, VideoInfo};
 
 use super::{Frame, FrameReader, FrameWriter, buffered};
 use crate::device::Device;
-use crate::element::frame_pool;
+use crate::element::FramePool;
 use crate::job::Observer;
 
 /// The bytes of a plane's row that hold samples, and the number of its rows.
@@ -26,12 +25,16 @@ fn plane_size(stream: &VideoInfo, plane: u32) -> (usize, usize) {
 pub struct Frames {
     pub caps: gst::Caps,
     pub stream: VideoInfo,
-    pool: gst::BufferPool,
+    pool: FramePool,
 }
 
 impl Frames {
     pub fn new(caps: gst::Caps, device: &Device) -> Result<Self> {
-        Ok(Self { stream: VideoInfo::from_caps(&caps)?, pool: frame_pool(device, &caps)?, caps })
+        Ok(Self {
+            stream: VideoInfo::from_caps(&caps)?,
+            pool: FramePool::new(device, &caps)?,
+            caps,
+        })
     }
 
     /// The bytes of one frame without padding.
@@ -47,7 +50,7 @@ impl Frames {
         input: &mut impl Read,
         adjust: impl Fn(&mut [u8]),
     ) -> Result<Option<gst::Buffer>> {
-        let mut buffer = self.pool.acquire_buffer(None).map_err(|_| anyhow!("out of memory"))?;
+        let mut buffer = self.pool.acquire()?;
         let mut frame = VideoFrameRef::from_buffer_ref_writable(buffer.make_mut(), &self.stream)?;
         for plane in 0..self.stream.n_planes() {
             let (run, step, count) = runs(&self.stream, plane, frame.plane_stride());

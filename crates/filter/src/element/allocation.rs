@@ -1,6 +1,6 @@
 //! The buffer pool and allocator that give upstream the memory that the device reads fastest.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 use gst::glib;
@@ -10,6 +10,7 @@ use gst::subclass::prelude::*;
 
 use super::{Element, LOG};
 use crate::device::Device;
+use crate::sync::lock;
 
 /// Answers an allocation query with our pool and allocator. The answer leaves out `GstVideoMeta` on
 /// purpose. If it is offered, decoders hand over their own memory or copy into system memory.
@@ -30,11 +31,24 @@ pub fn propose(
     Ok(())
 }
 
-/// Returns an active pool of frames with these caps, for code that makes frames without an element.
-pub fn frame_pool(device: &Device, caps: &gst::Caps) -> Result<gst::BufferPool> {
-    let (pool, _) = Allocator::new(device.clone()).pool(caps, 0)?;
-    pool.set_active(true)?;
-    Ok(pool)
+/// A pool of frames, for code that makes them without an element.
+pub struct FramePool {
+    pool: gst::BufferPool,
+    allocator: Allocator,
+}
+
+impl FramePool {
+    pub fn new(device: &Device, caps: &gst::Caps) -> Result<Self> {
+        let allocator = Allocator::new(device.clone());
+        let (pool, _) = allocator.pool(caps, 0)?;
+        pool.set_active(true)?;
+        Ok(Self { pool, allocator })
+    }
+
+    pub fn acquire(&self) -> Result<gst::Buffer> {
+        let buffer = self.pool.acquire_buffer(None).context("out of memory");
+        lock(&self.allocator.imp().failure).take().map_or(buffer, Err)
+    }
 }
 
 impl Allocator {
@@ -67,6 +81,8 @@ pub struct BlockAllocator {
     /// The element that posts allocation errors. Upstream would report them only as a failed
     /// negotiation.
     owner: glib::WeakRef<Element>,
+    /// The latest error, if there is no such element.
+    failure: Mutex<Option<anyhow::Error>>,
 }
 
 #[glib::object_subclass]
@@ -93,10 +109,13 @@ unsafe impl AllocatorImpl for BlockAllocator {
             Err(error) => {
                 match self.owner.upgrade() {
                     Some(owner) => owner.imp().post_error(&error),
-                    None => gst::error!(LOG, imp = self, "{error:#}"),
+                    None => {
+                        gst::error!(LOG, imp = self, "{error:#}");
+                        *lock(&self.failure) = Some(error);
+                    }
                 }
                 // Fall back to system memory, because a pool that fails to start leaks the buffers
-                // that it has made. The error has already been posted, and the element accepts any
+                // that it has made. The error has been passed on, and the element accepts any
                 // memory.
                 let system =
                     gst::Allocator::find(None::<&str>).map(|it| it.alloc(size, Some(params)));

@@ -26,7 +26,7 @@ use std::sync::LazyLock;
 use gst::glib;
 use gst::prelude::*;
 
-pub use self::allocation::{frame_pool, propose as propose_pool};
+pub use self::allocation::{FramePool, propose as propose_pool};
 pub use self::caps::{layout_of, output_caps, video_info};
 pub use self::converter::Converter;
 
