@@ -6,6 +6,7 @@ mod docs;
 mod files;
 mod filters;
 mod filters_command;
+mod graphs;
 mod launch;
 mod live;
 mod plugin;

@@ -19,7 +19,7 @@ use std::ffi::{CStr, CString, c_char, c_int};
 use anyhow::Result;
 use ffmpeg::{Dictionary, Rational, Rescale, ffi};
 
-pub use self::audio::{AudioTarget, AudioTranscoder, check_audio_filters};
+pub use self::audio::{AudioMixer, AudioTarget, AudioTranscoder, Mixed, check_audio_filters};
 pub use self::demuxer::Demuxer;
 pub use self::http::Http;
 pub use self::muxer::{Muxer, can_hold, is_known_extension};

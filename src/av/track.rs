@@ -98,6 +98,10 @@ impl Track {
         Ok(Self { kind, parameters: parameters.into(), ..Self::default() })
     }
 
+    pub fn tagged(&self, tags: Tags) -> Self {
+        Self { tags, ..self.clone() }
+    }
+
     pub(super) fn raw(&self) -> &ffi::AVCodecParameters {
         unsafe { &*self.parameters.0.as_ptr() }
     }

@@ -14,7 +14,7 @@ use super::track::display_matrix;
 use super::{Nanos, Packet, Track, fraction};
 use crate::device::Device;
 use crate::element::FramePool;
-use crate::format::{self, Family, Matrix, PixelFormat};
+use crate::format::{self, Family, Matrix, PictureType, PixelFormat};
 
 pub struct Decoded {
     pub buffer: gst::Buffer,
@@ -111,6 +111,13 @@ impl VideoDecoder {
         flags.set(VideoBufferFlags::INTERLACED, picture.is_interlaced());
         flags.set(VideoBufferFlags::TFF, picture.is_interlaced() && picture.is_top_first());
         buffer.make_mut().set_video_flags(flags);
+        buffer.make_mut().set_flags(crate::element::picture_type_flags(match picture.kind() {
+            ffmpeg::picture::Type::B | ffmpeg::picture::Type::BI => PictureType::B,
+            ffmpeg::picture::Type::I | ffmpeg::picture::Type::SI | ffmpeg::picture::Type::None => {
+                PictureType::I
+            }
+            _ => PictureType::P,
+        }));
         if let Some(captions) = picture.side_data(Side::A53CC).filter(|it| !it.data().is_empty()) {
             let kind = gst_video::VideoCaptionType::Cea708Raw;
             gst_video::VideoCaptionMeta::add(buffer.make_mut(), kind, captions.data());

@@ -3,6 +3,7 @@
 mod bench;
 mod console;
 mod ctl;
+mod destinations;
 mod devices;
 mod doctor;
 mod filters;

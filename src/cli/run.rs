@@ -7,29 +7,30 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::{Args, value_parser};
+use clap::{Args, Parser, value_parser};
 
 use super::console::Console;
+use super::destinations::{Destinations, Map};
 use super::values;
 use crate::error::usage;
 use crate::format::PixelFormat;
 use crate::job::{
-    self, AudioCodec, AudioEncoding, Codec, ColourTags, CustomEncoder, Encoding, Filtering, Input,
-    Job, Output, Preset, Reporting, Tracks,
+    self, AudioCodec, AudioEncoding, Codec, ColourTags, CustomEncoder, Destination, Encoding,
+    Filtering, Input, Job, Output, Preset, Reporting, Tracks,
 };
 use crate::stage::{DEFAULT_DEPTH, MAX_DEPTH};
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// A path, a URI, `-` (standard input), `camera`, /dev/videoN or `test` (a live pattern)
-    #[arg(short, long)]
-    input: OsString,
-    /// A path (.mp4 .mov .mkv .webm .ts .y4m .raw .png .jpg .m3u8), a URI, `-` (Y4M on standard
-    /// output), `display`, /dev/videoN or `null`; may be repeated
+    /// A path, a URI, `-` (standard input), `camera`, /dev/videoN or `test` (a live pattern); may be
+    /// repeated
     #[arg(short, long, required = true)]
-    output: Vec<OsString>,
-    /// The filters, in FFmpeg's -vf syntax; `-vf` works too
-    #[arg(short, long, visible_alias = "vf", value_name = "CHAIN")]
+    input: Vec<OsString>,
+    #[command(flatten)]
+    destinations: Destinations,
+    /// The filters, as a chain or a graph in FFmpeg's syntax; `-vf`, `-filter_complex` and `-lavfi`
+    /// work too
+    #[arg(short, long, visible_alias = "vf", aliases = ["filter_complex", "lavfi"], value_name = "GRAPH")]
     filter: Option<String>,
     /// Read the filters from a file
     #[arg(long, value_name = "FILE", conflicts_with = "filter")]
@@ -94,7 +95,7 @@ struct SourceArgs {
     no_subtitles: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Encoding")]
 struct EncodingArgs {
     /// [default: h264; hevc for 10 bits; vp9 in WebM]
@@ -134,6 +135,18 @@ struct AudioArgs {
     no_audio: bool,
 }
 
+/// The keys of `--map`, as the flags that they stand for.
+#[derive(Parser)]
+#[command(name = "--map", no_binary_name = true, disable_help_flag = true)]
+struct MapArgs {
+    #[command(flatten)]
+    encoding: EncodingArgs,
+    #[arg(long, value_name = "CODEC", ignore_case = true)]
+    audio_codec: Option<AudioCodec>,
+    #[arg(long, value_name = "B", value_parser = values::kilobits)]
+    audio_bitrate: Option<u32>,
+}
+
 /// The flags that `run` and `launch` share.
 #[derive(Args)]
 #[command(next_help_heading = "Monitoring")]
@@ -159,12 +172,49 @@ pub fn run(arguments: RunArgs) -> Result<ExitCode> {
     Ok(job::run(&arguments.into_job()?, Console::observer())?.exit_status().into())
 }
 
-/// Gives FFmpeg's `-vf` and `-af` a second dash, because clap would read each letter as a flag.
+/// Gives FFmpeg's `-vf`, `-af` and their like a second dash, because clap would read each letter as a flag.
 pub fn rewrite_ffmpeg_flags(argument: OsString) -> OsString {
     match argument.to_str() {
-        Some(flag @ ("-vf" | "-af")) => format!("-{flag}").into(),
+        Some(flag @ ("-vf" | "-af" | "-filter_complex" | "-lavfi" | "-map")) => {
+            format!("-{flag}").into()
+        }
         _ => argument,
     }
+}
+
+/// An output's own keys take the place of the flags that they contradict.
+fn destination(
+    word: &OsString,
+    maps: Vec<Map>,
+    all: EncodingArgs,
+    audio: &AudioArgs,
+) -> Result<Destination> {
+    let flags = maps.iter().flat_map(|map| &map.settings).map(|setting| format!("--{setting}"));
+    let MapArgs { encoding: own, audio_codec, audio_bitrate } = MapArgs::try_parse_from(flags).map_err(|error| {
+        let reason = error.to_string().lines().next().unwrap_or_default().replace("error: ", "").replace("'--", "'");
+        usage(format!("--map: {reason}. Its keys are codec, quality, bitrate, preset, encoder, audio-codec and audio-bitrate."))
+    })?;
+    let rate = if own.quality.or(own.bitrate).is_some() { &own } else { &all };
+    let is_tuned =
+        own.codec.is_some() || own.preset.is_some() || own.quality.or(own.bitrate).is_some();
+    let encoding = Encoding {
+        codec: own.codec.or(all.codec),
+        quality: rate.quality,
+        kilobits_per_second: rate.bitrate,
+        preset: own.preset.or(all.preset),
+        custom: own.encoder.or(all.encoder.filter(|_| !is_tuned)),
+    };
+    let audio = AudioEncoding {
+        codec: audio_codec.or(audio.audio_codec),
+        kilobits_per_second: audio_bitrate.or(audio.audio_bitrate),
+        filters: audio.audio_filter.clone().filter(|chain| !chain.trim().is_empty()),
+    };
+    Ok(Destination {
+        output: Output::parse(word)?,
+        labels: maps.into_iter().map(|map| map.label).collect(),
+        encoding,
+        audio,
+    })
 }
 
 impl RunArgs {
@@ -183,8 +233,10 @@ impl RunArgs {
             None => self.filter.unwrap_or_default(),
         };
         Ok(Job {
-            input: Input::parse(&self.input)?,
-            outputs: self.output.iter().map(|word| Output::parse(word)).collect::<Result<_>>()?,
+            inputs: self.input.iter().map(|word| Input::parse(word)).collect::<Result<_>>()?,
+            destinations: (self.destinations.0.into_iter())
+                .map(|(word, maps)| destination(&word, maps, encoding.clone(), &audio))
+                .collect::<Result<_>>()?,
             overwrite: self.overwrite,
             filtering: Filtering {
                 chain,
@@ -192,18 +244,7 @@ impl RunArgs {
                 device: self.device,
                 depth: self.depth,
             },
-            encoding: Encoding {
-                codec: encoding.codec,
-                quality: encoding.quality,
-                kilobits_per_second: encoding.bitrate,
-                preset: encoding.preset,
-                custom: encoding.encoder,
-            },
-            audio: AudioEncoding {
-                codec: audio.audio_codec,
-                kilobits_per_second: audio.audio_bitrate,
-                filters: audio.audio_filter.filter(|chain| !chain.trim().is_empty()),
-            },
+            audio_filters: audio.audio_filter,
             tracks: Tracks {
                 video: source.video_track,
                 audio: if audio.no_audio {

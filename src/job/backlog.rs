@@ -174,6 +174,15 @@ impl<T> Backlog<T> {
         self.changed.notify_all();
     }
 
+    /// As `discard`, for frames that nobody misses.
+    pub fn forget(&self) {
+        let mut state = lock(&self.state);
+        while state.remove_oldest().is_some() {
+            state.counts.offered -= 1;
+        }
+        self.changed.notify_all();
+    }
+
     pub fn counts(&self) -> Counts {
         lock(&self.state).counts
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use super::endpoint::segments_of;
 use super::frames::Numbering;
 use super::identity::{first_shared, folder_of, is_same};
-use super::{Input, Job, Output, address};
+use super::{Destination, Input, Job, Output, address};
 use crate::chain::Chain;
 use crate::error::usage;
 
@@ -16,7 +16,7 @@ use crate::error::usage;
 pub fn check_report(job: &Job) -> Result<()> {
     let Some(report) = &job.reporting.file else { return Ok(()) };
     let mut others = inputs(job);
-    others.extend(job.outputs.iter().flat_map(files_of));
+    others.extend(job.outputs().flat_map(files_of));
     if others.iter().any(|other| is_same(report, other)) {
         return Err(usage(format!("the report would overwrite {}", report.display())));
     }
@@ -26,12 +26,15 @@ pub fn check_report(job: &Job) -> Result<()> {
 pub fn check_outputs(job: &Job) -> Result<()> {
     check_filter_reports(job)?;
     let inputs = inputs(job);
-    for (index, output) in job.outputs.iter().enumerate() {
-        job.outputs[..index].iter().try_for_each(|earlier| check_distinct(earlier, output))?;
+    if job.inputs.iter().filter(|&input| *input == Input::Stdin).count() > 1 {
+        return Err(usage("standard input can be read only once; a graph may use its label twice"));
+    }
+    for (index, destination @ Destination { output, .. }) in job.destinations.iter().enumerate() {
+        job.outputs().take(index).try_for_each(|earlier| check_distinct(earlier, output))?;
         if *output == Output::Stdout && std::io::stdout().is_terminal() {
             return Err(usage("standard output is a terminal: pipe it to a program or a file"));
         }
-        check_output(job, output)?;
+        check_output(job, destination)?;
         let existing: Vec<_> = files_of(output).into_iter().filter(|path| path.is_file()).collect();
         if let Some(path) = first_shared(&existing, &inputs) {
             return Err(usage(format!(
@@ -46,25 +49,32 @@ pub fn check_outputs(job: &Job) -> Result<()> {
     Ok(())
 }
 
-fn check_output(job: &Job, output: &Output) -> Result<()> {
-    job.encoding.check(output)?;
-    output.container().map(|container| job.audio.check(container)).transpose()?;
+fn check_output(
+    job: &Job,
+    Destination { output, encoding, audio, .. }: &Destination,
+) -> Result<()> {
+    encoding.check(output)?;
+    output.container().map(|container| audio.check(container)).transpose()?;
     let is_same_device = |one: &Path, other: &Path| {
         one.canonicalize().is_ok_and(|one| other.canonicalize().ok() == Some(one))
     };
-    match (output, &job.input) {
-        (Output::Network(url), _) => address::sink(url, true).map(drop),
-        (Output::VirtualCamera(path), Input::Camera(Some(input)))
-            if is_same_device(path, input) =>
-        {
+    let is_read = |path: &Path| {
+        job.inputs
+            .iter()
+            .any(|it| matches!(it, Input::Camera(Some(own)) if is_same_device(path, own)))
+    };
+    let is_local = job.inputs.iter().all(Input::is_local);
+    match output {
+        Output::Network(url) => address::sink(url, true).map(drop),
+        Output::VirtualCamera(path) if is_read(path) => {
             Err(usage(format!("{output} is both input and output")))
         }
-        (Output::File(path, _) | Output::Hls(path), input) => {
+        Output::File(path, _) | Output::Hls(path) => {
             // A service that records is started again after status 1, and its disk may come back.
             let refuse = |error: std::io::Error| {
-                if input.is_local() { usage(error) } else { anyhow!(error) }
+                if is_local { usage(error) } else { anyhow!(error) }
             };
-            let checked = check_writable(path, input.is_local()).map_err(refuse);
+            let checked = check_writable(path, is_local).map_err(refuse);
             checked.with_context(|| format!("cannot write {output}"))
         }
         _ => Ok(()),
@@ -84,7 +94,7 @@ fn check_writable(path: &Path, is_renamed: bool) -> std::io::Result<()> {
 
 fn check_filter_reports(job: &Job) -> Result<()> {
     let mut others = inputs(job);
-    others.extend(job.outputs.iter().flat_map(files_of).chain(job.reporting.file.clone()));
+    others.extend(job.outputs().flat_map(files_of).chain(job.reporting.file.clone()));
     let written = Chain::parse(&job.filtering.chain)?.written_files();
     match written.iter().find(|path| others.iter().any(|other| is_same(path, other))) {
         Some(path) => Err(usage(format!(
@@ -97,8 +107,8 @@ fn check_filter_reports(job: &Job) -> Result<()> {
 
 /// The files that the job reads.
 fn inputs(job: &Job) -> Vec<PathBuf> {
-    let mut paths = job.input.files();
-    paths.extend((job.input == Input::Stdin).then(|| "/dev/stdin".into()));
+    let mut paths = Vec::from_iter(job.inputs.iter().flat_map(Input::files));
+    paths.extend(job.inputs.contains(&Input::Stdin).then(|| "/dev/stdin".into()));
     paths.extend(job.filtering.files());
     paths
 }

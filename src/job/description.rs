@@ -13,13 +13,13 @@ use crate::format::PixelFormat;
 
 #[derive(Clone)]
 pub struct Job {
-    pub input: Input,
-    pub outputs: Vec<Output>,
+    pub inputs: Vec<Input>,
+    pub destinations: Vec<Destination>,
     /// Whether an existing output file may be replaced.
     pub overwrite: bool,
     pub filtering: Filtering,
-    pub encoding: Encoding,
-    pub audio: AudioEncoding,
+    /// The chain of `-af`.
+    pub audio_filters: Option<String>,
     pub tracks: Tracks,
     pub start: Option<gst::ClockTime>,
     pub duration: Option<gst::ClockTime>,
@@ -37,6 +37,22 @@ pub struct Job {
     pub verifies_tls: bool,
     pub reporting: Reporting,
     pub control: Option<PathBuf>,
+}
+
+/// An output, with what `--map` says of it.
+#[derive(Clone)]
+pub struct Destination {
+    pub output: Output,
+    /// The graph's outputs that it takes.
+    pub labels: Vec<String>,
+    pub encoding: Encoding,
+    pub audio: AudioEncoding,
+}
+
+impl Job {
+    pub fn outputs(&self) -> impl Iterator<Item = &Output> {
+        self.destinations.iter().map(|destination| &destination.output)
+    }
 }
 
 #[derive(Clone)]
@@ -61,10 +77,10 @@ impl Filtering {
         Device::open(self.device.as_deref())
     }
 
-    /// A `clfilter` with this chain, device and depth.
-    pub fn element(&self) -> Result<gst::Element> {
+    /// A `clfilter` or a `clmixer` with this chain, device and depth.
+    pub fn element(&self, is_mixer: bool) -> Result<gst::Element> {
         Chain::parse(&self.chain)?;
-        let filter = parts::make("clfilter")?;
+        let filter = parts::make(if is_mixer { "clmixer" } else { "clfilter" })?;
         filter.set_property("chain", &self.chain);
         filter.set_property("depth", self.depth);
         if let Some(device) = &self.device {

@@ -49,7 +49,9 @@ const OURS: &str = "clstream";
 pub fn explain(message: &gst::message::Error) -> anyhow::Error {
     let error = message.error();
     let source = source_name(message);
-    if source == "clfilter" || message.details().is_some_and(|details| details.name() == OURS) {
+    if super::parts::is_filter(&source)
+        || message.details().is_some_and(|details| details.name() == OURS)
+    {
         let is_usage = error.matches(gst::LibraryError::Settings);
         return if is_usage { usage(error.message()) } else { anyhow!("{}", error.message()) };
     }

@@ -10,6 +10,14 @@ use crate::job::{faults, parts};
 
 pub type Flow = Result<gst::FlowSuccess, gst::FlowError>;
 
+/// What a feed answers when it is asked about its stream.
+#[derive(Default)]
+pub struct Upstream {
+    /// Without one, the source does the pacing, and nothing downstream is to wait for the clock.
+    pub latency: Option<gst::ClockTime>,
+    pub duration: Option<gst::ClockTime>,
+}
+
 /// A bare pad rather than an `appsrc`, which would queue a frame where nothing can drop it.
 pub struct Feed {
     pad: gst::Pad,
@@ -20,12 +28,31 @@ pub struct Feed {
 impl Feed {
     /// Feeds `first` a stream in which the timestamp `start` is running time zero.
     pub fn new(first: &gst::Element, start: gst::ClockTime) -> Result<Self> {
+        Self::described(first, start, || Some(Upstream::default()))
+    }
+
+    /// `describe` gives `None` while it is too early to tell.
+    pub fn described(
+        first: &gst::Element,
+        start: gst::ClockTime,
+        describe: impl Fn() -> Option<Upstream> + Send + Sync + 'static,
+    ) -> Result<Self> {
         let pad = gst::Pad::builder(gst::PadDirection::Src)
-            .query_function(|pad, parent, query| match query.view_mut() {
-                // The source has done the pacing: nothing downstream is to wait for the clock.
-                gst::QueryViewMut::Latency(latency) => {
-                    latency.set(false, gst::ClockTime::ZERO, gst::ClockTime::NONE);
-                    true
+            .query_function(move |pad, parent, query| match query.view_mut() {
+                gst::QueryViewMut::Latency(query) => describe()
+                    .map(|it| {
+                        query.set(
+                            it.latency.is_some(),
+                            it.latency.unwrap_or_default(),
+                            gst::ClockTime::NONE,
+                        )
+                    })
+                    .is_some(),
+                gst::QueryViewMut::Duration(query) if query.format() == gst::Format::Time => {
+                    describe()
+                        .and_then(|it| it.duration)
+                        .map(|duration| query.set(duration))
+                        .is_some()
                 }
                 _ => gst::Pad::query_default(pad, parent, query),
             })

@@ -40,15 +40,13 @@ pub fn bin(
                     return false;
                 }
             }
-            if event.type_() == gst::EventType::Eos && pad.target().is_none() {
-                // A stream that ends before its first caps must still end downstream.
-                let _ = refill(bin, Vec::new());
-            }
             gst::Pad::event_default(pad, parent, event)
         })
         .build();
     bin.add_pad(&sink)?;
     bin.add_pad(&gst::GhostPad::builder(gst::PadDirection::Src).name("src").build())?;
+    // Queries and the end of the stream must get through before any caps have come.
+    refill(&bin, Vec::new())?;
     Ok(bin.upcast())
 }
 

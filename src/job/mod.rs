@@ -21,9 +21,11 @@ mod parts;
 mod privacy;
 mod report;
 mod retry;
+mod scores;
 mod session;
 mod signals;
 mod sink;
+mod sound;
 mod source;
 mod stream;
 mod time;
@@ -35,7 +37,7 @@ use anyhow::Result;
 pub use bus::check_bus;
 pub use colour_tags::ColourTags;
 pub use control::{Change, Request};
-pub use description::{Filtering, Job, Tracks};
+pub use description::{Destination, Filtering, Job, Tracks};
 pub use encode::{
     AudioCodec, AudioEncoding, Codec, CustomEncoder, Encoding, Preset, hardware_trials,
 };

@@ -79,6 +79,13 @@ pub fn caps_filter(caps: &gst::Caps) -> Result<gst::Element> {
     Ok(filter)
 }
 
+/// The factories of the elements that run a chain.
+pub const FILTERS: [&str; 2] = ["clfilter", "clmixer"];
+
+pub fn is_filter(factory: &str) -> bool {
+    FILTERS.contains(&factory)
+}
+
 /// The name that the element was made by.
 pub fn factory_name(element: &gst::Element) -> String {
     element.factory().map_or_else(|| element.name(), |factory| factory.name()).into()

@@ -6,12 +6,15 @@ use crate::job::{Input, Job, Output, faults};
 
 /// Takes over the log on standard error, if the job has a URL.
 pub fn censor_log(job: &Job) {
-    let outputs = job.outputs.iter().filter_map(|output| match output {
+    let outputs = job.outputs().filter_map(|output| match output {
         Output::Network(url) => Some(url),
         _ => None,
     });
-    let input = if let Input::Network(url) = &job.input { Some(url) } else { None };
-    let urls: Vec<_> = outputs.chain(input).collect();
+    let inputs = job
+        .inputs
+        .iter()
+        .filter_map(|it| if let Input::Network(url) = it { Some(url) } else { None });
+    let urls: Vec<_> = outputs.chain(inputs).collect();
     if urls.is_empty() || std::env::var_os("GST_DEBUG_FILE").is_some() {
         return;
     }

@@ -54,12 +54,12 @@ pub struct FilterStats {
     pub latency_ms: Percentiles,
 }
 
-/// Every `clfilter` in a bin, however deep.
+/// Every `clfilter` and `clmixer` in a bin, however deep.
 pub fn filters_in(bin: &impl IsA<gst::Bin>) -> Vec<gst::Element> {
     loop {
         // The search fails if the bin changes under it.
-        let search = bin.upcast_ref().iterate_all_by_element_factory_name("clfilter");
-        if let Ok(found) = search.into_iter().collect() {
+        let search = |name| bin.upcast_ref().iterate_all_by_element_factory_name(name);
+        if let Ok(found) = super::parts::FILTERS.into_iter().flat_map(search).collect() {
             return found;
         }
     }

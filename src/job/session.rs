@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 
 use super::control::Control;
 use super::report::{FilterStats, Report, Reporting, Status, filters_in};
+use super::scores::Scores;
 use super::signals::{INTERRUPTED_STATUS, StopRequest};
 use super::{Observer, Progress, bus, faults};
 
@@ -67,6 +68,7 @@ pub struct Session {
     reporting: Reporting,
     stop: StopRequest,
     report: Report,
+    scores: Scores,
     control: Option<Control>,
 }
 
@@ -78,14 +80,21 @@ impl Session {
         work: impl FnOnce(&mut Self) -> Result<Ending>,
     ) -> Result<Ending> {
         let (reporting, stop) = (reporting.clone(), StopRequest::listen()?);
-        let mut session =
-            Self { observer, reporting, stop, report: Report::default(), control: None };
+        let mut session = Self {
+            observer,
+            reporting,
+            stop,
+            report: Report::default(),
+            scores: Scores::default(),
+            control: None,
+        };
         // A report that cannot be written should fail the job now, not after hours of work.
         session.reporting.check_file()?;
         session.write_report()?;
         let started = crate::element::register().map_err(Into::into);
         let outcome = started.and_then(|()| work(&mut session));
         session.observer.progress(&Progress::Over);
+        session.scores.lines().for_each(|line| session.observer.info(&line));
         session.report.status = match outcome {
             Ok(Ending::Done) => Status::Done,
             Ok(Ending::Interrupted) => Status::Interrupted,
@@ -165,7 +174,7 @@ impl Session {
         Ok(ending)
     }
 
-    fn is_ended_by(&self, message: &gst::Message, driver: &mut dyn Driver) -> Result<bool> {
+    fn is_ended_by(&mut self, message: &gst::Message, driver: &mut dyn Driver) -> Result<bool> {
         match driver.message(message)? {
             Verdict::Usual => {}
             Verdict::Ignore => return Ok(false),
@@ -176,6 +185,7 @@ impl Session {
                 self.observer.warning(&faults::explain_warning(warning));
             }
             gst::MessageView::Element(element) => {
+                element.structure().inspect(|message| self.scores.note(message));
                 let notice = element.structure().filter(|it| it.name() == "clfilter-notice");
                 if let Some(text) = notice.and_then(|notice| notice.get::<&str>("text").ok()) {
                     self.observer.notice(text);

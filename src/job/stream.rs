@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::time::{Nanos, nanos, now};
-use super::{Job, Observer, Output};
+use super::{Input, Job, Observer, Output};
 use crate::av::{Contents, Track};
 
 /// A picture, stamped with its place on the job's timeline.
@@ -48,6 +48,8 @@ pub struct Extras {
     /// Each of those tracks' number among the source's tracks of its kind.
     pub numbers: Vec<usize>,
     pub cut: Cut,
+    /// Whether the audio is PCM from a filter graph, which is no format to keep.
+    pub is_rendered: bool,
 }
 
 /// The part of a stored source that the job takes.
@@ -61,8 +63,9 @@ pub struct Cut {
     pub end: Option<Nanos>,
 }
 
-/// What one source shares with the sinks that it feeds.
+/// What a source, or an output of the graph, shares with the sinks that it feeds.
 pub struct Stream {
+    pub input: Input,
     pub job: Job,
     pub observer: Arc<dyn Observer>,
     /// Set before the first frame is passed on.
@@ -71,9 +74,12 @@ pub struct Stream {
     pub is_stored: AtomicBool,
     /// Set when a stored source has given all that the job takes of it.
     pub is_whole: AtomicBool,
-    pub uses_hardware: AtomicBool,
-    /// Rises while the source or a sink is at work.
-    pub activity: AtomicU64,
+    /// It is the same for the whole job.
+    pub uses_hardware: Arc<AtomicBool>,
+    /// Rises while any source or sink is at work.
+    pub activity: Arc<AtomicU64>,
+    /// Where the latest stored frame ends.
+    pub position: AtomicI64,
     /// The clock time at which the timeline's start was due.
     pub origin: AtomicI64,
 }
@@ -81,15 +87,31 @@ pub struct Stream {
 impl Stream {
     pub fn new(job: Job, observer: Arc<dyn Observer>) -> Self {
         Self {
-            is_stored: job.input.is_local().into(),
+            is_stored: job.inputs.iter().all(Input::is_local).into(),
+            input: job.inputs[0].clone(),
             job,
             observer,
             info: OnceLock::new(),
             is_whole: false.into(),
-            uses_hardware: false.into(),
-            activity: 0.into(),
+            uses_hardware: Arc::default(),
+            activity: Arc::default(),
+            position: 0.into(),
             origin: 0.into(),
         }
+    }
+
+    /// Another stream of the same job.
+    pub fn sibling(&self) -> Self {
+        let (uses_hardware, activity) = (self.uses_hardware.clone(), self.activity.clone());
+        Self { uses_hardware, activity, ..Self::new(self.job.clone(), self.observer.clone()) }
+    }
+
+    /// The stream of one of several inputs. `--video-track` is for the first.
+    pub fn of_input(&self, number: usize, input: &Input) -> Self {
+        let mut stream =
+            Self { input: input.clone(), is_stored: input.is_local().into(), ..self.sibling() };
+        stream.job.tracks.video *= usize::from(number == 0);
+        stream
     }
 
     pub fn is_stored(&self) -> bool {
@@ -98,13 +120,13 @@ impl Stream {
 
     /// Whether frames come in real time, as they do from a live source or for a live output.
     pub fn is_real_time(&self) -> bool {
-        !self.is_stored() || self.job.outputs.iter().any(Output::is_live)
+        !self.is_stored() || self.job.outputs().any(Output::is_live)
     }
 
     /// Whether the job could start again from the beginning: it has no pipe and nothing live.
     pub fn is_repeatable(&self) -> bool {
-        self.job.input.files().first().is_some_and(|path| path.is_file())
-            && !self.job.outputs.iter().any(|output| output.is_pipe() || output.is_live())
+        self.job.inputs.iter().all(|input| input.files().first().is_some_and(|path| path.is_file()))
+            && !self.job.outputs().any(|output| output.is_pipe() || output.is_live())
     }
 
     pub fn note_activity(&self) {

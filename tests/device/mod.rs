@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 use crate::support::{c_library, clstream};
 
 /// Our command on PoCL, through `shim.c`.
-fn through_shim() -> Command {
+pub fn through_shim() -> Command {
     static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| c_library("device/shim.c", "shim", &[]));
     let mut command = clstream();
     command

@@ -4,6 +4,7 @@ mod cameras;
 mod hardware;
 mod http;
 mod inputs;
+mod mosaic;
 mod network_outputs;
 pub mod peers;
 mod preview;

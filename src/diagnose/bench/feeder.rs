@@ -1,99 +1,101 @@
-//! A source that is fast enough to measure the element: it fills a few buffers once, and then
-//! sends them again and again from a pool, with new timestamps.
+//! A source that is fast enough to measure the element.
 
+use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result};
 use gst::prelude::*;
+use gst_video::gst_base::AggregatorPad;
+use gst_video::gst_base::prelude::*;
 
 use super::frames::{INPUT_FRAMES, InputFrames};
-use crate::element;
+use super::inlet::{Inlet, InputMemory};
 use crate::job::{self, Filtering};
+use crate::plan::Plan;
 use crate::sync::lock;
 
 /// How long frames are sent before measuring, so that buffer pools and the device's clock speed
 /// reach a steady state.
 const WARM_UP: Duration = Duration::from_millis(50);
 
-#[derive(Clone, Copy)]
-pub enum InputMemory {
-    Pooled,
-    Foreign,
-}
-
 pub struct BenchSource<'a> {
     pipeline: gst::Pipeline,
     filter: gst::Element,
-    pad: gst::Pad,
-    caps: gst::Caps,
-    frame_duration: Duration,
-    frames: &'a InputFrames,
-    /// Buffers are sent as a decoder sends them: from a pool, with nobody else holding them.
-    pool: gst::BufferPool,
-    /// The addresses of the pool's buffers that have been filled. Each keeps its frame.
-    filled: Vec<usize>,
-    sent: u64,
+    inlets: Vec<Inlet<'a>>,
+    /// A mixer's sink pads, and word of each frame that it takes from one.
+    mixer: Option<(Vec<AggregatorPad>, Receiver<()>)>,
 }
 
 impl<'a> BenchSource<'a> {
-    /// Starts a pipeline around `clfilter`. The chain has been compiled when this returns.
-    pub fn start(filtering: &Filtering, caps: &gst::Caps, frames: &'a InputFrames) -> Result<Self> {
-        let info = element::video_info(caps)?;
-        let rate = info.rate.context("a benchmark's frames have a rate")?;
-        let feeder = Self {
-            pipeline: gst::Pipeline::new(),
-            filter: filtering.element()?,
-            pad: gst::Pad::new(gst::PadDirection::Src),
-            caps: caps.clone(),
-            frame_duration: Duration::from_secs_f64(*rate.denom() as f64 / *rate.numer() as f64),
-            frames,
-            pool: gst::BufferPool::new(),
-            filled: Vec::new(),
-            sent: 0,
-        };
-        let sink = gst::ElementFactory::make("fakesink");
-        let sink = sink.property("async", false).property("enable-last-sample", false).build()?;
-        feeder.pipeline.add_many([&feeder.filter, &sink])?;
-        feeder.filter.link(&sink)?;
-        feeder.pad.link(&feeder.filter_pad("sink")?)?;
-        feeder.pad.set_active(true)?;
-        let started = feeder.pipeline.set_state(gst::State::Playing);
-        job::check_bus(&feeder.pipeline)?;
+    /// Starts a pipeline around `clfilter`, or around `clmixer` with the same frames at each input.
+    pub fn start(
+        filtering: &Filtering,
+        plan: &Plan,
+        caps: &gst::Caps,
+        frames: &'a InputFrames,
+    ) -> Result<Self> {
+        let (pipeline, filter) = (gst::Pipeline::new(), filtering.element(plan.needs_mixer())?);
+        pipeline.add(&filter)?;
+        let mut source = Self { pipeline, filter, inlets: Vec::new(), mixer: None };
+        for output in 0..plan.outputs.len() {
+            let sink = gst::ElementFactory::make("fakesink");
+            let sink =
+                sink.property("async", false).property("enable-last-sample", false).build()?;
+            source.pipeline.add(&sink)?;
+            let name = if output == 0 { "src".into() } else { format!("src_{output}") };
+            source.filter.link_pads(Some(&name), &sink, None)?;
+        }
+        for number in plan.inputs.keys() {
+            let pad = source
+                .filter
+                .static_pad("sink")
+                .or_else(|| source.filter.request_pad_simple(&format!("sink_{number}")));
+            source.inlets.push(Inlet::new(
+                &pad.context("the element has no such pad")?,
+                caps,
+                frames,
+            )?);
+        }
+        let (took, taken) = mpsc::channel();
+        let pads = Vec::from_iter(
+            source
+                .filter
+                .sink_pads()
+                .into_iter()
+                .filter_map(|pad| pad.downcast::<AggregatorPad>().ok()),
+        );
+        for (pad, took) in pads.iter().zip(std::iter::repeat(took)) {
+            pad.set_emit_signals(true);
+            pad.connect_buffer_consumed(move |_, _| _ = took.send(()));
+        }
+        source.mixer = plan.needs_mixer().then_some((pads, taken));
+        let started = source.pipeline.set_state(gst::State::Playing);
+        job::check_bus(&source.pipeline)?;
         started?;
-        let segment = gst::FormattedSegment::<gst::ClockTime>::new();
-        feeder.pad.push_event(gst::event::StreamStart::new("bench"));
-        feeder.pad.push_event(gst::event::Caps::new(caps));
-        feeder.pad.push_event(gst::event::Segment::new(&segment));
-        job::check_bus(&feeder.pipeline)?;
-        Ok(feeder)
+        source.inlets.iter().for_each(Inlet::begin);
+        job::check_bus(&source.pipeline).map(|()| source)
     }
 
-    /// Starts a pool of this kind of memory, and sends each of its buffers at least once.
+    /// Starts pools of this kind of memory, and sends each of their buffers at least once.
     pub fn warm_up(&mut self, memory: InputMemory) -> Result<()> {
-        self.pool.set_active(false)?;
-        self.pool = match memory {
-            InputMemory::Pooled => self.offered_pool()?,
-            InputMemory::Foreign => gst::BufferPool::new(),
-        };
-        self.filled.clear();
-        let (size, mut config) = (element::layout_of(&self.caps)?.size, self.pool.config());
-        config.set_params(Some(&self.caps), size.try_into()?, INPUT_FRAMES as u32, 0);
-        self.pool.set_config(config)?;
-        self.pool.set_active(true).context("cannot allocate the input frames")?;
-        (0..INPUT_FRAMES).try_for_each(|_| self.send(|_| ()))?;
+        self.inlets.iter_mut().try_for_each(|inlet| inlet.start_pool(memory))?;
+        let goal = self.sent() + (INPUT_FRAMES * self.inlets.len()) as u64;
+        while self.sent() < goal {
+            self.send(|_| ())?;
+        }
         self.flood(WARM_UP).map(drop)
     }
 
-    /// Sends frames for `time`, as fast as the element accepts them. Waits for the last to leave,
-    /// and returns how many were sent.
+    /// Sends frames for `time`, as fast as the element accepts them. Returns how many each input got,
+    /// once the last has left `clfilter`. A mixer is as full at the end as at the start.
     pub fn flood(&mut self, time: Duration) -> Result<u64> {
-        let (start, before) = (Instant::now(), self.sent);
-        while self.sent == before || start.elapsed() < time {
+        let (start, before) = (Instant::now(), self.sent());
+        while self.sent() == before || start.elapsed() < time {
             self.send(|_| ())?;
         }
         self.settle()?;
-        Ok(self.sent - before)
+        Ok((self.sent() - before).div_ceil(self.inlets.len() as u64))
     }
 
     /// Measures each frame's latency in an idle element: a frame is sent only after the previous
@@ -116,7 +118,7 @@ impl<'a> BenchSource<'a> {
         while watch.is_empty() || due < time {
             std::thread::sleep(due.saturating_sub(watch.epoch.elapsed()));
             self.send(|buffer| watch.stamp(buffer))?;
-            due += self.frame_duration;
+            due += self.inlets[0].frame_duration;
         }
         self.settle()?;
         Ok(watch.into_times())
@@ -126,41 +128,30 @@ impl<'a> BenchSource<'a> {
         self.filter.property::<gst::Structure>("stats").get("frames-dropped").unwrap_or(0)
     }
 
-    fn offered_pool(&self) -> Result<gst::BufferPool> {
-        let mut query = gst::query::Allocation::new(Some(&self.caps), true);
-        ensure!(self.pad.peer_query(&mut query), "clfilter did not answer the allocation query");
-        let pool = query.allocation_pools().find_map(|(pool, ..)| pool);
-        pool.context("clfilter offered no pool")
+    fn sent(&self) -> u64 {
+        self.inlets.iter().map(|inlet| inlet.sent).sum()
     }
 
-    fn next_buffer(&mut self) -> Result<gst::Buffer> {
-        let mut buffer =
-            self.pool.acquire_buffer(None).context("cannot allocate an input frame")?;
-        if !self.filled.contains(&buffer.as_ptr().addr()) {
-            let frame = self.frames.get(self.filled.len() % INPUT_FRAMES);
-            buffer.make_mut().map_writable()?.copy_from_slice(frame);
-            self.filled.push(buffer.as_ptr().addr());
-        }
-        Ok(buffer)
-    }
-
+    /// A mixer is sent a frame only where it has room, so that one thread can serve all its inputs.
     fn send(&mut self, mark: impl FnOnce(&mut gst::BufferRef)) -> Result<()> {
-        let mut buffer = self.next_buffer()?;
-        let duration = gst::ClockTime::try_from(self.frame_duration)?;
-        let frame = buffer.make_mut();
-        frame.set_pts(duration * self.sent);
-        frame.set_duration(duration);
-        mark(frame);
-        self.sent += 1;
-        let Err(error) = self.pad.push(buffer) else { return Ok(()) };
-        job::check_bus(&self.pipeline).and(Err(anyhow!("clfilter refused a frame: {error}")))
+        let mut index = 0;
+        if let Some((pads, taken)) = &self.mixer {
+            let Some(empty) = pads.iter().position(|pad| !pad.has_buffer()) else {
+                let _ = taken.recv_timeout(WARM_UP);
+                return job::check_bus(&self.pipeline);
+            };
+            index = empty;
+        }
+        self.inlets[index]
+            .send(mark)
+            .or_else(|error| job::check_bus(&self.pipeline).and(Err(error)))
     }
 
     /// Waits for the frames that were sent to leave the element, except those that filters hold
     /// back. It works by sending a serialized query, which the element answers only after earlier
     /// frames.
     fn settle(&self) -> Result<()> {
-        self.pad.peer_query(&mut gst::query::Allocation::new(None, false));
+        self.inlets[0].pad.peer_query(&mut gst::query::Allocation::new(None, false));
         job::check_bus(&self.pipeline)
     }
 
@@ -172,7 +163,6 @@ impl<'a> BenchSource<'a> {
 impl Drop for BenchSource<'_> {
     fn drop(&mut self) {
         let _ = self.pipeline.set_state(gst::State::Null);
-        let _ = self.pool.set_active(false);
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod feeder;
 mod frames;
+mod inlet;
 mod passes;
 mod programs;
 
@@ -12,14 +13,17 @@ use anyhow::{Context, Result};
 use cpu_time::ProcessTime;
 use serde::Serialize;
 
-use self::feeder::{BenchSource, InputMemory};
+use self::feeder::BenchSource;
 use self::frames::InputFrames;
+use self::inlet::InputMemory;
 pub use self::passes::Passes;
-use crate::chain::Chain;
+use crate::chain::{Chain, Media};
 use crate::device::Device;
 use crate::element;
+use crate::filters::Aspect;
 use crate::format::PixelFormat;
 use crate::job::{ColourTags, Filtering, Observer, Percentiles};
+use crate::plan::Plan;
 use crate::stage::Latencies;
 
 /// The frame rate that the timestamps state when frames are sent as fast as possible.
@@ -103,10 +107,13 @@ impl Bench {
         element::register()?;
         let caps = self.caps()?;
         let chain = Chain::parse(&self.filtering.chain)?;
-        let plan = chain.plan(&element::video_info(&caps)?)?;
+        let plan = self.plan(&chain)?;
         plan.notices.iter().for_each(|notice| observer.notice(notice));
-        let output_caps = element::output_caps(&caps, &plan.input, &plan.output)?;
-        let [input, output] = [element::layout_of(&caps)?, element::layout_of(&output_caps)?];
+        let output_caps =
+            plan.outputs.iter().map(|it| element::output_caps(&caps, &plan.input(), &it.info));
+        let outputs =
+            output_caps.map(|caps| element::layout_of(&caps?)).collect::<Result<Vec<_>>>()?;
+        let input = element::layout_of(&caps)?;
         let frames = match &self.frames {
             Some(path) => InputFrames::read(path, input.size)?,
             None => InputFrames::noise(self.format, input.size),
@@ -117,25 +124,29 @@ impl Bench {
         let mut results = Results {
             device: device.info().name.clone(),
             chain: chain.to_string(),
-            input: plan.input.to_string(),
-            output: plan.output.to_string(),
+            input: Vec::from_iter(plan.inputs.values().map(|it| it.info.to_string())).join(", "),
+            output: Vec::from_iter(plan.outputs.iter().map(|it| it.info.to_string())).join(", "),
             depth: self.filtering.depth,
             streams: self.streams,
             ..Results::default()
         };
         if [Measurement::Pooled, Measurement::Foreign, Measurement::Latency].into_iter().any(wants)
         {
-            self.through_elements(&caps, &frames, &mut results)?;
+            self.through_elements(&chain, &plan, &frames, &mut results)?;
         }
         if wants(Measurement::Limit) {
             let depth = self.filtering.depth.max(LIMIT_DEPTH) as usize;
-            let limit = device.transfer_limit(input.size, output.size, depth)?;
+            let limit = device.transfer_limit(
+                input.size * plan.inputs.len(),
+                outputs.iter().map(|it| it.size).sum(),
+                depth,
+            )?;
             results.limit =
                 Some(Limit { limit_fps: limit.fps, round_trip_ms: limit.round_trip_ms });
         }
         if wants(Measurement::Passes) {
             results.passes =
-                Some(passes::measure(&device, &plan, &frames, input, output, self.time)?);
+                Some(passes::measure(&device, &plan, &frames, input, &outputs, self.time)?);
         }
         Ok(results)
     }
@@ -143,9 +154,16 @@ impl Bench {
     /// The whole program of each pass whose name contains `wanted`. Nothing is measured.
     pub fn programs(&self, wanted: &str) -> Result<String> {
         element::register()?;
-        let plan =
-            Chain::parse(&self.filtering.chain)?.plan(&element::video_info(&self.caps()?)?)?;
+        let plan = self.plan(&Chain::parse(&self.filtering.chain)?)?;
         programs::text(&Device::open(self.filtering.device.as_deref())?, &plan, wanted)
+    }
+
+    /// Every input of a graph gets the same frames.
+    fn plan(&self, chain: &Chain) -> Result<Plan> {
+        let info = element::video_info(&self.caps()?)?;
+        chain.plan_graph(
+            &chain.inputs(Media::Video).into_iter().map(|number| (number, info.into())).collect(),
+        )
     }
 
     fn caps(&self) -> Result<gst::Caps> {
@@ -159,11 +177,14 @@ impl Bench {
 
     fn through_elements(
         &self,
-        caps: &gst::Caps,
+        chain: &Chain,
+        plan: &Plan,
         frames: &InputFrames,
         results: &mut Results,
     ) -> Result<()> {
-        let feeders = (0..self.streams).map(|_| BenchSource::start(&self.filtering, caps, frames));
+        let caps = &self.caps()?;
+        let feeders =
+            (0..self.streams).map(|_| BenchSource::start(&self.filtering, plan, caps, frames));
         let feeders = &mut feeders.collect::<Result<Vec<_>>>()?;
         let wants = |measurement| self.measurements.contains(&measurement);
         if wants(Measurement::Foreign) {
@@ -176,7 +197,7 @@ impl Bench {
         if wants(Measurement::Pooled) {
             results.pooled = Some(self.throughput(feeders)?);
         }
-        if wants(Measurement::Latency) {
+        if wants(Measurement::Latency) && !plan.needs_mixer() && !chain.changes(Aspect::Time) {
             results.delay = Some(self.delay(feeders)?);
         }
         Ok(())

@@ -51,7 +51,7 @@ pub fn measure(
     plan: &Plan,
     frames: &InputFrames,
     input: Layout,
-    output: Layout,
+    outputs: &[Layout],
     time: Duration,
 ) -> Result<Passes> {
     let frames = (0..INPUT_FRAMES).map(|index| {
@@ -60,19 +60,21 @@ pub fn measure(
         Ok(Arc::new(BlockFrame { block, layout: input.clone() }))
     });
     let frames = frames.collect::<Result<Vec<_>>>()?;
-    let mut executor = Executor::new(device, plan, output, true)?;
-    let rate = plan.input.rate.unwrap_or(i64::from(NOMINAL_RATE).into());
+    let mut executor = Executor::new(device, plan, outputs, true)?;
+    let rate = plan.input().rate.unwrap_or(i64::from(NOMINAL_RATE).into());
     let duration = 1_000_000_000 * rate.denom() / rate.numer();
     let mut run = |number: usize| -> Result<Vec<Span>> {
         let timing = Timing {
             pts: Some(number as i64 * duration),
             duration: Some(duration),
-            first_field: None,
+            ..Timing::default()
         };
-        executor.push(frames[number % INPUT_FRAMES].clone(), timing, ());
         let mut spans = Vec::new();
-        while let Some(run) = executor.next()? {
-            spans.extend(run.wait()?.spans);
+        for &input in plan.inputs.keys() {
+            executor.push(input, frames[number % INPUT_FRAMES].clone(), timing, ())?;
+            while let Some(run) = executor.next()? {
+                spans.extend(run.wait()?.spans);
+            }
         }
         Ok(spans)
     };

@@ -1,11 +1,11 @@
 //! Which stage sets the pace of a stored job. Frames pile up in front of it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use crate::job::parts::lock;
 use crate::job::sink::Sinks;
-use crate::job::source::Source;
+use crate::job::source::Sources;
 
 const NOTICEABLE: Duration = Duration::from_millis(500);
 
@@ -19,7 +19,7 @@ pub enum Stage {
 }
 
 pub struct Bottleneck {
-    source: Arc<Source>,
+    sources: Sources,
     sinks: Sinks,
     tally: Mutex<Tally>,
 }
@@ -32,17 +32,20 @@ pub struct Tally {
 }
 
 impl Bottleneck {
-    pub fn new(source: Arc<Source>, sinks: Sinks) -> Self {
-        Self { source, sinks, tally: Mutex::default() }
+    pub fn new(sources: Sources, sinks: Sinks) -> Self {
+        Self { sources, sinks, tally: Mutex::default() }
     }
 
     pub fn now(&self) -> Stage {
-        let frames = &self.source.frames;
         if !self.sinks.have_started() {
             Stage::StartUp
         } else if self.sinks.are_behind() {
             Stage::Encoding
-        } else if frames.counts().queued() > 0 || frames.is_closed() {
+        } else if self
+            .sources
+            .shown()
+            .all(|it| it.frames.counts().queued() > 0 || it.frames.is_closed())
+        {
             Stage::Filtering
         } else {
             Stage::Decoding
@@ -51,7 +54,7 @@ impl Bottleneck {
 
     /// Charges the time since the last look to the stage that is the slowest now.
     pub fn observe(&self) {
-        if self.source.frames.counts().offered > 0 {
+        if self.sources.counts().offered > 0 {
             let (stage, mut tally) = (self.now(), lock(&self.tally));
             let since = tally.last_look.replace(Instant::now());
             tally.times[stage as usize] += since.map_or(Duration::ZERO, |since| since.elapsed());

@@ -1,17 +1,20 @@
 //! Putting a `run` together, and running it.
 //!
 //! ```text
-//! source -> backlog -> graph -+-> backlog -> sink
-//!    |                        +-> backlog -> sink
-//!    '-- packets or decoded audio, to each sink that takes them
+//! source -> backlog -+-> graph -+-> programme -+-> backlog -> sink
+//! source -> backlog -'          |              '-> backlog -> sink
+//!    |                          '-> programme ---> backlog -> sink
+//!    '-- packets or decoded audio, to the sinks or to each programme's relay
 //! ```
 //!
-//! The source, the graph and each sink have a thread and a pipeline of their own. So any but the
+//! Each source, the graph and each sink have a thread and a pipeline of their own. So any but the
 //! graph can fail, stall or be made again while the others go on.
 
 mod bottleneck;
 mod graph;
 mod prepare;
+mod programme;
+mod routing;
 mod status;
 mod supervisor;
 
@@ -22,11 +25,14 @@ use anyhow::{Result, ensure};
 
 use self::bottleneck::Bottleneck;
 use self::graph::Graph;
+use self::programme::Programme;
+use self::routing::Routing;
+use self::status::Status;
 use self::supervisor::Supervisor;
 use super::sink::{Closing, Sinks};
-use super::source::Source;
+use super::source::{Audience, Source, Sources};
 use super::stream::Stream;
-use super::{Ending, Job, Progress, Session, bus};
+use super::{Ending, Input, Job, Progress, Session, bus};
 use crate::error::is_usage;
 
 pub fn run(job: &Job, session: &mut Session) -> Result<Ending> {
@@ -45,19 +51,47 @@ pub fn run(job: &Job, session: &mut Session) -> Result<Ending> {
     }
 }
 
+/// Makes the job's two ends. With one input and nothing done to time, they share one stream.
+fn assemble(stream: &Arc<Stream>) -> Result<(Sources, Vec<Arc<Programme>>)> {
+    let routing = Routing::new(&stream.job)?;
+    let (is_direct, count) = (routing.is_direct(), routing.inputs.len());
+    let programme = |route| match is_direct {
+        true => Programme::new(route, stream.clone(), 0).map(Arc::new),
+        false => Programme::new(route, stream.sibling().into(), count).map(Arc::new),
+    };
+    let programmes = routing.routes.iter().map(programme).collect::<Result<Vec<_>>>()?;
+    let source = |(index, (number, input)): (usize, &(usize, Input))| {
+        let (stream, audience) = match is_direct {
+            true => (stream.clone(), Audience::Sinks(programmes[0].sinks.clone())),
+            false => (
+                stream.of_input(*number, input).into(),
+                Audience::Relays(programmes.iter().map(|it| it.spools[index].clone()).collect()),
+            ),
+        };
+        Source::new(&stream, *number, routing.shown.contains(number), count == 1, audience)
+            .map(Arc::new)
+    };
+    Ok((
+        Sources::new(routing.inputs.iter().enumerate().map(source).collect::<Result<_>>()?),
+        programmes,
+    ))
+}
+
 fn attempt(stream: &Arc<Stream>, session: &mut Session) -> Result<Ending> {
-    let sinks = Sinks::new(stream)?;
-    let source = Arc::new(Source::new(stream, sinks.clone())?);
-    let bottleneck = Arc::new(Bottleneck::new(source.clone(), sinks.clone()));
-    let graph = Arc::new(Graph::new(stream, sinks.clone(), bottleneck.clone())?);
+    let (sources, programmes) = assemble(stream)?;
+    let (stream, sinks) =
+        (&programmes[0].stream, Sinks::all(programmes.iter().map(|it| &it.sinks)));
+    let bottleneck = Arc::new(Bottleneck::new(sources.clone(), sinks.clone()));
+    let graph = Arc::new(Graph::new(&sources, &programmes, &bottleneck)?);
     // A wrong chain or device is found before anything is opened or connected to.
     let started = bus::set_state(&graph.pipeline, gst::State::Playing);
     started.inspect_err(|_| bus::shut_down(&graph.pipeline))?;
 
     sinks.start(graph.waker())?;
-    graph.start(source.clone())?;
-    source.start(graph.warm_up(), graph.waker())?;
-    let mut supervisor = Supervisor::new(stream.clone(), source.clone(), sinks.clone(), bottleneck);
+    graph.start()?;
+    sources.iter().try_for_each(|source| source.start(graph.warm_up(), graph.waker()))?;
+    let status = Status::new(stream.clone(), sources.clone(), sinks.clone(), bottleneck);
+    let mut supervisor = Supervisor::new(status, graph.is_unwanted.clone());
     let supervised = session.supervise(&graph.pipeline, &mut supervisor);
     stream.observer.progress(&Progress::Over);
     let (status, outcome) = supervisor.finish();
@@ -68,9 +102,14 @@ fn attempt(stream: &Arc<Stream>, session: &mut Session) -> Result<Ending> {
     let is_interrupted = is_stopped && sinks.are_cut_short_by_a_signal();
     let frames = &session.report().filter;
     let outcome = supervised.and(outcome).and_then(|()| {
+        let empty = sinks.find_empty().filter(|_| !is_stopped && sources.are_stored());
+        let place = empty
+            .filter(|_| programmes.len() > 1)
+            .map(|it| format!(" to {it}"))
+            .unwrap_or_default();
         ensure!(
-            frames.frames_out > 0 || is_stopped || !stream.is_stored(),
-            "the chain has left none of the input's {} frames, so there is nothing to write",
+            empty.is_none(),
+            "the chain has left none of the input's {} frames, so there is nothing to write{place}",
             frames.frames_in
         );
         Ok(())
@@ -78,7 +117,7 @@ fn attempt(stream: &Arc<Stream>, session: &mut Session) -> Result<Ending> {
     let closing = match outcome {
         Ok(()) if is_interrupted => Closing::Interrupted,
         Ok(()) => Closing::Done,
-        Err(_) if source.has_broken_off() => Closing::BrokenOff,
+        Err(_) if sources.have_broken_off() => Closing::BrokenOff,
         Err(_) => Closing::Failed,
     };
     let closed = sinks.close_files(closing);

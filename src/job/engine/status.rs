@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use serde_json::json;
@@ -10,7 +11,7 @@ use super::bottleneck::Bottleneck;
 use crate::job::Progress;
 use crate::job::report::Report;
 use crate::job::sink::{Delay, Figures, Sinks};
-use crate::job::source::Source;
+use crate::job::source::{Source, Sources};
 use crate::job::stream::Stream;
 use crate::job::time::clock_time;
 
@@ -19,15 +20,30 @@ const RATE_TICKS: usize = 20;
 
 pub struct Status {
     pub stream: Arc<Stream>,
-    pub source: Arc<Source>,
+    pub sources: Sources,
     pub sinks: Sinks,
     pub bottleneck: Arc<Bottleneck>,
-    pub has_announced: bool,
+    has_announced: bool,
     /// The frames that had left the filter at each of the latest ticks.
-    pub history: VecDeque<(Instant, u64)>,
+    history: VecDeque<(Instant, u64)>,
 }
 
 impl Status {
+    pub fn new(
+        stream: Arc<Stream>,
+        sources: Sources,
+        sinks: Sinks,
+        bottleneck: Arc<Bottleneck>,
+    ) -> Self {
+        Self { stream, sources, sinks, bottleneck, has_announced: false, history: [].into() }
+    }
+
+    /// The first input's decoder, if all inputs are stored.
+    fn decoder(&self) -> Option<&String> {
+        let first = self.sources.shown().next().filter(|_| self.sources.are_stored())?;
+        first.stream.info.get()?.decoder.as_ref()
+    }
+
     /// Call once a tick.
     pub fn show(&mut self, report: &Report) {
         self.has_announced = self.has_announced || self.announce(report, false).is_some();
@@ -35,7 +51,7 @@ impl Status {
             Some(info) if self.stream.is_stored() => Progress::Finite {
                 frames: report.filter.frames_out,
                 fps: report.fps,
-                done: clock_time(self.source.position()).into(),
+                done: clock_time(self.stream.position.load(Relaxed)).into(),
                 total: info.duration.map(|total| clock_time(total).into()),
             },
             _ => Progress::Status(self.status_line(report)),
@@ -52,11 +68,18 @@ impl Status {
 
     /// Returns `None` if it is too early to say.
     fn announce(&self, report: &Report, is_over: bool) -> Option<()> {
-        let (device, info) = (report.filter.device.as_ref()?, self.stream.info.get()?);
-        let line = match &info.decoder {
-            Some(decoder) => {
+        let device = report.filter.device.as_ref()?;
+        let describe = |source: &Arc<Source>| {
+            let decoder = source.stream.info.get().and_then(|info| info.decoder.as_ref());
+            format!("{} ({})", source.stream.input, decoder.map_or("audio", String::as_str))
+        };
+        let line = match self.decoder() {
+            Some(_) => {
                 let outputs = self.sinks.choices(is_over)?.join(", ");
-                format!("{} ({decoder}) -> {device} -> {outputs}", self.stream.job.input)
+                format!(
+                    "{} -> {device} -> {outputs}",
+                    Vec::from_iter(self.sources.iter().map(describe)).join(", ")
+                )
             }
             None => (report.filter.frames_out > 0).then(|| format!("Filtering on {device}"))?,
         };
@@ -72,7 +95,7 @@ impl Status {
         });
         self.history.push_front((now, frames));
         let figures = self.sinks.figures();
-        let pace = match self.source.is_connected() {
+        let pace = match self.sources.iter().any(|source| source.is_connected()) {
             true => format!("{rate:.1} fps, delay {:.0} ms", worst_delay(&figures).recent),
             false => "waiting for the input".into(),
         };
@@ -81,10 +104,10 @@ impl Status {
 
     pub fn extend_report(&self, report: &mut Report) {
         // The filter's own count starts after its backlog.
-        let (counts, figures) = (self.source.frames.counts(), self.sinks.figures());
+        let (counts, figures) = (self.sources.counts(), self.sinks.figures());
         report.filter.frames_in = counts.offered;
         report.filter.frames_dropped += counts.dropped;
-        if let Some(decoder) = self.stream.info.get().and_then(|info| info.decoder.as_ref()) {
+        if let Some(decoder) = self.decoder() {
             report.extra.insert("decoder".into(), json!(decoder));
             report.extra.insert("bottleneck".into(), json!(self.bottleneck.tally().slowest()));
         }

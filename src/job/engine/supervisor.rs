@@ -4,20 +4,19 @@
 //! sinks finish. That holds after a failure too, so that recordings are whole.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
-use super::bottleneck::{Bottleneck, Stage};
+use super::bottleneck::Stage;
 use super::status::Status;
+use crate::job::Input;
 use crate::job::bus::{self, StallTimer};
 use crate::job::report::Report;
 use crate::job::retry::DEFAULT_TIMEOUT;
 use crate::job::session::{Driver, Verdict};
-use crate::job::sink::Sinks;
-use crate::job::source::Source;
-use crate::job::stream::Stream;
 
 /// How long after a signal the filter may go on with the frames that wait for it.
 const MAX_DRAIN: Duration = Duration::from_secs(2);
@@ -31,6 +30,8 @@ const WORK_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Supervisor {
     status: Status,
+    /// Tells the graph to make no more frames.
+    is_unwanted: Arc<AtomicBool>,
     /// The first reason to fail.
     failure: Option<anyhow::Error>,
     /// The failures of sinks that the user has been told of.
@@ -43,21 +44,10 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    pub fn new(
-        stream: Arc<Stream>,
-        source: Arc<Source>,
-        sinks: Sinks,
-        bottleneck: Arc<Bottleneck>,
-    ) -> Self {
+    pub fn new(status: Status, is_unwanted: Arc<AtomicBool>) -> Self {
         Self {
-            status: Status {
-                stream,
-                source,
-                sinks,
-                bottleneck,
-                has_announced: false,
-                history: [].into(),
-            },
+            status,
+            is_unwanted,
             failure: None,
             told: Vec::new(),
             stall: StallTimer::default(),
@@ -74,20 +64,20 @@ impl Supervisor {
     fn end_on(&mut self, outcome: Result<()>) {
         let Err(error) = outcome else { return };
         self.failure.get_or_insert(error);
-        self.status.source.frames.close();
-        if !self.status.source.has_broken_off() {
+        self.status.sources.close();
+        if !self.status.sources.have_broken_off() {
             self.status.sinks.abandon_partial_files();
         }
     }
 
     fn end_sinks(&mut self) {
-        self.status.source.frames.close();
+        self.status.sources.close();
         self.status.sinks.close();
         self.drained.get_or_insert_with(Instant::now);
     }
 
     fn look_for_failures(&mut self) {
-        self.end_on(self.status.source.check());
+        self.end_on(self.status.sources.check());
         let failures: Vec<_> = self.status.sinks.failures().map(|it| format!("{it:#}")).collect();
         self.end_on(self.status.sinks.check());
         let fatal = self.failure.as_ref().map(|error| format!("{error:#}"));
@@ -101,14 +91,15 @@ impl Supervisor {
 
     /// Ends a stored job that stands still. A live source and its sinks have limits of their own.
     fn check_progress(&mut self, report: &Report) {
-        let Status { stream, source, bottleneck, .. } = &self.status;
-        let is_starved = source.frames.counts().offered == 0 || bottleneck.now() == Stage::Decoding;
+        let Status { stream, sources, bottleneck, .. } = &self.status;
+        let is_starved = sources.counts().offered == 0 || bottleneck.now() == Stage::Decoding;
         let own = if is_starved { INPUT_TIMEOUT } else { WORK_TIMEOUT };
         // The program at a pipe's other end may rest for as long as it likes, and a server that
         // does so fails the source.
         let limit = stream.job.timeout.or(stream.is_repeatable().then_some(own));
-        let limit =
-            limit.filter(|_| stream.is_stored() && (stream.job.input.is_local() || !is_starved));
+        let limit = limit.filter(|_| {
+            sources.are_stored() && (stream.job.inputs.iter().all(Input::is_local) || !is_starved)
+        });
         let count = stream.activity.load(Relaxed) + report.filter.frames_out;
         let still_for = self.stall.observe(count, limit.is_some());
         if let Some(limit) = limit.filter(|&limit| still_for > limit) {
@@ -140,12 +131,13 @@ impl Driver for Supervisor {
             }
         }
         self.check_progress(report);
-        let Status { stream, source, .. } = &self.status;
-        if source.is_overdue() {
-            source.frames.close();
+        let sources = &self.status.sources;
+        if sources.iter().any(|source| source.is_overdue()) {
+            sources.close();
         }
-        if !stream.is_stored() && self.stopped.is_some_and(|since| since.elapsed() > MAX_DRAIN) {
-            source.frames.discard();
+        if self.stopped.is_some_and(|since| since.elapsed() > MAX_DRAIN) {
+            self.is_unwanted.store(true, Relaxed);
+            sources.iter().filter(|it| !it.stream.is_stored()).for_each(|it| it.frames.discard());
         }
         self.status.show(report);
         Ok(())
@@ -153,7 +145,7 @@ impl Driver for Supervisor {
 
     fn stop(&mut self, _: &gst::Pipeline) {
         self.stopped = Some(Instant::now());
-        self.status.source.frames.close();
+        self.status.sources.close();
         self.status.sinks.hurry();
     }
 
@@ -163,9 +155,11 @@ impl Driver for Supervisor {
         let have_sinks_ended = self.status.sinks.have_ended();
         self.look_for_failures();
         if have_sinks_ended {
-            self.status.source.frames.close();
+            self.is_unwanted.store(true, Relaxed);
+            self.status.sources.close();
         }
-        let has_closed = |since: Instant| self.status.source.has_closed(since.elapsed());
+        let has_closed =
+            |since: Instant| self.status.sources.iter().all(|it| it.has_closed(since.elapsed()));
         have_sinks_ended && self.drained.is_some_and(has_closed)
     }
 

@@ -92,7 +92,7 @@ fn files_of(element: &gst::Element) -> Files {
         Some("uridecodebin" | "uridecodebin3" | "urisourcebin") => {
             (Vec::from_iter(text("uri").and_then(|uri| uri_path(&uri))), Vec::new())
         }
-        Some("clfilter") => chain_files(text("chain")),
+        Some(factory) if crate::job::parts::is_filter(factory) => chain_files(text("chain")),
         _ => Files::default(),
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use gst::prelude::*;
 
-use crate::job::parts::factory_name;
+use crate::job::parts::{factory_name, is_filter};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
@@ -18,7 +18,7 @@ pub struct Reports {
 impl Reports {
     /// A line for one report a second, and for each whose verdict differs from the last.
     pub fn line_for(&mut self, message: &gst::message::Element) -> Option<String> {
-        let filter = message.src()?.downcast_ref().filter(|it| factory_name(it) == "clfilter")?;
+        let filter = message.src()?.downcast_ref().filter(|it| is_filter(&factory_name(it)))?;
         let report = message.structure().filter(|report| report.name() != "clfilter-notice")?;
         let title = format!("{}: {}", filter.name(), report.name());
         let verdict: Vec<bool> = report.iter().filter_map(|(_, value)| value.get().ok()).collect();

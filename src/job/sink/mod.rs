@@ -20,28 +20,65 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 pub use self::meter::Delay;
+pub use self::mux::Spool;
 use self::policy::Role;
 pub use self::preview::{PREVIEW_COMMAND, show_preview};
 pub use self::state::Figures;
 use self::state::Sink;
 pub use self::target::Closing;
 use super::backlog::{FRAMES_BEFORE_WAITING, Overflow};
-use super::faults;
 use super::stream::{Frame, Stream};
+use super::{Destination, faults};
 use crate::av::Packet;
 
 /// How long the filter may lag behind a stored source that no sink needs whole.
 const PLAYBACK_GRACE: Duration = Duration::from_secs(1);
 
-/// The sinks that take one output of the graph.
+/// The sinks that take one output of the graph, or all of a job's.
 #[derive(Clone)]
 pub struct Sinks(Vec<Arc<Sink>>);
 
 impl Sinks {
-    pub fn new(stream: &Arc<Stream>) -> Result<Self> {
-        let sink =
-            |output: &_| Sink::new(output, stream.job.encoding.clone(), stream).map(Arc::new);
-        stream.job.outputs.iter().map(sink).collect::<Result<_>>().map(Self)
+    pub fn new(destinations: &[Destination], stream: &Arc<Stream>) -> Result<Self> {
+        destinations
+            .iter()
+            .map(|it| Sink::new(it, stream).map(Arc::new))
+            .collect::<Result<_>>()
+            .map(Self)
+    }
+
+    pub fn all<'a>(groups: impl Iterator<Item = &'a Self>) -> Self {
+        Self(groups.flat_map(|group| group.0.iter().cloned()).collect())
+    }
+
+    /// Whether any sink has a container, and so a place for other tracks.
+    pub fn take_tracks(&self) -> bool {
+        self.0.iter().any(|sink| sink.output.container().is_some())
+    }
+
+    pub fn copy_tracks(&self) -> bool {
+        self.0.iter().any(|sink| sink.copies_tracks())
+    }
+
+    pub fn notice(&self, text: &str) {
+        self.0[0].stream.observer.notice(text);
+    }
+
+    /// Says that something `is` or `are` not in the outputs that have a container.
+    pub fn mention_loss(&self, thing_is: &str, reason: &str) {
+        self.0
+            .iter()
+            .filter(|it| it.output.container().is_some())
+            .for_each(|it| it.mention_loss(thing_is, reason));
+    }
+
+    /// The first output that has been offered no frame.
+    pub fn find_empty(&self) -> Option<&super::Output> {
+        self.0.iter().find(|sink| sink.frames.counts().offered == 0).map(|sink| &sink.output)
+    }
+
+    pub fn are_hurried(&self) -> bool {
+        self.0.iter().any(|sink| sink.hurried.get().is_some())
     }
 
     /// Starts the threads, each of which calls `wake` when it has ended. Nothing is opened or made

@@ -42,6 +42,15 @@ pub fn decoder(track: &Track) -> Result<AudioTranscoder> {
     )
 }
 
+pub fn silence(start: Nanos, duration: Nanos) -> Packet {
+    Packet {
+        pts: Some(start),
+        duration,
+        data: vec![0; samples(duration) as usize * SAMPLE_BYTES],
+        ..Packet::default()
+    }
+}
+
 pub fn caps() -> gst::Caps {
     gst::Caps::builder("audio/x-raw")
         .field("format", "F32LE")

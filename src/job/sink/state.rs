@@ -23,7 +23,7 @@ use crate::job::parts::lock;
 use crate::job::retry::Backoff;
 use crate::job::stream::{Frame, Stream};
 use crate::job::time::Nanos;
-use crate::job::{Encoding, Output};
+use crate::job::{AudioEncoding, Destination, Encoding, Output};
 
 /// A network sink takes a few frames before it finds that nobody answers.
 const FRAMES_THAT_PROVE_A_CONNECTION: u64 = 10;
@@ -32,6 +32,7 @@ const MAX_AUDIO_WAIT: Duration = Duration::from_secs(60);
 pub struct Sink {
     pub output: Output,
     pub encoding: Encoding,
+    pub audio_encoding: AudioEncoding,
     pub stream: Arc<Stream>,
     pub frames: Backlog<Frame>,
     /// The source's decoded audio, or its packets, whichever the sink takes.
@@ -73,10 +74,14 @@ pub struct Figures {
 }
 
 impl Sink {
-    pub fn new(output: &Output, encoding: Encoding, stream: &Arc<Stream>) -> Result<Self> {
+    pub fn new(
+        Destination { output, encoding, audio, .. }: &Destination,
+        stream: &Arc<Stream>,
+    ) -> Result<Self> {
         Ok(Self {
             output: output.clone(),
-            encoding,
+            encoding: encoding.clone(),
+            audio_encoding: audio.clone(),
             stream: stream.clone(),
             frames: Backlog::default(),
             audio: Backlog::default(),

@@ -1,24 +1,28 @@
 //! Sources: reading an input, over as many connections as it takes.
 
+mod audience;
+mod group;
 mod live;
 mod pacer;
 mod stored;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+pub use self::audience::Audience;
+pub use self::group::Sources;
 use self::live::Intake;
 pub use self::live::{Camera, cameras};
+pub use self::pacer::Pacer;
 use super::backlog::Backlog;
 use super::bus::{SHUTDOWN_LIMIT, TICK};
 use super::parts::lock;
 use super::retry::{Backoff, DEFAULT_TIMEOUT};
-use super::sink::Sinks;
 use super::stream::{Frame, Stream};
 use super::time::{Nanos, now};
 use super::{Input, address, faults};
@@ -45,27 +49,41 @@ pub type WarmUp = Box<dyn Fn(&Frame) + Send + Sync>;
 pub struct Source {
     /// The graph's queue. Closing it ends the job.
     pub frames: Backlog<Frame>,
-    stream: Arc<Stream>,
-    sinks: Sinks,
+    pub stream: Arc<Stream>,
+    /// What the graph calls it.
+    pub number: usize,
+    /// Whether the graph takes its picture.
+    pub is_shown: bool,
+    /// It is cleared when the graph has all that it needs of the picture.
+    wants_video: AtomicBool,
+    /// Whether the job has other sources, and whether it has started with them.
+    is_alone: bool,
+    has_company: AtomicBool,
+    audience: Audience,
     intake: Mutex<Intake>,
     /// The cameras that are still to be tried, the next first.
     cameras: Mutex<Vec<PathBuf>>,
     warm_up: OnceLock<WarmUp>,
     /// It is cleared when a live connection's hardware decoder fails.
     may_use_hardware: AtomicBool,
-    /// Where the latest stored frame ends.
-    position: AtomicI64,
+    first_frame: OnceLock<Nanos>,
     outcome: OnceLock<Result<()>>,
 }
 
 impl Source {
     /// Refuses an input that cannot work, whatever its peer does.
-    pub fn new(stream: &Arc<Stream>, sinks: Sinks) -> Result<Self> {
+    pub fn new(
+        stream: &Arc<Stream>,
+        number: usize,
+        is_shown: bool,
+        is_alone: bool,
+        audience: Audience,
+    ) -> Result<Self> {
         let job = &stream.job;
-        if let Input::Network(url) = &job.input
+        if let Input::Network(url) = &stream.input
             && !address::is_http(url)
         {
-            if job.size.is_some() || job.rate.is_some() {
+            if is_alone && (job.size.is_some() || job.rate.is_some()) {
                 return Err(usage(
                     "--size and --fps cannot be asked of a stream; -f scale=W:H resizes it",
                 ));
@@ -75,12 +93,17 @@ impl Source {
         Ok(Self {
             frames: Backlog::default(),
             stream: stream.clone(),
-            sinks,
+            number,
+            is_shown,
+            wants_video: is_shown.into(),
+            is_alone,
+            has_company: false.into(),
+            audience,
             intake: Mutex::default(),
-            cameras: Mutex::new(live::candidates(job)?),
+            cameras: Mutex::new(live::candidates(stream)?),
             warm_up: OnceLock::new(),
             may_use_hardware: job.hardware.into(),
-            position: 0.into(),
+            first_frame: OnceLock::new(),
             outcome: OnceLock::new(),
         })
     }
@@ -97,7 +120,7 @@ impl Source {
             "input",
             move || reader.receive(),
             move |outcome| {
-                let input = &source.stream.job.input;
+                let input = &source.stream.input;
                 source
                     .outcome
                     .get_or_init(|| outcome.with_context(|| format!("cannot read {input}")));
@@ -116,7 +139,7 @@ impl Source {
 
     /// Whether a download has failed part of the way through.
     pub fn has_broken_off(&self) -> bool {
-        !self.stream.job.input.is_local() && self.outcome.get().is_some_and(Result::is_err)
+        !self.stream.input.is_local() && self.outcome.get().is_some_and(Result::is_err)
     }
 
     /// Whether the source has closed, or has been waited for long enough. An SRT input can take
@@ -127,8 +150,50 @@ impl Source {
             || waited > if self.stream.is_stored() { TICK } else { SHUTDOWN_LIMIT }
     }
 
-    pub fn position(&self) -> Nanos {
-        self.position.load(Relaxed)
+    pub fn wants_video(&self) -> bool {
+        self.wants_video.load(Relaxed)
+    }
+
+    /// From now on only its other tracks are read, for as long as a relay needs them.
+    pub fn drop_video(&self) {
+        self.wants_video.store(false, Relaxed);
+        match self.audience {
+            Audience::Sinks(_) => self.frames.close(),
+            Audience::Relays(_) => self.frames.forget(),
+        }
+    }
+
+    fn mention_unused_picture(&self) {
+        let (input, number) = (&self.stream.input, self.number);
+        self.stream.observer.notice(&format!(
+            "the picture of {input} is left out, since the graph has no `[{number}]`"
+        ));
+    }
+
+    /// Whether it is one picture among other inputs, which lasts as long as they do.
+    pub fn is_still(&self) -> bool {
+        self.stream.info.get().is_some_and(|info| info.duration == Some(0))
+    }
+
+    /// Whether it is known to be live. A server may still turn out to have a file.
+    fn is_live(&self) -> bool {
+        let is_http = matches!(&self.stream.input, Input::Network(url) if address::is_http(url));
+        !self.stream.is_stored() && (!is_http || self.stream.info.get().is_some())
+    }
+
+    /// The time of its first frame on its own timeline.
+    pub fn first_frame(&self) -> Nanos {
+        self.first_frame.get().copied().unwrap_or(0)
+    }
+
+    /// The clock time at which a frame at the start of its timeline would have come.
+    fn arrival_origin(&self) -> Nanos {
+        lock(&self.intake).timeline.arrival_origin()
+    }
+
+    /// How much of a live input is taken. Among others, it runs until the job ends.
+    fn live_duration(&self) -> Option<gst::ClockTime> {
+        self.stream.job.duration.filter(|_| self.is_alone)
     }
 
     pub fn is_connected(&self) -> bool {
@@ -137,7 +202,7 @@ impl Source {
 
     /// Whether the clock says that `--duration` is over, though an outage hides it from the frames.
     pub fn is_overdue(&self) -> bool {
-        self.stream.job.duration.is_some_and(|duration| lock(&self.intake).is_overdue(duration))
+        self.live_duration().is_some_and(|duration| lock(&self.intake).is_overdue(duration))
     }
 
     fn timeout(&self) -> Duration {
@@ -146,7 +211,7 @@ impl Source {
 
     /// Whether it is for the other side to begin, which may take any time.
     fn is_listener(&self) -> bool {
-        matches!(&self.stream.job.input, Input::Network(url) if address::is_listener(url))
+        matches!(&self.stream.input, Input::Network(url) if address::is_listener(url))
     }
 
     /// Sleeps until a clock time, or until the job ends.
@@ -160,15 +225,15 @@ impl Source {
 
     /// Reads until the input is over, the backlog is closed, or trying again is of no use.
     fn receive(self: &Arc<Self>) -> Result<()> {
-        let Stream { job, observer, .. } = &*self.stream;
+        let Stream { input, observer, .. } = &*self.stream;
         if self.is_listener() {
-            observer.info(&format!("Waiting for video on {}", job.input));
+            observer.info(&format!("Waiting for video on {input}"));
         }
         let (started, mut backoff) = (Instant::now(), Backoff::default());
         let mut last_complaint = String::new();
         loop {
             let (began, allowed_hardware) = (Instant::now(), self.may_use_hardware.load(Relaxed));
-            let outcome = match &job.input {
+            let outcome = match input {
                 Input::Network(url) if address::is_http(url) => stored::read(self),
                 input if input.is_local() => stored::read(self),
                 _ => live::connect(self),
@@ -186,7 +251,7 @@ impl Source {
                 return Err(error);
             };
             // A night off the air is one line, not one for each attempt.
-            let complaint = format!("{}: {}; {next}", job.input, faults::copy(&error));
+            let complaint = format!("{input}: {}; {next}", faults::copy(&error));
             let had_picture = self.is_connected();
             if had_picture || complaint != last_complaint {
                 observer.warning(&complaint);
@@ -208,17 +273,15 @@ impl Source {
         moves_on
     }
 
-    /// A live input that has worked is tried for ever. What never has is more likely a mistake.
+    /// A live input is tried for ever once it has worked, or the job runs without it. Otherwise a
+    /// failure is more likely a mistake.
     fn is_worth_retrying(&self, error: &anyhow::Error, waited: Duration) -> bool {
+        let may_appear = matches!(self.stream.input, Input::Network(_)) || !self.is_alone;
         match self.stream.info.get() {
             _ if self.stream.is_stored() => false,
             Some(_) => true,
-            None => {
-                matches!(self.stream.job.input, Input::Network(_))
-                    && !is_usage(error)
-                    && !error.is::<Permanent>()
-                    && waited < self.timeout()
-            }
+            None if !may_appear || is_usage(error) || error.is::<Permanent>() => false,
+            None => waited < self.timeout() || self.has_company.load(Relaxed),
         }
     }
 }

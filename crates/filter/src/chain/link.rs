@@ -3,12 +3,13 @@
 use std::fmt;
 use std::ops::Range;
 
+use super::Media;
 use super::error::{ChainError, shorten};
 use super::quoting::{NAME_END, Token, is_key_char, quote, quote_once};
 use super::syntax::{ParsedFilter, ParsedOption};
 use super::unknown::syntax_hint;
 use crate::error::did_you_mean;
-use crate::filters::Filter;
+use crate::filters::{Filter, Pads};
 use crate::param::{AnyParam, Args, Expr, Param, Rejection};
 
 /// The option that every filter has.
@@ -101,6 +102,13 @@ impl Link {
             &value.span,
             format!("{title}: the value `{text}` {problem}. {options}"),
         ))
+    }
+
+    /// The kind of each input pad, and of each output pad.
+    pub(super) fn pads(&self) -> [Vec<Media>; 2] {
+        let Pads { inputs, outputs, video, audio } = self.filter.pads(&self.args);
+        let group = [vec![Media::Video; video], vec![Media::Audio; audio]].concat();
+        [group.repeat(inputs), group.repeat(outputs)]
     }
 
     pub(super) fn is_given(&self, name: &str) -> bool {

@@ -1,5 +1,6 @@
-//! Filter chains: parsing their text, checking it against the filters' declarations, and planning.
+//! Filter chains and graphs: parsing their text, checking it against the filters' declarations, and planning.
 
+mod ends;
 mod error;
 mod link;
 mod plan;
@@ -9,6 +10,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 mod unknown;
+mod wiring;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -19,35 +21,45 @@ use self::error::{ChainError, shorten};
 pub use self::link::Link;
 use self::quoting::Token;
 pub use self::quoting::quote;
-use self::syntax::ParsedFilter;
 pub use self::template::{BLANK, fill_blanks};
 pub use self::unknown::find_filter;
+pub use self::wiring::{FIRST_MOVIE, Media, Node, Pad, Source, Wiring, stream_specifier};
 use crate::assets::read_text;
 use crate::error::{did_you_mean, usage};
 use crate::filters::{self, Filter};
 use crate::param::FileUse;
 
-/// Filters in the order that they run, with checked options. An empty chain passes frames
-/// unchanged.
+/// A graph of filters, with checked options. An empty one passes frames unchanged.
 ///
 /// It prints as text that parses back to the same chain.
 #[derive(Clone, Debug, Default)]
 pub struct Chain {
+    /// The video filters, in the order in which they were written.
     pub links: Vec<Link>,
+    pub wiring: Wiring,
     /// The chain's original text, which errors quote.
     text: String,
 }
 
 impl Chain {
-    /// Reads FFmpeg's linear `-vf` syntax. Every error is a usage error.
+    /// Reads FFmpeg's syntax for filter graphs. Every error is a usage error.
     pub fn parse(text: &str) -> Result<Self> {
         Self::parse_among(text, filters::ALL)
     }
 
     fn parse_among(text: &str, known: &[&'static Filter]) -> Result<Self> {
         syntax::check_text(text).map_err(usage)?;
-        let links = bind(text, known).map_err(|error| error.in_text(text))?;
-        Ok(Self { links, text: text.to_owned() })
+        let (wiring, links) = bind(text, known).map_err(|error| error.in_text(text))?;
+        let chain = Self { links, wiring, text: text.to_owned() };
+        if chain.inputs(Media::Video).is_empty() {
+            return Err(usage("no filter of the graph takes an input's video"));
+        }
+        if chain.outputs(Media::Video).is_empty() {
+            return Err(usage(
+                "the graph has no video output: its last filter must not be `nullsink`",
+            ));
+        }
+        Ok(chain)
     }
 
     /// The files that the chain reads.
@@ -101,7 +113,29 @@ impl Chain {
 
 impl fmt::Display for Chain {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.links.iter().map(Link::to_string).collect::<Vec<_>>().join(","))
+        let nodes = &self.wiring.nodes;
+        let follows = |(index, node): (usize, &Node)| {
+            let before =
+                index.checked_sub(1).map_or(Source::Input { number: 0, track: 0 }, |node| {
+                    Source::Node { node, pad: 0 }
+                });
+            node.link.is_some()
+                && node.outputs.len() == 1
+                && node.inputs.iter().map(|it| it.source).eq([before])
+        };
+        // A plain row of filters needs no labels.
+        let is_row = nodes.iter().enumerate().all(follows);
+        let labels = |pads: &[Pad]| -> String {
+            let names = pads.iter().filter_map(|pad| pad.label.as_ref().filter(|_| !is_row));
+            names.map(|name| format!("[{}]", quoting::quote_once(name, "]"))).collect()
+        };
+        for (index, node) in nodes.iter().enumerate() {
+            let separator = if node.is_chained || is_row { "," } else { ";" };
+            let filter = node.link.map_or(node.text.clone(), |link| self.links[link].to_string());
+            let separator = if index == 0 { "" } else { separator };
+            write!(f, "{separator}{}{filter}{}", labels(&node.inputs), labels(&node.outputs))?;
+        }
+        Ok(())
     }
 }
 
@@ -115,18 +149,13 @@ pub fn read_filter_file(path: &Path) -> Result<String> {
     Ok(text)
 }
 
-fn bind(text: &str, known: &[&'static Filter]) -> Result<Vec<Link>, ChainError> {
+fn bind(text: &str, known: &[&'static Filter]) -> Result<(Wiring, Vec<Link>), ChainError> {
     let parsed = syntax::parse(text)?;
-    let bind_one = |parsed: &ParsedFilter| {
-        let filter =
-            find_filter(&parsed.name, known).map_err(|e| ChainError::new(&parsed.span, e))?;
-        Link::bind(filter, parsed)
-    };
-    let mut links = parsed.filters.iter().map(bind_one).collect::<Result<Vec<_>, _>>()?;
+    let (wiring, mut links) = Wiring::new(&parsed.filters, known)?;
     if let Some(flags) = &parsed.scaler_flags {
         apply_scaler_flags(&mut links, flags)?;
     }
-    Ok(links)
+    Ok((wiring, links))
 }
 
 /// Applies a leading `sws_flags=` to each `scale` that does not choose its own algorithm.

@@ -1,14 +1,15 @@
-//! The whole chain's plan.
+//! The whole graph's plan.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::{Chain, Link};
+use super::{Chain, Link, Media, Source};
 use crate::filters::Aspect;
 use crate::format::{Moment, VideoInfo};
 use crate::param::{Expr, FileUse, reject};
-use crate::plan::{Image, Plan, Planner};
+use crate::plan::{Image, Inputs, Length, Plan, Planner};
 
 impl Chain {
     /// Whether some filter may change this aspect of a stream.
@@ -16,14 +17,57 @@ impl Chain {
         self.links.iter().any(|link| link.changes(aspect))
     }
 
-    /// Plans the work for a stream. It reads the files that the filters name, and needs no device.
+    /// As [`plan_graph`](Self::plan_graph), for one input of unknown length.
     pub fn plan(&self, input: &VideoInfo) -> Result<Plan> {
-        input.check_size()?;
-        let (mut planner, mut image) = Planner::new(input);
-        for (index, link) in self.links.iter().enumerate() {
-            image = link.plan(&image, &mut planner).map_err(|error| self.locate(index, error))?;
+        self.plan_graph(&[(0, (*input).into())].into())
+    }
+
+    /// Plans the work for these streams. It reads the files that the filters name, and needs no device.
+    pub fn plan_graph(&self, inputs: &Inputs) -> Result<Plan> {
+        self.check_inputs(&Vec::from_iter(inputs.keys().copied()))?;
+        let (mut planner, mut entering) = (Planner::default(), BTreeMap::new());
+        for (&number, &stream) in inputs {
+            stream.info.check_size()?;
+            entering.insert(number, planner.input(number, stream));
         }
-        Ok(planner.finish(&image))
+        let mut made: Vec<Vec<Image>> = vec![Vec::new(); self.wiring.nodes.len()];
+        let image_of = |source: Source, made: &[Vec<Image>]| match source {
+            // A graph that has one input takes the only one that there is, whatever it calls it.
+            Source::Input { number, .. } => {
+                entering.get(&number).or(entering.values().next()).cloned()
+            }
+            Source::Node { node, pad } => made[node].get(pad).cloned(),
+        };
+        for &index in &self.wiring.order {
+            let node = &self.wiring.nodes[index];
+            let Some(link) = node.link else { continue };
+            let mut images = Vec::new();
+            for pad in node.inputs.iter().filter(|pad| pad.media == Media::Video) {
+                images.extend(image_of(pad.source, &made));
+                images
+                    .last()
+                    .filter(|_| self.wiring.readers(pad.source) > 1)
+                    .inspect(|it| planner.share(it));
+            }
+            let planned = self.links[link].plan(&images, &mut planner);
+            made[index] = planned.map_err(|error| self.locate(link, error))?;
+        }
+        let mut outputs = Vec::new();
+        for pad in self.outputs(Media::Video) {
+            outputs.extend(image_of(pad.source, &made));
+            if outputs.last().is_some_and(|image| planner.length(image) == Length::Endless) {
+                return Err(
+                    self.error_at(&pad, "this output would never end: add `trim=duration=SECONDS`")
+                );
+            }
+        }
+        Ok(planner.finish(&outputs))
+    }
+
+    /// The index in a plan's filters of the filter at this node.
+    pub fn planned_index(&self, node: usize) -> usize {
+        let before = self.wiring.order.iter().take_while(|&&index| index != node);
+        before.filter(|&&index| self.wiring.nodes[index].link.is_some()).count()
     }
 
     /// Variations of this chain that between them need every program that tuning its named filters
@@ -41,7 +85,10 @@ impl Link {
     fn changes(&self, aspect: Aspect) -> bool {
         let is_asked_for =
             |&(option, changed): &(&str, _)| changed == aspect && self.is_given(option);
-        self.filter.changes.contains(&aspect) || self.filter.changes_with.iter().any(is_asked_for)
+        let brings_a_stream = aspect != Aspect::Time && self.pads()[0].len() != 1;
+        self.filter.changes.contains(&aspect)
+            || self.filter.changes_with.iter().any(is_asked_for)
+            || brings_a_stream
     }
 
     /// Whether `enable=` has the filter on for this frame.
@@ -49,23 +96,44 @@ impl Link {
         self.enable.as_ref().is_none_or(|test| passes(test, input, moment))
     }
 
-    fn plan(&self, input: &Image, planner: &mut Planner) -> Result<Image> {
+    fn plan(&self, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
         // Two `kernel`s are different filters if they read different files.
         let files = Vec::from_iter(self.args.files(FileUse::Read));
         let identity = format!("{} {files:?}", self.title());
-        planner.begin_filter(&self.title(), identity, self.to_string(), &input.info);
-        let filter = |planner: &mut Planner| {
-            let output = (self.filter.plan)(&self.args, input, planner)?;
-            output.info.check_size().map(|()| output)
-        };
-        let Some(test) = self.enable.clone() else { return filter(planner) };
+        inputs.first().inspect(|first| planner.work_on(first));
+        planner.filter(&self.title(), identity, self.to_string(), |planner| match &self.enable {
+            Some(test) => {
+                self.plan_switched(test.clone(), inputs, planner).map(|image| vec![image])
+            }
+            None => self.plan_always(inputs, planner),
+        })
+    }
 
-        let before = input.info;
+    fn plan_always(&self, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
+        let outputs = match &self.filter.junction {
+            Some(junction) => (junction.plan)(&self.args, inputs, planner)?,
+            None => vec![(self.filter.plan)(&self.args, &inputs[0], planner)?],
+        };
+        for output in &outputs {
+            output.info.check_size()?;
+            if outputs.len() > 1 {
+                planner.share(output);
+            }
+        }
+        Ok(outputs)
+    }
+
+    fn plan_switched(&self, test: Expr, inputs: &[Image], planner: &mut Planner) -> Result<Image> {
+        let can_switch =
+            !inputs.is_empty() && self.pads()[1].len() == 1 && !self.changes(Aspect::Time);
+        ensure!(can_switch, reject("enable", "this filter cannot be switched on and off"));
+        let before = inputs[0].info;
         let test = Arc::new(move |moment: &Moment| passes(&test, &before, moment));
-        planner.enabled(input, test, |planner| {
-            let output = filter(planner)?;
+        planner.enabled(&inputs[0], test, |planner| {
+            let output = self.plan_always(inputs, planner)?.remove(0);
             let after = output.info;
-            if (VideoInfo { interlaced: before.interlaced, ..after }) == before {
+            let rate = if inputs.len() > 1 { before.rate } else { after.rate };
+            if (VideoInfo { interlaced: before.interlaced, rate, ..after }) == before {
                 return Ok(output);
             }
             let rule = "only a filter that keeps the stream's size, format, colour and rate can \

@@ -1,4 +1,4 @@
-//! Splits a chain's text into filters and their options. Names are not looked up here.
+//! Splits a graph's text into filters, with their labels and options. Names are not looked up here.
 
 use std::ops::Range;
 
@@ -7,10 +7,6 @@ use super::quoting::{ARGUMENTS_END, ChainScanner, NAME_END, SourceChar, Token};
 
 pub(super) const MAX_BYTES: usize = 64 << 10;
 const MAX_FILTERS: usize = 256;
-
-pub(super) const ONLY_LINEAR: &str = "only linear chains are supported: each filter takes the \
-    output of the one before it, and `,` joins them. To add an image, use `overlay=file=IMAGE`; \
-    to branch, use a `tee` in a pipeline for `clstream launch`.";
 
 #[derive(Default)]
 pub(super) struct ParsedChain {
@@ -24,6 +20,17 @@ pub(super) struct ParsedFilter {
     pub instance: Option<String>,
     pub span: Range<usize>,
     pub options: Vec<ParsedOption>,
+    /// The name and the options, as they were written.
+    pub text: String,
+    pub inputs: Vec<Label>,
+    pub outputs: Vec<Label>,
+    /// Whether a `,` joins it to the filter before.
+    pub is_chained: bool,
+}
+
+pub(super) struct Label {
+    pub name: String,
+    pub span: Range<usize>,
 }
 
 pub(super) struct ParsedOption {
@@ -52,17 +59,16 @@ pub(super) fn parse(text: &str) -> Result<ParsedChain, ChainError> {
         return Ok(chain);
     }
     chain.scaler_flags = scaler_flags(&mut scanner)?;
-    label(&mut scanner)?;
+    let mut is_chained = false;
     loop {
-        let filter = filter(&mut scanner)?;
+        let filter = filter(&mut scanner, text, is_chained)?;
         if chain.filters.len() == MAX_FILTERS {
             let reason = format!("the chain is past the limit of {MAX_FILTERS} filters");
             return Err(ChainError::new(&filter.span, reason));
         }
         chain.filters.push(filter);
-        if !filter_separator(&mut scanner)? {
-            return Ok(chain);
-        }
+        let Some(separator) = filter_separator(&mut scanner)? else { return Ok(chain) };
+        is_chained = separator == ',';
     }
 }
 
@@ -79,12 +85,11 @@ fn scaler_flags(scanner: &mut ChainScanner) -> Result<Option<Token>, ChainError>
     Ok(Some(flags))
 }
 
-/// Reads what lies between two filters, and tells whether another filter follows.
-fn filter_separator(scanner: &mut ChainScanner) -> Result<bool, ChainError> {
-    let output = label(scanner)?;
+/// Reads the `,` or `;` between two filters, if another filter follows.
+fn filter_separator(scanner: &mut ChainScanner) -> Result<Option<char>, ChainError> {
     let span = scanner.here();
     let separator = match scanner.next().map(|c| c.value) {
-        None => return Ok(false),
+        None => return Ok(None),
         Some(separator @ (',' | ';')) => separator,
         Some(other) => {
             let reason = format!(
@@ -98,33 +103,30 @@ fn filter_separator(scanner: &mut ChainScanner) -> Result<bool, ChainError> {
         let reason = format!("a filter is missing after the last `{separator}`");
         return Err(ChainError::new(&span, reason));
     }
-    let input = label(scanner)?;
-    if input != output || (separator == ';' && input.is_none()) {
-        return Err(ChainError::new(&span, ONLY_LINEAR));
-    }
-    Ok(true)
+    Ok(Some(separator))
 }
 
-/// Reads the optional `[label]` on one side of a filter. A second label is an error, because it
-/// would mean a branch.
-fn label(scanner: &mut ChainScanner) -> Result<Option<String>, ChainError> {
-    let span = scanner.here();
-    if !scanner.eat('[') {
-        return Ok(None);
+/// Reads the `[labels]` on one side of a filter.
+fn labels(scanner: &mut ChainScanner) -> Result<Vec<Label>, ChainError> {
+    let mut labels = Vec::new();
+    while let (start, true) = (scanner.here(), scanner.eat('[')) {
+        let token = scanner.token("]");
+        if token.chars.is_empty() || !scanner.eat(']') {
+            let reason = "a label is a name between `[` and `]`. \
+                A value that contains `[` or `]` needs single quotes.";
+            return Err(ChainError::new(&start, reason));
+        }
+        labels.push(Label { name: token.text(), span: token.span });
     }
-    let name = scanner.token("]").text();
-    if name.is_empty() || !scanner.eat(']') {
-        let reason = "a label is a name between `[` and `]`. \
-            A value that contains `[` or `]` needs single quotes.";
-        return Err(ChainError::new(&span, reason));
-    }
-    if scanner.peek() == Some('[') {
-        return Err(ChainError::new(&scanner.here(), ONLY_LINEAR));
-    }
-    Ok(Some(name))
+    Ok(labels)
 }
 
-fn filter(scanner: &mut ChainScanner) -> Result<ParsedFilter, ChainError> {
+fn filter(
+    scanner: &mut ChainScanner,
+    graph: &str,
+    is_chained: bool,
+) -> Result<ParsedFilter, ChainError> {
+    let inputs = labels(scanner)?;
     let token = scanner.token(NAME_END);
     let text = token.text();
     let (name, instance) = text.split_once('@').map_or((&*text, None), |(n, i)| (n, Some(i)));
@@ -138,7 +140,18 @@ fn filter(scanner: &mut ChainScanner) -> Result<ParsedFilter, ChainError> {
     }
     let arguments = if scanner.eat('=') { scanner.token(ARGUMENTS_END) } else { Token::default() };
     let options = options(without_double_quotes(&arguments.chars));
-    Ok(ParsedFilter { name, instance: instance.map(str::to_owned), span: token.span, options })
+    let (instance, span) = (instance.map(str::to_owned), token.span);
+    let text = graph[span.start..span.end.max(arguments.span.end)].to_owned();
+    Ok(ParsedFilter {
+        name,
+        instance,
+        span,
+        options,
+        text,
+        inputs,
+        outputs: labels(scanner)?,
+        is_chained,
+    })
 }
 
 /// Removes one pair of double quotes around all of a filter's arguments. Published FFmpeg commands

@@ -1,7 +1,6 @@
 //! Finding a filter by its name, and advice for when there is none.
 
 use super::error::shorten;
-use super::syntax::ONLY_LINEAR;
 use crate::error::did_you_mean;
 use crate::filters::Filter;
 
@@ -38,7 +37,7 @@ pub(super) const SUBSTITUTES: &[(&str, &str)] = &[
     ),
     ("lenscorrection lensfun perspective v360 shear", "Use `remap`, or your own `kernel`."),
     (
-        "curves colorbalance colorchannelmixer colorlevels colortemperature selectivecolor \
+        "curves colorbalance colorlevels colortemperature selectivecolor \
          haldclut lut1d",
         "Use `eq` or `hue`, or `lut3d` with a .cube file.",
     ),
@@ -56,21 +55,20 @@ pub(super) const SUBSTITUTES: &[(&str, &str)] = &[
          in a pipeline for `clstream launch`.",
     ),
     ("subtitles ass", "Use GStreamer's `subtitleoverlay` in a pipeline for `clstream launch`."),
-    ("movie", "Use `overlay=file=IMAGE` to add a still image."),
+    ("mix tblend", "Use `blend`."),
     (
         "deshake deshake_opencl vidstabdetect vidstabtransform",
         "Stabilise the video with FFmpeg first, and pipe it to `-i -` as Y4M.",
     ),
     ("w3fdif estdif nnedi kerndeint deinterlace_vaapi deinterlace_qsv", "Use `yadif` or `bwdif`."),
     ("framerate framestep minterpolate decimate", "Use `fps`, which drops or repeats frames."),
-    ("trim select", "Use `--start` and `--duration`."),
-    ("setpts settb", "Timestamps pass through unchanged; use `fps` to change the rate."),
+    (
+        "volume atempo loudnorm amix amerge acrossfade afade aresample",
+        "It is for audio: give it an input such as `[0:a]`, or use `-af`.",
+    ),
     ("sendcmd zmq", "Use `--control` and `clstream ctl`."),
     ("copy fifo hwmap", "Leave it out: frames go to the device and back by themselves."),
 ];
-
-/// FFmpeg filters with several inputs or outputs.
-const BRANCHING: &str = "split hstack vstack xstack blend mix concat xfade xfade_opencl alphamerge";
 
 /// Finds a filter by name among `known`. If there is none, the error says what to use instead.
 pub fn find_filter(name: &str, known: &[&'static Filter]) -> Result<&'static Filter, String> {
@@ -80,9 +78,7 @@ pub fn find_filter(name: &str, known: &[&'static Filter]) -> Result<&'static Fil
     }
     let lists = |names: &str| names.split(' ').any(|listed| listed == name);
     let plain = name.rsplit_once('_').filter(|(_, suffix)| HARDWARE_SUFFIXES.contains(suffix));
-    let advice = if lists(BRANCHING) {
-        return Err(format!("{name}: {ONLY_LINEAR}"));
-    } else if let Some((_, instead)) = SUBSTITUTES.iter().find(|(names, _)| lists(names)) {
+    let advice = if let Some((_, instead)) = SUBSTITUTES.iter().find(|(names, _)| lists(names)) {
         format!(" {instead}")
     } else if let Some(filter) = plain.and_then(|(plain, _)| named(plain)) {
         format!(" Use `{}`, which runs on the device.", filter.name)

@@ -27,7 +27,7 @@ pub use self::choice::{DeviceInfo, list};
 pub use self::cl::BUFFERS_MADE;
 use self::cl::RUSTICL;
 pub use self::cl::{EventTimes, use_preloaded_runtime};
-pub use self::executor::{Executor, HostFrame, InFlight, OutputFrame, Report};
+pub use self::executor::{Demand, Executor, HostFrame, InFlight, OutputFrame, Report, Tag};
 use self::queues::Queues;
 pub use self::work::Span;
 use crate::plan::{Dialect, Program};

@@ -8,7 +8,8 @@ use gst::glib::translate::IntoGlibPtr;
 use gst::prelude::*;
 use gst::subclass::prelude::*;
 
-use super::{Element, LOG};
+use super::LOG;
+use super::core::Core;
 use crate::device::Device;
 use crate::sync::lock;
 
@@ -17,7 +18,7 @@ use crate::sync::lock;
 /// Without it they make one copy, and that goes into our memory.
 pub fn propose(
     query: &mut gst::query::Allocation,
-    owner: Option<&Element>,
+    owner: Option<&gst::Element>,
     device: Device,
     buffers: u32,
 ) -> Result<()> {
@@ -80,7 +81,7 @@ pub struct BlockAllocator {
     device: OnceLock<Device>,
     /// The element that posts allocation errors. Upstream would report them only as a failed
     /// negotiation.
-    owner: glib::WeakRef<Element>,
+    owner: glib::WeakRef<gst::Element>,
     /// The latest error, if there is no such element.
     failure: Mutex<Option<anyhow::Error>>,
 }
@@ -107,8 +108,8 @@ unsafe impl AllocatorImpl for BlockAllocator {
         match super::messages::catch_panic(|| self.memory(size, params)) {
             Ok(memory) => memory.into_glib_ptr(),
             Err(error) => {
-                match self.owner.upgrade() {
-                    Some(owner) => owner.imp().post_error(&error),
+                match self.owner.upgrade().as_ref().and_then(Core::of) {
+                    Some(core) => core.post_error(&error),
                     None => {
                         gst::error!(LOG, imp = self, "{error:#}");
                         *lock(&self.failure) = Some(error);

@@ -1,42 +1,36 @@
 //! The bin itself: its children, pads and states.
 
+use std::ops::Deref;
 use std::sync::atomic::AtomicBool;
 use std::sync::{LazyLock, Mutex};
 
-use anyhow::Result;
 use gst::glib;
 use gst::prelude::*;
 use gst::subclass::prelude::*;
 use gst_app::{AppSink, AppSinkCallbacks, AppSrc, AppSrcCallbacks};
 
-use super::flow::FlowState;
-use super::frame::InputFrame;
-use super::latency::Latency;
-use super::messages::catch_panic;
-use super::planning::Planning;
-use super::properties::{self, ElementSettings};
+use super::core::Core;
 use super::streaming::InputStream;
-use super::{Element, caps};
-use crate::stage::Stage;
+use super::{Element, caps, properties};
 use crate::sync::lock;
 
-/// `planning` is the only lock that may be held while another is taken. No lock may be held while a
-/// message is posted or anything is pushed.
 pub struct ClFilter {
     pub(super) sink_pad: gst::GhostPad,
     pub(super) src_pad: gst::GhostPad,
     pub(super) app_sink: AppSink,
     pub(super) app_src: AppSrc,
-    pub(super) stage: Stage<InputFrame, gst::Event>,
-    pub(super) settings: Mutex<ElementSettings>,
-    /// This is `Some` while paused or playing. The lock is held while a plan is built, so the frame
-    /// path must never take it.
-    pub(super) planning: Mutex<Option<Planning>>,
+    pub(super) core: Core,
     pub(super) stream: Mutex<InputStream>,
     /// Whether nobody else holds the buffer that is on its way through appsink.
     pub(super) is_input_exclusive: AtomicBool,
-    pub(super) flow: Mutex<FlowState>,
-    pub(super) latency: Mutex<Latency>,
+}
+
+impl Deref for ClFilter {
+    type Target = Core;
+
+    fn deref(&self) -> &Core {
+        &self.core
+    }
 }
 
 #[glib::object_subclass]
@@ -63,13 +57,9 @@ impl ObjectSubclass for ClFilter {
             src_pad: src_pad(&Self::pad_templates()[1]),
             app_sink: app_sink.build(),
             app_src: app_src.build(),
-            stage: Stage::default(),
-            settings: Mutex::default(),
-            planning: Mutex::default(),
+            core: Core::default(),
             stream: Mutex::default(),
             is_input_exclusive: AtomicBool::new(false),
-            flow: Mutex::default(),
-            latency: Mutex::default(),
         }
     }
 }
@@ -122,15 +112,19 @@ fn src_pad(template: &gst::PadTemplate) -> gst::GhostPad {
 impl ObjectImpl for ClFilter {
     fn constructed(&self) {
         self.parent_constructed();
+        self.element.set(Some(self.obj().upcast_ref()));
+        lock(&self.settings).has_fixed_pads = true;
         self.assemble().expect("a new bin takes new children and pads");
     }
 
     fn properties() -> &'static [glib::ParamSpec] {
-        &*properties::PROPERTIES
+        static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> = LazyLock::new(properties::of_filter);
+        &PROPERTIES
     }
 
     fn signals() -> &'static [glib::subclass::Signal] {
-        &*properties::SIGNALS
+        static SIGNALS: LazyLock<Vec<glib::subclass::Signal>> = LazyLock::new(properties::signals);
+        &SIGNALS
     }
 
     fn property(&self, _id: usize, spec: &glib::ParamSpec) -> glib::Value {
@@ -173,19 +167,9 @@ impl ElementImpl for ClFilter {
         &self,
         transition: gst::StateChange,
     ) -> Result<gst::StateChangeSuccess, gst::StateChangeError> {
-        let prepared = catch_panic(|| match transition {
-            gst::StateChange::NullToReady => self.check_settings().map(drop),
-            gst::StateChange::ReadyToPaused => self.start(),
-            _ => Ok(()),
-        });
-        if let Err(error) = prepared {
-            self.post_error(&error);
-            return Err(gst::StateChangeError);
-        }
-        if transition == gst::StateChange::PausedToReady {
-            // Deactivating the pads waits for both threads.
-            lock(&self.flow).begin_flush();
-            self.stage.close();
+        self.prepare_for(transition)?;
+        if transition == gst::StateChange::ReadyToPaused {
+            self.app_sink.set_state(gst::State::Playing)?;
         }
         let outcome = self.parent_change_state(transition);
         match transition {
@@ -236,30 +220,10 @@ impl ClFilter {
         Ok(())
     }
 
-    fn start(&self) -> Result<()> {
-        let mut planning = lock(&self.planning);
-        let device = self.check_settings()?;
-        *planning = Some(Planning::new(device));
-        *lock(&self.flow) = FlowState::default();
-        *lock(&self.latency) = Latency::default();
-        let depth = lock(&self.settings).depth;
-        self.stage.open(depth);
-        drop(planning);
-        self.app_sink.set_state(gst::State::Playing)?;
-        Ok(())
-    }
-
     fn stop(&self) {
         self.stage.close();
         let _ = self.app_sink.set_state(gst::State::Null);
-        let cleared = catch_panic(|| {
-            *lock(&self.planning) = None;
-            *lock(&self.stream) = InputStream::default();
-            self.stage.clear();
-            Ok(())
-        });
-        if let Err(error) = cleared {
-            self.post_error(&error);
-        }
+        *lock(&self.stream) = InputStream::default();
+        self.clear();
     }
 }

@@ -1,12 +1,15 @@
 //! Conversions between GStreamer caps and `VideoInfo`.
 
 use anyhow::{Context, Result, ensure};
+use gst::prelude::*;
 use gst_video::{VideoFormat, VideoInterlaceMode};
 
 use super::colour;
+use super::frame::{Format, nanoseconds};
 use crate::chain::Chain;
 use crate::filters::Aspect;
 use crate::format::{Fraction, Layout, MAX_SIDE, PixelFormat, PlaneLayout, VideoInfo};
+use crate::plan::Length;
 
 pub fn supported() -> gst::Caps {
     let formats = PixelFormat::ALL.map(|format| VideoFormat::from_string(format.name));
@@ -66,6 +69,9 @@ pub fn output_caps(caps: &gst::Caps, input: &VideoInfo, output: &VideoInfo) -> R
         fields.set("interlace-mode", "progressive");
         fields.remove_field("field-order");
     }
+    if output.interlaced && !input.interlaced {
+        fields.set("interlace-mode", "mixed");
+    }
     colour::write(fields, input, output);
     Ok(caps)
 }
@@ -84,6 +90,29 @@ pub fn fields_changed_by(chain: &Chain) -> Vec<&'static str> {
     ];
     let changed = aspects.into_iter().filter(|&(aspect, _)| chain.changes(aspect));
     changed.flat_map(|(_, fields)| fields).copied().collect()
+}
+
+/// Asks upstream how long its stream is. A still picture has neither a rate nor a duration.
+pub fn length(sink_pad: &gst::Pad, info: &VideoInfo) -> Length {
+    match sink_pad.peer_query_duration().and_then(nanoseconds) {
+        Some(0) if info.rate.is_none() => Length::Still,
+        Some(0) | None => Length::Unknown,
+        Some(time) => Length::About(time),
+    }
+}
+
+pub fn ensure_downstream_takes(src_pad: &gst::Pad, format: &Format) -> Result<()> {
+    let mut query = gst::query::AcceptCaps::new(&format.caps);
+    // An unlinked pad gives no answer, and may yet be linked.
+    ensure!(
+        !src_pad.peer_query(&mut query) || query.result(),
+        "the chain makes {} frames, which the element after {} does not take; end the chain \
+         with `format` or `scale`, or add videoconvert. The caps are: {}",
+        format.info,
+        src_pad.parent().map(|element| element.name()).unwrap_or_default(),
+        format.caps
+    );
+    Ok(())
 }
 
 pub fn without(mut caps: gst::Caps, fields: &[&str]) -> gst::Caps {

@@ -4,45 +4,64 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::caps;
 use super::frame::{Format, InputFrame, Timeline, is_exclusive, output_buffer};
 use crate::chain::Chain;
 use crate::device::{Device, Executor};
+use crate::filters::fit;
+use crate::plan::{Plan, Planner};
 use crate::stage::Filtered;
 
 pub struct Converter {
-    format: Arc<Format>,
+    input: Arc<Format>,
+    output: Arc<Format>,
     executor: Executor<()>,
 }
 
 impl Converter {
     /// Compiles `chain` for frames with the caps `from`. It must give one frame for each that it takes.
     pub fn new(device: &Device, from: &gst::Caps, chain: &str) -> Result<Self> {
-        let plan = Chain::parse(chain)?.plan(&caps::video_info(from)?)?;
-        let format = Arc::new(Format::new(from, &plan)?);
-        let executor = Executor::new(device, &plan, format.output_layout.clone(), false)?;
-        Ok(Self { format, executor })
+        let input = Arc::new(Format::new(from)?);
+        let plan = Chain::parse(chain)?.plan(&input.info)?;
+        Self::running(device, &plan, input.changed_to(&plan.output())?.into(), input)
+    }
+
+    /// Brings frames to the size, format and colour of `output`.
+    pub(super) fn fitting(
+        device: &Device,
+        input: &Arc<Format>,
+        output: Arc<Format>,
+    ) -> Result<Self> {
+        let mut planner = Planner::default();
+        let image = planner.input(0, input.info.into());
+        let fitted = fit(&image, &output.info, &mut planner);
+        Self::running(device, &planner.finish(&[fitted]), output, input.clone())
+    }
+
+    fn running(
+        device: &Device,
+        plan: &Plan,
+        output: Arc<Format>,
+        input: Arc<Format>,
+    ) -> Result<Self> {
+        let executor = Executor::new(device, plan, std::slice::from_ref(&output.layout), false)?;
+        Ok(Self { input, output, executor })
     }
 
     pub fn output_caps(&self) -> &gst::Caps {
-        &self.format.output_caps
+        &self.output.caps
     }
 
     pub fn convert(&mut self, buffer: gst::Buffer) -> Result<gst::Buffer> {
         let is_exclusive = is_exclusive(&buffer);
-        let source = Arc::new(InputFrame::map(
-            buffer,
-            is_exclusive,
-            self.format.clone(),
-            &Timeline::default(),
-        )?);
-        let timing = source.timing();
-        self.executor.push(source.clone(), timing, ());
-        let mut output = None;
-        while let Some(run) = self.executor.next()? {
-            output = run.wait()?.frame.or(output);
-        }
-        let block = output.context("the conversion gave no frame")?.block;
-        Ok(output_buffer(Filtered { block, timing, source, is_repeat: false }))
+        let (frame, origin) =
+            InputFrame::map(buffer, is_exclusive, self.input.clone(), &Timeline::default())?;
+        let timing = origin.timing;
+        self.executor.push(0, Arc::new(frame), timing, ())?;
+        let made = self.executor.next()?.map(|run| run.wait()).transpose()?;
+        let block =
+            made.and_then(|mut it| it.frames.pop()).context("the conversion gave no frame")?.block;
+        let frame =
+            Filtered { output: 0, block, timing, source: Some(origin.into()), is_repeat: false };
+        Ok(output_buffer(frame, &self.output, 0))
     }
 }

@@ -1,13 +1,19 @@
 //! Event handling. Events bypass appsink and appsrc, and serialized ones keep their order among the
 //! frames.
 
+use std::sync::Arc;
+
 use gst::prelude::*;
 use gst::subclass::prelude::*;
 use gst::{EventType, EventView, FlowError, FlowSuccess};
 
 use super::bin::ClFilter;
-use super::frame::Timeline;
+use super::caps;
+use super::frame::{Format, Timeline};
 use super::messages::catch_panic;
+use super::streaming::Formats;
+use crate::filters::Aspect;
+use crate::plan::InputStream;
 use crate::sync::lock;
 
 type FlowResult = Result<FlowSuccess, FlowError>;
@@ -22,15 +28,18 @@ impl ClFilter {
             EventView::FlushStop(_) => return self.flush_stop(event),
             EventView::Caps(caps) => return self.caps(&caps.caps_owned(), event.seqnum()),
             EventView::Segment(segment) => {
-                self.segment(Timeline::new(segment.segment()), &event)?
+                self.segment(Timeline::new(segment.segment()), &event)?;
+                if lock(&self.settings).chain.changes(Aspect::Time) {
+                    return self.forward(without_end(segment));
+                }
             }
             EventView::StreamStart(_) => self.new_timeline(&event)?,
             EventView::Gap(gap) => {
                 let next_pts = lock(&self.stream).timeline.stream_time(gap.get().0);
-                self.drain(next_pts)?;
+                self.pause(next_pts)?;
             }
             EventView::Eos(_) => self.end_of_stream()?,
-            EventView::SegmentDone(_) | EventView::StreamGroupDone(_) => self.drain(None)?,
+            EventView::SegmentDone(_) | EventView::StreamGroupDone(_) => self.drain()?,
             // Other serialized events are queued among the frames. Tags come every few frames, so
             // waiting for the device to finish before each would cost too much.
             _ if event.is_serialized() && !lock(&self.flow).is_stopped() => {
@@ -65,8 +74,14 @@ impl ClFilter {
     }
 
     /// Waits until every frame received has been pushed, including those that filters hold back.
-    pub(super) fn drain(&self, next_pts: Option<i64>) -> Result<(), FlowError> {
-        self.attempt(|| self.stage.drain(next_pts));
+    fn drain(&self) -> Result<(), FlowError> {
+        self.attempt(|| self.stage.end());
+        self.unless_flushing()
+    }
+
+    /// As `settle`, with the frames too that only wait for the next.
+    pub(super) fn pause(&self, next_pts: Option<i64>) -> Result<(), FlowError> {
+        self.attempt(|| self.stage.pause(next_pts));
         self.unless_flushing()
     }
 
@@ -88,11 +103,6 @@ impl ClFilter {
         let handled = self.forward(event);
         self.restore_sticky_events();
         handled
-    }
-
-    fn resume(&self) {
-        self.stage.resume();
-        lock(&self.flow).clear_downstream_error();
     }
 
     /// Copies sticky events such as tags to the source pad after a flush. The flush may have
@@ -125,7 +135,7 @@ impl ClFilter {
     /// Drains and resets the stage for a stream-start or segment event. The event also goes to
     /// appsink, which needs both kinds.
     fn new_timeline(&self, event: &gst::Event) -> Result<(), FlowError> {
-        self.drain(None)?;
+        self.drain()?;
         self.resume();
         if let Some(inlet) = self.sink_pad.internal() {
             inlet.push_event(event.clone());
@@ -134,13 +144,13 @@ impl ClFilter {
     }
 
     fn caps(&self, caps: &gst::Caps, seqnum: gst::Seqnum) -> FlowResult {
-        let current = lock(&self.stream).format.clone();
-        let format = match current.filter(|format| format.input_caps == *caps) {
-            Some(format) => format,
+        let current = lock(&self.stream).formats.clone();
+        let Formats { output, .. } = match current.filter(|formats| formats.input.caps == *caps) {
+            Some(formats) => formats,
             None => {
-                self.drain(None)?;
-                let configured = catch_panic(|| self.configure(caps));
-                lock(&self.stream).format = configured.as_ref().ok().cloned();
+                self.drain()?;
+                let configured = catch_panic(|| self.configure_for(caps));
+                lock(&self.stream).formats = configured.as_ref().ok().cloned();
                 self.unless_flushing()?;
                 configured.map_err(|error| {
                     self.post_error(&error);
@@ -148,14 +158,28 @@ impl ClFilter {
                 })?
             }
         };
-        if self.src_pad.current_caps().as_ref() == Some(&format.output_caps) {
+        if self.src_pad.current_caps().as_ref() == Some(&output.caps) {
             return Ok(FlowSuccess::Ok);
         }
-        self.forward(gst::event::Caps::builder(&format.output_caps).seqnum(seqnum).build())
+        self.forward(gst::event::Caps::builder(&output.caps).seqnum(seqnum).build())
+    }
+
+    fn configure_for(&self, caps: &gst::Caps) -> anyhow::Result<Formats> {
+        let input = Arc::new(Format::new(caps)?);
+        let stream = InputStream {
+            length: caps::length(self.sink_pad.upcast_ref(), &input.info),
+            ..input.info.into()
+        };
+        let check = |_: &_, outputs: &[Arc<Format>]| {
+            caps::ensure_downstream_takes(self.src_pad.upcast_ref(), &outputs[0])
+        };
+        let output =
+            self.configure(&[(0, stream)].into(), std::slice::from_ref(&input), check)?.remove(0);
+        Ok(Formats { input, output })
     }
 
     fn end_of_stream(&self) -> Result<(), FlowError> {
-        self.drain(None)?;
+        self.drain()?;
         let unreported = lock(&self.flow).unreported_failure();
         if let Some(failure) = unreported {
             gst::element_imp_error!(
@@ -166,4 +190,13 @@ impl ClFilter {
         }
         Ok(())
     }
+}
+
+/// Downstream drops what lies past a segment's end, where a filter may have moved frames to.
+fn without_end(event: &gst::event::Segment) -> gst::Event {
+    let mut segment = event.segment().clone();
+    if let Some(segment) = segment.downcast_mut::<gst::ClockTime>().filter(|it| it.rate() > 0.0) {
+        segment.set_stop(gst::ClockTime::NONE);
+    }
+    gst::event::Segment::builder(&segment).seqnum(event.seqnum()).build()
 }

@@ -9,32 +9,41 @@ use gst_video::{VideoBufferFlags, VideoFrame, video_frame::Readable};
 
 use super::caps;
 use crate::device::HostFrame;
-use crate::format::{Field, Layout, Timing, VideoInfo};
-use crate::plan::Plan;
+use crate::format::{Field, Layout, PictureType, Timing, VideoInfo};
 use crate::stage::Filtered;
 
-/// The element's input and output formats, for one caps event.
+/// The format of one pad's frames.
 pub struct Format {
-    pub input_caps: gst::Caps,
-    pub output_caps: gst::Caps,
-    pub input: VideoInfo,
-    pub output: VideoInfo,
+    pub caps: gst::Caps,
+    pub info: VideoInfo,
     /// GStreamer's default layout, since some elements that claim to read strides ignore them.
-    pub output_layout: Layout,
+    pub layout: Layout,
     mapping: gst_video::VideoInfo,
 }
 
 impl Format {
-    pub fn new(input_caps: &gst::Caps, plan: &Plan) -> Result<Self> {
-        let output_caps = caps::output_caps(input_caps, &plan.input, &plan.output)?;
+    pub fn new(caps: &gst::Caps) -> Result<Self> {
+        let (info, layout) = (caps::video_info(caps)?, caps::layout_of(caps)?);
         Ok(Self {
-            input_caps: input_caps.clone(),
-            input: plan.input,
-            output: plan.output,
-            output_layout: caps::layout_of(&output_caps)?,
-            output_caps,
-            mapping: gst_video::VideoInfo::from_caps(input_caps)?,
+            caps: caps.clone(),
+            info,
+            layout,
+            mapping: gst_video::VideoInfo::from_caps(caps)?,
         })
+    }
+
+    /// The format of an output that is made from this input.
+    pub fn changed_to(&self, info: &VideoInfo) -> Result<Self> {
+        Ok(Self { info: *info, ..Self::new(&caps::output_caps(&self.caps, &self.info, info)?)? })
+    }
+}
+
+/// The flags by which a decoder tells `select` how a frame was coded.
+pub fn picture_type_flags(kind: PictureType) -> gst::BufferFlags {
+    match kind {
+        PictureType::I => gst::BufferFlags::empty(),
+        PictureType::P => gst::BufferFlags::DELTA_UNIT,
+        PictureType::B => gst::BufferFlags::DELTA_UNIT | gst::BufferFlags::DROPPABLE,
     }
 }
 
@@ -64,7 +73,8 @@ impl Timeline {
         nanoseconds(timestamp)?.checked_add(self.shift())
     }
 
-    fn shift(&self) -> i64 {
+    /// What is added to a timestamp to give its stream time.
+    pub fn shift(&self) -> i64 {
         let shift = |it: &gst::FormattedSegment<gst::ClockTime>| {
             Some(nanoseconds(it.time()?)? - nanoseconds(it.start()?)?)
         };
@@ -73,11 +83,11 @@ impl Timeline {
 }
 
 /// Half the range is left free, so that sums of times cannot overflow.
-fn nanoseconds(time: gst::ClockTime) -> Option<i64> {
+pub fn nanoseconds(time: gst::ClockTime) -> Option<i64> {
     i64::try_from(time.nseconds()).ok().filter(|&time| time < i64::MAX / 2)
 }
 
-fn clock_time(nanoseconds: i64) -> gst::ClockTime {
+pub fn clock_time(nanoseconds: i64) -> gst::ClockTime {
     gst::ClockTime::from_nseconds(nanoseconds.max(0) as u64)
 }
 
@@ -86,10 +96,17 @@ pub struct InputFrame {
     mapped: VideoFrame<Readable>,
     /// The bytes from each plane's start to the end of the memory that it lies in.
     lengths: [usize; 4],
-    format: Arc<Format>,
-    timing: Timing,
-    shift: i64,
     is_exclusive: bool,
+}
+
+/// What an output frame takes over from an input frame. It holds no pixels, so it can be kept for long.
+#[derive(Clone)]
+pub struct Origin {
+    /// An empty buffer with the frame's flags, timestamps and metas.
+    buffer: gst::Buffer,
+    format: Arc<Format>,
+    pub timing: Timing,
+    shift: i64,
 }
 
 impl InputFrame {
@@ -98,8 +115,8 @@ impl InputFrame {
         is_exclusive: bool,
         format: Arc<Format>,
         timeline: &Timeline,
-    ) -> Result<Self> {
-        let info = &format.input;
+    ) -> Result<(Self, Origin)> {
+        let info = &format.info;
         let unfit = |size| anyhow!("a buffer of {size} bytes does not hold a {info} frame");
         let size = buffer.size();
         // GStreamer treats a mismatch as a programming error, and logs a critical message.
@@ -116,29 +133,40 @@ impl InputFrame {
             *length = plane_length(&mapped, info, plane).with_context(|| unfit(size))?;
         }
         let first_field = if mapped.is_tff() { Field::Top } else { Field::Bottom };
+        let mut types = [PictureType::B, PictureType::P].into_iter();
         let timing = Timing {
             pts: mapped.buffer().pts().and_then(|pts| timeline.stream_time(pts)),
             duration: mapped.buffer().duration().and_then(nanoseconds),
             first_field: mapped.is_interlaced().then_some(first_field),
+            picture_type: types
+                .find(|&it| mapped.buffer().flags().contains(picture_type_flags(it)))
+                .unwrap_or_default(),
         };
-        Ok(Self { mapped, lengths, format, timing, shift: timeline.shift(), is_exclusive })
+        let mut buffer = gst::Buffer::new();
+        copy_properties(mapped.buffer(), buffer.make_mut(), true, false);
+        Ok((
+            Self { mapped, lengths, is_exclusive },
+            Origin { buffer, format, timing, shift: timeline.shift() },
+        ))
     }
+}
 
-    pub fn timing(&self) -> Timing {
-        self.timing
-    }
-
-    fn copy_metas(&self, output: &mut gst::BufferRef, is_repeat: bool) {
-        let Format { input, output: made, .. } = &*self.format;
-        let same_size = (input.width, input.height) == (made.width, made.height);
-        let still_true: &[&str] =
-            if same_size { &["video", "size", "orientation"] } else { &["video"] };
-        for meta in self.mapped.buffer().iter_meta::<gst::Meta>() {
-            let would_stutter = is_repeat && meta.api() == gst_video::VideoCaptionMeta::meta_api();
-            if meta.tags_contain_only(still_true) && !would_stutter {
-                // A meta without a copy function is not meant to be copied, so a failure is ignored.
-                let _ = meta.transform(output, &gst::meta::MetaTransformCopy::new(..));
-            }
+/// Copies the flags, the timestamps, and the metas that are still true.
+fn copy_properties(
+    from: &gst::BufferRef,
+    to: &mut gst::BufferRef,
+    has_same_size: bool,
+    is_repeat: bool,
+) {
+    let _ = from.copy_into(to, gst::BufferCopyFlags::FLAGS | gst::BufferCopyFlags::TIMESTAMPS, ..);
+    to.unset_flags(gst::BufferFlags::TAG_MEMORY | picture_type_flags(PictureType::B));
+    let still_true: &[&str] =
+        if has_same_size { &["video", "size", "orientation"] } else { &["video"] };
+    for meta in from.iter_meta::<gst::Meta>() {
+        let would_stutter = is_repeat && meta.api() == gst_video::VideoCaptionMeta::meta_api();
+        if meta.tags_contain_only(still_true) && !would_stutter {
+            // A meta without a copy function is not meant to be copied, so a failure is ignored.
+            let _ = meta.transform(to, &gst::meta::MetaTransformCopy::new(..));
         }
     }
 }
@@ -176,21 +204,31 @@ impl HostFrame for InputFrame {
     }
 }
 
-/// Wraps the stage's block, which goes back to its pool when the buffer is freed.
-pub fn output_buffer(frame: Filtered<InputFrame>) -> gst::Buffer {
-    let Filtered { block, timing, source, is_repeat } = frame;
+/// Wraps the stage's block, which goes back to its pool when the buffer is freed. `shift` is what
+/// the frame's time is ahead of its timestamp.
+pub fn output_buffer(frame: Filtered<Origin>, format: &Format, shift: i64) -> gst::Buffer {
+    use VideoBufferFlags as Flags;
+    let Filtered { block, timing, source, is_repeat, .. } = frame;
     let mut buffer = gst::Buffer::from_mut_slice(block);
-    let output = buffer.make_mut();
-    output.set_size(source.format.output_layout.size);
-    let what = gst::BufferCopyFlags::FLAGS | gst::BufferCopyFlags::TIMESTAMPS;
-    let _ = source.mapped.buffer().copy_into(output, what, ..);
-    output.unset_flags(gst::BufferFlags::TAG_MEMORY);
-    if (timing.pts, timing.duration) != (source.timing.pts, source.timing.duration) {
-        output.set_pts(timing.pts.map(|pts| clock_time(pts.saturating_sub(source.shift))));
+    let (output, made) = (buffer.make_mut(), &format.info);
+    output.set_size(format.layout.size);
+    if let Some(Origin { buffer, format, .. }) = source.as_deref() {
+        copy_properties(
+            buffer,
+            output,
+            (format.info.width, format.info.height) == (made.width, made.height),
+            is_repeat,
+        );
+    }
+    let is_moved = source.as_ref().is_none_or(|it| {
+        (it.timing.pts, it.timing.duration, it.shift) != (timing.pts, timing.duration, shift)
+    });
+    if is_moved {
+        output.set_pts(timing.pts.map(|pts| clock_time(pts.saturating_sub(shift))));
         output.set_duration(timing.duration.map(clock_time));
         output.set_dts(None);
     }
-    if source.format.input.rate != source.format.output.rate || is_repeat {
+    if is_repeat || source.as_ref().is_some_and(|it| it.format.info.rate != made.rate) {
         // The offsets count the input's frames, so they no longer apply.
         output.set_offset(gst::ffi::GST_BUFFER_OFFSET_NONE);
         output.set_offset_end(gst::ffi::GST_BUFFER_OFFSET_NONE);
@@ -198,10 +236,8 @@ pub fn output_buffer(frame: Filtered<InputFrame>) -> gst::Buffer {
     if is_repeat {
         output.unset_flags(gst::BufferFlags::DISCONT | gst::BufferFlags::RESYNC);
     }
-    if source.format.input.interlaced && !source.format.output.interlaced {
-        use VideoBufferFlags as Flags;
+    if !made.interlaced && source.is_some_and(|it| it.format.info.interlaced) {
         output.unset_video_flags(Flags::INTERLACED | Flags::TFF | Flags::RFF | Flags::ONEFIELD);
     }
-    source.copy_metas(output, is_repeat);
     buffer
 }

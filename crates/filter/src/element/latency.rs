@@ -47,7 +47,7 @@ impl Latency {
     /// latency has changed.
     pub fn adopt(&mut self, plan: &Plan) -> bool {
         let before = self.element_latency();
-        let slowest_rate = plan.input.rate.into_iter().chain(plan.output.rate).min();
+        let slowest_rate = plan.input().rate.into_iter().chain(plan.output().rate).min();
         let frame_duration = slowest_rate.map_or(DEFAULT_FRAME_DURATION, |rate| {
             Duration::from_secs_f64(*rate.denom() as f64 / *rate.numer() as f64)
         });

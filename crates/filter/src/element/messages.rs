@@ -5,10 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use anyhow::{Result, anyhow};
 use gst::glib;
 use gst::prelude::*;
-use gst::subclass::prelude::*;
 use serde_json::Value;
 
-use super::bin::ClFilter;
+use super::core::Core;
 use crate::device::Report;
 use crate::error::is_usage;
 use crate::plan::ReportFields;
@@ -28,17 +27,20 @@ pub fn text_of(error: &anyhow::Error) -> String {
     format!("{error:#}").replace('\0', " ")
 }
 
-impl ClFilter {
+impl Core {
     pub(super) fn post_error(&self, error: &anyhow::Error) {
         let kind =
             if is_usage(error) { gst::LibraryError::Settings } else { gst::LibraryError::Failed };
-        self.post(gst::message::Error::builder(kind, &text_of(error)).src(&*self.obj()).build());
+        self.post(|element| {
+            gst::message::Error::builder(kind, &text_of(error)).src(element).build()
+        });
     }
 
     pub(super) fn post_chain_rejected(&self, error: &anyhow::Error) {
         let text = format!("the chain was not changed: {}", text_of(error));
-        let warning = gst::message::Warning::builder(gst::LibraryError::Settings, &text);
-        self.post(warning.src(&*self.obj()).build());
+        self.post(|element| {
+            gst::message::Warning::builder(gst::LibraryError::Settings, &text).src(element).build()
+        });
     }
 
     pub(super) fn post_notice(&self, text: &str) {
@@ -50,16 +52,16 @@ impl ClFilter {
     }
 
     pub(super) fn post_latency(&self) {
-        self.post(gst::message::Latency::builder().src(&*self.obj()).build());
+        self.post(|element| gst::message::Latency::builder().src(element).build());
     }
 
     fn post_structure(&self, structure: gst::Structure) {
-        self.post(gst::message::Element::builder(structure).src(&*self.obj()).build());
+        self.post(|element| gst::message::Element::builder(structure).src(element).build());
     }
 
-    fn post(&self, message: gst::Message) {
+    fn post(&self, message: impl FnOnce(&gst::Element) -> gst::Message) {
         // An element outside a pipeline has no bus.
-        let _ = self.obj().post_message(message);
+        let _ = self.element.upgrade().map(|element| element.post_message(message(&element)));
     }
 }
 

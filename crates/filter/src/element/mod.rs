@@ -1,6 +1,6 @@
-//! The `clfilter` bin, and the plugin that holds it.
+//! The `clfilter` bin, the `clmixer` element, and the plugin that holds them.
 //!
-//! Frames go from an appsink through the stage to an appsrc. Upstream's thread is the stage's
+//! In the bin, frames go from an appsink through the stage to an appsrc. Upstream's thread is the stage's
 //! producer and appsrc's thread its consumer, so a frame changes threads once. Events, queries and
 //! flow returns bypass both children, because appsrc would otherwise generate its own.
 
@@ -9,11 +9,13 @@ mod bin;
 mod caps;
 mod colour;
 mod converter;
+mod core;
 mod events;
 mod flow;
 mod frame;
 mod latency;
 mod messages;
+mod mixer;
 mod planning;
 mod properties;
 mod queries;
@@ -29,6 +31,10 @@ use gst::prelude::*;
 pub use self::allocation::{FramePool, propose as propose_pool};
 pub use self::caps::{layout_of, output_caps, video_info};
 pub use self::converter::Converter;
+use self::core::Core;
+pub use self::frame::picture_type_flags;
+use crate::plan::Plan;
+use crate::sync::lock;
 
 const NAME: &str = "clfilter";
 
@@ -40,7 +46,21 @@ glib::wrapper! {
     pub struct Element(ObjectSubclass<bin::ClFilter>) @extends gst::Bin, gst::Element, gst::Object;
 }
 
-/// Starts GStreamer if need be, and makes the element `clfilter` available in this process, with
+glib::wrapper! {
+    pub struct Mixer(ObjectSubclass<mixer::ClMixer>) @extends gst_base::Aggregator, gst::Element, gst::Object;
+}
+
+/// The plan with which one of our elements began its streams, once it has their caps.
+pub fn plan_of(element: &gst::Element) -> Option<Plan> {
+    lock(&Core::of(element)?.planning).as_ref()?.first_plan().cloned()
+}
+
+/// Has one of our elements accept a graph with audio filters, because the caller runs those.
+pub fn leave_audio_to_caller(element: &gst::Element) {
+    Core::of(element).inspect(|core| lock(&core.settings).drops_audio = true);
+}
+
+/// Starts GStreamer if need be, and makes the elements `clfilter` and `clmixer` available in this process, with
 /// no plugin file. It takes the place of an installed plugin. Calling it again does nothing.
 pub fn register() -> Result<(), glib::BoolError> {
     static REGISTERED: LazyLock<Result<(), glib::BoolError>> = LazyLock::new(|| {
@@ -51,7 +71,8 @@ pub fn register() -> Result<(), glib::BoolError> {
 }
 
 fn plugin_init(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
-    gst::Element::register(Some(plugin), NAME, gst::Rank::NONE, Element::static_type())
+    gst::Element::register(Some(plugin), NAME, gst::Rank::NONE, Element::static_type())?;
+    gst::Element::register(Some(plugin), "clmixer", gst::Rank::NONE, Mixer::static_type())
 }
 
 gst::plugin_define!(

@@ -2,26 +2,34 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use gst::prelude::*;
-use gst::subclass::prelude::*;
+use anyhow::{Context, Result, ensure};
 
-use super::bin::ClFilter;
-use super::frame::{Format, InputFrame};
+use gst::prelude::*;
+
+use super::LOG;
+use super::core::Core;
+use super::frame::{Format, Origin};
 use super::messages::catch_panic;
-use super::{LOG, caps};
 use crate::chain::{Chain, Link};
 use crate::device::{Device, Executor};
-use crate::error::is_usage;
-use crate::plan::Plan;
+use crate::error::{is_usage, usage};
+use crate::plan::{Inputs, Plan};
 use crate::stage::{Ticket, ensure_same_output};
 use crate::sync::lock;
 
 pub struct Planning {
     device: Device,
-    format: Option<Arc<Format>>,
+    running: Option<Running>,
     /// The present plan's notices, which have already been posted.
     notices: Vec<String>,
+}
+
+struct Running {
+    /// The plan with which the streams began. Later ones go on with its paces.
+    first: Plan,
+    /// The latest plan, as lowered.
+    latest: Plan,
+    outputs: Vec<Arc<Format>>,
 }
 
 /// The messages to post once no lock is held.
@@ -33,50 +41,76 @@ struct Announcements {
 
 impl Planning {
     pub fn new(device: Device) -> Self {
-        Self { device, format: None, notices: Vec::new() }
+        Self { device, running: None, notices: Vec::new() }
     }
 
-    /// Compiles the plan's kernels and runs them once, so that the first frame need not wait.
-    fn build(&self, plan: &Plan, format: &Format) -> Result<Executor<Ticket<InputFrame>>> {
-        gst::debug!(LOG, "plan for {} on {}:\n{plan}", plan.input, self.device.info().name);
-        let profiling = LOG.above_threshold(gst::DebugLevel::Trace);
-        Executor::new(&self.device, plan, format.output_layout.clone(), profiling)
-    }
-
-    /// Compiles the kernels that live changes are likely to need. A variation that cannot be built
-    /// is left for the change that asks for it to report.
-    fn warm_up(&self, chain: &Chain, format: &Format) {
-        for variation in chain.warm_up_chains() {
-            let _ = variation.plan(&format.input).and_then(|plan| self.build(&plan, format));
-        }
+    pub fn first_plan(&self) -> Option<&Plan> {
+        self.running.as_ref().map(|running| &running.first)
     }
 }
 
-impl ClFilter {
-    /// Makes a drained stage ready for frames with these caps.
-    pub(super) fn configure(&self, caps: &gst::Caps) -> Result<Arc<Format>> {
+/// Compiles the plan's kernels and runs them once, so that the first frame need not wait.
+fn build(
+    device: &Device,
+    plan: &Plan,
+    outputs: &[Arc<Format>],
+) -> Result<Executor<Ticket<Origin>>> {
+    gst::debug!(LOG, "plan for {} on {}:\n{plan}", plan.input(), device.info().name);
+    let layouts = Vec::from_iter(outputs.iter().map(|format| format.layout.clone()));
+    Executor::new(device, plan, &layouts, LOG.above_threshold(gst::DebugLevel::Trace))
+}
+
+/// Compiles the kernels that live changes are likely to need. A variation that cannot be built
+/// is left for the change that asks for it to report.
+fn warm_up(device: &Device, chain: &Chain, Running { latest, outputs, .. }: &Running) {
+    for variation in chain.warm_up_chains() {
+        let _ = variation.plan_graph(&latest.inputs).and_then(|plan| build(device, &plan, outputs));
+    }
+}
+
+impl Core {
+    /// Makes a drained stage ready for these streams, and returns the outputs' formats. Their caps
+    /// are made from those in `formats`. `check` may refuse them before anything is compiled.
+    pub(super) fn configure(
+        &self,
+        inputs: &Inputs,
+        formats: &[Arc<Format>],
+        check: impl Fn(&Chain, &[Arc<Format>]) -> Result<()>,
+    ) -> Result<Vec<Arc<Format>>> {
         let mut planning = lock(&self.planning);
-        let Some(state) = &mut *planning else { anyhow::bail!("caps came before the start") };
-        state.format = None;
+        let state = planning.as_mut().context("caps came before the start")?;
+        state.running = None;
         self.stage.uninstall();
         let chain = lock(&self.settings).chain.clone();
-        let plan = chain.plan(&caps::video_info(caps)?)?;
-        let format = Arc::new(Format::new(caps, &plan)?);
-        self.ensure_downstream_takes(&format)?;
+        let plan = chain.plan_graph(inputs)?;
+        let outputs = plan.outputs.iter().map(|output| {
+            let model = formats
+                .iter()
+                .find(|it| it.info.colour == output.info.colour)
+                .unwrap_or(&formats[0]);
+            model.changed_to(&output.info).map(Arc::new)
+        });
+        let outputs = outputs.collect::<Result<Vec<_>>>()?;
+        check(&chain, &outputs)?;
         // Upstream sends refused caps again. After a device failure no frame may leave, even if that
         // second attempt works.
-        let executor = state.build(&plan, &format).inspect_err(|error| {
+        let executor = build(&state.device, &plan, &outputs).inspect_err(|error| {
             if !is_usage(error) {
                 lock(&self.flow).fail();
             }
         })?;
+        let running = Running {
+            first: plan.clone(),
+            latest: executor.plan().clone(),
+            outputs: outputs.clone(),
+        };
         self.stage.install(executor)?;
-        state.warm_up(&chain, &format);
-        state.format = Some(format.clone());
+        warm_up(&state.device, &chain, &running);
+        state.running = Some(running);
         let announcements = self.adopt(state, plan);
         drop(planning);
         self.announce(announcements);
-        Ok(format)
+        Ok(outputs)
     }
 
     /// Sets the `chain` property. Before the start, an invalid chain is stored and makes the start
@@ -99,25 +133,92 @@ impl ClFilter {
     }
 
     pub(super) fn swap_in(&self, chain: Chain, text: String) -> Result<()> {
+        self.check_pads(&chain)?;
         let mut planning = lock(&self.planning);
         let mut announcements = Announcements::default();
-        if let Some(state) = &mut *planning
-            && let Some(format) = state.format.clone()
-        {
-            let plan = chain.plan(&format.input)?;
-            ensure_same_output(&format.output, &plan.output)?;
-            self.stage.swap(state.build(&plan, &format)?)?;
-            announcements = self.adopt(state, plan);
+        if let Some(state) = planning.as_mut().filter(|state| state.running.is_some()) {
+            let old = lock(&self.settings).chain.clone();
+            let audio = |chain: &Chain| {
+                Vec::from_iter(
+                    chain
+                        .wiring
+                        .nodes
+                        .iter()
+                        .filter(|it| it.link.is_none())
+                        .map(|it| it.text.clone()),
+                )
+            };
+            ensure!(
+                audio(&chain) == audio(&old),
+                usage("a change of the audio filters needs a restart")
+            );
+            announcements = self.replan(state, &chain, None)?;
             let titles = |chain: &Chain| Vec::from_iter(chain.links.iter().map(Link::title));
-            let old_titles = titles(&lock(&self.settings).chain);
-            if titles(&chain) != old_titles {
-                state.warm_up(&chain, &format);
-            }
+            let running = state.running.as_ref().filter(|_| titles(&chain) != titles(&old));
+            running.inspect(|running| warm_up(&state.device, &chain, running));
         }
         self.store_chain(text, chain);
         drop(planning);
         self.announce(announcements);
         Ok(())
+    }
+
+    /// Goes on with the same chain for other inputs, if that leaves the outputs as they are.
+    pub(super) fn change_inputs(&self, inputs: &Inputs) -> Result<()> {
+        let mut planning = lock(&self.planning);
+        let chain = lock(&self.settings).chain.clone();
+        let announcements =
+            self.replan(planning.as_mut().context("it has stopped")?, &chain, Some(inputs))?;
+        drop(planning);
+        self.announce(announcements);
+        Ok(())
+    }
+
+    fn replan(
+        &self,
+        state: &mut Planning,
+        chain: &Chain,
+        inputs: Option<&Inputs>,
+    ) -> Result<Announcements> {
+        let Running { latest, outputs, .. } = state.running.as_mut().context("it has no plan")?;
+        let plan = chain.plan_graph(inputs.unwrap_or(&latest.inputs))?;
+        ensure!(
+            plan.outputs.len() == outputs.len(),
+            usage("another number of outputs needs a restart")
+        );
+        outputs
+            .iter()
+            .zip(&plan.outputs)
+            .try_for_each(|(old, new)| ensure_same_output(&old.info, &new.info))?;
+        let executor = build(&state.device, &plan, outputs)?;
+        ensure!(
+            !(plan.is_positional() || latest.is_positional())
+                || executor.plan().can_take_held_frames(latest),
+            usage(
+                "this chain would lose its place in a cut, a join or a change of speed, so it needs a restart"
+            )
+        );
+        let lowered = executor.plan().clone();
+        self.stage.swap(executor)?;
+        *latest = lowered;
+        Ok(self.adopt(state, plan))
+    }
+
+    /// `clfilter` has one pad on each side, and `clmixer` as many as it is asked for.
+    pub(super) fn check_pads(&self, chain: &Chain) -> Result<()> {
+        let (has_fixed_pads, drops_audio) = {
+            let settings = lock(&self.settings);
+            (settings.has_fixed_pads, settings.drops_audio)
+        };
+        if has_fixed_pads {
+            chain.check_inputs(&[0])?;
+            chain.check_outputs(1, "`nullsink`")?;
+        }
+        let audio = chain.first_audio_pad().filter(|_| !drops_audio);
+        audio.map_or(Ok(()), |pad| {
+            Err(chain
+                .error_at(pad, "the element takes only video; `clstream run` filters audio too"))
+        })
     }
 
     fn store_chain(&self, text: String, chain: Chain) {
@@ -138,19 +239,5 @@ impl ClFilter {
         if announcements.latency_changed {
             self.post_latency();
         }
-    }
-
-    fn ensure_downstream_takes(&self, format: &Format) -> Result<()> {
-        let mut query = gst::query::AcceptCaps::new(&format.output_caps);
-        // An unlinked pad gives no answer, and may yet be linked.
-        ensure!(
-            !self.src_pad.peer_query(&mut query) || query.result(),
-            "the chain makes {} frames, which the element after {} does not take; end the chain \
-             with `format` or `scale`, or add videoconvert. The caps are: {}",
-            format.output,
-            self.obj().name(),
-            format.output_caps
-        );
-        Ok(())
     }
 }

@@ -1,15 +1,12 @@
-//! The element's properties and its signal.
-
-use std::sync::LazyLock;
+//! The elements' properties and their signal.
 
 use anyhow::Result;
 use gst::glib;
 use gst::glib::subclass::Signal;
 use gst::prelude::*;
-use gst::subclass::prelude::*;
 
-use super::bin::ClFilter;
-use super::{Element, messages};
+use super::core::Core;
+use super::messages;
 use crate::chain::Chain;
 use crate::device::Device;
 use crate::stage::{DEFAULT_DEPTH, MAX_DEPTH};
@@ -34,6 +31,9 @@ pub struct ElementSettings {
     pub chain: Chain,
     pub depth: u32,
     pub drop_mode: DropMode,
+    pub has_fixed_pads: bool,
+    /// Whether a graph may have audio filters, which someone else runs.
+    pub drops_audio: bool,
     device_choice: Option<String>,
     /// The device that was opened most recently.
     pub device: Option<Device>,
@@ -46,14 +46,24 @@ impl Default for ElementSettings {
             chain: Chain::default(),
             depth: DEFAULT_DEPTH,
             drop_mode: DropMode::default(),
+            has_fixed_pads: false,
+            drops_audio: false,
             device_choice: None,
             device: None,
         }
     }
 }
 
-pub static PROPERTIES: LazyLock<[glib::ParamSpec; 5]> = LazyLock::new(|| {
-    [
+pub fn of_filter() -> Vec<glib::ParamSpec> {
+    let drop_mode = glib::ParamSpecEnum::builder::<DropMode>("drop")
+        .nick("Drop")
+        .blurb("What to do when frames come faster than they can leave")
+        .mutable_playing();
+    [shared(), vec![drop_mode.build()]].concat()
+}
+
+pub fn shared() -> Vec<glib::ParamSpec> {
+    vec![
         glib::ParamSpecString::builder("chain")
             .nick("Chain")
             .blurb("The filters, in FFmpeg's -vf syntax; `clstream filters` lists them")
@@ -73,34 +83,31 @@ pub static PROPERTIES: LazyLock<[glib::ParamSpec; 5]> = LazyLock::new(|| {
             .default_value(DEFAULT_DEPTH)
             .mutable_ready()
             .build(),
-        glib::ParamSpecEnum::builder::<DropMode>("drop")
-            .nick("Drop")
-            .blurb("What to do when frames come faster than they can leave")
-            .mutable_playing()
-            .build(),
         glib::ParamSpecBoxed::builder::<gst::Structure>("stats")
             .nick("Statistics")
             .blurb("The device, frame counts and latency in milliseconds since the start")
             .read_only()
             .build(),
     ]
-});
+}
 
-pub static SIGNALS: LazyLock<[Signal; 1]> = LazyLock::new(|| {
-    [Signal::builder("change-chain")
-        .param_types([String::static_type()])
-        .return_type::<Option<String>>()
-        .action()
-        .class_handler(|values| {
-            let element = values[0].get::<Element>().ok()?;
-            let outcome = element.imp().change_chain(string_in(&values[1]));
-            if outcome.is_ok() {
-                element.notify("chain");
-            }
-            Some(outcome.err().as_ref().map(messages::text_of).to_value())
-        })
-        .build()]
-});
+pub fn signals() -> Vec<Signal> {
+    vec![
+        Signal::builder("change-chain")
+            .param_types([String::static_type()])
+            .return_type::<Option<String>>()
+            .action()
+            .class_handler(|values| {
+                let element = values[0].get::<gst::Element>().ok()?;
+                let outcome = Core::of(&element)?.change_chain(string_in(&values[1]));
+                if outcome.is_ok() {
+                    element.notify("chain");
+                }
+                Some(outcome.err().as_ref().map(messages::text_of).to_value())
+            })
+            .build(),
+    ]
+}
 
 /// Reads a string value without panicking on what C callers can pass: NULL, or invalid UTF-8.
 fn string_in(value: &glib::Value) -> String {
@@ -116,7 +123,7 @@ fn string_in(value: &glib::Value) -> String {
     }
 }
 
-impl ClFilter {
+impl Core {
     pub(super) fn read_property(&self, name: &str) -> glib::Value {
         if name == "stats" {
             return self.statistics().to_value();
@@ -150,7 +157,7 @@ impl ClFilter {
             let settings = lock(&self.settings);
             (settings.chain_text.clone(), settings.device_choice.clone())
         };
-        Chain::parse(&text)?;
+        self.check_pads(&Chain::parse(&text)?)?;
         let device = Device::open(choice.as_deref())?;
         lock(&self.settings).device = Some(device.clone());
         Ok(device)

@@ -3,10 +3,9 @@
 
 use gst::QueryViewMut;
 use gst::prelude::*;
-use gst::subclass::prelude::*;
 
 use super::bin::ClFilter;
-use super::{allocation, caps};
+use super::caps;
 use crate::sync::lock;
 
 impl ClFilter {
@@ -18,7 +17,7 @@ impl ClFilter {
             }
             QueryViewMut::Allocation(query) => self.settle().is_ok() && self.propose(query),
             QueryViewMut::Drain(_) => {
-                let drained = self.drain(None).is_ok();
+                let drained = self.pause(None).is_ok();
                 self.release_last_input();
                 drained && self.src_pad.peer_query(query)
             }
@@ -71,18 +70,5 @@ impl ClFilter {
             || possible.clone(),
             |filter| filter.intersect_with_mode(&possible, gst::CapsIntersectMode::First),
         )
-    }
-
-    fn propose(&self, query: &mut gst::query::Allocation) -> bool {
-        let (device, depth) = {
-            let settings = lock(&self.settings);
-            (settings.device.clone(), settings.depth)
-        };
-        // Besides the `depth` frames on the device, one frame waits for room and upstream fills
-        // another.
-        let buffers = depth + 2 + lock(&self.latency).frames_held();
-        device.is_some_and(|device| {
-            allocation::propose(query, Some(&self.obj()), device, buffers).is_ok()
-        })
     }
 }

@@ -6,22 +6,24 @@ use std::time::Instant;
 
 use anyhow::Result;
 use gst::prelude::*;
-use gst::subclass::prelude::*;
 
-use super::LOG;
 use super::bin::ClFilter;
 use super::frame::{Format, InputFrame, Timeline, is_exclusive, output_buffer};
-use super::messages::catch_panic;
 use super::properties::DropMode;
-use crate::device::{EventTimes, Span};
-use crate::stage::{Arrival, CompletedRun, StageOutput};
+use crate::stage::{Arrival, StageOutput};
 use crate::sync::lock;
 
 /// The caps and the segment that apply to the next frame.
 #[derive(Clone, Default)]
 pub struct InputStream {
-    pub format: Option<Arc<Format>>,
+    pub formats: Option<Formats>,
     pub timeline: Timeline,
+}
+
+#[derive(Clone)]
+pub struct Formats {
+    pub input: Arc<Format>,
+    pub output: Arc<Format>,
 }
 
 impl ClFilter {
@@ -41,15 +43,28 @@ impl ClFilter {
         if let Some(buffer) = buffer
             && !lock(&self.flow).is_stopped()
         {
-            let InputStream { format, timeline } = lock(&self.stream).clone();
-            let format = format.ok_or(gst::FlowError::NotNegotiated)?;
+            let InputStream { formats, timeline } = lock(&self.stream).clone();
+            let format = formats.ok_or(gst::FlowError::NotNegotiated)?.input;
             self.attempt(|| {
                 let expiry = self.expiry(&timeline, &buffer, entered);
-                let frame = InputFrame::map(buffer, is_exclusive, format, &timeline)?;
-                self.stage.submit(Arrival { timing: frame.timing(), frame, entered, expiry })
+                let (frame, tag) = InputFrame::map(buffer, is_exclusive, format, &timeline)?;
+                self.stage.submit(Arrival {
+                    input: 0,
+                    frame: Arc::new(frame),
+                    timing: tag.timing,
+                    tag,
+                    entered,
+                    expiry,
+                })
             });
         }
-        lock(&self.flow).upstream_result()
+        lock(&self.flow).upstream_result()?;
+        // Once a `trim` has all that it keeps, upstream need read no further.
+        if self.stage.demand().is_finished {
+            Err(gst::FlowError::Eos)
+        } else {
+            Ok(gst::FlowSuccess::Ok)
+        }
     }
 
     fn expiry(&self, timeline: &Timeline, buffer: &gst::Buffer, now: Instant) -> Option<Instant> {
@@ -80,17 +95,15 @@ impl ClFilter {
         match self.stage.next_output()? {
             None => return Ok(NextStep::Return),
             Some(StageOutput::Mark(event)) => drop(self.src_pad.push_event(event)),
-            Some(StageOutput::Run(CompletedRun { frame, reports, spans, took })) => {
-                for Span { label, times: EventTimes { queued_ns, start_ns, end_ns } } in spans {
-                    gst::trace!(LOG, imp = self, "{label}: ns {queued_ns} {start_ns} {end_ns}");
-                }
-                reports.iter().for_each(|report| self.post_report(report));
-                if lock(&self.latency).observe(took) {
-                    self.post_latency();
-                }
-                if let Some(frame) = frame {
+            Some(StageOutput::Run(run)) => {
+                let InputStream { formats, timeline } = lock(&self.stream).clone();
+                if let Some((frame, formats)) = self.conclude(run).pop().zip(formats) {
                     // The push fails only when appsrc is stopping.
-                    let _ = self.app_src.push_buffer(output_buffer(frame));
+                    let _ = self.app_src.push_buffer(output_buffer(
+                        frame,
+                        &formats.output,
+                        timeline.shift(),
+                    ));
                     return Ok(NextStep::Return);
                 }
             }
@@ -99,26 +112,7 @@ impl ClFilter {
     }
 
     pub(super) fn push_downstream(&self, buffer: gst::Buffer) {
-        let result = self.src_pad.push(buffer);
-        let mut flow = lock(&self.flow);
-        flow.record(result);
-        if flow.is_stopped() {
-            drop(flow);
-            self.stage.discard();
-        }
-    }
-
-    /// An error or a panic in `work` fails the stream: no frame may leave after it.
-    pub(super) fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Option<T> {
-        let report = |error: &anyhow::Error| {
-            self.stage.discard();
-            // Our error must be on the bus before upstream sees the failure and posts a vague one.
-            if !lock(&self.flow).has_failed() {
-                self.post_error(error);
-            }
-            lock(&self.flow).fail();
-        };
-        catch_panic(work).inspect_err(report).ok()
+        self.record(self.src_pad.push(buffer));
     }
 }
 

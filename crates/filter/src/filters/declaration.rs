@@ -26,6 +26,8 @@ pub struct Filter {
     /// built ahead for an instance with a name, which is one that the user means to tune.
     pub warm_up: &'static [&'static [&'static str]],
     pub plan: fn(&Args, &Image, &mut Planner) -> Result<Image>,
+    /// It takes the place of `plan` for a filter that may have other pads than one in and one out.
+    pub junction: Option<Junction>,
     pub reference: Reference,
     /// How far a sample may be from the reference's, in code values.
     pub max_error: u32,
@@ -36,6 +38,28 @@ pub struct Filter {
     pub fixtures: &'static [Fixture],
 }
 
+#[derive(Clone, Copy)]
+pub struct Junction {
+    pub pads: fn(&Args) -> Pads,
+    /// It gets a picture for each video input, and gives one for each video output.
+    pub plan: fn(&Args, &[Image], &mut Planner) -> Result<Vec<Image>>,
+}
+
+/// Each of a filter's inputs and outputs is a group of `video` pads and then `audio` pads.
+#[derive(Clone, Copy)]
+pub struct Pads {
+    pub inputs: usize,
+    pub outputs: usize,
+    pub video: usize,
+    pub audio: usize,
+}
+
+impl Pads {
+    pub const fn video(inputs: usize, outputs: usize) -> Self {
+        Self { inputs, outputs, video: 1, audio: 0 }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aspect {
     /// The size or the pixel aspect ratio.
@@ -44,6 +68,8 @@ pub enum Aspect {
     Format,
     /// The frame rate or the interlacing.
     Rate,
+    /// Which frames there are, or when.
+    Time,
 }
 
 /// A slow and obvious implementation of a filter on the host, which its kernels are tested against.
@@ -52,8 +78,14 @@ pub enum Reference {
     Frame(fn(&Args, &Picture) -> Result<Picture>),
     /// For a filter that looks at other frames, or changes their number.
     Clip(fn(&Args, &[Picture]) -> Result<Vec<Picture>>),
-    /// For a filter that leaves the picture alone and reports on it.
-    Report(fn(&Args, &Picture) -> Result<ReportFields>),
+    /// For a filter that makes a frame of one from each input.
+    Frames(fn(&Args, &[Picture]) -> Result<Picture>),
+    /// For any other filter with several inputs or outputs: a clip for each.
+    Clips(fn(&Args, &[Clip]) -> Result<Vec<Clip>>),
+    /// For a filter without an input. It is told of the graph's first input.
+    Source(fn(&Args, &VideoInfo) -> Result<Vec<Picture>>),
+    /// For a filter that passes its first input on, and reports on a frame from each.
+    Report(fn(&Args, &[Picture]) -> Result<ReportFields>),
 }
 
 /// A file that the harness makes, for the trials that mention its name.
@@ -64,6 +96,10 @@ pub struct Fixture {
 }
 
 impl Filter {
+    pub fn pads(&self, args: &Args) -> Pads {
+        self.junction.as_ref().map_or(Pads::video(1, 1), |junction| (junction.pads)(args))
+    }
+
     /// A filter that does nothing, from which other declarations take their defaults.
     pub const PLAIN: Self = Self {
         name: "",
@@ -76,9 +112,13 @@ impl Filter {
         changes_with: &[],
         warm_up: &[],
         plan: |_, input, _| Ok(input.clone()),
+        junction: None,
         reference: Reference::Frame(|_, input| Ok(input.clone())),
         max_error: 0,
         trials: &[],
         fixtures: &[],
     };
 }
+
+/// All the frames of one stream.
+type Clip = Vec<Picture>;

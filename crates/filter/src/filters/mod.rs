@@ -6,15 +6,17 @@ mod avgblur;
 mod bilateral;
 mod box_mean;
 mod boxblur;
+mod colorchannelmixer;
 mod colour;
 mod components;
+mod compose;
 mod convolution;
 mod declaration;
 mod deinterlace;
 mod edges;
 mod eq;
 mod format;
-mod fps;
+mod formula;
 mod gaussian;
 mod gblur;
 mod geometry;
@@ -23,13 +25,13 @@ mod hue;
 mod kernel;
 mod key;
 mod lut3d;
+mod measure;
 mod median;
 mod morphology;
 mod negate;
 mod nlmeans;
 mod normalize;
 mod null;
-mod overlay;
 mod picture;
 mod program_opencl;
 mod ratio;
@@ -40,11 +42,15 @@ mod separable;
 mod setting;
 mod similarity;
 mod tdenoise;
+mod time;
 mod tonemap;
 mod unsharp;
 
-pub use declaration::{Aspect, Filter, Fixture, Reference};
+pub use compose::video_of_movie;
+pub use declaration::{Aspect, Filter, Fixture, Junction, Pads, Reference};
+pub use geometry::code_values;
 pub use picture::{Picture, Samples};
+pub use scale::fit;
 
 pub static ALL: &[&Filter] = &[
     &avgblur::AVGBLUR,
@@ -53,6 +59,7 @@ pub static ALL: &[&Filter] = &[
     &boxblur::BOXBLUR,
     &boxblur::BOXBLUR_OPENCL,
     &key::CHROMAKEY,
+    &colorchannelmixer::COLORCHANNELMIXER,
     &key::COLORKEY,
     &key::COLORKEY_OPENCL,
     &convolution::CONVOLUTION,
@@ -62,12 +69,40 @@ pub static ALL: &[&Filter] = &[
     &hue::HUE,
     &lut3d::LUT3D,
     &negate::NEGATE,
-    &overlay::OVERLAY,
-    &overlay::OVERLAY_OPENCL,
+    &compose::ALPHAEXTRACT,
+    &compose::ALPHAMERGE,
+    &compose::BLEND,
+    &compose::COLOR,
+    &compose::EXTRACTPLANES,
+    &compose::HSTACK,
+    &compose::MASKEDMERGE,
+    &compose::MOVIE,
+    &compose::NULLSINK,
+    &compose::NULLSRC,
+    &compose::OVERLAY,
+    &compose::OVERLAY_OPENCL,
+    &compose::SPLIT,
+    &compose::TILE,
+    &compose::VSTACK,
+    &compose::XSTACK,
+    &measure::PSNR,
+    &measure::SSIM,
     &tonemap::TONEMAP,
     &tonemap::TONEMAP_OPENCL,
     &deinterlace::YADIF,
-    &fps::FPS,
+    &time::CONCAT,
+    &time::FPS,
+    &time::LOOP,
+    &time::MPDECIMATE,
+    &time::REVERSE,
+    &time::SELECT,
+    &time::SETPTS,
+    &time::SETTB,
+    &time::THUMBNAIL,
+    &time::TPAD,
+    &time::TRIM,
+    &time::XFADE,
+    &time::XFADE_OPENCL,
     &geometry::CROP,
     &geometry::HFLIP,
     &geometry::PAD,

@@ -90,6 +90,16 @@ pub struct Timing {
     pub duration: Option<i64>,
     /// The field shown first; `None` for a progressive frame.
     pub first_field: Option<Field>,
+    pub picture_type: PictureType,
+}
+
+/// How a frame was coded. One that was not, or whose decoder does not tell, counts as `I`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PictureType {
+    #[default]
+    I = 1,
+    P,
+    B,
 }
 
 /// The number and timing of the frame that a filter is processing.
@@ -100,9 +110,24 @@ pub struct Moment {
     pub timing: Timing,
     /// True for the second of two frames that a deinterlacer makes from one.
     pub second_field: bool,
+    /// For a filter that reads several frames: the slots that have one, unless all do.
+    pub present: Option<Slots>,
+    /// The time since a transition began.
+    pub elapsed: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slots {
+    pub first: usize,
+    pub end: usize,
 }
 
 impl Moment {
+    /// Whether the filter has a frame in this slot. If not, the slot's pixels mean nothing.
+    pub fn has(&self, slot: usize) -> bool {
+        self.present.is_none_or(|Slots { first, end }| (first..end).contains(&slot))
+    }
+
     /// The frame's time in seconds; NaN when it has none, as in FFmpeg's expressions.
     pub fn seconds(&self) -> f64 {
         self.timing.pts.map_or(f64::NAN, |pts| pts as f64 / 1e9)

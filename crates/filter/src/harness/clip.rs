@@ -23,8 +23,8 @@ pub fn generate(info: &VideoInfo, frames: usize, seed: u64) -> Vec<Picture> {
         let (pts, duration) = (Some(number as i64 * FRAME_NANOSECONDS), Some(FRAME_NANOSECONDS));
         let moment = Moment {
             number: number as u64,
-            timing: Timing { pts, duration, first_field },
-            second_field: false,
+            timing: Timing { pts, duration, first_field, ..Timing::default() },
+            ..Moment::default()
         };
         Picture::from_fn(*info, moment, |component, x, y| match number {
             0 if x / 8 % 3 == 1 => peak * random.i32(0..=1),

@@ -17,10 +17,10 @@ use anyhow::{Context, Result, anyhow};
 use self::cases::Case;
 pub use self::cases::Coverage;
 use self::clip::{PaddedFrame, padded_layout};
-use self::expectation::FilterOutput;
-use crate::chain::{Chain, quote};
-use crate::device::{Device, Executor};
-use crate::filters::{Filter, Picture};
+use self::expectation::{Clip, FilterOutput};
+use crate::chain::{Chain, Media, quote};
+use crate::device::{Device, Executor, OutputFrame};
+use crate::filters::{Aspect, Filter};
 use crate::format::Moment;
 use crate::plan::{Dialect, Plan};
 
@@ -36,7 +36,9 @@ pub fn check(
     let (mut accepted, mut refusals) = (HashSet::new(), Vec::new());
     for case in cases::of(filter, dialects, coverage) {
         let chain = Chain::parse(&with_fixtures(filter, &case, folder.path())?)?;
-        let plan = match chain.plan(&case.info) {
+        let inputs =
+            chain.inputs(Media::Video).into_iter().map(|number| (number, case.info.into()));
+        let plan = match chain.plan_graph(&inputs.collect()) {
             Ok(plan) => plan,
             Err(error) if case.may_be_refused => {
                 refusals.push((case.trial, error));
@@ -44,9 +46,11 @@ pub fn check(
             }
             Err(error) => return Err(error.context(case.to_string())),
         };
-        let pictures =
-            clip::generate(&case.info, frames_needed(&chain, &plan, coverage), case.seed);
-        let expected = expectation::of(&chain, &pictures).with_context(|| case.to_string())?;
+        let frames = frames_needed(&chain, &plan, coverage);
+        let clip =
+            |&number: &usize| clip::generate(&case.info, frames, case.seed + 2 * number as u64);
+        let clips = Vec::from_iter(plan.inputs.keys().map(clip));
+        let expected = expectation::of(&chain, &clips).with_context(|| case.to_string())?;
         let tolerance = chain.links.iter().map(|link| link.filter.max_error).sum();
         for &dialect in &case.dialects {
             let device = device.imitating(dialect);
@@ -54,7 +58,7 @@ pub fn check(
             let checked =
                 if coverage == Coverage::Quick { Ok(()) } else { signature::check(&device, &plan) };
             checked
-                .and_then(|()| run(&device, &plan, &pictures, case.seed))
+                .and_then(|()| run(&device, &plan, &clips, case.seed))
                 .and_then(|actual| actual.compare_with(&expected, tolerance))
                 .with_context(|| format!("{case}, in the {dialect} dialect"))?;
             agreed += 1;
@@ -81,44 +85,50 @@ fn with_fixtures(filter: &Filter, case: &Case, folder: &Path) -> Result<String> 
 
 fn frames_needed(chain: &Chain, plan: &Plan, coverage: Coverage) -> usize {
     let is_switched = chain.links.iter().any(|link| link.enable.is_some());
-    match (is_switched || plan.frames_held > 0 || !plan.states.is_empty(), coverage) {
+    match (
+        is_switched
+            || chain.changes(Aspect::Time)
+            || plan.frames_held > 0
+            || !plan.states.is_empty(),
+        coverage,
+    ) {
         (false, Coverage::Small) => 1,
         (false, _) | (true, Coverage::Small) => 2,
         (true, _) => 5,
     }
 }
 
-fn run(device: &Device, plan: &Plan, pictures: &[Picture], seed: u64) -> Result<FilterOutput> {
-    let layout = padded_layout(&plan.output, seed);
-    let mut executor = Executor::new(device, plan, layout.clone(), false)?;
+fn run(device: &Device, plan: &Plan, clips: &[Clip], seed: u64) -> Result<FilterOutput> {
+    let layouts =
+        Vec::from_iter(plan.outputs.iter().map(|output| padded_layout(&output.info, seed)));
+    let mut executor = Executor::new(device, plan, &layouts, false)?;
+    let mut unread = Vec::from_iter(clips.iter().map(|clip| clip.iter().enumerate()));
     let mut flights = Vec::new();
-    for (index, picture) in pictures.iter().map(Some).chain([None]).enumerate() {
-        match picture {
-            Some(picture) => {
-                let pool = index.is_multiple_of(2).then_some(device);
-                executor.push(
-                    Arc::new(PaddedFrame::new(picture, pool, seed)?),
-                    picture.moment.timing,
-                    (),
-                );
+    while let Some(&input) = executor.demand().wanted.first() {
+        match unread[input].next() {
+            Some((index, picture)) => {
+                let frame =
+                    PaddedFrame::new(picture, index.is_multiple_of(2).then_some(device), seed)?;
+                executor.push(input, Arc::new(frame), picture.moment.timing, ())?;
             }
-            None => executor.drain(None),
+            None => executor.end_input(input),
         }
-        while let Some(flight) = executor.next()? {
-            flights.push(flight);
+        while executor.has_due() {
+            flights.extend(executor.next()?);
         }
     }
 
-    let mut outcome = FilterOutput::default();
+    let mut outcome = FilterOutput { clips: vec![Vec::new(); layouts.len()], reports: Vec::new() };
     for flight in flights {
         let finished = flight.wait()?;
         outcome.reports.extend(finished.reports.into_iter().map(|report| report.fields));
-        if let Some(frame) = finished.frame {
-            let moment = Moment { timing: frame.timing, ..Moment::default() };
-            outcome.pictures.push(clip::unpack(
-                frame.block.as_ref(),
-                &layout,
-                plan.output,
+        for OutputFrame { output, block, timing, .. } in finished.frames {
+            let (info, moment) =
+                (plan.outputs[output].info, Moment { timing, ..Moment::default() });
+            outcome.clips[output].push(clip::unpack(
+                block.as_ref(),
+                &layouts[output],
+                info,
                 moment,
             )?);
         }

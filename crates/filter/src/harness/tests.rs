@@ -36,7 +36,7 @@ fn failure_of(plan: fn(&Args, &Image, &mut Planner) -> Result<Image>) -> String 
     let mut chain = Chain::parse("null").unwrap();
     chain.links[0].filter = Box::leak(Box::new(Filter { plan, ..Filter::PLAIN }));
     let info = VideoInfo::new(PixelFormat::GRAY8, 20, 6);
-    let pictures = clip::generate(&info, 2, 0);
+    let pictures = [clip::generate(&info, 2, 0)];
     let expected = expectation::of(&chain, &pictures).unwrap();
     let actual = run(&Device::open(None).unwrap(), &chain.plan(&info).unwrap(), &pictures, 0);
     actual.and_then(|actual| actual.compare_with(&expected, 0)).unwrap_err().to_string()
@@ -69,10 +69,11 @@ fn a_write_outside_the_frame_is_found() {
 fn an_argument_of_another_type_or_number_is_found() {
     let check = |parameters: &str| {
         let source = KernelSource::new("typed.cl", format!("kernel void typed({parameters}) {{}}"));
-        let (mut planner, input) = Planner::new(&VideoInfo::new(PixelFormat::GRAY8, 20, 6));
+        let mut planner = Planner::default();
+        let input = planner.input(0, VideoInfo::new(PixelFormat::GRAY8, 20, 6).into());
         let output = planner.image(input.info);
         planner.pass(&source, "typed").outputs(&output.planes).float(1.0).table(&[0u16; 4]).run();
-        signature::check(&Device::open(None).unwrap(), &planner.finish(&output))
+        signature::check(&Device::open(None).unwrap(), &planner.finish(&[output]))
     };
     check("PLANE(out), float gain, global const ushort4 *table").unwrap();
     for wrong in [

@@ -9,7 +9,7 @@ const UNLIKE_CSS: [(&str, [u8; 3]); 2] =
     [("mediumpurple", [0x93, 0x70, 0xd8]), ("palevioletred", [0xd8, 0x70, 0x93])];
 
 /// Parses a colour into red, green, blue and alpha.
-pub(super) fn parse(text: &str) -> Result<[u8; 4], String> {
+pub fn parse(text: &str) -> Result<[u8; 4], String> {
     let text = text.to_ascii_lowercase();
     let (colour, alpha) = text.split_once('@').map_or((&*text, None), |(c, a)| (c, Some(a)));
     let mut rgba = named(colour).or_else(|| hexadecimal(colour)).ok_or_else(|| {

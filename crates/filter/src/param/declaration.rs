@@ -124,6 +124,19 @@ impl Param<i64> {
     }
 }
 
+impl Param<i64> {
+    /// A time in nanoseconds.
+    pub const fn duration(name: Name, help: &'static str, default: &'static str) -> Self {
+        Self::custom(
+            name,
+            help,
+            default,
+            "a time such as `2.5`, `1:02:03` or `40ms`",
+            values::duration,
+        )
+    }
+}
+
 impl Param<bool> {
     pub const fn flag(name: Name, help: &'static str, default: bool) -> Self {
         let default = if default { "1" } else { "0" };

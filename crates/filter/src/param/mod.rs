@@ -12,6 +12,7 @@ mod tests;
 mod values;
 
 pub use args::{Args, Rejection, reject};
+pub use colour::parse as parse_colour;
 pub use declaration::{AnyParam, FileUse, Param};
 pub use expr::Expr;
-pub use values::number;
+pub use values::{duration as parse_duration, number};

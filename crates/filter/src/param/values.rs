@@ -30,6 +30,20 @@ pub(super) fn number_in_range(text: &str, range: RangeInclusive<f64>) -> Result<
     }
 }
 
+/// Reads `[[HH:]MM:]SS[.m]`, or a number with `s`, `ms` or `us`, as nanoseconds.
+pub fn duration(text: &str) -> Result<i64, String> {
+    let mut units = [("ms", 1e6), ("us", 1e3), ("s", 1e9), ("", 1e9)].into_iter();
+    let (digits, unit) = units
+        .find_map(|(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)))
+        .unwrap_or_default();
+    let parts: Result<Vec<f64>, _> = digits.split(':').map(str::parse).collect();
+    let parts =
+        parts.ok().filter(|parts| parts.len() <= 3 && parts.iter().all(|part| *part >= 0.0));
+    let time =
+        parts.ok_or("this is not a time")?.iter().fold(0.0, |sum, part| sum * 60.0 + part) * unit;
+    if time <= 3e16 { Ok(time.round() as i64) } else { Err("the time is too long".into()) }
+}
+
 pub(super) fn flag(text: &str) -> Result<bool, String> {
     match text.to_ascii_lowercase().as_str() {
         "1" | "true" | "y" | "yes" | "on" | "enable" | "enabled" => Ok(true),

@@ -12,12 +12,14 @@ impl Planner {
     pub(super) fn stencilled_input_plane(&mut self, image: &Image, plane: usize) -> Option<Plane> {
         let format = image.info.format;
         let step = format.components_in(plane).next()?.1.step;
-        if format != self.plan.input.format || (step, format.shift) == (1, 0) {
+        let slot = self.plan.sections[self.current].slots.first()?;
+        if Some(format) != slot.packing || (step, format.shift) == (1, 0) {
             return None;
         }
+        let (input, store) = (&self.drafts[self.current].images[0], slot.stores[plane]);
         let (mut stages, mut passthrough) = (Vec::new(), (1 << step) - 1);
         for (index, component) in format.components_in(plane) {
-            let own = self.stencils_between(self.input_components[index], image.planes[index])?;
+            let own = self.stencils_between(input.planes[index], image.planes[index])?;
             if component.step != step || !own.is_empty() && !stages.is_empty() && own != stages {
                 return None;
             }
@@ -33,7 +35,7 @@ impl Planner {
             return None;
         }
 
-        let mut from = self.input_planes[plane];
+        let mut from = self.plan.stores[store].whole(store);
         for mut stage in stages {
             let to = self.plane_like(from);
             stage.stored_shift = format.shift;
@@ -48,9 +50,8 @@ impl Planner {
     /// Returns the stencils that turn `first` into `last`, or `None` if any other kind of step is
     /// involved.
     fn stencils_between(&self, first: Plane, mut last: Plane) -> Option<Vec<Stencil>> {
-        let [section] = &self.plan.sections[..] else { return None };
         let mut found = Vec::new();
-        for step in section.steps.iter().rev() {
+        for step in self.plan.sections[self.current].steps.iter().rev() {
             if let Action::Stencil { stages, planes } = &step.action
                 && planes[0].to == last
                 && step.when.is_none()

@@ -1,4 +1,4 @@
-//! A chain's work as plain data: the planes it needs and the steps that fill them.
+//! A graph's work as plain data: the planes it needs and the steps that fill them.
 //!
 //! Filters see every picture as one plane per component, whatever its layout in memory. The
 //! planner adds the passes that deinterleave the input and interleave the output, and drops those
@@ -16,17 +16,23 @@ mod plane;
 mod planner;
 mod print;
 mod program;
+mod sections;
 mod source;
 mod stencil;
 mod succession;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use args::{Arg, KernelValue};
 pub use grid::{Grid, WorkSize};
 pub use images::{ImagePass, image_groups};
-pub use pace::{Due, Fields, Pace, Pacer, RateRule, Rounding};
+pub use pace::{
+    Cut, DEFAULT_RATE, Edit, Fields, FrameSet, Length, MAX_TIME, Matching, Measures, Pace, Pacer,
+    Pull, Queue, RateRule, Retiming, Rounding, SECOND, Segment, Stall, TIMESTAMP_SLACK, WhenEnded,
+    frames_time, frames_within,
+};
 pub use pass::{Pass, PassBuilder};
 pub use plane::{Image, Plane, Position, Sample, State, Storage, Store};
 pub use planner::Planner;
@@ -34,17 +40,41 @@ pub use program::{Author, Dialect, Lanes, Program, Schedule, float_literal};
 pub use source::KernelSource;
 pub use stencil::Stencil;
 
-use crate::format::{Moment, VideoInfo};
+use crate::format::{Moment, PixelFormat, VideoInfo};
 
 /// A value that the host computes anew for each frame.
 pub type PerFrame<T> = Arc<dyn Fn(&Moment) -> T + Send + Sync>;
 
 pub type ReportFields = serde_json::Map<String, serde_json::Value>;
 
-#[derive(Clone)]
+/// A graph's inputs, by their numbers.
+pub type Inputs = BTreeMap<usize, InputStream>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InputStream {
+    pub info: VideoInfo,
+    pub length: Length,
+    /// Whether its first frame is known to be at time 0.
+    pub starts_at_zero: bool,
+}
+
+impl From<VideoInfo> for InputStream {
+    fn from(info: VideoInfo) -> Self {
+        Self { info, length: Length::Unknown, starts_at_zero: false }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct OutputStream {
+    pub info: VideoInfo,
+    /// The section that makes it.
+    pub section: usize,
+}
+
+#[derive(Clone, Default)]
 pub struct Plan {
-    pub input: VideoInfo,
-    pub output: VideoInfo,
+    pub inputs: Inputs,
+    pub outputs: Vec<OutputStream>,
     /// Messages that the user should see once.
     pub notices: Vec<String>,
     /// The input frames that the chain holds back before its first output.
@@ -54,9 +84,17 @@ pub struct Plan {
     filters: Vec<PlannedFilter>,
     /// The tests behind `enable=`.
     pub conditions: Vec<PerFrame<bool>>,
-    /// There is at least one section. A filter that holds frames back or changes their rate starts a
-    /// new one.
+    pub paces: Vec<Pace>,
+    /// Each input starts a section, and so does a filter that matches streams or holds frames back.
     pub sections: Vec<Section>,
+}
+
+/// A stream of frame sets within a plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Port {
+    Input(usize),
+    Pace(usize),
+    Outlet { section: usize, outlet: usize },
 }
 
 /// What a live change needs to know of a filter, to find it in the next plan.
@@ -70,16 +108,32 @@ struct PlannedFilter {
     section: usize,
 }
 
-/// Steps that run together, once for each frame that `pace` lets through.
+/// Steps that run together, once for each set of frames from `source`.
 #[derive(Clone)]
 pub struct Section {
-    pub pace: Pace,
-    /// The frames that enter it.
-    input: VideoInfo,
+    pub source: Port,
+    pub length: Length,
+    pub deinterlaces: bool,
+    pub slots: Vec<Slot>,
     pub steps: Vec<Step>,
-    /// The stores that receive its result: the planes in memory of the output frame for the last
-    /// section, and one for each component for the others.
-    pub results: Vec<usize>,
+    pub outlets: Vec<Outlet>,
+}
+
+/// One of the frames that a section reads.
+#[derive(Clone)]
+pub struct Slot {
+    pub stores: Vec<usize>,
+    /// The format of a frame that comes from an input. Others have a plane for each component.
+    packing: Option<PixelFormat>,
+}
+
+/// One of the frames that a section writes.
+#[derive(Clone, Default)]
+pub struct Outlet {
+    pub stores: Vec<usize>,
+    /// The output that it is, with the planes of its format. Otherwise it stays on the device, with
+    /// a plane for each component.
+    pub output: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -124,17 +178,20 @@ pub struct StencilPlanes {
     pub passthrough: usize,
 }
 
-/// A small plane that goes to the host with each frame, to become a report.
+/// A small plane that goes to the host with each frame, to become a report or a pacer's measures.
 #[derive(Clone)]
 pub struct ReadBack {
     pub plane: Plane,
     pub name: &'static str,
     /// Where the reports are also written, as JSON lines.
     pub file: Option<PathBuf>,
+    /// The outlet whose frames it is a measure of; `None` for a report.
+    pub outlet: Option<usize>,
     pub describe: Arc<Describe>,
 }
 
 /// Makes a report from the plane's rows, which are tightly packed, and aligned for its samples.
+/// An empty report is left out.
 pub type Describe = dyn Fn(&[u8], &Moment) -> ReportFields + Send + Sync;
 
 /// A plane that lasts from one frame to the next.
@@ -149,6 +206,37 @@ pub struct StateSlot {
 }
 
 impl Plan {
+    /// The first input.
+    pub fn input(&self) -> VideoInfo {
+        self.inputs.values().next().expect("a plan has an input").info
+    }
+
+    /// The first output.
+    pub fn output(&self) -> VideoInfo {
+        self.outputs[0].info
+    }
+
+    /// Whether the frames at `port` are those from `source`, with only paces in between.
+    pub fn is_downstream(&self, port: Port, source: Port) -> bool {
+        let first_source = |index: usize| self.paces[index].sources.first().copied();
+        port == source
+            || matches!(port, Port::Pace(index) if first_source(index).is_some_and(|it| self.is_downstream(it, source)))
+    }
+
+    pub fn needs_mixer(&self) -> bool {
+        self.inputs.len() > 1 || self.outputs.len() > 1
+    }
+
+    /// Whether frames are cut, joined or moved in time.
+    pub fn is_positional(&self) -> bool {
+        self.paces.iter().any(|pace| pace.edit.is_positional())
+    }
+
+    /// Whether frames from different streams meet, or are made from none.
+    pub fn mixes(&self) -> bool {
+        self.paces.iter().any(|pace| pace.sources.len() != 1)
+    }
+
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         self.sections.iter().flat_map(|section| &section.steps)
     }

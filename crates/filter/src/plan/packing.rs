@@ -1,9 +1,7 @@
 //! Converts between a frame's layout in memory and the one plane per component that filters see.
 
-use super::{
-    Action, Image, KernelSource, Lanes, PassBuilder, Plane, Planner, Position, Sample, Storage,
-};
-use crate::format::Component;
+use super::{Action, Image, KernelSource, Lanes, PassBuilder, Plane, Planner, Sample, Storage};
+use crate::format::{Component, VideoInfo};
 
 const SOURCE: KernelSource = KernelSource::File("packing.cl");
 
@@ -50,14 +48,10 @@ impl Planner {
             .find_map(|it| it.view_of(&planes, count, count * image.info.width, 0))
     }
 
-    pub(super) fn unpack_input(&mut self) -> Image {
-        let info = self.plan.input;
+    /// Returns a plane for each component of a frame whose planes in `memory` are as `info` says.
+    pub(super) fn unpack(&mut self, info: &VideoInfo, memory: &[Plane]) -> Vec<Plane> {
         let mut components = Vec::new();
-        for plane in 0..info.format.planes() {
-            let (width, height) = info.plane_size(plane);
-            let storage = Storage::Input { position: Position::Current, plane };
-            let packed = self.store(storage, width, height, Sample::of(info.format));
-            self.input_planes.push(packed);
+        for (plane, &packed) in memory.iter().enumerate() {
             self.deinterleave(
                 packed,
                 info.format.components_in(plane).collect(),
@@ -69,8 +63,7 @@ impl Planner {
         let trim = |(index, plane): (usize, Plane)| {
             plane.cropped(0, 0, info.component_size(index).0, plane.height)
         };
-        self.input_components = components.into_iter().map(trim).collect();
-        Image { info, planes: self.input_components.clone() }
+        components.into_iter().map(trim).collect()
     }
 
     pub(super) fn pack_output(&mut self, image: &Image) {
@@ -84,7 +77,7 @@ impl Planner {
         }
     }
 
-    /// Makes `plane` the section's next output. It is copied only if the pass that writes it cannot
+    /// Adds `plane` to the section's last outlet. It is copied only if the pass that writes it cannot
     /// write to the output directly.
     pub(super) fn deliver(&mut self, mut plane: Plane) {
         if !self.is_whole_scratch(plane) {
@@ -92,9 +85,11 @@ impl Planner {
             self.copy(plane, own);
             plane = own;
         }
-        let index = self.section().results.len();
-        self.plan.stores[plane.store].storage = Storage::Output { plane: index };
-        self.section().results.push(plane.store);
+        let outlets = &mut self.plan.sections[self.current].outlets;
+        let outlet = outlets.len() - 1;
+        let stores = &mut outlets[outlet].stores;
+        self.plan.stores[plane.store].storage = Storage::Output { outlet, plane: stores.len() };
+        stores.push(plane.store);
     }
 
     pub(super) fn deinterleave(
@@ -195,6 +190,12 @@ impl Deinterleaved {
         let view = self.packed.cropped(origin.0 * count, top, width, height);
         Some(if flipped { view.upside_down() } else { view })
     }
+}
+
+/// The width, height and sample type of each of a frame's planes in memory.
+pub(super) fn shapes(info: &VideoInfo) -> Vec<(usize, usize, Sample)> {
+    let sizes = (0..info.format.planes()).map(|plane| info.plane_size(plane));
+    sizes.map(|(width, height)| (width, height, Sample::of(info.format))).collect()
 }
 
 fn in_memory_order(image: &Image) -> Vec<Plane> {

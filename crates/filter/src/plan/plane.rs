@@ -109,6 +109,7 @@ pub struct State {
 #[derive(Clone)]
 pub struct Store {
     pub storage: Storage,
+    pub(super) section: usize,
     pub width: usize,
     pub height: usize,
     pub sample: Sample,
@@ -133,11 +134,12 @@ pub enum Storage {
     Constant(Arc<[u8]>),
     /// A plane of a frame that enters the section.
     Input {
-        position: Position,
+        slot: usize,
         plane: usize,
     },
-    /// A plane of the frame that leaves the section.
+    /// A plane of a frame that leaves the section.
     Output {
+        outlet: usize,
         plane: usize,
     },
     State {
@@ -149,6 +151,5 @@ pub enum Storage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Position {
     Previous,
-    Current,
     Next,
 }

@@ -6,87 +6,62 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::packing::Deinterleaved;
+use super::sections::Draft;
 use super::{
-    Action, Arg, Author, Condition, Fields, Image, KernelSource, Pace, PassBuilder, PerFrame, Plan,
-    Plane, PlannedFilter, Position, Program, RateRule, ReadBack, ReportFields, Sample, Schedule,
-    Section, State, StateSlot, Stencil, StencilPlanes, Step, Storage, Store,
+    Action, Author, Condition, Image, InputStream, KernelSource, Outlet, OutputStream, PassBuilder,
+    PerFrame, Plan, Plane, PlannedFilter, Port, Position, Program, ReadBack, ReportFields, Sample,
+    Schedule, Section, State, StateSlot, Stencil, StencilPlanes, Step, Storage, Store,
 };
 use crate::format::{Moment, VideoInfo};
 
+#[derive(Default)]
 pub struct Planner {
     pub(super) plan: Plan,
-    /// The input frame's planes as they lie in memory.
-    pub(super) input_planes: Vec<Plane>,
-    /// The input frame with one plane for each component.
-    pub(super) input_components: Vec<Plane>,
+    pub(super) drafts: Vec<Draft>,
+    /// The section to which steps are added.
+    pub(super) current: usize,
     pub(super) owner: String,
     pub(super) deinterleaved: Vec<Deinterleaved>,
-    depth: u32,
+    pub(super) depth: u32,
     pub(super) when: Option<Condition>,
     only_for: Option<Schedule>,
     /// The picture that leaves the current filter while `enable=` has it switched off.
-    bypass: Option<Image>,
-}
-
-/// Three frames in a row. At either end of the stream, `current` stands in for the missing one.
-pub struct Window {
-    pub previous: Image,
-    pub current: Image,
-    pub next: Image,
-}
-
-impl Section {
-    fn new(pace: Pace, input: VideoInfo) -> Self {
-        Self { pace, input, steps: Vec::new(), results: Vec::new() }
-    }
+    pub(super) bypass: Option<Image>,
 }
 
 impl Planner {
-    /// Starts a plan, and gives the picture that enters the first filter.
-    pub fn new(input: &VideoInfo) -> (Self, Image) {
-        let plan = Plan {
-            input: *input,
-            output: *input,
-            notices: Vec::new(),
-            frames_held: 0,
-            stores: Vec::new(),
-            states: Vec::new(),
-            filters: Vec::new(),
-            conditions: Vec::new(),
-            sections: vec![Section::new(Pace::Each, *input)],
-        };
-        let mut planner = Self {
-            plan,
-            input_planes: Vec::new(),
-            input_components: Vec::new(),
-            deinterleaved: Vec::new(),
-            owner: "input".to_owned(),
-            depth: input.format.depth,
-            when: None,
-            only_for: None,
-            bypass: None,
-        };
-        let image = planner.unpack_input();
-        (planner, image)
+    /// Adds an input to the plan, and gives its picture.
+    pub fn input(&mut self, number: usize, stream: InputStream) -> Image {
+        self.plan.inputs.insert(number, stream);
+        self.open_section(Port::Input(number), stream.length);
+        (self.owner, self.depth) = ("input".into(), stream.info.format.depth);
+        self.add_slot(&Image { info: stream.info, planes: Vec::new() }, Some(stream.info.format))
     }
 
-    /// Starts the filter whose steps follow. Its `identity` tells it from other filters across a
-    /// live change, and `text` is all of it, with the options.
-    pub fn begin_filter(&mut self, title: &str, identity: String, text: String, input: &VideoInfo) {
-        let section = self.plan.sections.len() - 1;
-        self.plan.filters.push(PlannedFilter { identity, text, section });
-        self.begin(title, input);
+    /// Plans one filter. Its `identity` tells it from other filters across a live change, and
+    /// `text` is all of it, with the options.
+    pub fn filter<T>(
+        &mut self,
+        title: &str,
+        identity: String,
+        text: String,
+        plan: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        title.clone_into(&mut self.owner);
+        let outcome = plan(self);
+        self.plan.filters.push(PlannedFilter { identity, text, section: self.current });
+        outcome
     }
 
-    fn begin(&mut self, owner: &str, input: &VideoInfo) {
-        owner.clone_into(&mut self.owner);
-        self.depth = input.format.depth;
-    }
-
-    pub fn finish(mut self, output: &Image) -> Plan {
-        self.begin("output", &output.info);
-        self.pack_output(output);
-        self.plan.output = output.info;
+    pub fn finish(mut self, outputs: &[Image]) -> Plan {
+        self.owner = "output".into();
+        for (number, image) in outputs.iter().enumerate() {
+            self.work_on(image);
+            self.section().outlets.push(Outlet { stores: Vec::new(), output: Some(number) });
+            self.pack_output(image);
+            self.plan.outputs.push(OutputStream { info: image.info, section: self.current });
+            self.plan.frames_held = self.plan.frames_held.max(self.drafts[self.current].delay);
+        }
         self.plan
     }
 
@@ -103,7 +78,11 @@ impl Planner {
     }
 
     pub fn image(&mut self, info: VideoInfo) -> Image {
-        self.image_in(info, |_| Storage::Scratch)
+        let planes = (0..info.format.components.len()).map(|component| {
+            let (width, height) = info.component_size(component);
+            self.plane(width, height, Sample::of(info.format))
+        });
+        Image { info, planes: planes.collect() }
     }
 
     /// A plane that is uploaded once, from tightly packed rows.
@@ -122,16 +101,11 @@ impl Planner {
     /// A plane that lasts to the next frame. It is fresh at the start, after a seek, and after the
     /// filter was switched off; a live change [may keep it](Plan::inherited_state).
     pub fn state(&mut self, width: usize, height: usize, sample: Sample) -> State {
-        let filter = self.plan.filters.len() - 1;
+        let filter = self.plan.filters.len();
         let ordinal = self.plan.states.iter().filter(|state| state.filter == filter).count();
         let key = format!("{ordinal}: {width}x{height} {} {}", sample.name(), self.depth);
         let slot = self.plan.states.len();
-        self.plan.states.push(StateSlot {
-            key,
-            filter,
-            section: self.plan.sections.len() - 1,
-            when: self.when,
-        });
+        self.plan.states.push(StateSlot { key, filter, section: self.current, when: self.when });
         let [previous, next] = [Position::Previous, Position::Next]
             .map(|position| self.store(Storage::State { slot, position }, width, height, sample));
         State { previous, next, slot }
@@ -174,33 +148,13 @@ impl Planner {
         file: Option<PathBuf>,
         describe: impl Fn(&[u8], &Moment) -> ReportFields + Send + Sync + 'static,
     ) {
-        self.add(Action::ReadBack(ReadBack { plane, name, file, describe: Arc::new(describe) }));
-    }
-
-    /// Holds each frame back until the next has come. The frames that leave are progressive.
-    pub fn window(&mut self, input: &Image, fields: Fields) -> Window {
-        self.start_section(input, Pace::Window(fields));
-        let [previous, current, next] = [Position::Previous, Position::Current, Position::Next]
-            .map(|position| self.image_in(input.info, |plane| Storage::Input { position, plane }));
-        self.bypass = Some(current.clone());
-        Window { previous, current, next }
-    }
-
-    /// Drops and repeats frames to get a constant rate. If no earlier filter depends on time, frames
-    /// are dropped before they are uploaded.
-    pub fn retime(&mut self, input: &Image, rule: RateRule) -> Image {
-        let info = VideoInfo { rate: Some(rule.rate), ..input.info };
-        let repeats = input.info.rate.is_some_and(|rate| rate < rule.rate);
-        if self.is_time_invariant() && !repeats {
-            self.plan.sections[0].pace = Pace::Rate(rule);
-            self.plan.frames_held += 1;
-            return Image { info, planes: input.planes.clone() };
-        }
-        self.start_section(input, Pace::Rate(rule));
-        let output =
-            self.image_in(info, |plane| Storage::Input { position: Position::Current, plane });
-        self.bypass = Some(output.clone());
-        output
+        self.add(Action::ReadBack(ReadBack {
+            plane,
+            name,
+            file,
+            outlet: None,
+            describe: Arc::new(describe),
+        }));
     }
 
     /// Plans `filter` so that it runs only on frames that pass `test`; the others go by unchanged.
@@ -250,7 +204,7 @@ impl Planner {
     }
 
     pub(super) fn section(&mut self) -> &mut Section {
-        self.plan.sections.last_mut().expect("a plan has a section")
+        &mut self.plan.sections[self.current]
     }
 
     pub(super) fn store(
@@ -260,7 +214,7 @@ impl Planner {
         height: usize,
         sample: Sample,
     ) -> Plane {
-        let store = Store { storage, width, height, sample };
+        let store = Store { storage, section: self.current, width, height, sample };
         let plane = store.whole(self.plan.stores.len());
         self.plan.stores.push(store);
         plane
@@ -272,36 +226,5 @@ impl Planner {
 
     pub(super) fn is_whole_scratch(&self, plane: Plane) -> bool {
         self.is_whole(plane) && self.plan.stores[plane.store].storage == Storage::Scratch
-    }
-
-    fn image_in(&mut self, info: VideoInfo, storage: impl Fn(usize) -> Storage) -> Image {
-        let planes = (0..info.format.components.len()).map(|component| {
-            let (width, height) = info.component_size(component);
-            self.store(storage(component), width, height, Sample::of(info.format))
-        });
-        Image { info, planes: planes.collect() }
-    }
-
-    fn start_section(&mut self, input: &Image, pace: Pace) {
-        let when = self.when.take();
-        input.planes.iter().for_each(|&plane| self.deliver(plane));
-        self.when = when;
-        self.plan.sections.push(Section::new(pace, input.info));
-        self.plan.filters.last_mut().expect("a filter starts the section").section += 1;
-        self.plan.frames_held += 1;
-    }
-
-    /// Whether each frame so far depends on its own pixels alone, and has no other effect.
-    fn is_time_invariant(&self) -> bool {
-        let [section] = &self.plan.sections[..] else { return false };
-        let depends_on_time = |step: &Step| match &step.action {
-            Action::Pass(pass) => pass.args.iter().any(|arg| matches!(arg, Arg::PerFrame(..))),
-            Action::Images(_) | Action::ReadBack(_) => true,
-            Action::Stencil { .. } | Action::Copy { .. } => false,
-        };
-        section.pace == Pace::Each
-            && self.plan.states.is_empty()
-            && self.plan.conditions.is_empty()
-            && !section.steps.iter().any(depends_on_time)
     }
 }

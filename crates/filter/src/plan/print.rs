@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Action, Pace, Plan, Step};
+use super::{Action, Plan, Port, Step};
 
 impl Step {
     /// The step's name in messages and in `bench`, such as `erosion: stencil`.
@@ -18,14 +18,19 @@ impl Step {
     }
 }
 
+impl Plan {
+    fn write_paces(&self, f: &mut fmt::Formatter<'_>, port: Port) -> fmt::Result {
+        let Port::Pace(index) = port else { return Ok(()) };
+        let pace = &self.paces[index];
+        pace.sources.iter().try_for_each(|&source| self.write_paces(f, source))?;
+        writeln!(f, "paced by {}", pace.owner)
+    }
+}
+
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for section in &self.sections {
-            match section.pace {
-                Pace::Each => {}
-                Pace::Rate(rule) => writeln!(f, "at {} fps", rule.rate)?,
-                Pace::Window(_) => writeln!(f, "after the next frame")?,
-            }
+            self.write_paces(f, section.source)?;
             for step in &section.steps {
                 let condition = step
                     .when

@@ -1,6 +1,6 @@
 //! What a plan may take over from the one that it replaces in a live change.
 
-use super::{Pace, Plan, PlannedFilter, Section};
+use super::{Plan, PlannedFilter, Section};
 
 impl Plan {
     /// Whether the frames that `old` holds between its sections can go on through this plan.
@@ -9,22 +9,47 @@ impl Plan {
     /// plan's later ones. It still shows one whole chain if the plans differ in only one section.
     /// A later filter that reads neighbouring frames then gets some from each plan. That is right
     /// for a step of an option, but not if the section has other filters, and so another picture.
+    ///
+    /// A plan that is [positional](Self::is_positional) takes them whenever they fit, since it has no
+    /// other way to keep its place. Both plans must have been lowered.
     pub fn can_take_held_frames(&self, old: &Self) -> bool {
-        let is_alike =
-            |(new, old): (&Section, &Section)| (new.pace, new.input) == (old.pace, old.input);
-        if self.sections.len() != old.sections.len()
-            || !self.sections.iter().zip(&old.sections).all(is_alike)
-        {
+        if self.outline() != old.outline() {
             return false;
         }
-        let mut changed =
+        let changed =
             (0..self.sections.len()).filter(|&it| !self.filters_in(it).eq(old.filters_in(it)));
-        let Some(section) = changed.next() else { return true };
-        let [identities, old_identities] =
-            [self, old].map(|plan| Vec::from_iter(plan.filters_in(section).map(|it| &it.identity)));
-        let feeds_a_window =
-            self.sections[section + 1..].iter().any(|it| matches!(it.pace, Pace::Window(_)));
-        changed.next().is_none() && (identities == old_identities || !feeds_a_window)
+        let is_last = |section: &Section| section.outlets.iter().all(|it| it.output.is_some());
+        match changed.collect::<Vec<_>>()[..] {
+            _ if self.is_positional() => true,
+            // A held picture may stay for good, so it must not be stale. If no filter's text has
+            // changed, a file has.
+            ref changed if self.mixes() => {
+                !changed.is_empty() && changed.iter().all(|&it| is_last(&self.sections[it]))
+            }
+            [] => true,
+            [section] => {
+                let [identities, old_identities] = [self, old]
+                    .map(|plan| Vec::from_iter(plan.filters_in(section).map(|it| &it.identity)));
+                identities == old_identities
+                    || !self.sections[section + 1..].iter().any(|it| it.deinterlaces)
+            }
+            _ => false,
+        }
+    }
+
+    /// All that decides which frames wait where, and how they lie in memory.
+    fn outline(&self) -> impl PartialEq + '_ {
+        let paces = self.paces.iter().map(|pace| (&pace.sources, &pace.rule));
+        let sections = self.sections.iter().map(|section| {
+            let stores =
+                section.slots.iter().flat_map(|slot| &slot.stores).map(|&it| &self.stores[it]);
+            let shapes = Vec::from_iter(stores.map(|it| (it.width, it.height, it.sample)));
+            let packings = Vec::from_iter(section.slots.iter().map(|slot| slot.packing));
+            let outputs = Vec::from_iter(section.outlets.iter().map(|outlet| outlet.output));
+            (section.source, section.steps.is_empty(), shapes, packings, outputs)
+        });
+        let inputs = self.inputs.iter().map(|(number, input)| (number, input.info));
+        (Vec::from_iter(inputs), Vec::from_iter(paces), Vec::from_iter(sections))
     }
 
     /// The slot of `old` whose contents the state in `slot` continues from.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Delivery, Stage, StageState, Ticket};
-use crate::device::{HostFrame, InFlight, OutputFrame, PooledBlock, Report, Span};
+use crate::device::{InFlight, OutputFrame, PooledBlock, Report, Span};
 use crate::format::Timing;
 use crate::sync::{lock, wait_while};
 
@@ -19,7 +19,7 @@ pub enum StageOutput<F, M> {
 }
 
 pub struct CompletedRun<F> {
-    pub frame: Option<Filtered<F>>,
+    pub frames: Vec<Filtered<F>>,
     /// The reports have already been written to their files.
     pub reports: Vec<Report>,
     pub spans: Vec<Span>,
@@ -28,15 +28,16 @@ pub struct CompletedRun<F> {
 }
 
 pub struct Filtered<F> {
+    pub output: usize,
     pub block: PooledBlock,
     pub timing: Timing,
-    /// The frame that it was made from.
-    pub source: Arc<F>,
+    /// The tag of the frame that it was made from, if there is one.
+    pub source: Option<Arc<F>>,
     /// Whether an earlier frame was made from the same source.
     pub is_repeat: bool,
 }
 
-impl<F: HostFrame + 'static, M> Stage<F, M> {
+impl<F: Send + Sync + 'static, M> Stage<F, M> {
     /// Waits for the next result, or for `close`. Calling it also says that the last result has
     /// been passed on, which is what `settle` waits for. After an error the stage is discarding.
     pub fn next_output(&self) -> Result<Option<StageOutput<F, M>>> {
@@ -90,13 +91,13 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         if state.is_halted() {
             return Ok(None);
         }
-        let frame = finished.frame.map(|frame| state.count_out(frame));
+        let frames = finished.frames.into_iter().map(|frame| state.count_out(frame)).collect();
         drop(state);
         if !finished.reports.is_empty() {
             lock(&self.report_files).write(&finished.reports)?;
         }
         let took = if ended - began > MIN_REAL_WAIT { ended - enqueued } else { Duration::ZERO };
-        Ok(Some(CompletedRun { frame, reports: finished.reports, spans: finished.spans, took }))
+        Ok(Some(CompletedRun { frames, reports: finished.reports, spans: finished.spans, took }))
     }
 }
 
@@ -112,11 +113,13 @@ impl<F, M> Drop for DeviceSlot<'_, F, M> {
 
 impl<F, M> StageState<F, M> {
     fn count_out(&mut self, frame: OutputFrame<Ticket<F>>) -> Filtered<F> {
-        let OutputFrame { block, timing, tag: ticket } = frame;
-        self.stats.frames_out += 1;
-        self.stats.latency.record(ticket.entered.elapsed());
-        let is_repeat = ticket.serial <= self.accounted;
-        self.accounted = self.accounted.max(ticket.serial);
-        Filtered { block, timing, source: ticket.frame, is_repeat }
+        let OutputFrame { output, block, timing, tag: ticket } = frame;
+        self.stats.frames_out += u64::from(output == 0);
+        self.latest.resize(self.latest.len().max(output + 1), 0);
+        let serial = ticket.as_ref().map_or(0, |ticket| ticket.serial);
+        let is_repeat = std::mem::replace(&mut self.latest[output], serial) == serial;
+        self.accounted = self.accounted.max(serial);
+        ticket.iter().for_each(|ticket| self.stats.latency.record(ticket.entered.elapsed()));
+        Filtered { output, block, timing, source: ticket.map(|ticket| ticket.tag), is_repeat }
     }
 }

@@ -6,10 +6,10 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::{Arrival, Delivery, Stage, StageState, Ticket, Waiting};
-use crate::device::{Executor, HostFrame};
+use crate::device::Executor;
 use crate::sync::{lock, wait_while};
 
-impl<F: HostFrame + 'static, M> Stage<F, M> {
+impl<F: Send + Sync + 'static, M> Stage<F, M> {
     /// Returns once the frame's work is enqueued or, for a frame that can expire, once no older
     /// frame is waiting. A stage that is discarding or closed ignores it.
     pub fn submit(&self, arrival: Arrival<F>) -> Result<()> {
@@ -94,10 +94,13 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
                 drop(state);
                 self.enqueue(executor).inspect_err(|_| self.discard())?;
             } else {
-                self.admit(state, executor);
+                self.admit(state, executor).inspect_err(|_| self.discard())?;
             }
             state = lock(&self.state);
             state.has_due = executor.has_due();
+            if !state.has_due {
+                state.demand = executor.demand();
+            }
         }
         Ok(())
     }
@@ -119,29 +122,28 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         &self,
         mut state: MutexGuard<'_, StageState<F, M>>,
         executor: &mut Executor<Ticket<F>>,
-    ) {
+    ) -> Result<()> {
         state.has_due = true;
         match state.backlog.pop_front() {
             None => {}
-            Some(Waiting::Frame(Arrival { frame, timing, entered, .. })) => {
+            Some(Waiting::Frame(Arrival { input, frame, tag, timing, entered, .. })) => {
                 state.fed += 1;
-                let ticket = Ticket { frame: Arc::new(frame), entered, serial: state.fed };
+                let ticket = Ticket { tag: Arc::new(tag), entered, serial: state.fed };
                 drop(state);
-                executor.push(ticket.frame.clone(), timing, ticket);
+                executor.push(input, frame, timing, ticket)?;
             }
             Some(Waiting::Mark(mark)) => {
                 state.outbox.push_back(Delivery::Mark(mark));
                 self.wake_consumer.notify_one();
             }
-            Some(Waiting::Drain { next_pts }) => {
-                drop(state);
-                executor.drain(next_pts);
-            }
+            Some(Waiting::Pause { next_pts }) => executor.pause(next_pts),
+            Some(Waiting::End(Some(input))) => executor.end_input(input),
+            Some(Waiting::End(None)) => executor.end(),
             Some(Waiting::Change { successor, next_pts }) => {
-                let must_drain = !successor.plan().can_take_held_frames(executor.plan());
+                let must_pause = !successor.plan().can_take_held_frames(executor.plan());
                 state.backlog.push_front(Waiting::Swap(successor));
-                if must_drain {
-                    state.backlog.push_front(Waiting::Drain { next_pts });
+                if must_pause {
+                    state.backlog.push_front(Waiting::Pause { next_pts });
                 }
             }
             Some(Waiting::Swap(mut successor)) => {
@@ -150,6 +152,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
                 *executor = *successor;
             }
         }
+        Ok(())
     }
 }
 

@@ -25,14 +25,14 @@ pub use self::deliver::{CompletedRun, Filtered, StageOutput};
 use self::reports::ReportFiles;
 pub use self::stats::{Latencies, Stats};
 pub use self::swap::ensure_same_output;
-use crate::device::{Executor, HostFrame, InFlight};
+use crate::device::{Demand, Executor, HostFrame, InFlight};
 use crate::format::Timing;
 use crate::sync::{lock, wait_while};
 
 pub const DEFAULT_DEPTH: u32 = 2;
 pub const MAX_DEPTH: u32 = 4;
 
-/// Filters frames of type `F`, and keeps marks of type `M`, such as events, in order between them.
+/// Filters frames, each with a tag of type `F`, and keeps marks of type `M`, such as events, in order between them.
 pub struct Stage<F, M> {
     /// This lock is held while work is enqueued, which may include copying a frame. Take it before
     /// `state`.
@@ -46,7 +46,7 @@ pub struct Stage<F, M> {
 
 /// The tag that goes through the executor with a frame, and comes back with each frame made from it.
 pub struct Ticket<F> {
-    frame: Arc<F>,
+    tag: Arc<F>,
     entered: Instant,
     /// Counts the frames given to an executor, from 1.
     serial: u64,
@@ -54,13 +54,16 @@ pub struct Ticket<F> {
 
 impl<F> Clone for Ticket<F> {
     fn clone(&self) -> Self {
-        Self { frame: self.frame.clone(), ..*self }
+        Self { tag: self.tag.clone(), ..*self }
     }
 }
 
 /// A frame that is submitted to the stage.
 pub struct Arrival<F> {
-    pub frame: F,
+    pub input: usize,
+    pub frame: Arc<dyn HostFrame>,
+    /// It goes with the frames that are made from this one, and may outlast its pixels.
+    pub tag: F,
     pub timing: Timing,
     pub entered: Instant,
     /// From this time on, a newer frame may replace this one while it waits for the device. With
@@ -71,11 +74,13 @@ pub struct Arrival<F> {
 enum Waiting<F, M> {
     Frame(Arrival<F>),
     Mark(M),
-    Drain {
+    Pause {
         next_pts: Option<i64>,
     },
+    /// The end of one input, or of all.
+    End(Option<usize>),
     /// A new plan, and the time of the frame that follows. Once it is first in line it becomes a
-    /// `Swap`, after a `Drain` if the new plan cannot take the frames that the old one holds.
+    /// `Swap`, after a `Pause` if the new plan cannot take the frames that the old one holds.
     Change {
         successor: Box<Executor<Ticket<F>>>,
         next_pts: Option<i64>,
@@ -111,6 +116,9 @@ struct StageState<F, M> {
     fed: u64,
     /// The serial of the last frame that has been counted as output or as dropped.
     accounted: u64,
+    /// The serial behind each output's latest frame.
+    latest: Vec<u64>,
+    demand: Demand,
     stats: Stats,
 }
 
@@ -129,6 +137,8 @@ impl<F, M> StageState<F, M> {
             successor: None,
             fed: 0,
             accounted: 0,
+            latest: Vec::new(),
+            demand: Demand::default(),
             stats: Stats::default(),
         }
     }
@@ -162,7 +172,7 @@ impl<F, M> Default for Stage<F, M> {
     }
 }
 
-impl<F: HostFrame + 'static, M> Stage<F, M> {
+impl<F: Send + Sync + 'static, M> Stage<F, M> {
     /// Begins a stream, with fresh statistics.
     pub fn open(&self, depth: u32) {
         *lock(&self.state) = StageState::new(depth, true);
@@ -206,15 +216,40 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         fed
     }
 
-    /// As `settle`, with the held frames too. `next_pts` is where the timeline goes on, if it does.
-    pub fn drain(&self, next_pts: Option<i64>) -> Result<()> {
-        lock(&self.state).backlog.push_back(Waiting::Drain { next_pts });
+    /// As `settle`, with the frames too that only wait for the next. That comes at `next_pts`, if known.
+    pub fn pause(&self, next_pts: Option<i64>) -> Result<()> {
+        self.drain(Waiting::Pause { next_pts })
+    }
+
+    /// Ends the stream, and waits until all that comes of it has left.
+    pub fn end(&self) -> Result<()> {
+        self.drain(Waiting::End(None))
+    }
+
+    /// Ends one input. It returns once the work that follows from that is enqueued.
+    pub fn end_input(&self, input: usize) -> Result<()> {
+        lock(&self.state).backlog.push_back(Waiting::End(Some(input)));
+        self.feed_all()
+    }
+
+    /// What the executor needed when it last had nothing to do.
+    pub fn demand(&self) -> Demand {
+        lock(&self.state).demand.clone()
+    }
+
+    fn drain(&self, entry: Waiting<F, M>) -> Result<()> {
+        lock(&self.state).backlog.push_back(entry);
         self.settle()?;
         let mut state = lock(&self.state);
         if !state.is_halted() {
             state.accounted = state.fed;
         }
         Ok(())
+    }
+
+    /// Counts frames that were dropped before they could be submitted.
+    pub fn count_dropped(&self, frames: u64) {
+        lock(&self.state).stats.frames_dropped += frames;
     }
 
     pub fn stats(&self) -> Stats {
@@ -241,7 +276,7 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
                 Waiting::Change { successor, .. } | Waiting::Swap(successor) => {
                     *executor = Some(*successor)
                 }
-                Waiting::Mark(_) | Waiting::Drain { .. } => {}
+                Waiting::Mark(_) | Waiting::Pause { .. } | Waiting::End(_) => {}
             }
         }
         if let Some(executor) = &mut *executor {
@@ -251,5 +286,6 @@ impl<F: HostFrame + 'static, M> Stage<F, M> {
         state.stats.frames_dropped += dropped + state.fed - state.accounted;
         state.accounted = state.fed;
         state.has_due = false;
+        state.demand = executor.as_ref().map(Executor::demand).unwrap_or_default();
     }
 }

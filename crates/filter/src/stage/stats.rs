@@ -7,6 +7,7 @@ use hdrhistogram::Histogram;
 #[derive(Clone, Default)]
 pub struct Stats {
     pub frames_in: u64,
+    /// The frames of the first output.
     pub frames_out: u64,
     /// Frames that were replaced by a newer one, or that a flush or a stop threw away. Those that a
     /// filter leaves out on purpose are not counted.

@@ -3,15 +3,16 @@
 use anyhow::Result;
 
 use super::{Stage, Ticket};
-use crate::device::{Executor, HostFrame};
+use crate::device::Executor;
 use crate::error::usage;
 use crate::format::VideoInfo;
 use crate::sync::lock;
 
-impl<F: HostFrame + 'static, M> Stage<F, M> {
+impl<F: Send + Sync + 'static, M> Stage<F, M> {
     /// Sets the plan of a drained stage. Only the producer may call it.
     pub fn install(&self, executor: Executor<Ticket<F>>) -> Result<()> {
         lock(&self.report_files).open_for(executor.plan())?;
+        lock(&self.state).demand = executor.demand();
         *lock(&self.executor) = Some(executor);
         Ok(())
     }

@@ -85,16 +85,20 @@ impl Mux {
         if sink.takes_audio() && info.has_audio {
             sources.push((soundtrack::track()?, job.tracks.first_audio().unwrap_or(0)));
         }
+        let mut audio = sink.audio_encoding.clone();
+        if extras.is_rendered {
+            audio.filters.get_or_insert("anull".into());
+        }
         for (source, number) in sources {
             let name = tracks::describe(&source, number);
-            match SideTrack::new(&source, mux.cut, container, pace, &job.audio) {
+            match SideTrack::new(&source, mux.cut, container, pace, &audio) {
                 Ok((side, written)) => {
                     mux.sides.push((side, name, None));
                     mux.contents.tracks.push(written);
                 }
                 Err(error)
                     if source.kind == Kind::Audio
-                        && job.audio.is_given()
+                        && audio.is_given()
                         && source.sample_rate() > 0 =>
                 {
                     return Err(error.context(name));
@@ -215,8 +219,8 @@ impl Mux {
                     .observer
                     .notice(&format!("{name} is remixed from {from} channels to {to} in {output}"));
             }
-            if transcoder.errors > 0 {
-                let count = transcoder.errors;
+            if transcoder.errors() > 0 {
+                let count = transcoder.errors();
                 stream.observer.warning(&format!(
                     "{count} packets of {name} could not be decoded, and are silent in {output}"
                 ));

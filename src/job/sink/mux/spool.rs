@@ -3,7 +3,7 @@
 //! A decoder and an encoder hold the last frames until the input ends, so audio that outlasts the
 //! video must all wait. Past a limit it waits in a temporary file, so that memory stays flat.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Seek;
 use std::sync::Mutex;
 
@@ -16,9 +16,15 @@ use crate::job::parts::lock;
 
 const MAX_BYTES_IN_MEMORY: usize = 4 << 20;
 
-/// A queue for each track, or `None` for one that is ignored.
 #[derive(Default)]
-pub struct Spool(Mutex<HashMap<usize, Option<[Batch; 2]>>>);
+pub struct Spool(Mutex<Queues>);
+
+#[derive(Default)]
+struct Queues {
+    /// A queue for each track, or `None` for one that is ignored.
+    tracks: HashMap<usize, Option<[Batch; 2]>>,
+    ignores_others: bool,
+}
 
 /// One batch is read while the next is written, and then its space is given back.
 struct Batch {
@@ -34,9 +40,9 @@ impl Default for Batch {
 
 impl Spool {
     pub fn push(&self, packet: &Packet) -> Result<()> {
-        let mut queues = lock(&self.0);
+        let Queues { tracks, ignores_others } = &mut *lock(&self.0);
         let Some([_, next]) =
-            queues.entry(packet.track).or_insert_with(|| Some(Default::default()))
+            tracks.entry(packet.track).or_insert_with(|| (!*ignores_others).then(Default::default))
         else {
             return Ok(());
         };
@@ -47,12 +53,21 @@ impl Spool {
     }
 
     pub fn ignore(&self, track: usize) {
-        lock(&self.0).insert(track, None);
+        lock(&self.0).tracks.insert(track, None);
+    }
+
+    pub fn keep_only(&self, tracks: impl Iterator<Item = usize>) {
+        let mut queues = lock(&self.0);
+        let kept = HashSet::<usize>::from_iter(tracks).into_iter();
+        let tracks = kept
+            .map(|it| (it, queues.tracks.remove(&it).unwrap_or(Some(Default::default()))))
+            .collect();
+        *queues = Queues { tracks, ignores_others: true };
     }
 
     pub fn pop(&self, track: usize) -> Result<Option<Packet>> {
         let mut queues = lock(&self.0);
-        let Some(Some([current, next])) = queues.get_mut(&track) else { return Ok(None) };
+        let Some(Some([current, next])) = queues.tracks.get_mut(&track) else { return Ok(None) };
         if current.packets == 0 {
             *current = std::mem::take(next);
             current.bytes.rewind()?;

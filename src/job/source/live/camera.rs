@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use gst::prelude::*;
 
 use super::mode::{self, Mode, Wanted};
+use crate::job::stream::Stream;
 use crate::job::{Input, Job, Output, bus, parts};
 
 const PATTERN_SIZE: (u32, u32) = (1280, 720);
@@ -40,14 +41,15 @@ pub fn cameras() -> Result<Vec<Camera>> {
     Ok(cameras)
 }
 
-/// The devices to try for a job's input, in order.
-pub fn candidates(job: &Job) -> Result<Vec<PathBuf>> {
-    let Input::Camera(named) = &job.input else { return Ok(Vec::new()) };
+/// The devices to try for an input, in order.
+pub fn candidates(Stream { job, input, .. }: &Stream) -> Result<Vec<PathBuf>> {
+    let Input::Camera(named) = input else { return Ok(Vec::new()) };
     if let Some(path) = named {
         return Ok(vec![path.clone()]);
     }
     let mut cameras = cameras()?;
-    cameras.retain(|camera| !job.outputs.contains(&Output::VirtualCamera(camera.path.clone())));
+    cameras
+        .retain(|camera| job.outputs().all(|it| *it != Output::VirtualCamera(camera.path.clone())));
     // The nodes of an image signal processor are listed too, and give nothing by themselves.
     cameras.sort_by_key(|camera| !camera.is_usb);
     ensure!(

@@ -57,7 +57,7 @@ pub fn connect(source: &Arc<Source>) -> Result<()> {
 impl Connection<'_> {
     fn start(&self) -> Result<()> {
         let (tracks, job) = (Tracks::new(&self.reception, self.pipeline)?, &self.source.stream.job);
-        if let Input::Network(url) = &job.input {
+        if let Input::Network(url) = &self.source.stream.input {
             let element = address::source(url, job.verifies_tls)?;
             self.pipeline.add(&element)?;
             match element.static_pad("src") {

@@ -75,11 +75,11 @@ impl Reception {
 
     /// Takes decoded audio, whose `pts` is its stamp.
     pub fn take_audio(&self, packet: Option<Packet>) {
-        let end = self.source.stream.job.duration.map(nanos);
+        let end = self.source.live_duration().map(nanos);
         let mut intake = lock(&self.source.intake);
         for packet in intake.place_audio(packet.filter(|_| !self.is_over.load(Relaxed))) {
             if end.is_none() || packet.pts < end {
-                self.source.sinks.offer_audio(&packet);
+                self.source.audience.offer_audio(&packet);
             }
         }
     }
@@ -95,7 +95,7 @@ impl Reception {
     }
 
     fn is_camera(&self) -> bool {
-        matches!(self.source.stream.job.input, Input::Camera(_) | Input::Test)
+        matches!(self.source.stream.input, Input::Camera(_) | Input::Test)
     }
 
     /// Whether a frame is wanted. If so, this returns when it is due.
@@ -134,10 +134,13 @@ impl Reception {
     fn announce(&self, caps: &gst::Caps) {
         let (stream, has_audio) = (&self.source.stream, self.has_audio.load(Relaxed));
         let is_first = stream.info.set(SourceInfo { has_audio, ..SourceInfo::default() }).is_ok();
+        if is_first && !self.source.is_shown {
+            self.source.mention_unused_picture();
+        }
         let verb = if is_first { "Reading" } else { "Reconnected to" };
         let picture = self.mode.get().cloned().unwrap_or_else(|| describe(caps));
         let audio = if has_audio { ", with audio" } else { "" };
-        stream.observer.info(&format!("{verb} {}: {picture}{audio}", stream.job.input));
+        stream.observer.info(&format!("{verb} {}: {picture}{audio}", stream.input));
     }
 
     fn pass_on(&self, mut frame: Frame, stamp: Option<Nanos>) {
@@ -146,7 +149,10 @@ impl Reception {
         let pts = intake.place_frame(stamp, frame_time);
         stream.origin.store(intake.timeline.origin(), Relaxed);
         drop(intake);
-        if stream.job.duration.is_some_and(|duration| pts >= nanos(duration) - ROUNDING && pts > 0)
+        if self
+            .source
+            .live_duration()
+            .is_some_and(|duration| pts >= nanos(duration) - ROUNDING && pts > 0)
         {
             frames.close();
         }
@@ -157,7 +163,9 @@ impl Reception {
         self.lateness.store(stream.delay_of(pts), Relaxed);
         let (bytes, grace) =
             (buffer.size(), if self.is_camera() { CAMERA_GRACE } else { NETWORK_GRACE });
-        frames.push(frame, bytes, Overflow::Skip { grace });
+        if self.source.wants_video() {
+            frames.push(frame, bytes, Overflow::Skip { grace });
+        }
     }
 }
 

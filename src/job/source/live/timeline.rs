@@ -28,6 +28,8 @@ pub struct Timeline {
     offset: Option<i64>,
     /// The clock time at which place zero was due.
     origin: i64,
+    /// The same for the promptest frames' arrivals, which their stamps may be well before.
+    arrival_origin: i64,
     last: Option<Placed>,
 }
 
@@ -53,7 +55,7 @@ impl Timeline {
                 });
                 let stamp = stamp.unwrap_or(now);
                 self.offset = Some(pts - stamp);
-                self.origin = stamp - pts;
+                (self.origin, self.arrival_origin) = (stamp - pts, now - pts);
                 pts
             }
         };
@@ -61,6 +63,7 @@ impl Timeline {
         // Some sources stamp frames with a time to come. No frame is due later than it arrives.
         let drift = self.last.map_or(0, |last| (now - last.arrival) / CLOCK_ERROR);
         self.origin = (self.origin + drift).min(now - pts);
+        self.arrival_origin = (self.arrival_origin + drift).min(now - pts);
         let stamp = stamp.or(self.last.map(|last| last.stamp)).unwrap_or(now);
         self.last = Some(Placed { stamp, pts, arrival: now });
         pts
@@ -68,6 +71,10 @@ impl Timeline {
 
     fn is_jump(&self, pts: i64) -> bool {
         self.last.is_some_and(|last| !(-MAX_JITTER..=MAX_GAP).contains(&(pts - last.pts)))
+    }
+
+    pub fn arrival_origin(&self) -> i64 {
+        self.arrival_origin
     }
 
     pub fn is_anchored(&self) -> bool {

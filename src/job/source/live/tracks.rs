@@ -48,7 +48,7 @@ impl Tracks {
                 .job
                 .tracks
                 .first_audio()
-                .filter(|_| source.sinks.want_audio()),
+                .filter(|_| source.audience.wants_decoded_audio(&source.stream)),
             audio: OnceLock::new(),
             videos_seen: 0.into(),
             audios_seen: 0.into(),

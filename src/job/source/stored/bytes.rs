@@ -42,7 +42,7 @@ pub struct Bytes {
 impl Bytes {
     /// Blocks until the first bytes have come.
     pub fn open(source: &Source) -> Result<Self> {
-        let mut bytes = match &source.stream.job.input {
+        let mut bytes = match &source.stream.input {
             Input::Network(url) => Self::request(source, url.as_str())?,
             input => Self::open_file(source, input).map_err(usage)?,
         };

@@ -34,8 +34,7 @@ impl HardwareDecoder {
     /// Returns `None` unless a decoder is installed that should finish sooner than software.
     pub fn open(track: &Track, duration: Option<Nanos>, stream: &Stream) -> Result<Option<Self>> {
         // Hardware gives other pixel formats than software does, and `.raw` does not say which.
-        let has_raw =
-            stream.job.outputs.iter().any(|it| matches!(it, Output::File(_, FileFormat::Raw)));
+        let has_raw = stream.job.outputs().any(|it| matches!(it, Output::File(_, FileFormat::Raw)));
         let is_wanted =
             stream.job.hardware && stream.is_repeatable() && !has_raw && is_faster(track, duration);
         let Some(caps) = caps_of(track).filter(|_| is_wanted) else { return Ok(None) };

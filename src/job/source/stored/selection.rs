@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use crate::av::{Demuxer, Kind, Track};
+use crate::av::{Contents, Demuxer, Kind, Track};
 use crate::job::source::{Permanent, check_track_number};
 use crate::job::stream::{Extras, Stream};
 
@@ -31,11 +31,18 @@ pub fn select(demuxer: &mut Demuxer, stream: &Stream) -> Result<Extras> {
     let video = videos[wanted.video].clone();
     demuxer.keep_program_of(video.index);
 
-    let mut contents = demuxer.contents();
+    Ok(Extras { video, ..others(demuxer.contents(), stream)? })
+}
+
+/// Chooses among the tracks that are not video.
+pub fn others(mut contents: Contents, stream: &Stream) -> Result<Extras> {
+    let wanted = &stream.job.tracks;
     let of_kind = |kind| contents.tracks.iter().filter(move |it| it.kind == kind).enumerate();
     let audio: Vec<_> = of_kind(Kind::Audio).collect();
     let mut chosen = Vec::new();
-    for number in wanted.audio.clone().unwrap_or((0..audio.len()).collect()) {
+    // Of several inputs, some may be silent.
+    let is_chosen = |_: &_| !audio.is_empty() || stream.job.inputs.len() == 1;
+    for number in wanted.audio.clone().filter(is_chosen).unwrap_or((0..audio.len()).collect()) {
         check_track_number("audio", number, audio.len())?;
         chosen.push(audio[number]);
     }
@@ -44,7 +51,7 @@ pub fn select(demuxer: &mut Demuxer, stream: &Stream) -> Result<Extras> {
     let (numbers, tracks): (_, Vec<Track>) =
         chosen.into_iter().map(|(number, it)| (number, it.clone())).unzip();
     contents.tracks = tracks;
-    Ok(Extras { video, contents, numbers, cut: Default::default() })
+    Ok(Extras { contents, numbers, ..Extras::default() })
 }
 
 /// The chain that crops a track's frames and turns them upright, if they need it.

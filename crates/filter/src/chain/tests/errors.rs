@@ -95,17 +95,37 @@ fn an_unknown_filter_gets_advice() {
 }
 
 #[test]
-fn a_branching_graph_is_refused() {
-    let linear = "only linear chains are supported";
-    assert_refuses(&[
-        ("split[a][b];[a]hflip[c];[b][c]hstack", "[", linear),
-        ("[0][1]overlay", "[", linear),
-        ("hflip;hflip", ";", linear),
-        ("hflip[a];[b]hflip", ";", linear),
-        ("hflip[a],hflip", ",", linear),
-        ("hflip,[1]overlay", ",", linear),
-        ("split,hflip", "split", linear),
-    ]);
+fn a_graphs_mistakes_are_pointed_at() {
+    let small = crate::format::VideoInfo::new(crate::format::PixelFormat::I420, 32, 16);
+    let planned = |text: &str| {
+        let chain = Chain::parse(text)?;
+        chain.check_outputs(1, "a pad")?;
+        chain.plan_graph(&[(0, small.into()), (1, small.into())].into()).map(drop)
+    };
+    for (text, place, wanted) in [
+        (
+            "split[left][b];[lefty][b]hstack",
+            "lefty",
+            "no filter has the output `[lefty]`. Did you mean `left`?",
+        ),
+        ("split[a][b];[a]hflip", "hflip", "an output of this filter is not used"),
+        ("split[a][spare];[0]hflip[c];[a]nullsink", "c", "`[c]` is not used"),
+        ("[0][1]hflip", "1", "`hflip` has 1 input here, and 2 labels for that"),
+        ("hflip[a][b]", "b", "`hflip` has 1 output here"),
+        ("[0][1]hstack=3", "hstack", "this takes input 2"),
+        ("[0][2]overlay", "2", "name an image, as in `overlay=file=logo.png`"),
+        ("[0][b]overlay[x];[x]split[out][a];[a]hflip[b]", "x", "this makes a cycle"),
+        ("[1]scale=8:8[b];[0][b]hstack", "hstack", "Put `scale=-2:16` before it"),
+        ("[1]scale=8:8[b];[0][b]concat", "concat", "the first is 32x16 and number 2 is 8x8"),
+        ("[0:v][1:a]overlay", "1:a", "is audio, and the filter takes video here"),
+        ("[0:a]volume=2[a];[0][a]overlay", "a", "is audio, and the filter takes video here"),
+        ("loop=-1:1", "loop", "would never end"),
+        ("trim=end=1:enable=1", "1", "cannot be switched on and off"),
+    ] {
+        let message = usage_message(planned(text));
+        let (reason, marked) = reason_and_mark(&message);
+        assert!(reason.contains(wanted) && marked == place, "{text}\n{message}");
+    }
 }
 
 #[test]

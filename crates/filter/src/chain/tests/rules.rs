@@ -174,3 +174,23 @@ fn a_chain_is_limited_to_256_filters_and_64_kib() {
     assert_eq!((longest.len(), chain(&longest).links.len()), (65_536, 1));
     assert!(usage_message(parse(&(longest + " "))).contains("limit of 64 KiB"));
 }
+
+#[test]
+fn pads_without_labels_are_bound_as_in_ffmpeg() {
+    use crate::chain::Source::{Input, Node};
+    let input = |number| Input { number, track: 0 };
+    for (text, sources) in [
+        ("overlay", [input(0), input(1)]),
+        ("[1]hflip[b];[b]overlay", [Node { node: 0, pad: 0 }, input(0)]),
+        ("hflip,[1:v]overlay", [input(1), Node { node: 0, pad: 0 }]),
+        ("split,hstack", [Node { node: 0, pad: 0 }, Node { node: 0, pad: 1 }]),
+        ("[ 0:v ] hflip [a] , [0:v] [a] hstack", [input(0), Node { node: 0, pad: 0 }]),
+        ("movie=a.png[mark];[in][mark]overlay[out]", [input(0), Node { node: 0, pad: 0 }]),
+    ] {
+        let chain = Chain::parse(text).unwrap();
+        for chain in [Chain::parse(&chain.to_string()).unwrap(), chain] {
+            let last = chain.wiring.nodes.last().unwrap();
+            assert_eq!(Vec::from_iter(last.inputs.iter().map(|pad| pad.source)), sources, "{text}");
+        }
+    }
+}

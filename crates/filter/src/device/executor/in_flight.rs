@@ -5,37 +5,47 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use crate::device::cl::Event;
 use crate::device::work::{Span, Work};
-use crate::device::{Block, PooledBlock};
+use crate::device::{Block, Device, PooledBlock};
 use crate::format::{Moment, Timing};
-use crate::plan::{ReadBack, ReportFields};
+use crate::plan::{Measures, ReadBack, ReportFields};
 
 /// Dropping it waits for the device too.
 pub struct InFlight<T> {
     pub(super) work: Work,
-    pub(super) frame: Option<(Arc<PooledBlock>, Timing, T)>,
+    pub(super) frames: Vec<PendingFrame<T>>,
     pub(super) reports: Vec<PendingReport>,
 }
 
+pub struct PendingFrame<T> {
+    pub output: usize,
+    pub block: Arc<PooledBlock>,
+    pub timing: Timing,
+    pub tag: Option<T>,
+}
+
 pub struct PendingReport {
+    pub read: Event,
     pub read_back: ReadBack,
     pub block: Arc<PooledBlock>,
     pub moment: Moment,
 }
 
 pub struct Finished<T> {
-    /// `None` when the work only fed a filter that holds frames back.
-    pub frame: Option<OutputFrame<T>>,
+    /// It is empty when the work only fed a filter that holds frames back.
+    pub frames: Vec<OutputFrame<T>>,
     pub reports: Vec<Report>,
     /// This is empty unless the executor has profiling.
     pub spans: Vec<Span>,
 }
 
 pub struct OutputFrame<T> {
+    pub output: usize,
     pub block: PooledBlock,
     pub timing: Timing,
-    /// The tag of the input frame that this frame was made from.
-    pub tag: T,
+    /// The tag of the input frame that this frame was made from, if there is one.
+    pub tag: Option<T>,
 }
 
 /// What a filter such as `focus` has found out about a frame.
@@ -45,17 +55,35 @@ pub struct Report {
     pub file: Option<PathBuf>,
 }
 
+impl PendingReport {
+    fn fields(&self) -> ReportFields {
+        (self.read_back.describe)(Block::as_ref(&self.block), &self.moment)
+    }
+}
+
 impl<T> InFlight<T> {
     pub fn wait(self) -> Result<Finished<T>> {
         let spans = self.work.finish()?;
-        let frame = self.frame.map(|(block, timing, tag)| {
+        let frames = self.frames.into_iter().map(|PendingFrame { output, block, timing, tag }| {
             let block = Arc::into_inner(block).expect("finished work keeps nothing");
-            OutputFrame { block, timing, tag }
+            OutputFrame { output, block, timing, tag }
         });
-        let reports = self.reports.into_iter().map(|PendingReport { read_back, block, moment }| {
-            let fields = (read_back.describe)(Block::as_ref(&block), &moment);
-            Report { name: read_back.name, fields, file: read_back.file }
+        let reports = self.reports.into_iter().map(|report| Report {
+            name: report.read_back.name,
+            fields: report.fields(),
+            file: report.read_back.file,
         });
-        Ok(Finished { frame, reports: reports.collect(), spans })
+        Ok(Finished {
+            frames: frames.collect(),
+            reports: reports.filter(|it| !it.fields.is_empty()).collect(),
+            spans,
+        })
+    }
+
+    /// Takes what the latest run has read back for an outlet's pacer.
+    pub(super) fn take_measures(&mut self, outlet: usize, device: &Device) -> Option<Measures> {
+        let index = self.reports.iter().position(|it| it.read_back.outlet == Some(outlet))?;
+        let (report, device) = (self.reports.remove(index), device.clone());
+        Some(Arc::new(move || device.wait(&report.read, false).map(|()| report.fields())))
     }
 }

@@ -1,103 +1,117 @@
-//! Runs one plan on a stream of frames, without waiting for the device.
+//! Runs one plan on its streams of frames, without waiting for the device.
 
 mod download;
+mod flow;
 mod frame;
 mod host_frame;
 mod images;
 mod in_flight;
+mod inlet;
+mod section;
 mod section_run;
 mod staging;
 mod steps;
 mod stores;
 mod upload;
 
+use std::collections::BTreeMap;
 use std::mem::swap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use self::download::Downloader;
-use self::frame::{DeviceFrame, FrameMemory};
+use self::flow::{Flow, Progress};
 pub use self::host_frame::HostFrame;
 pub use self::in_flight::{InFlight, OutputFrame, Report};
-use self::section_run::SectionRun;
-use self::steps::ReadyStep;
-use self::stores::{SectionFrames, Stores, layout_between};
-use self::upload::{Uploaded, Uploader};
+use self::inlet::{Frame, Inlet};
+use self::section::ReadySection;
+use self::stores::Stores;
 use super::Device;
-use super::cl::{Buffer, Event};
-use super::pool::Pool;
+use super::cl::Buffer;
 use super::queues::Queues;
 use super::work::Work;
 use crate::format::{Layout, Moment, Timing};
-use crate::plan::{Condition, Due, Pace, Pacer, Plan};
+use crate::plan::{FrameSet, Plan, Port};
 
-/// `T` is the caller's tag, which goes with a frame to the frames made from it.
+/// A graph may go on for long without an output frame, and its caller must be able to stop it.
+const MAX_MOVES_AT_ONCE: usize = 256;
+
+/// What the caller attaches to a frame. It goes with the frames that are made from that.
+pub trait Tag: Clone + Send + Sync + 'static {}
+
+impl<T: Clone + Send + Sync + 'static> Tag for T {}
+
 pub struct Executor<T> {
     device: Device,
     plan: Plan,
     queues: Arc<Queues>,
     stores: Stores,
-    uploader: Uploader,
-    downloader: Downloader,
+    inlets: BTreeMap<usize, Inlet>,
+    outlets: Vec<Outlet>,
     sections: Vec<ReadySection>,
-    /// The frames that wait for the first section.
-    input_pacer: Pacer<(Arc<dyn HostFrame>, T)>,
-    /// The frames that wait for each later section.
-    later_pacers: Vec<Pacer<(DeviceFrame, T)>>,
-    draining: Option<Drain>,
+    flow: Flow,
+    /// Whether a frame has been pushed since the last reset.
+    has_begun: bool,
+    has_due: bool,
+    /// The run that comes next.
+    due: Option<Progress>,
+    /// The size of the buffers that have been made for frames between sections.
+    stored_bytes: usize,
+    zeros: Option<Arc<Buffer>>,
+    tag: std::marker::PhantomData<T>,
 }
 
-/// A drain that is on its way through the sections.
-#[derive(Clone, Copy)]
-struct Drain {
-    /// The next section to release its held frame.
-    section: usize,
-    /// The time at which the stream goes on, if it does.
-    next_pts: Option<i64>,
+struct Outlet {
+    downloader: Downloader,
+    latest: Option<i64>,
+    /// Frames up to this time have left an earlier executor.
+    shown_until: Option<i64>,
 }
 
-struct ReadySection {
-    steps: Vec<ReadyStep>,
-    runs: u64,
-    /// The layout of the frames that it passes on. The last section writes the output instead.
-    layout: Layout,
-    buffers: Pool<Buffer>,
+/// What an executor needs once nothing is due.
+#[derive(Clone, Default)]
+pub struct Demand {
+    /// The inputs that it waits for.
+    pub wanted: Vec<usize>,
+    /// The inputs that have ended, or that it reads no more.
+    pub ended: Vec<usize>,
+    /// Whether all its outputs have ended.
+    pub is_finished: bool,
 }
 
-impl<T: Clone> Executor<T> {
-    /// Compiles the kernels, and has run each once when it returns. `output` is the layout of the
-    /// frames that leave. With `profiling` it reports spans, and is a little slower.
-    pub fn new(device: &Device, plan: &Plan, output: Layout, profiling: bool) -> Result<Self> {
+impl<T: Tag> Executor<T> {
+    /// Compiles the kernels, and has run each once when it returns. `outputs` has the layout of the
+    /// frames that leave by each. With `profiling` it reports spans, and is a little slower.
+    pub fn new(device: &Device, plan: &Plan, outputs: &[Layout], profiling: bool) -> Result<Self> {
         let plan = plan.lowered(device.dialect.schedule());
         let queues = device.queues(profiling)?;
-        let stores = Stores::new(device, &queues, &plan, &output)?;
-        let sections = plan.sections.iter().enumerate().map(|(index, section)| {
-            let steps = section
-                .steps
-                .iter()
-                .map(|step| ReadyStep::new(device, step))
-                .collect::<Result<_>>()?;
-            Ok(ReadySection {
-                steps,
-                runs: 0,
-                layout: layout_between(&plan, index),
-                buffers: Pool::default(),
-            })
-        });
+        let stores = Stores::new(device, &queues, &plan, outputs)?;
+        let sections =
+            plan.sections.iter().map(|section| ReadySection::new(device, &plan, section));
+        let outlet = |layout: &Layout| Outlet {
+            downloader: Downloader::new(device, layout.clone()),
+            latest: None,
+            shown_until: None,
+        };
         let mut executor = Self {
             device: device.clone(),
             queues,
             stores,
-            uploader: Uploader::new(device, plan.input),
-            downloader: Downloader::new(device, output),
-            sections: sections.collect::<Result<_>>()?,
-            input_pacer: Pacer::new(plan.sections[0].pace),
-            later_pacers: plan.sections[1..]
+            inlets: plan
+                .inputs
                 .iter()
-                .map(|section| Pacer::new(section.pace))
+                .map(|(&number, it)| (number, Inlet::new(device, it.info)))
                 .collect(),
-            draining: None,
+            outlets: outputs.iter().map(outlet).collect(),
+            sections: sections.collect::<Result<_>>()?,
+            flow: Flow::new(&plan),
+            has_begun: false,
+            has_due: false,
+            due: None,
+            stored_bytes: 0,
+            zeros: None,
+            tag: std::marker::PhantomData,
             plan,
         };
         executor.warm_up()?;
@@ -109,37 +123,97 @@ impl<T: Clone> Executor<T> {
         &self.plan
     }
 
-    /// Call `next` until it gives `None` before pushing again.
-    pub fn push(&mut self, frame: Arc<dyn HostFrame>, timing: Timing, tag: T) {
-        self.input_pacer.push((frame, tag), timing);
+    /// Call `next` while anything [is due](Self::has_due) before pushing again. A frame after
+    /// the end of all inputs starts a new stream.
+    pub fn push(
+        &mut self,
+        input: usize,
+        frame: Arc<dyn HostFrame>,
+        timing: Timing,
+        tag: T,
+    ) -> Result<()> {
+        if self.inlets.values().all(|inlet| inlet.has_ended) {
+            self.reset();
+        }
+        let inlet = self.inlets.get_mut(&input).context("the plan has no such input")?;
+        stores::check_waiting(&self.device, inlet.bytes_in_use())?;
+        let frame = Arc::new(Frame { pixels: inlet.receive::<T>(input, frame), tag: Some(tag) });
+        let set = FrameSet {
+            frames: vec![Some(frame)],
+            moment: Moment { timing, ..Moment::default() },
+            measures: None,
+        };
+        if self.plan.mixes() {
+            inlet.remember(&set);
+        }
+        self.begin(timing.pts);
+        self.flow.emit(Port::Input(input), &set);
+        Ok(())
     }
 
-    /// Makes the held frames due. `next_pts` is that of the frame that follows, if one does.
-    pub fn drain(&mut self, next_pts: Option<i64>) {
-        self.draining = Some(Drain { section: 0, next_pts });
+    fn begin(&mut self, time: Option<i64>) {
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.flow.begin(time.unwrap_or(0));
+        }
+        self.has_due = true;
+    }
+
+    /// No more frames come from this input.
+    pub fn end_input(&mut self, input: usize) {
+        self.inlets.entry(input).and_modify(|inlet| inlet.has_ended = true);
+        self.flow.end_input(input);
+        self.has_due = true;
+    }
+
+    /// No more frames come at all. A stream that has had none is not ended by this.
+    pub fn end(&mut self) {
+        for input in Vec::from_iter(self.inlets.keys().copied().filter(|_| self.has_begun)) {
+            self.end_input(input);
+        }
+    }
+
+    /// Makes the frames due that only wait for the next. That comes at `next_pts`, if known.
+    pub fn pause(&mut self, next_pts: Option<i64>) {
+        if self.has_begun {
+            self.flow.pause(next_pts.filter(|_| !self.plan.is_positional()));
+            self.has_due = true;
+        }
     }
 
     /// Forgets held frames, and all else that came from earlier ones.
     pub fn reset(&mut self) {
-        self.input_pacer.reset();
-        self.later_pacers.iter_mut().for_each(Pacer::reset);
+        self.flow = Flow::new(&self.plan);
         self.sections.iter_mut().for_each(|section| section.runs = 0);
         self.stores.states.iter_mut().for_each(|state| state.is_fresh = true);
-        self.draining = None;
+        self.inlets
+            .values_mut()
+            .for_each(|inlet| (inlet.recent, inlet.has_ended) = ([].into(), false));
+        self.outlets
+            .iter_mut()
+            .for_each(|outlet| (outlet.latest, outlet.shown_until) = (None, None));
+        (self.has_begun, self.has_due, self.due) = (false, false, None);
     }
 
     /// Takes over from an executor of the same device: its frame counts, its pools, its place in
     /// the queues, and what the filters of both plans remember. Unless the plan
-    /// [`can_take_held_frames`](Plan::can_take_held_frames), `old` must have been drained.
+    /// [`can_take_held_frames`](Plan::can_take_held_frames), `old` must have been paused.
     pub fn inherit(&mut self, old: &mut Self) {
         self.queues = old.queues.clone();
-        if self.plan.input == old.plan.input && self.downloader.layout == old.downloader.layout {
-            swap(&mut self.uploader, &mut old.uploader);
-            swap(&mut self.downloader, &mut old.downloader);
+        for (number, inlet) in &mut self.inlets {
+            if let Some(old) = old.inlets.get_mut(number).filter(|old| old.info == inlet.info) {
+                swap(inlet, old);
+            }
+        }
+        for (outlet, old) in self.outlets.iter_mut().zip(&mut old.outlets) {
+            if outlet.downloader.layout == old.downloader.layout {
+                swap(outlet, old);
+            }
         }
         if self.plan.can_take_held_frames(&old.plan) {
-            swap(&mut self.input_pacer, &mut old.input_pacer);
-            swap(&mut self.later_pacers, &mut old.later_pacers);
+            swap(&mut self.flow, &mut old.flow);
+            self.has_begun = old.has_begun;
+        } else {
+            self.replay();
         }
         for (index, section) in self.sections.iter_mut().enumerate() {
             section.runs = old.sections[index.min(old.sections.len() - 1)].runs;
@@ -151,153 +225,76 @@ impl<T: Clone> Executor<T> {
         }
     }
 
-    /// Whether `next` has anything left to do.
-    pub fn has_due(&self) -> bool {
-        self.draining.is_some()
-            || self.input_pacer.has_due()
-            || self.later_pacers.iter().any(Pacer::has_due)
+    /// Runs the inputs' latest frames again, so that a picture that was on screen stays there.
+    fn replay(&mut self) {
+        let recent = self
+            .inlets
+            .iter()
+            .flat_map(|(&number, it)| it.recent.iter().map(move |set| (number, set.clone())));
+        let recent: Vec<_> = recent.collect();
+        for (number, set) in &recent {
+            self.begin(self.outlets[0].latest);
+            self.flow.emit(Port::Input(*number), set);
+            self.outlets.iter_mut().for_each(|outlet| outlet.shown_until = outlet.latest);
+        }
+        if !self.plan.mixes() {
+            self.inlets.values_mut().for_each(|inlet| inlet.recent.clear());
+        }
+        let exhausted = self.inlets.iter().filter(|(_, inlet)| inlet.has_ended);
+        for input in Vec::from_iter(exhausted.map(|(&number, _)| number)) {
+            self.end_input(input);
+        }
     }
 
-    /// Enqueues the work that is due, up to and including one output frame.
+    /// Whether a frame of this output leaves. One that has been moved to before the start does not.
+    fn shows(&mut self, output: usize, pts: Option<i64>) -> bool {
+        let outlet = &mut self.outlets[output];
+        let is_early = pts.is_some_and(|pts| {
+            Some(pts) <= outlet.shown_until || (pts < 0 && self.plan.is_positional())
+        });
+        outlet.latest = outlet.latest.max(pts);
+        !is_early
+    }
+
+    /// Whether `next` has anything left to do.
+    pub fn has_due(&self) -> bool {
+        self.has_due
+    }
+
+    pub fn demand(&self) -> Demand {
+        let wanted = if self.has_begun {
+            self.flow.wanted_inputs()
+        } else {
+            self.inlets.keys().copied().collect()
+        };
+        Demand { wanted, ended: self.flow.ended_inputs(), is_finished: self.flow.is_finished() }
+    }
+
+    /// Enqueues work that is due, up to and including one run that makes output frames.
     #[expect(
         clippy::should_implement_trait,
         reason = "it can fail, and may give more after `None`"
     )]
     pub fn next(&mut self) -> Result<Option<InFlight<T>>> {
         let work = Work::new(&self.device, &self.queues);
-        let mut flight = InFlight { work, frame: None, reports: Vec::new() };
-        while flight.frame.is_none() {
-            let mut later_first = self.later_pacers.iter_mut().enumerate().rev();
-            if let Some((before, due)) =
-                later_first.find_map(|(index, pacer)| Some((index, pacer.pop()?)))
-            {
-                self.run(before + 1, due, Vec::new(), &mut flight)?;
-            } else if let Some(due) = self.input_pacer.pop() {
-                self.run_first(due, &mut flight)?;
-            } else if !self.drain_a_section() {
-                break;
+        let mut flight = InFlight { work, frames: Vec::new(), reports: Vec::new() };
+        for _ in 0..MAX_MOVES_AT_ONCE {
+            match self.due.take().map_or_else(|| self.flow.advance(), Ok)? {
+                Progress::Run(section, set) if flight.frames.is_empty() => {
+                    self.run(section, &set, &mut flight)?
+                }
+                Progress::Moved => {}
+                // Looking ahead tells whether more is due, so that the caller need not wait to ask.
+                run @ Progress::Run(..) => {
+                    self.due = Some(run);
+                    break;
+                }
+                Progress::Stuck => {
+                    self.has_due = false;
+                    break;
+                }
             }
         }
         Ok((!flight.work.is_empty()).then_some(flight))
-    }
-
-    fn drain_a_section(&mut self) -> bool {
-        let Some(Drain { section, next_pts }) = self.draining else { return false };
-        match section.checked_sub(1) {
-            None => self.input_pacer.drain(next_pts),
-            Some(before) => self.later_pacers[before].drain(next_pts),
-        }
-        self.draining =
-            (section < self.later_pacers.len()).then_some(Drain { section: section + 1, next_pts });
-        true
-    }
-
-    fn run_first(
-        &mut self,
-        due: Due<(Arc<dyn HostFrame>, T)>,
-        flight: &mut InFlight<T>,
-    ) -> Result<()> {
-        let (host_frame, tag) = due.current;
-        let Uploaded { frame, ready } = self.uploader.upload(&host_frame, &mut flight.work)?;
-        self.run(0, Due::alone((frame, tag), due.timing), ready, flight)
-    }
-
-    /// Runs a section and passes its result on.
-    fn run(
-        &mut self,
-        index: usize,
-        due: Due<(DeviceFrame, T)>,
-        mut after: Vec<Event>,
-        flight: &mut InFlight<T>,
-    ) -> Result<()> {
-        let (mut timing, tag) = (due.timing, due.current.1.clone());
-        if let Pace::Window(_) = self.plan.sections[index].pace {
-            timing.first_field = None;
-        }
-        if index < self.later_pacers.len() {
-            let section = &self.sections[index];
-            let buffer = section
-                .buffers
-                .take(|_| true, || self.device.context().buffer(section.layout.size))?;
-            let result = DeviceFrame::new(FrameMemory::Pooled(Arc::new(buffer)), &section.layout);
-            self.compute(index, &due, &result, after, flight)?;
-            self.later_pacers[index].push((result, tag), timing);
-            return Ok(());
-        }
-        let mut target = self.downloader.target(&mut flight.work)?;
-        after.append(&mut target.ready);
-        let computed = self.compute(index, &due, &target.frame, after, flight)?;
-        self.downloader.download(&target, computed, &mut flight.work)?;
-        flight.frame = Some((target.block, timing, tag));
-        Ok(())
-    }
-
-    /// Enqueues a section's steps, and gives the event of the last.
-    fn compute(
-        &mut self,
-        index: usize,
-        due: &Due<(DeviceFrame, T)>,
-        output: &DeviceFrame,
-        mut after: Vec<Event>,
-        flight: &mut InFlight<T>,
-    ) -> Result<Event> {
-        let Self { device, plan, stores, sections, .. } = self;
-        let section = &mut sections[index];
-        let moment =
-            Moment { number: section.runs, timing: due.timing, second_field: due.second_field };
-        section.runs += 1;
-        let holds = |when: Option<Condition>| {
-            when.is_none_or(|it| plan.conditions[it.index](&moment) == it.holds)
-        };
-
-        let frames =
-            SectionFrames { inputs: [&due.previous.0, &due.current.0, &due.next.0], output };
-        let InFlight { work, reports, .. } = flight;
-        let mut run = SectionRun { device, plan, stores, frames, moment, work, reports };
-        let mut last = None;
-        let mut steps = section.steps.iter_mut().filter(|step| holds(step.when)).peekable();
-        while let Some(step) = steps.next() {
-            last = step.enqueue(&mut run, &std::mem::take(&mut after), steps.peek().is_none())?;
-        }
-        self.queues.compute.flush()?;
-
-        for (slot, state) in
-            plan.states.iter().zip(&mut stores.states).filter(|(slot, _)| slot.section == index)
-        {
-            swap(&mut state.previous, &mut state.next);
-            state.is_fresh = !holds(slot.when);
-        }
-        last.context("a section of the plan has no step")
-    }
-
-    fn warm_up(&mut self) -> Result<()> {
-        let Self { device, plan, stores, sections, queues, .. } = self;
-        let blank = |layout: &Layout| {
-            device
-                .zeroed_buffer(layout.size)
-                .map(|buffer| DeviceFrame::new(FrameMemory::Own(Arc::new(buffer)), layout))
-        };
-        let mut work = Work::new(device, queues);
-        let mut input = blank(&Layout::aligned(&plan.input, 4))?;
-        let last = sections.len() - 1;
-        for (index, section) in sections.iter_mut().enumerate() {
-            let output =
-                blank(if index == last { &self.downloader.layout } else { &section.layout })?;
-            let (frames, moment) =
-                (SectionFrames { inputs: [&input; 3], output: &output }, Moment::default());
-            let mut run = SectionRun {
-                device,
-                plan,
-                stores,
-                frames,
-                moment,
-                work: &mut work,
-                reports: &mut Vec::new(),
-            };
-            section.steps.iter_mut().try_for_each(|step| step.warm_up(&mut run))?;
-            input = output;
-        }
-        queues.compute.flush()?;
-        work.finish().map(drop)
     }
 }

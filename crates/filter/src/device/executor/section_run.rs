@@ -17,7 +17,7 @@ pub struct SectionRun<'a> {
     pub device: &'a Device,
     pub plan: &'a Plan,
     pub stores: &'a Stores,
-    pub frames: SectionFrames<'a>,
+    pub frames: &'a SectionFrames,
     pub moment: Moment,
     pub work: &'a mut Work,
     pub reports: &'a mut Vec<PendingReport>,
@@ -26,7 +26,7 @@ pub struct SectionRun<'a> {
 impl<'a> SectionRun<'a> {
     /// The plane's top left sample, and the stride of its store.
     pub fn place(&self, plane: Plane) -> BufferView<'a> {
-        let whole = self.stores.place(plane.store, &self.plan.stores[plane.store], &self.frames);
+        let whole = self.stores.place(plane.store, &self.plan.stores[plane.store], self.frames);
         let (column, row) = plane.origin;
         BufferView {
             offset: whole.offset + row * whole.stride + column * plane.sample.bytes(),
@@ -121,6 +121,7 @@ impl<'a> SectionRun<'a> {
             read_back: read_back.clone(),
             block,
             moment: self.moment,
+            read: read.clone(),
         });
         Ok(read)
     }

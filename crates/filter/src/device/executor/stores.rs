@@ -11,7 +11,7 @@ use crate::device::cl::{Buffer, BufferView};
 use crate::device::queues::Queues;
 use crate::device::work::Work;
 use crate::format::{Layout, PlaneLayout};
-use crate::plan::{Action, Pace, Plan, Position, Storage, Store};
+use crate::plan::{Action, Plan, Port, Position, Storage, Store};
 
 /// The frames on the device at once, at the default depth.
 const FRAMES_IN_FLIGHT: usize = 2;
@@ -30,10 +30,11 @@ pub struct StateBuffers {
 }
 
 /// The frames of one run of a section.
-pub struct SectionFrames<'a> {
-    /// The previous, the current and the next input frame.
-    pub inputs: [&'a DeviceFrame; 3],
-    pub output: &'a DeviceFrame,
+pub struct SectionFrames {
+    /// A frame for each slot.
+    pub inputs: Vec<DeviceFrame>,
+    /// A frame for each outlet.
+    pub outputs: Vec<DeviceFrame>,
 }
 
 impl Stores {
@@ -42,10 +43,10 @@ impl Stores {
         device: &Device,
         queues: &Arc<Queues>,
         plan: &Plan,
-        output: &Layout,
+        outputs: &[Layout],
     ) -> Result<Self> {
         let (sizes, assigned) = assign(plan);
-        check_fit(device, plan, &sizes, output)?;
+        check_fit(device, plan, &sizes, outputs)?;
         let buffers =
             sizes.iter().map(|&size| device.zeroed_buffer(size)).collect::<Result<Vec<_>>>()?;
 
@@ -71,13 +72,11 @@ impl Stores {
         &'a self,
         index: usize,
         store: &Store,
-        frames: &SectionFrames<'a>,
+        frames: &'a SectionFrames,
     ) -> BufferView<'a> {
         let (buffer, stride) = match store.storage {
-            Storage::Input { position, plane } => {
-                return frames.inputs[position as usize].place(plane);
-            }
-            Storage::Output { plane } => return frames.output.place(plane),
+            Storage::Input { slot, plane } => return frames.inputs[slot].place(plane),
+            Storage::Output { outlet, plane } => return frames.outputs[outlet].place(plane),
             Storage::State { slot, position: Position::Previous } => {
                 (&self.states[slot].previous, stride(store))
             }
@@ -92,9 +91,9 @@ impl Stores {
 }
 
 /// The layout of a frame that passes from one section to the next.
-pub fn layout_between(plan: &Plan, section: usize) -> Layout {
+pub fn layout_of(plan: &Plan, stores: &[usize]) -> Layout {
     let mut end = 0;
-    let planes = plan.sections[section].results.iter().map(|&store| {
+    let planes = stores.iter().map(|&store| {
         let offset = end;
         end += size(&plan.stores[store]);
         PlaneLayout { offset, stride: stride(&plan.stores[store]) }
@@ -157,25 +156,70 @@ fn assign(plan: &Plan) -> (Vec<usize>, HashMap<usize, (usize, usize)>) {
     (sizes, assigned)
 }
 
-fn check_fit(device: &Device, plan: &Plan, buffers: &[usize], output: &Layout) -> Result<()> {
-    let mut sizes = buffers.to_vec();
-    sizes.extend(state_stores(plan).flat_map(|store| [size(store); 2]));
-    sizes.extend([Layout::aligned(&plan.input, 4).size, output.size].repeat(FRAMES_IN_FLIGHT));
-    for (section, next) in plan.sections[1..].iter().enumerate() {
-        let held = if let Pace::Window(_) = next.pace { 2 } else { 1 };
-        sizes.extend([layout_between(plan, section).size].repeat(held + FRAMES_IN_FLIGHT));
+/// The limit for the frames that wait in a graph or that its filters store.
+fn max_stored_bytes(device: &Device) -> usize {
+    (device.info().memory_bytes / 2) as usize
+}
+
+fn mib(bytes: usize) -> usize {
+    bytes.div_ceil(1 << 20)
+}
+
+pub fn check_waiting(device: &Device, bytes: usize) -> Result<()> {
+    ensure!(
+        bytes <= max_stored_bytes(device),
+        "the frames that wait in the graph are past the limit of {} MiB, half the memory of {}. \
+         Put `trim` or `scale` before a filter that stores frames, and give an input twice with -i \
+         if its branches are needed at different times",
+        mib(max_stored_bytes(device)),
+        device.info().name
+    );
+    Ok(())
+}
+
+/// Returns the size of each frame that the paces are known to store.
+fn stored_frames(device: &Device, plan: &Plan) -> Result<Vec<usize>> {
+    let (mut sizes, mut total) = (Vec::new(), 0usize);
+    for (index, pace) in plan.paces.iter().enumerate() {
+        let mut readers =
+            plan.sections.iter().filter(|it| plan.is_downstream(it.source, Port::Pace(index)));
+        let Some(slot) = readers.next().and_then(|section| section.slots.first()) else { continue };
+        let size = layout_of(plan, &slot.stores).size;
+        total = total.saturating_add(size.saturating_mul(pace.stores));
+        ensure!(
+            total <= max_stored_bytes(device),
+            "{} would store {} frames, which takes {} MiB. The limit is {} MiB, half the memory of {}: \
+             put `trim` or `scale` before it",
+            pace.owner,
+            pace.stores,
+            mib(total),
+            mib(max_stored_bytes(device)),
+            device.info().name
+        );
+        sizes.extend([size].repeat(pace.stores));
     }
+    Ok(sizes)
+}
+
+fn check_fit(device: &Device, plan: &Plan, buffers: &[usize], outputs: &[Layout]) -> Result<()> {
+    let inputs = plan.inputs.values().map(|input| Layout::aligned(&input.info, 4).size);
+    let between = plan.sections.iter().flat_map(|it| &it.outlets).filter(|it| it.output.is_none());
+    let between = between.map(|outlet| layout_of(plan, &outlet.stores).size);
+    let frames = inputs.chain(between).chain(outputs.iter().map(|output| output.size));
+    let mut sizes = [buffers, &stored_frames(device, plan)?].concat();
+    sizes.extend(state_stores(plan).flat_map(|store| [size(store); 2]));
+    sizes.extend(frames.flat_map(|size| [size; FRAMES_IN_FLIGHT]));
     let (total, largest) =
         (sizes.iter().sum::<usize>() as u64, sizes.iter().copied().max().unwrap_or(0) as u64);
     let info = device.info();
     // Kernels compute offsets in an `int`.
     let largest_allowed = info.max_buffer_bytes.min(i32::MAX as u64);
-    let mib = |bytes: u64| bytes.div_ceil(1 << 20);
+    let mib = |bytes: u64| mib(bytes as usize);
     ensure!(
         total <= info.memory_bytes && largest <= largest_allowed,
         "this chain on {} frames needs {} MiB of device memory, {} MiB of it in one piece, but {} has {} MiB \
          and allows {} MiB in one piece. Use smaller frames, fewer filters or another --device",
-        plan.input,
+        plan.input(),
         mib(total),
         mib(largest),
         info.name,
@@ -193,12 +237,13 @@ mod tests {
 
     #[test]
     fn a_long_chain_needs_two_scratch_planes() {
-        let (mut planner, mut image) = Planner::new(&VideoInfo::new(PixelFormat::GRAY8, 64, 10));
+        let mut planner = Planner::default();
+        let mut image = planner.input(0, VideoInfo::new(PixelFormat::GRAY8, 64, 10).into());
         for _ in 0..20 {
             let next = planner.plane_like(image.planes[0]);
             planner.copy(image.planes[0], next);
             image.planes[0] = next;
         }
-        assert_eq!(assign(&planner.finish(&image).lowered(Schedule::Gpu)).0, [640, 640]);
+        assert_eq!(assign(&planner.finish(&[image]).lowered(Schedule::Gpu)).0, [640, 640]);
     }
 }

@@ -19,6 +19,7 @@ use crate::format::{Layout, PlaneLayout, VideoInfo};
 /// No unmapped memory fits in a gap smaller than this.
 const PAGE: usize = 4096;
 
+#[derive(Clone)]
 pub struct Uploaded {
     pub frame: DeviceFrame,
     /// The events that kernels which read the frame must follow.

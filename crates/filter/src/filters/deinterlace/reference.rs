@@ -23,7 +23,7 @@ pub fn clip<const BWDIF: bool>(args: &Args, input: &[Picture]) -> Result<Vec<Pic
             let Timing { pts, duration, .. } = moment.timing;
             let duration = duration.map(|duration| duration / count);
             let pts = pts.zip(duration).map(|(pts, duration)| pts + field * duration);
-            let timing = Timing { pts, duration, first_field: None };
+            let timing = Timing { pts, duration, first_field: None, ..moment.timing };
 
             let value = |component: usize, x, y| {
                 let planes =

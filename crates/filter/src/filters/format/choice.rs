@@ -78,6 +78,15 @@ pub fn best(wanted: &[FormatRequest], input: &VideoInfo) -> VideoInfo {
     wanted.iter().map(|it| it.stream(input)).min_by_key(cost).unwrap_or(*input)
 }
 
+/// Returns `input` in the format with alpha that loses least.
+pub fn with_alpha(input: &VideoInfo) -> VideoInfo {
+    let formats = PixelFormat::ALL.into_iter().filter(|format| format.has_alpha());
+    best(
+        &Vec::from_iter(formats.map(|format| FormatRequest { format, is_full_range: false })),
+        input,
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

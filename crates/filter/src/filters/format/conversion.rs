@@ -202,9 +202,10 @@ mod tests {
     use crate::plan::{Action, Schedule};
 
     fn kernels(from: PixelFormat, to: PixelFormat) -> Vec<String> {
-        let (mut planner, input) = Planner::new(&VideoInfo::new(from, 64, 48));
+        let mut planner = Planner::default();
+        let input = planner.input(0, VideoInfo::new(from, 64, 48).into());
         let output = convert(&input, in_format(&input.info, to), &mut planner);
-        let plan = planner.finish(&output).lowered(Schedule::Cpu);
+        let plan = planner.finish(&[output]).lowered(Schedule::Cpu);
         let entries = plan.sections[0].steps.iter().filter_map(|step| match &step.action {
             Action::Pass(pass) => Some(pass.entry.clone()),
             _ => None,

@@ -6,7 +6,7 @@ mod conversion;
 mod packed;
 
 use anyhow::Result;
-pub use choice::FormatRequest;
+pub use choice::{FormatRequest, with_alpha};
 pub use colourimetry::in_format;
 pub use conversion::{as_yuv, convert, convert_picture, picture_through_yuv, through_yuv};
 

@@ -19,6 +19,9 @@ use crate::plan::{KernelSource, Lanes, PassBuilder, Plane, Planner};
 
 const SOURCE: KernelSource = KernelSource::File("geometry.cl");
 
+/// A position at which no picture shows.
+pub const OUT_OF_SIGHT: [i32; 2] = [1 << 20; 2];
+
 /// Starts a pass that only moves samples. It depends on their size alone, so 10 and 16 bits share a
 /// program.
 fn moving_pass<'a>(
@@ -32,7 +35,7 @@ fn moving_pass<'a>(
 
 /// Starts a pass that copies `from` into `to`. The caller adds an `int2`, the position of `from`
 /// within `to`, and an `int` that fills the rest.
-fn placing_pass(planner: &mut Planner, to: Plane, from: Plane) -> PassBuilder<'_> {
+pub fn placing_pass(planner: &mut Planner, to: Plane, from: Plane) -> PassBuilder<'_> {
     moving_pass(planner, &SOURCE, "place", (to, from)).lanes(Lanes::Wide)
 }
 
@@ -90,7 +93,7 @@ fn in_component(info: &VideoInfo, component: usize, [x, y]: [usize; 2]) -> [i32;
 }
 
 /// Converts an 8-bit RGBA colour to the stream's code values.
-fn code_values(info: &VideoInfo, rgba: [u8; 4]) -> [i32; 4] {
+pub fn code_values(info: &VideoInfo, rgba: [u8; 4]) -> [i32; 4] {
     let [r, g, b, alpha] = rgba.map(|value| f64::from(value) / 255.0);
     let [first, second, third] = colour::from_rgb(info).apply([r, g, b]);
     [first, second, third, colour::coding(info, 3).apply(alpha)]

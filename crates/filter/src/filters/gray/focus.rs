@@ -42,7 +42,7 @@ pub static FOCUS: Filter = Filter {
     params: &[&COLUMNS, &ROWS, &THRESHOLD, &FILE],
     examples: &["focus=file=focus.jsonl", "focus=cols=4:rows=3:threshold=80"],
     plan,
-    reference: Reference::Report(reference),
+    reference: Reference::Report(|args, inputs| reference(args, &inputs[0])),
     trials: &["focus=3:2", "focus=1:1:9000"],
     ..Filter::PLAIN
 };

@@ -1,5 +1,6 @@
 //! The options by which a scaler also converts colours.
 
+use crate::filters::colour::light::Hdr;
 use crate::filters::format::{FormatRequest, convert, convert_picture, in_format};
 use crate::filters::{Aspect, Picture, colour};
 use crate::format::{Family, Matrix, PixelFormat, Range, VideoInfo};
@@ -62,6 +63,31 @@ pub const CHANGES: &[(&str, Aspect)] = &[
 pub struct Recolour {
     from: VideoInfo,
     to: VideoInfo,
+}
+
+/// Converts a picture, in its own section, to the format, range and matrix of the stream `like`.
+pub fn conform(input: &Image, like: &VideoInfo, planner: &mut Planner) -> Image {
+    let (own, to) =
+        (input.info, VideoInfo { format: like.format, colour: like.colour, ..input.info });
+    if Hdr::of(own.colour.transfer) != Hdr::of(like.colour.transfer) {
+        planner.notice(
+            "HDR video is combined with video of another kind, whose brightness will be wrong. Put \
+             `tonemap` on the HDR branch, or give a logo as `overlay=file=IMAGE`",
+        );
+    } else if own.format.depth > like.format.depth {
+        planner.notice(format!(
+            "{} video is converted to the {} that it is combined with",
+            own.format, like.format
+        ));
+    }
+    let mut from = to;
+    if own.format.family == Family::Yuv {
+        from.colour.matrix = own.colour.matrix;
+    }
+    planner.work_on(input);
+    let converted =
+        convert(input, if like.format.family == Family::Yuv { from } else { to }, planner);
+    Recolour { from: converted.info, to }.plan(converted.planes, planner)
 }
 
 impl Recolour {

@@ -4,6 +4,7 @@ mod algorithm;
 mod colours;
 mod size;
 
+pub use self::colours::conform;
 pub use self::size::parse_size;
 use anyhow::Result;
 
@@ -122,6 +123,14 @@ impl Resize {
         })
     }
 
+    fn plan(&self, input: &Image, planner: &mut Planner) -> Image {
+        let resized = input.map(|component, plane| match self.resampler(component) {
+            Some(resampler) => resampler.plan(planner, plane, input.info.format.depth),
+            None => plane,
+        });
+        Image { info: self.output, ..resized }
+    }
+
     /// Returns `None` if the picture keeps its size.
     fn resampler(&self, component: usize) -> Option<Resampler> {
         let Self { input, output, kernel, by_field } = *self;
@@ -145,11 +154,15 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
              `scale` with `interl=1`",
         );
     }
-    let resized = input.map(|component, plane| match resize.resampler(component) {
-        Some(resampler) => resampler.plan(planner, plane, input.info.format.depth),
-        None => plane,
-    });
-    Ok(Recolour::new(args, &resize.output).plan(resized.planes, planner))
+    Ok(Recolour::new(args, &resize.output).plan(resize.plan(input, planner).planes, planner))
+}
+
+/// Brings a picture to the size, format and colour of the stream `like`.
+pub fn fit(input: &Image, like: &VideoInfo, planner: &mut Planner) -> Image {
+    let output = VideoInfo { width: like.width, height: like.height, ..input.info };
+    let resize =
+        Resize { input: input.info, output, kernel: ResampleKernel::BICUBIC, by_field: false };
+    conform(&resize.plan(input, planner), like, planner)
 }
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {

@@ -268,7 +268,7 @@ mod tests {
                 ("format=yuvj420p", Range::Full),
             ] {
                 let chain = Chain::parse(&format!("tonemap_opencl={options}")).unwrap();
-                let colour = chain.plan(&input).unwrap().output.colour;
+                let colour = chain.plan(&input).unwrap().output().colour;
                 assert_eq!(
                     (colour.matrix, colour.range),
                     (Matrix::Bt709, range),

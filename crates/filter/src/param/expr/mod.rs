@@ -24,6 +24,8 @@ enum Instruction {
     Apply {
         operands: usize,
         apply: fn(&[f64]) -> f64,
+        /// The operation's name in `expr.cl`, between `expr_` and the number of operands.
+        name: &'static str,
     },
 }
 
@@ -43,7 +45,7 @@ impl Expr {
                 Instruction::Variable(name) => {
                     values.iter().find(|(known, _)| *known == name).map_or(f64::NAN, |pair| pair.1)
                 }
-                Instruction::Apply { operands, apply } => {
+                Instruction::Apply { operands, apply, .. } => {
                     let first = stack.len() - operands;
                     let value = apply(&stack[first..]);
                     stack.truncate(first);
@@ -53,6 +55,26 @@ impl Expr {
             stack.push(value);
         }
         stack[0]
+    }
+
+    /// Returns the expression in OpenCL C, for a kernel that includes `expr.cl`. It is made only of
+    /// numbers and of names that we declare: each variable is a `vfloat` called `var_NAME`.
+    pub fn to_opencl(&self) -> String {
+        let mut stack = Vec::new();
+        for instruction in self.instructions.iter() {
+            let code = match *instruction {
+                Instruction::Number(value) => {
+                    format!("(vfloat)(as_float({:#x}u))", (value as f32).to_bits())
+                }
+                Instruction::Variable(name) => format!("var_{name}"),
+                Instruction::Apply { operands, name, .. } => {
+                    let arguments = stack.split_off(stack.len() - operands).join(", ");
+                    format!("expr_{name}{operands}({arguments})")
+                }
+            };
+            stack.push(code);
+        }
+        stack.concat()
     }
 
     pub fn text(&self) -> &str {

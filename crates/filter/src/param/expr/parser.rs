@@ -41,7 +41,7 @@ impl Parser<'_> {
         self.product()?;
         while self.rest.starts_with(['+', '-']) {
             self.product()?;
-            self.apply(2, |x| x[0] + x[1]);
+            self.apply("add", 2, |x| x[0] + x[1]);
         }
         Ok(())
     }
@@ -49,15 +49,15 @@ impl Parser<'_> {
     fn product(&mut self) -> Parsed {
         self.signed(Self::power)?;
         loop {
-            let operator: fn(&[f64]) -> f64 = if self.eat('*') {
-                |x| x[0] * x[1]
+            let (name, operator): (_, fn(&[f64]) -> f64) = if self.eat('*') {
+                ("multiply", |x| x[0] * x[1])
             } else if self.eat('/') {
-                |x| x[0] / x[1]
+                ("divide", |x| x[0] / x[1])
             } else {
                 return Ok(());
             };
             self.signed(Self::power)?;
-            self.apply(2, operator);
+            self.apply(name, 2, operator);
         }
     }
 
@@ -65,7 +65,7 @@ impl Parser<'_> {
         self.signed(Self::operand)?;
         while self.eat('^') {
             self.signed(Self::operand)?;
-            self.apply(2, |x| x[0].powf(x[1]));
+            self.apply("pow", 2, |x| x[0].powf(x[1]));
         }
         Ok(())
     }
@@ -74,7 +74,7 @@ impl Parser<'_> {
         let negative = literal::read(self.rest).is_none() && !self.eat('+') && self.eat('-');
         part(self)?;
         if negative {
-            self.apply(1, |x| -x[0]);
+            self.apply("negate", 1, |x| -x[0]);
         }
         Ok(())
     }
@@ -111,7 +111,7 @@ impl Parser<'_> {
     }
 
     fn call(&mut self, name: &str) -> Parsed {
-        let Some((_, arity, apply)) = FUNCTIONS.iter().find(|(known, ..)| *known == name) else {
+        let Some((name, arity, apply)) = FUNCTIONS.iter().find(|(known, ..)| *known == name) else {
             let hint = did_you_mean(name, FUNCTIONS.iter().map(|(known, ..)| *known));
             return Err(format!("there is no function `{name:.40}`.{hint}"));
         };
@@ -121,7 +121,7 @@ impl Parser<'_> {
             let plural = if *arity.end() == 1 { "" } else { "s" };
             return Err(format!("`{name}` takes {wanted} argument{plural}, not {count}"));
         }
-        self.apply(count, *apply);
+        self.apply(name, count, *apply);
         Ok(())
     }
 
@@ -145,8 +145,8 @@ impl Parser<'_> {
         self.rest.strip_prefix(symbol).map(|rest| self.rest = rest.trim_start()).is_some()
     }
 
-    fn apply(&mut self, operands: usize, apply: fn(&[f64]) -> f64) {
-        self.instructions.push(Instruction::Apply { operands, apply });
+    fn apply(&mut self, name: &'static str, operands: usize, apply: fn(&[f64]) -> f64) {
+        self.instructions.push(Instruction::Apply { operands, apply, name });
     }
 
     fn unexpected(&self, wanted: &str) -> String {

@@ -1,5 +1,6 @@
 //! Reading a container with libavformat: its video is decoded, and its other packets go to the sinks.
 
+mod audio;
 mod playback;
 
 use std::collections::HashMap;
@@ -26,9 +27,12 @@ use crate::job::time::{Nanos, nanos, now};
 pub fn read(source: &Arc<Source>, bytes: Bytes, device: Device) -> Result<()> {
     let (stream, has_length) = (&source.stream, bytes.length.is_some());
     let mut demuxer = bytes.into_demuxer()?;
+    if !source.is_shown {
+        return audio::read(source, demuxer);
+    }
     let extras = selection::select(&mut demuxer, stream)?;
     let is_stored = match demuxer.format().as_str() {
-        _ if stream.job.input.is_local() => true,
+        _ if stream.input.is_local() => true,
         "hls" | "dash" => demuxer.duration().is_some(),
         // The duration of a fragmented MP4 is only that of the fragments so far.
         "mov" => has_length || demuxer.is_indexed(extras.video.index),
@@ -86,11 +90,15 @@ impl<'a> Reader<'a> {
             }
         };
         let mut audible = others.iter().filter(|it| it.kind == Kind::Audio && it.sample_rate() > 0);
-        let audio = audible.next().filter(|_| source.sinks.want_audio()).and_then(|track| {
-            let warn =
-                |error: &_| stream.observer.warning(&format!("the audio is left out: {error:#}"));
-            soundtrack::decoder(track).inspect_err(warn).ok()
-        });
+        let audio = audible
+            .next()
+            .filter(|_| source.audience.wants_decoded_audio(stream))
+            .and_then(|track| {
+                let warn = |error: &_| {
+                    stream.observer.warning(&format!("the audio is left out: {error:#}"))
+                };
+                soundtrack::decoder(track).inspect_err(warn).ok()
+            });
         let timed =
             others.iter().filter(|track| matches!(track.kind, Kind::Audio | Kind::Subtitle));
         Ok(Self {
@@ -177,7 +185,7 @@ impl<'a> Reader<'a> {
                 Ok(())
             })?;
         }
-        self.source.sinks.offer_packet(&packet)
+        self.source.audience.offer_packet(&packet, &self.source.stream)
     }
 
     /// Passes a live stream on until it fails.

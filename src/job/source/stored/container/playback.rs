@@ -49,10 +49,10 @@ impl Reader<'_> {
             }
             for mut packet in self.samples.drain(..) {
                 packet.shift(-cut.zero);
-                source.sinks.offer_audio(&packet);
+                source.audience.offer_audio(&packet);
             }
-            self.is_decoding =
-                !timeline.latest().is_some_and(|time| timeline::is_past_end(cut, time));
+            self.is_decoding = source.wants_video()
+                && !timeline.latest().is_some_and(|time| timeline::is_past_end(cut, time));
             if self.is_at_end
                 || source.frames.is_closed()
                 || (!self.is_decoding && self.has_read_past(cut))
@@ -69,10 +69,7 @@ impl Reader<'_> {
         outcome?;
         // Only the container can tell that a response without a length has ended too soon.
         let is_short = self.demuxer.lacks_segment() || (!has_length && self.is_truncated());
-        ensure!(
-            source.stream.job.input.is_local() || !is_short,
-            "the server has not sent all of it"
-        );
+        ensure!(source.stream.input.is_local() || !is_short, "the server has not sent all of it");
         if !source.frames.is_closed() && source.frames.counts().offered > 0 {
             self.warn_of_losses(known_tracks);
         }
@@ -90,7 +87,7 @@ impl Reader<'_> {
             });
             return Stamps { counted_rate: Some(rate), ..Stamps::default() };
         }
-        if job.rate.is_some() {
+        if job.rate.is_some() && self.source.is_alone {
             observer.warning("--fps is ignored, since the input's frames have their own times");
         }
         let (start, first) =
@@ -112,7 +109,7 @@ impl Reader<'_> {
                 Decoder::Software(decoder) => decoder.name(),
                 Decoder::Hardware(decoder) => decoder.name.clone(),
             }),
-            duration: timeline::length(extras.cut, end),
+            duration: timeline::length(extras.cut, end).filter(|&length| length > 0),
             orientation: selection::orientation(&self.video, matrix, &self.source.stream),
             extras,
         }

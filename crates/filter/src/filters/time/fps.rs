@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::ratio::{as_float, nearest_fraction};
-use super::{Aspect, Filter, Picture, Reference};
+use crate::filters::ratio::{as_float, nearest_fraction};
+use crate::filters::{Aspect, Filter, Picture, Reference};
 use crate::format::{Fraction, Timing, VideoInfo};
 use crate::param::{Args, Expr, Param};
 use crate::plan::{Image, Planner, RateRule, Rounding};
@@ -63,20 +63,27 @@ pub static FPS: Filter = Filter {
     ..Filter::PLAIN
 };
 
-fn rule(args: &Args, input: &VideoInfo) -> Result<RateRule> {
-    let expression = args.get(&RATE);
-    let source = input.rate.map(|rate| ("source_fps", as_float(rate)));
+/// Evaluates an option that gives a frame rate.
+pub fn frame_rate(option: &Param<Expr>, args: &Args, source: Option<Fraction>) -> Result<Fraction> {
+    let expression = args.get(option);
+    let source = source.map(|rate| ("source_fps", as_float(rate)));
     if source.is_none() && expression.uses("source_fps") {
-        return Err(RATE.reject("this stream states no rate; give a number."));
+        return Err(option.reject("this stream states no rate; give a number."));
     }
     let rate = expression.eval(&NAMED_RATES.into_iter().chain(source).collect::<Vec<_>>());
     if !RATES.contains(&rate) {
         let (min, max) = RATES.into_inner();
-        return Err(RATE.reject(format!("this comes to {rate}, and must be from {min} to {max}.")));
+        return Err(
+            option.reject(format!("this comes to {rate}, and must be from {min} to {max}."))
+        );
     }
+    Ok(nearest_fraction(rate, MAX_TERM))
+}
+
+fn rule(args: &Args, input: &VideoInfo) -> Result<RateRule> {
     let rounding = args.get(&ROUND);
     let final_rounding = args.get(&FINAL_ROUND).unwrap_or(rounding);
-    Ok(RateRule { rate: nearest_fraction(rate, MAX_TERM), rounding, final_rounding })
+    Ok(RateRule { rate: frame_rate(&RATE, args, input.rate)?, rounding, final_rounding })
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
@@ -126,7 +133,7 @@ mod tests {
             ("1/3600", (1, 3600)),
             ("1e-6", (1, 1_000_000)),
         ] {
-            assert_eq!(planned(&format!("fps={text}")).unwrap().output.rate, Some(rate.into()));
+            assert_eq!(planned(&format!("fps={text}")).unwrap().output().rate, Some(rate.into()));
         }
         for text in ["0", "-5", "0/0", "1e9"] {
             assert!(planned(&format!("fps={text}")).is_err(), "{text}");

@@ -6,9 +6,6 @@ use crate::filters::colour::light::{self, Hdr, SDR_GAMMA, SDR_WHITE};
 use crate::filters::{Samples, colour};
 use crate::format::VideoInfo;
 
-/// The width of the transparent border around a layer, in samples.
-pub const BORDER: i32 = 1;
-
 /// The part of the image that is blended into one component.
 pub struct Layer {
     pub colour: Samples,
@@ -38,10 +35,10 @@ pub fn layers(image: DynamicImage, is_premultiplied: bool, info: &VideoInfo) -> 
 /// Chroma is weighted by alpha, so the colour of transparent pixels leaves no fringe.
 fn layer(pixels: &Rgba32FImage, info: &VideoInfo, component: usize) -> Layer {
     let (hsub, vsub) = info.format.subsampling_of(component);
-    let length = |pixels: u32, step| (pixels as usize).div_ceil(step) + 2 * BORDER as usize;
+    let length = |pixels: u32, step| (pixels as usize).div_ceil(step);
     let (width, height) = (length(pixels.width(), hsub), length(pixels.height(), vsub));
     let block = |x: i32, y: i32| {
-        colour::block_at((hsub, vsub), x - BORDER, y - BORDER)
+        colour::block_at((hsub, vsub), x, y)
             .filter_map(|(x, y)| pixels.get_pixel_checked(x.try_into().ok()?, y.try_into().ok()?))
     };
     let colour = Samples::from_fn(width, height, |x, y| {

@@ -1,21 +1,14 @@
-//! Which frames run through a section, how often, and at what times.
+//! The paces that hold each frame until the next has come: a constant rate, and a window.
 
 use std::collections::VecDeque;
 
+use super::{FrameSet, Pacer, Pull, Queue, SECOND, TIMESTAMP_SLACK, frames_time};
 use crate::format::{Fraction, Timing};
 
-const SECOND: i128 = 1_000_000_000;
-
-/// A timestamp in nanoseconds is a little off the frame's exact time. This slack keeps that error
-/// from deciding which tick the frame is rounded to.
-const TIMESTAMP_SLACK: i128 = 1_000;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pace {
-    /// Each frame once, as it comes.
-    Each,
+pub enum Rule {
     Rate(RateRule),
-    /// Each frame with its neighbours, once the next has come.
+    /// Each frame with its neighbours.
     Window(Fields),
 }
 
@@ -47,46 +40,47 @@ pub enum Rounding {
 impl RateRule {
     fn tick(&self, time: i64, rounding: Rounding) -> i64 {
         let (frames, period) =
-            (i128::from(*self.rate.numer()), i128::from(*self.rate.denom()) * SECOND);
-        let time = i128::from(time);
+            (i128::from(*self.rate.numer()), i128::from(*self.rate.denom()) * i128::from(SECOND));
+        let (time, slack) = (i128::from(time), i128::from(TIMESTAMP_SLACK));
         let scaled = match rounding {
-            Rounding::Down => (time + TIMESTAMP_SLACK) * frames,
-            Rounding::Nearest => (time + TIMESTAMP_SLACK) * frames + period / 2,
-            Rounding::Up => (time - TIMESTAMP_SLACK) * frames + period - 1,
+            Rounding::Down => (time + slack) * frames,
+            Rounding::Nearest => (time + slack) * frames + period / 2,
+            Rounding::Up => (time - slack) * frames + period - 1,
         };
         scaled.div_euclid(period) as i64
     }
 
     fn time(&self, tick: i64) -> i64 {
-        (i128::from(tick) * i128::from(*self.rate.denom()) * SECOND
-            / i128::from(*self.rate.numer())) as i64
+        frames_time(tick, self.rate)
     }
 }
 
 /// One run of a section.
-#[derive(Clone)]
-pub struct Due<F> {
-    pub previous: F,
-    pub current: F,
-    pub next: F,
+#[derive(Clone, Debug)]
+struct Due<F> {
+    previous: F,
+    current: F,
+    next: F,
     /// The output's times, with the input's field order.
-    pub timing: Timing,
-    pub second_field: bool,
+    timing: Timing,
+    second_field: bool,
 }
 
-/// Applies a `Pace` to a stream of frames. Call `pop` until it gives `None` after each `push` and
+/// Applies a `Rule` to a stream of frames. Call `pop` until it gives `None` after each `push` and
 /// `drain`.
-pub struct Pacer<F> {
-    pace: Pace,
+#[derive(Clone, Debug)]
+pub struct Lookahead<F> {
+    rule: Rule,
     previous: Option<F>,
     held: Option<(F, Timing)>,
     /// The time between the last two frames, for a frame that states no duration.
     interval: Option<i64>,
     due: VecDeque<Due<F>>,
-    /// Only `Pace::Rate` has ticks, from its first frame on.
+    /// Only `Rule::Rate` has ticks, from its first frame on.
     ticks: Option<Ticks>,
 }
 
+#[derive(Clone, Debug)]
 struct Ticks {
     /// The next tick to fill.
     next: i64,
@@ -94,16 +88,37 @@ struct Ticks {
     end: i64,
 }
 
-impl<F: Clone> Pacer<F> {
-    pub fn new(pace: Pace) -> Self {
-        Self { pace, previous: None, held: None, interval: None, due: VecDeque::new(), ticks: None }
+impl Pacer for Lookahead<FrameSet> {
+    fn next(&mut self, inputs: &mut [Queue]) -> Pull<FrameSet> {
+        loop {
+            if let Some(Due { previous, mut current, next, timing, second_field }) = self.pop() {
+                if let Rule::Window(_) = self.rule {
+                    current.frames = [previous.frames, current.frames, next.frames].concat();
+                    current.moment.second_field = second_field;
+                }
+                current.moment.timing = timing;
+                return Ok(Some(current));
+            }
+            match inputs[0].take()? {
+                Some(set) => self.push(set.clone(), set.moment.timing),
+                None if self.held.is_some() => self.drain(None),
+                None => return Ok(None),
+            }
+        }
     }
 
-    pub fn push(&mut self, frame: F, mut timing: Timing) {
-        if self.pace == Pace::Each {
-            return self.due.push_back(Due::alone(frame, timing));
-        }
-        if let Pace::Rate(rule) = self.pace {
+    fn pause(&mut self, next_pts: Option<i64>) {
+        self.drain(next_pts);
+    }
+}
+
+impl<F: Clone> Lookahead<F> {
+    pub fn new(rule: Rule) -> Self {
+        Self { rule, previous: None, held: None, interval: None, due: VecDeque::new(), ticks: None }
+    }
+
+    fn push(&mut self, frame: F, mut timing: Timing) {
+        if let Rule::Rate(rule) = self.rule {
             let pts = timing.pts.or(self.end_of_held()).unwrap_or(0);
             timing.pts = Some(pts);
             let first = rule.tick(pts, rule.rounding);
@@ -122,21 +137,13 @@ impl<F: Clone> Pacer<F> {
     }
 
     /// Makes the held frame due. `next_pts` is that of the frame that follows, if the stream goes on.
-    pub fn drain(&mut self, next_pts: Option<i64>) {
+    fn drain(&mut self, next_pts: Option<i64>) {
         self.release(None, next_pts.or(self.end_of_held()), next_pts.is_none());
         self.previous = None;
     }
 
-    pub fn reset(&mut self) {
-        *self = Self::new(self.pace);
-    }
-
-    pub fn has_due(&self) -> bool {
-        !self.due.is_empty()
-    }
-
-    pub fn pop(&mut self) -> Option<Due<F>> {
-        let (Pace::Rate(rule), Some(Ticks { next: tick, end })) = (self.pace, &mut self.ticks)
+    fn pop(&mut self) -> Option<Due<F>> {
+        let (Rule::Rate(rule), Some(Ticks { next: tick, end })) = (self.rule, &mut self.ticks)
         else {
             return self.due.pop_front();
         };
@@ -152,15 +159,14 @@ impl<F: Clone> Pacer<F> {
 
     fn end_of_held(&self) -> Option<i64> {
         let (_, timing) = self.held.as_ref()?;
-        let one_tick = || if let Pace::Rate(rule) = self.pace { Some(rule.time(1)) } else { None };
+        let one_tick = || if let Rule::Rate(rule) = self.rule { Some(rule.time(1)) } else { None };
         Some(timing.pts? + timing.duration.or(self.interval).or_else(one_tick)?)
     }
 
     fn release(&mut self, next: Option<&F>, end: Option<i64>, is_last: bool) {
         let Some((current, timing)) = self.held.take() else { return };
-        match self.pace {
-            Pace::Each => {}
-            Pace::Rate(rule) => {
+        match self.rule {
+            Rule::Rate(rule) => {
                 let rounding = if is_last { rule.final_rounding } else { rule.rounding };
                 if let (Some(ticks), Some(end)) = (&mut self.ticks, end) {
                     ticks.end = rule.tick(end, rounding);
@@ -169,7 +175,7 @@ impl<F: Clone> Pacer<F> {
                     }
                 }
             }
-            Pace::Window(fields) => {
+            Rule::Window(fields) => {
                 let previous =
                     self.previous.replace(current.clone()).unwrap_or_else(|| current.clone());
                 let next = next.unwrap_or(&current).clone();
@@ -187,7 +193,7 @@ impl<F: Clone> Pacer<F> {
 
 impl<F: Clone> Due<F> {
     /// A run in which `frame` also stands in for the previous and the next frame.
-    pub fn alone(frame: F, timing: Timing) -> Self {
+    fn alone(frame: F, timing: Timing) -> Self {
         Self {
             previous: frame.clone(),
             current: frame.clone(),

@@ -3,9 +3,9 @@ use crate::format::Field;
 
 const MILLISECOND: i64 = 1_000_000;
 
-fn at_rate(rate: i64) -> Pacer<usize> {
+fn at_rate(rate: i64) -> Lookahead<usize> {
     let (rounding, final_rounding) = (Rounding::Nearest, Rounding::Nearest);
-    Pacer::new(Pace::Rate(RateRule { rate: rate.into(), rounding, final_rounding }))
+    Lookahead::new(Rule::Rate(RateRule { rate: rate.into(), rounding, final_rounding }))
 }
 
 fn at(milliseconds: i64) -> Timing {
@@ -14,7 +14,7 @@ fn at(milliseconds: i64) -> Timing {
 
 /// Frames are numbered from `first`. `next` is the time at which the stream goes on, if it does.
 fn play(
-    pacer: &mut Pacer<usize>,
+    pacer: &mut Lookahead<usize>,
     first: usize,
     times: &[Timing],
     next: Option<i64>,
@@ -26,7 +26,7 @@ fn play(
     }
     pacer.drain(next.map(|milliseconds| milliseconds * MILLISECOND));
     runs.extend(std::iter::from_fn(|| pacer.pop()));
-    assert!(!pacer.has_due());
+    assert!(pacer.due.is_empty());
     runs
 }
 
@@ -63,7 +63,7 @@ fn rounded_timestamps_of_the_same_rate_lose_and_repeat_nothing() {
         .collect();
     for rounding in [Rounding::Down, Rounding::Nearest, Rounding::Up] {
         let mut pacer =
-            Pacer::new(Pace::Rate(RateRule { rate, rounding, final_rounding: rounding }));
+            Lookahead::new(Rule::Rate(RateRule { rate, rounding, final_rounding: rounding }));
         assert!(play(&mut pacer, 0, &times, None).iter().map(|due| due.current).eq(0..2000));
     }
 }
@@ -94,16 +94,9 @@ fn a_change_of_plan_at_any_frame_leaves_the_same_frames() {
 }
 
 #[test]
-fn a_seek_forgets_the_held_frame_and_the_time() {
-    let mut pacer = at_rate(10);
-    pacer.push(9, at(5000));
-    pacer.reset();
-    assert_eq!(shown(&play(&mut pacer, 0, &[0, 100].map(at), None)), [(0, 0), (1, 100)]);
-}
-
-#[test]
 fn a_window_slides_to_both_ends() {
-    let runs = play(&mut Pacer::new(Pace::Window(Fields::Never)), 0, &[0, 40, 80].map(at), None);
+    let runs =
+        play(&mut Lookahead::new(Rule::Window(Fields::Never)), 0, &[0, 40, 80].map(at), None);
     let windows: Vec<_> = runs.iter().map(|due| [due.previous, due.current, due.next]).collect();
     assert_eq!(windows, [[0, 0, 1], [0, 1, 2], [1, 2, 2]]);
 }
@@ -112,7 +105,7 @@ fn a_window_slides_to_both_ends() {
 fn a_second_field_comes_half_way_to_the_next_frame() {
     let interlaced = |time| Timing { first_field: Some(Field::Top), ..at(time) };
     let times = [interlaced(0), at(60), interlaced(100)];
-    let runs = play(&mut Pacer::new(Pace::Window(Fields::WhenInterlaced)), 0, &times, None);
+    let runs = play(&mut Lookahead::new(Rule::Window(Fields::WhenInterlaced)), 0, &times, None);
     assert_eq!(shown(&runs), [(0, 0), (0, 30), (1, 60), (2, 100), (2, 120)]);
     assert!(runs.iter().map(|due| due.second_field).eq([false, true, false, false, true]));
 }

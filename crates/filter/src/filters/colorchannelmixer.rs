@@ -1,0 +1,107 @@
+//! `colorchannelmixer`.
+
+use anyhow::Result;
+
+use super::colour::{self, GainOffset};
+use super::format::{convert, convert_picture, in_format};
+use super::formula::{Formula, Values};
+use super::{Aspect, Filter, Picture, Reference};
+use crate::format::{Family, PixelFormat, VideoInfo};
+use crate::param::{Args, Param};
+use crate::plan::{Image, Planner};
+
+const fn gain(name: &'static str, default: f64) -> Param<f64> {
+    Param::float(
+        name,
+        "How much of the second letter's channel goes into the first's",
+        default,
+        -2.0..=2.0,
+    )
+}
+
+static GAINS: [[Param<f64>; 4]; 4] = [
+    [gain("rr", 1.0), gain("rg", 0.0), gain("rb", 0.0), gain("ra", 0.0)],
+    [gain("gr", 0.0), gain("gg", 1.0), gain("gb", 0.0), gain("ga", 0.0)],
+    [gain("br", 0.0), gain("bg", 0.0), gain("bb", 1.0), gain("ba", 0.0)],
+    [gain("ar", 0.0), gain("ag", 0.0), gain("ab", 0.0), gain("aa", 1.0)],
+];
+
+pub static COLORCHANNELMIXER: Filter = Filter {
+    name: "colorchannelmixer",
+    about: "Makes each of red, green, blue and alpha a weighted sum of all four.",
+    details: "The picture becomes 8-bit RGB, unless only `aa` is given. One without alpha gets none.",
+    params: &[
+        &GAINS[0][0],
+        &GAINS[0][1],
+        &GAINS[0][2],
+        &GAINS[0][3],
+        &GAINS[1][0],
+        &GAINS[1][1],
+        &GAINS[1][2],
+        &GAINS[1][3],
+        &GAINS[2][0],
+        &GAINS[2][1],
+        &GAINS[2][2],
+        &GAINS[2][3],
+        &GAINS[3][0],
+        &GAINS[3][1],
+        &GAINS[3][2],
+        &GAINS[3][3],
+    ],
+    examples: &[
+        "colorchannelmixer=.393:.769:.189:0:.349:.686:.168:0:.272:.534:.131",
+        "format=rgba,colorchannelmixer=aa=0.5",
+    ],
+    trials: &["colorchannelmixer=rr=.5:rg=.25:ba=-.25:ar=.5:aa=.5", "colorchannelmixer=aa=0.4"],
+    changes: &[Aspect::Format],
+    plan,
+    reference: Reference::Frame(reference),
+    max_error: 2,
+    ..Filter::PLAIN
+};
+
+/// The RGB in which the channels are mixed; `None` if only alpha is scaled.
+fn mixed_in(args: &Args, input: &VideoInfo) -> Option<VideoInfo> {
+    let rgb = if input.format.has_alpha() { PixelFormat::RGBA } else { PixelFormat::RGB };
+    let info = if input.format.family == Family::Rgb { *input } else { in_format(input, rgb) };
+    args.texts().any(|(name, _)| name != "aa").then_some(info)
+}
+
+fn row(args: &Args, component: usize, channels: usize) -> (Formula, Values) {
+    let gain = |from: usize| if from < channels { args.get(&GAINS[component][from]) } else { 0.0 };
+    let values = Values::from_iter(["KA", "KB", "KC", "KD"].into_iter().zip((0..).map(gain)));
+    (Formula::new(Formula::parse("KA*A+KB*B+KC*C+KD*D", &values)), values)
+}
+
+fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
+    let depth = input.info.format.depth;
+    let Some(info) = mixed_in(args, &input.info) else {
+        let gain = GainOffset { gain: args.get(&GAINS[3][3]), offset: 0.0 };
+        return Ok(input.map_chosen([false, false, false, true], |it| {
+            colour::apply_levels(planner, it, gain, (depth, depth))
+        }));
+    };
+    if depth > 8 {
+        planner.notice(format!("colorchannelmixer keeps 8 of the video's {depth} bits"));
+    }
+    let rgb = convert(input, info, planner);
+    planner.work_on(&rgb);
+    Ok(rgb.map(|component, _| {
+        let (formula, values) = row(args, component, rgb.planes.len());
+        formula.plan(planner, &rgb.planes, move |_| values.clone())
+    }))
+}
+
+fn reference(args: &Args, input: &Picture) -> Result<Picture> {
+    let Some(info) = mixed_in(args, &input.info) else {
+        return Ok(Picture::from_fn(input.info, input.moment, |component, x, y| {
+            let gain = if component == 3 { args.get(&GAINS[3][3]) } else { 1.0 };
+            input.rounded(f64::from(input.planes[component].at(x, y)) * gain)
+        }));
+    };
+    let rgb = convert_picture(input, info);
+    Ok(rgb.map(|component, _| {
+        let (formula, values) = row(args, component, rgb.planes.len());
+        formula.reference(&Vec::from_iter(&rgb.planes), &values, info.format.peak())
+    }))
+}

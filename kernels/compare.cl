@@ -1,0 +1,91 @@
+// Measures how two planes differ. Each work-group takes a band of rows, and writes one row of `totals`.
+
+#include "reduction.cl"
+
+#define COMPARED PLANE(totals), PLANE(a), PLANE(b)
+#define OPEN_COMPARED OPEN(totals); OPEN(a); OPEN(b); Totals own = NO_TOTALS
+#define FINISH REDUCE_GROUP(own) if (item_in_group() == 0) store_totals(totals, get_group_id(1), own)
+
+// Runs the statement that follows for this work-item's share of `count` rows.
+#define FOR_EACH_ROW(y, count)                                                        \
+    for (int y = (count) * (int)get_group_id(1) / totals.height + get_local_id(1);   \
+         y < (count) * ((int)get_group_id(1) + 1) / totals.height; y += get_local_size(1))
+
+#define FOR_EACH_COLUMN(x, count) for (int x = get_local_id(0); x < (count); x += get_local_size(0))
+
+// Sums the absolute differences, and their squares. With `is_void`, both sums are 0.
+kernel void differences(COMPARED, int is_void) {
+    OPEN_COMPARED;
+    FOR_EACH_ROW(y, is_void ? 0 : a.height) {
+        // A row of squares may not fit 32 bits, so their two halves are summed apart.
+        vuint sum = 0, low = 0, high = 0;
+        FOR_EACH_COLUMN(vector, (a.width + LANES - 1) / LANES) {
+            const int x = vector * LANES;
+            const vsample first = load(a, x, y), second = load(b, x, y);
+            vuint gap = TO(uint, vmax(first, second) - vmin(first, second));
+            gap = lane_numbers() < (vint)(a.width - x) ? gap : (vuint)(0);
+            sum += gap;
+            low += (gap * gap) & (vuint)(0xffff);
+            high += (gap * gap) >> (vuint)(16);
+        }
+        long highs = 0;
+        FOLD_LANES(uint, sum, own.x, PLUS)
+        FOLD_LANES(uint, low, own.y, PLUS)
+        FOLD_LANES(uint, high, highs, PLUS)
+        own.y += highs << 16;
+    }
+    FINISH;
+}
+
+// Windows are 8 samples square, and start at every fourth column and row.
+#define WINDOWS_IN(length) max((length) / 4 - 1, 0)
+#define WINDOW_ROW(plane, x, y, row) vload8(0, ROW(sample, plane, 4 * (y) + (row)) + 4 * (x))
+
+#if DEPTH > 10
+#define WIDE long
+#else
+#define WIDE int
+#endif
+typedef JOIN(WIDE, 8) wide8;
+
+INLINE long sum_of(wide8 v) {
+    const JOIN(WIDE, 4) halves = v.lo + v.hi;
+    return (long)halves.x + halves.y + halves.z + halves.w;
+}
+
+// Sums the windows' structural similarity, in units of 2^-24.
+kernel void similarities(COMPARED, float2 constants) {
+    OPEN_COMPARED;
+    FOR_EACH_ROW(y, WINDOWS_IN(a.height)) FOR_EACH_COLUMN(x, WINDOWS_IN(a.width)) {
+        wide8 firsts = 0, seconds = 0, squares = 0, products = 0;
+        UNROLL for (int row = 0; row < 8; row++) {
+            const wide8 first = JOIN(convert_, JOIN(WIDE, 8))(WINDOW_ROW(a, x, y, row));
+            const wide8 second = JOIN(convert_, JOIN(WIDE, 8))(WINDOW_ROW(b, x, y, row));
+            firsts += first, seconds += second;
+            squares += first * first + second * second, products += first * second;
+        }
+        const long first = sum_of(firsts), second = sum_of(seconds);
+        const long means = first * first + second * second, both = first * second;
+        const float luminance = (2 * both + constants.x) / (means + constants.x);
+        const float structure = (2 * (64 * sum_of(products) - both) + constants.y) /
+                                (64 * sum_of(squares) - means + constants.y);
+        own.x += convert_long_rte(luminance * structure * 0x1p24f);
+    }
+    FINISH;
+}
+
+// Counts the windows whose absolute differences sum to more than `limit`, and finds the largest
+// such sum. As in FFmpeg, the first two columns of windows are left out.
+kernel void changed_windows(COMPARED, int limit) {
+    OPEN_COMPARED;
+    FOR_EACH_ROW(y, WINDOWS_IN(a.height)) FOR_EACH_COLUMN(x, WINDOWS_IN(a.width) - 2) {
+        wide8 gaps = 0;
+        UNROLL for (int row = 0; row < 8; row++) {
+            gaps += JOIN(convert_, JOIN(WIDE, 8))(abs_diff(WINDOW_ROW(a, x + 2, y, row), WINDOW_ROW(b, x + 2, y, row)));
+        }
+        const long gap = sum_of(gaps);
+        own.x += gap > limit;
+        own.w = GREATER(own.w, gap);
+    }
+    FINISH;
+}

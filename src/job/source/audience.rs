@@ -1,0 +1,50 @@
+//! Where a source's audio and other packets go.
+
+use anyhow::Result;
+
+use crate::av::Packet;
+use crate::job::backlog::Overflow;
+use crate::job::sink::Sinks;
+use crate::job::sound::Spools;
+use crate::job::stream::Stream;
+
+pub enum Audience {
+    /// The job's only source feeds the sinks itself, and sets their pace.
+    Sinks(Sinks),
+    /// The packets wait for each output's relay. A live source's are its decoded audio.
+    Relays(Vec<Spools>),
+}
+
+impl Audience {
+    pub fn wants_decoded_audio(&self, stream: &Stream) -> bool {
+        match self {
+            Self::Sinks(sinks) => sinks.want_audio(),
+            Self::Relays(_) => !stream.is_stored(),
+        }
+    }
+
+    /// What a stored source is to do when the graph is behind.
+    pub fn overflow(&self) -> Overflow {
+        if let Self::Sinks(sinks) = self { sinks.overflow_of_source() } else { Overflow::Wait }
+    }
+
+    pub fn offer_audio(&self, samples: &Packet) {
+        match self {
+            Self::Sinks(sinks) => sinks.offer_audio(samples),
+            // Silence takes the place of what a full disk has no room for.
+            Self::Relays(relays) => relays
+                .iter()
+                .for_each(|it| _ = it.rendered.push(&Packet { track: 0, ..samples.clone() })),
+        }
+    }
+
+    pub fn offer_packet(&self, packet: &Packet, stream: &Stream) -> Result<()> {
+        match self {
+            Self::Sinks(sinks) => sinks.offer_packet(packet),
+            Self::Relays(_) if !stream.is_stored() => Ok(()),
+            Self::Relays(relays) => relays
+                .iter()
+                .try_for_each(|it| it.copied.push(packet).and_then(|()| it.rendered.push(packet))),
+        }
+    }
+}
