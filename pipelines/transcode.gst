@@ -1,5 +1,5 @@
 # Filters a file to H.264 and AAC in MP4. It is a start for pipelines of your own: `clstream run`
-# does this job too, and also keeps every track, the rotation and HDR.
+# does this job too, and also keeps every track and HDR.
 #
 #   clstream launch transcode.gst INPUT=in.mkv OUTPUT=out.mp4 CHAIN='scale=-2:720,unsharp'
 
@@ -8,6 +8,8 @@ filesrc location=${INPUT} ! decodebin name=input
 input. ! video/x-raw
 ! queue
 ! videoconvert
+# A phone stores its picture sideways, with a tag that says so.
+! videoflip video-direction=auto
 ! clfilter chain="${CHAIN:-null}"
 ! videoconvert
 # Left to choose, the encoder may take a format that few players do.

@@ -49,13 +49,33 @@ fn transcode_keeps_every_frame_with_audio_or_without() {
 
 #[test]
 fn the_ladder_makes_three_sizes() {
-    let folder = Folder::with_clip();
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("{PICTURE} in.mp4"));
     let variables = format!("INPUT=in.mp4 OUTPUT=a HIGH=48 MEDIUM=32 LOW=16 'CHAIN={}'", flat(50));
     launch(&folder, "ladder", &variables).succeeds();
     for (name, video) in [("high", "72 48 25"), ("medium", "48 32 25"), ("low", "24 16 25")] {
         let name = format!("a-{name}.mp4");
         assert_eq!(folder.video(&name, "width height nb_read_packets"), video);
         assert_is_flat(&folder, &name, 50);
+    }
+}
+
+#[test]
+fn a_phones_clip_comes_out_upright_and_with_its_sound() {
+    let folder = Folder::new();
+    // The clip is long enough to fill a queue of the usual size while the encoder looks ahead.
+    folder.ffmpeg(&format!("{PICTURE} {TONE} -vf loop=3:25 -af apad=whole_dur=4 level.mp4"));
+    folder.ffmpeg("-i level.mp4 -c copy -metadata:s:v rotate=90 in.mp4");
+    launch(&folder, "transcode", "INPUT=in.mp4 OUTPUT=out.mp4").succeeds();
+    launch(&folder, "ladder", "INPUT=in.mp4 OUTPUT=a HIGH=96 MEDIUM=48 LOW=24").succeeds();
+    for name in ["out.mp4", "a-high.mp4"] {
+        assert_eq!(folder.video(name, "width height"), "64 96");
+        let difference =
+            mean_difference(&folder.pixels(name, "null"), &folder.pixels("in.mp4", "null"));
+        assert!(difference < 4.0, "{name}: {difference}");
+    }
+    for name in ["out.mp4", "a-high.mp4", "a-medium.mp4", "a-low.mp4"] {
+        assert_eq!(folder.streams(name, "codec_name"), ["h264", "aac"]);
     }
 }
 

@@ -1,7 +1,6 @@
 //! A checked description, from which GStreamer's own parser makes and links the elements.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use anyhow::{Result, bail};
 use gst::prelude::*;
@@ -16,7 +15,7 @@ pub struct Blueprint {
     /// The line of each element, by its name.
     pub lines: HashMap<String, usize>,
     /// The words of each branch that the rest can do without, by the name of its first element.
-    pub spare_branches: HashMap<String, Range<usize>>,
+    pub spare_branches: HashMap<String, Vec<usize>>,
 }
 
 impl Blueprint {
@@ -35,8 +34,9 @@ impl Blueprint {
     }
 
     pub fn leave_out(&mut self, spare_branch: &str) {
-        self.words[self.spare_branches.remove(spare_branch).unwrap_or_default()]
-            .fill(String::new());
+        for word in self.spare_branches.remove(spare_branch).unwrap_or_default() {
+            self.words[word].clear();
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! From a description to a blueprint. Each name and value is checked here, where its line is known.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
 use gst::glib;
@@ -20,9 +21,10 @@ pub fn check(text: &str, variables: &Variables, device: Option<&str>) -> Result<
     let mut writer = Writer { device, lines: HashMap::new() };
     let (names, words): (Vec<_>, _) = writer.words(&items)?.into_iter().unzip();
     check_ends(&items)?;
-    let spare = syntax::branches(&items).filter(|branch| is_spare(&items[branch.clone()]));
-    let by_first_name =
-        spare.filter_map(|it| Some((names[it.clone()].iter().find_map(Clone::clone)?, it)));
+    let by_first_name = syntax::branches(&items).filter_map(|branch| {
+        let name = names[branch.clone()].iter().find_map(Clone::clone)?;
+        Some((name, spare_items(&items, branch)?))
+    });
     Ok(Blueprint { words, lines: writer.lines, spare_branches: by_first_name.collect() })
 }
 
@@ -80,7 +82,7 @@ impl Writer<'_> {
         }
         let mut text = if is_bin { format!("{factory}.(") } else { factory.clone() };
         text.extend(name.map(|name| format!(" name={name}")));
-        if let Some(device) = self.device.filter(|_| factory == "clfilter") {
+        if let Some(device) = self.device.filter(|_| parts::is_filter(&factory)) {
             // The item's own comes later, and so counts.
             let device = values::string(device).and_then(|text| values::word(&text));
             text += &format!(" device={}", device.map_err(on(item.line))?);
@@ -150,7 +152,9 @@ fn checked_value(specimen: &gst::Element, key: &str, value: &[Letter]) -> Result
     }
     let spec = parts::writable_property(specimen, key)?;
     let text = match spec.value_type() {
-        _ if key == "chain" && parts::factory_name(specimen) == "clfilter" => values::chain(value)?,
+        _ if key == "chain" && parts::is_filter(&parts::factory_name(specimen)) => {
+            values::chain(value)?
+        }
         kind if kind == gst::Caps::static_type() => values::caps(value)?.to_string(),
         kind if kind == gst::Structure::static_type() => values::fields(value)?,
         _ => plain(value),
@@ -198,13 +202,30 @@ fn check_ends(items: &[Item]) -> Result<(), Fault> {
     Ok(())
 }
 
-/// Whether a branch starts at another's element, filters nothing, and has nothing to refer to.
-fn is_spare(branch: &[Item]) -> bool {
-    let can_go = |item: &Item| match item.kind {
-        Kind::Element => item.property("name").is_none() && plain(&item.text) != "clfilter",
-        kind => kind != Kind::Open && kind != Kind::Close,
+/// Returns the items of a branch and of those that it feeds, if the pipeline can do without them:
+/// each starts at another's element and filters nothing, and no other branch feeds them.
+fn spare_items(items: &[Item], branch: Range<usize>) -> Option<Vec<usize>> {
+    let is_needed = |item: &Item| match item.kind {
+        Kind::Element => parts::is_filter(&plain(&item.text)),
+        kind => kind == Kind::Open || kind == Kind::Close,
     };
-    branch[0].kind == Kind::Reference && branch.iter().all(can_go)
+    let own = &items[branch.clone()];
+    if own[0].kind != Kind::Reference || own.iter().any(is_needed) {
+        return None;
+    }
+    let names =
+        Vec::from_iter(own.iter().filter_map(|it| Some(plain(&it.property("name")?.value))));
+    let refers_here = |item: &Item| {
+        let text = plain(&item.text);
+        item.kind == Kind::Reference
+            && names.iter().any(|name| text.split('.').next() == Some(name))
+    };
+    let mut spare = Vec::from_iter(branch.clone());
+    for at in (0..items.len()).filter(|&at| refers_here(&items[at])) {
+        let fed = syntax::branches(items).find(|it| it.start == at && at >= branch.end)?;
+        spare.extend(spare_items(items, fed)?);
+    }
+    Some(spare)
 }
 
 fn always_has_output(factory: &str) -> bool {
