@@ -84,7 +84,7 @@ def ffmpeg_fps(
     loop = f"loop=loop=-1:size={FRAMES}"
     graph = f"{loop}[in];{graph}" if graph.startswith("movie") else f"{loop},{graph}"
     command = ["ffmpeg", "-v", "error", "-nostdin", *before, *material.as_input(shape)]
-    command += ["-filter_complex", graph, "-vsync", "passthrough", "-f", "null", "-"]
+    command += ["-filter_complex", graph, "-fps_mode", "passthrough", "-f", "null", "-"]
     command += ["-progress", "pipe:1", "-stats_period", str(seconds)]
     samples: list[tuple[float, int]] = []
     with subprocess.Popen(

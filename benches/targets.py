@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from statistics import median
 from typing import NamedTuple
 
-from contenders import REPEATS, on_device, opencl_arguments, wall_seconds
+from contenders import REPEATS, ffmpeg_fps, on_device, opencl_arguments, wall_seconds
 from material import Shape
 from rows import FIVE, THREE, THREE_OPENCL
 from runs import Run
@@ -21,6 +21,13 @@ class Target(NamedTuple):
 Command = Callable[[str], list[str]]
 
 FULL_HD = Shape(1920, 1080, "NV12")
+
+LADDER = "split=3[a][b][c];[a]scale=-2:1080[high];[b]scale=-2:720[medium];[c]scale=-2:360[low]"
+MOSAIC = "xstack=grid=2x2"
+SMALL_MOSAIC = "".join(f"[{n}]scale=960:540[t{n}];" for n in range(4)) + f"[t0][t1][t2][t3]{MOSAIC}"
+BLURRED_BACKGROUND = (
+    "split[a][b];[a]gblur=30[back];[b]scale=iw/2:-2[front];[back][front]overlay=(W-w)/2:(H-h)/2"
+)
 
 
 def gpu_targets(run: Run) -> Iterator[Target]:
@@ -65,6 +72,10 @@ def gpu_targets(run: Run) -> Iterator[Target]:
         "Eight 1080p streams", f"{streams:.0f} fps, {share:.0%} of the limit", "80%", share >= 0.8
     )
 
+    yield graph_target(run, "A ladder of 1080p, 720p and 360p", LADDER, shape)
+    yield graph_target(run, "Four 1080p inputs in a 2160p mosaic", MOSAIC, FULL_HD)
+    yield graph_target(run, "The same, scaled to a 1080p mosaic", SMALL_MOSAIC, FULL_HD)
+
     kernels = run.medians(FIVE, shape, "--only", "passes")["kernel_ms"]
     yield Target("Kernel time of the chain of five", f"{kernels:.3f} ms", "0.25 ms", kernels < 0.25)
     small, large = (
@@ -88,7 +99,22 @@ def gpu_targets(run: Run) -> Iterator[Target]:
     )
 
 
+def graph_target(run: Run, work: str, graph: str, shape: Shape) -> Target:
+    rates = run.medians(graph, shape, "--only", "pooled,limit")
+    share = rates["fps"] / rates["limit_fps"]
+    return Target(work, f"{rates['fps']:.0f} fps, {share:.0%} of the limit", "85%", share >= 0.85)
+
+
 def cpu_targets(run: Run) -> Iterator[Target]:
+    ours = run.medians(BLURRED_BACKGROUND, run.shape, "--only", "pooled")["fps"]
+    theirs = ffmpeg_fps(run.material, run.shape, BLURRED_BACKGROUND, run.ours.seconds)
+    yield Target(
+        "A picture on its blurred background",
+        f"{ours:.0f} fps, {ours / theirs:.1f}x FFmpeg",
+        "3x",
+        ours >= 3 * theirs,
+    )
+
     ours, theirs = file_rates(run, [our_job(run), ffmpeg_job(THREE)], frames=300)
     yield Target(
         "A whole H.264 file to `null`",

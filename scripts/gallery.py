@@ -45,6 +45,7 @@ TO_PQ = (
 
 PLAIN = Clip("Input", WIDE)
 MOVING = Clip("Input in motion", WIDE, frames=3)
+SECOND = Clip("Input for a second", WIDE, frames=25)
 DETAIL = Clip("Input: a detail, at 2x", CLOSE)
 TINY = Clip("Input: 40x22 pixels", f"{CLOSE},scale={WIDTH // 8}:-2")
 NOISY = Clip("Input: noisy, at 2x", f"{CLOSE},loop=-1:1,noise=alls=24:allf=t", frames=40)
@@ -103,6 +104,18 @@ GALLERY = [
         Tile(TINY, "scale=iw*8:-2:flags=lanczos"),
         Tile(PLAIN, "kernel=vignette.cl:strength=1"),
         SQUARES,
+    ],
+    [
+        Tile(PLAIN, "[0]scale=120:-2[s];[0][s]overlay=8:8"),
+        Tile(PLAIN, "[0]hflip[m];[0][m]hstack"),
+        Tile(PLAIN, "[0]hflip[m];[0][m]blend=all_opacity=0.5"),
+        Tile(PLAIN, "colorchannelmixer=.4:.8:.2:0:.35:.7:.15:0:.3:.5:.1"),
+    ],
+    [
+        Tile(SECOND, "[0]negate[b];[0][b]xfade=circleopen"),
+        Tile(SECOND, "[0]negate[b];[0][b]xfade=slideleft"),
+        Tile(SECOND, "fps=6,tile=3x2:padding=12"),
+        Tile(PLAIN, "extractplanes=u+v,hstack"),
     ],
 ]
 BANNER = {
