@@ -9,6 +9,13 @@ use crate::plan::{KernelSource, Lanes, PassBuilder, Plane, Planner, Sample};
 
 const SOURCE: KernelSource = KernelSource::File("gaussian.cl");
 
+/// The transposed grid is padded to whole vectors, since a CPU reads a partial one lane by lane.
+const WIDEST_VECTOR: usize = 64;
+
+/// Each product in fixed point is off by up to 1/512 of a code value. With more of them than this,
+/// black or white could change.
+const MAX_FIXED_POINT_PRODUCTS: usize = 236;
+
 /// The Gaussian's value at `distance`. It is 1 at the centre, even when `sigma` is 0.
 pub fn height(distance: f64, sigma: f64) -> f64 {
     if distance == 0.0 { 1.0 } else { (-0.5 * (distance / sigma).powi(2)).exp() }
@@ -96,21 +103,61 @@ impl Polyphase {
 
     /// Adds the kernel's last two arguments, `table` and `polyphase`, and plans the pass.
     pub fn run(&self, pass: PassBuilder) {
-        let polyphase = [self.start, self.step as i32, self.phases as i32, self.taps as i32];
-        pass.table(&self.weights).value(polyphase).run();
+        pass.table(&self.weights).value(self.fields()).run();
     }
 
-    /// Filters each column. The input, the output or both must be `F32`.
-    pub fn plan_vertical(&self, from: Plane, into: Sample, planner: &mut Planner) -> Plane {
-        let entry = match (from.sample, into) {
-            (Sample::F32, Sample::F32) => "resample",
-            (Sample::F32, _) => "resample_to_samples",
-            _ => "resample_from_samples",
-        };
-        let to = planner.plane(from.width, self.outputs, into);
-        self.run(planner.pass(&SOURCE, entry).lanes(Lanes::Wide).output(to).input(from));
+    fn fields(&self) -> [i32; 4] {
+        [self.start, self.step as i32, self.phases as i32, self.taps as i32]
+    }
+
+    /// Filters each column of a grid. The result is a grid too, unless `samples` is its type.
+    pub fn plan_vertical(
+        &self,
+        from: Plane,
+        samples: Option<Sample>,
+        planner: &mut Planner,
+    ) -> Plane {
+        let entry = if samples.is_some() { "resample_to_samples" } else { "resample" };
+        let to = planner.plane(from.width, self.outputs, samples.unwrap_or(from.sample));
+        self.run_rows(
+            pass(entry, from.sample, planner).output(to).input(from),
+            from.sample,
+            &self.weights,
+        );
         to
     }
+
+    /// Downsamples each column of a picture to a `grid` of that type.
+    fn plan_grid(&self, from: Plane, grid: Sample, planner: &mut Planner) -> Plane {
+        let to = planner.plane(from.width, self.outputs, grid);
+        let mut pairs = self.weights[self.taps / 2..].to_vec();
+        pairs[1..].iter_mut().for_each(|weight| *weight *= 2.0);
+        self.run_rows(
+            pass("resample_from_samples", grid, planner).output(to).input(from),
+            grid,
+            &pairs,
+        );
+        to
+    }
+
+    fn run_rows(&self, pass: PassBuilder, grid: Sample, weights: &[f32]) {
+        let pass = if grid == Sample::F32 {
+            pass.table(weights)
+        } else {
+            pass.table(&fixed_point(weights))
+        };
+        pass.value(self.fields()).run();
+    }
+}
+
+/// Each weight's rounding error is carried into the next, so that those of an output add up to 1.
+fn fixed_point(weights: &[f32]) -> Vec<u16> {
+    let rounded = |error: &mut f64, &weight: &f32| {
+        let exact = f64::from(weight) * 65536.0 + *error;
+        *error = exact - exact.round();
+        Some(exact.round() as u16)
+    };
+    weights.iter().scan(0.0, rounded).collect()
 }
 
 /// Blurs by the horizontal and the vertical `sigma`. The horizontal blur runs on the transposed
@@ -118,16 +165,32 @@ impl Polyphase {
 pub fn blur(plane: Plane, sigma: (f64, f64), error: f64, planner: &mut Planner) -> Plane {
     let tolerance = Tolerance { tail: error / 2.0, ripple: error / 2.0 };
     let [downsample, upsample] = halves(sigma.1, plane.height, tolerance);
-    let coarse = downsample.plan_vertical(plane, Sample::F32, planner);
-    let mut transposed = transpose(coarse, planner);
-    for half in halves(sigma.0, plane.width, tolerance) {
-        transposed = half.plan_vertical(transposed, Sample::F32, planner);
+    let horizontal = halves(sigma.0, plane.width, tolerance);
+    let products = downsample.taps / 2 + horizontal[0].taps;
+    let is_fixed_point = plane.sample == Sample::U8 && products <= MAX_FIXED_POINT_PRODUCTS;
+    let coarse = downsample.plan_grid(
+        plane,
+        if is_fixed_point { Sample::U16 } else { Sample::F32 },
+        planner,
+    );
+    let width = coarse.height.next_multiple_of(WIDEST_VECTOR);
+    let mut transposed = transpose(coarse, (width, coarse.width), planner);
+    for half in horizontal {
+        transposed = half.plan_vertical(transposed, None, planner);
     }
-    upsample.plan_vertical(transpose(transposed, planner), plane.sample, planner)
+    let blurred = transpose(transposed, (coarse.width, coarse.height), planner);
+    upsample.plan_vertical(blurred, Some(plane.sample), planner)
 }
 
-fn transpose(from: Plane, planner: &mut Planner) -> Plane {
-    let to = planner.plane(from.height, from.width, from.sample);
-    planner.pass(&SOURCE, "transpose").lanes(Lanes::Wide).output(to).input(from).run();
+fn transpose(from: Plane, (width, height): (usize, usize), planner: &mut Planner) -> Plane {
+    let to = planner.plane(width, height, from.sample);
+    pass("transpose", from.sample, planner).output(to).input(from).run();
     to
+}
+
+fn pass<'a>(entry: &str, grid: Sample, planner: &'a mut Planner) -> PassBuilder<'a> {
+    planner
+        .pass(&SOURCE, entry)
+        .lanes(Lanes::Wide)
+        .define("FIXED_POINT", u8::from(grid != Sample::F32))
 }

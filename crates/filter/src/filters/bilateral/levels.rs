@@ -70,7 +70,7 @@ impl Levels {
         let pass = self.pass("scatter", planner);
         scatter.run(pass.output(grid).input(from).table(&range_weights));
         for half in &self.vertical {
-            grid = half.plan_vertical(grid, Sample::F32, planner);
+            grid = half.plan_vertical(grid, None, planner);
         }
         let to = planner.plane_like(from);
         let pass = self.pass("gather", planner);
