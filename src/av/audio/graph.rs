@@ -14,6 +14,9 @@ pub struct Format {
     pub layout: ChannelLayout,
 }
 
+// `new` keeps only native layouts, which have no pointer.
+unsafe impl Send for Format {}
+
 impl Format {
     /// A layout that the stream does not state is taken to be the usual one.
     pub fn new(samples: Sample, rate: u32, layout: ChannelLayout, channels: u16) -> Self {
@@ -71,7 +74,7 @@ pub struct Graph {
     _graph: filter::Graph,
 }
 
-// The contexts point into the graph that goes with them, and a native layout has no pointer.
+// The contexts point into the graph that goes with them.
 unsafe impl Send for Graph {}
 
 pub enum Pulled {
