@@ -106,11 +106,14 @@ impl Stream {
         Self { uses_hardware, activity, ..Self::new(self.job.clone(), self.observer.clone()) }
     }
 
-    /// The stream of one of several inputs. `--video-track` is for the first.
+    /// The stream of one of several inputs. `--video-track` is for the first, and a `movie` is not cut.
     pub fn of_input(&self, number: usize, input: &Input) -> Self {
         let mut stream =
             Self { input: input.clone(), is_stored: input.is_local().into(), ..self.sibling() };
         stream.job.tracks.video *= usize::from(number == 0);
+        if number >= crate::chain::FIRST_MOVIE {
+            (stream.job.start, stream.job.duration) = (None, None);
+        }
         stream
     }
 

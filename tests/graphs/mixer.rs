@@ -85,6 +85,143 @@ fn a_seek_moves_every_input_and_output() {
 }
 
 #[test]
+fn a_seek_past_one_inputs_end_shows_the_other() {
+    let folder = super::folder();
+    let file = |name| {
+        format!("filesrc location={} ! qtdemux ! avdec_h264 ! m.", folder.path(name).display())
+    };
+    let description = format!(
+        "clmixer name=m chain=hstack ! appsink name=out sync=false {} {}",
+        file("c.mp4"),
+        file("a.mp4")
+    );
+    let playing = Playing::new(&description, gst::State::Paused);
+    assert!(playing.0.state(TIMEOUT).0.is_ok());
+    playing
+        .0
+        .seek_simple(
+            gst::SeekFlags::FLUSH | gst::SeekFlags::ACCURATE,
+            ClockTime::from_mseconds(880),
+        )
+        .unwrap();
+    playing.0.set_state(gst::State::Playing).unwrap();
+    let shown =
+        Vec::from_iter(playing.rest("out").into_iter().map(|(time, first, _)| (time, first)));
+    assert_eq!(shown, [(880, 16), (920, 16), (960, 16)]);
+}
+
+#[test]
+fn a_flush_of_one_input_leaves_the_others_running() {
+    let source = counter("num-buffers=20");
+    let description = format!(
+        "clmixer name=m chain=overlay ! appsink name=out sync=false max-buffers=1 {source} ! m. videotestsrc ! {GRAY},framerate=10/1 ! m."
+    );
+    let playing = Playing::new(
+        &description.replace("overlay", "overlay=4:4:shortest=1"),
+        gst::State::Playing,
+    );
+    playing.next("out").unwrap();
+    let (flags, set, none) = (gst::SeekFlags::FLUSH, gst::SeekType::Set, gst::SeekType::None);
+    let seek = gst::event::Seek::new(1.0, flags, set, ClockTime::ZERO, none, ClockTime::ZERO);
+    let pad = playing.element("m").static_pad("sink_1").unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| assert!(pad.push_event(seek)));
+        assert!(playing.rest("out").iter().map(|it| it.1).eq(1..20));
+    });
+}
+
+#[test]
+fn a_graph_that_moves_frames_seeks_only_to_its_start() {
+    for element in ["clfilter", "clmixer"] {
+        let description = format!(
+            "{} ! {element} chain=trim=end=0.3,setpts=2*PTS ! appsink name=out sync=false",
+            counter("")
+        );
+        let playing = Playing::new(&description, gst::State::Paused);
+        assert!(playing.0.state(TIMEOUT).0.is_ok());
+        assert_eq!(playing.0.query_duration(), Some(ClockTime::from_mseconds(600)));
+        let seek = |time| {
+            playing.0.seek_simple(gst::SeekFlags::FLUSH, ClockTime::from_mseconds(time)).is_ok()
+        };
+        assert_eq!([seek(200), seek(0)], [false, true]);
+        playing.0.set_state(gst::State::Playing).unwrap();
+        assert_eq!(playing.rest("out"), [(0, 0, 0), (200, 1, 1), (400, 2, 2)]);
+    }
+}
+
+#[test]
+fn an_output_that_ends_early_or_starts_late_holds_up_no_other() {
+    for (graph, other) in
+        [("split", "identity eos-after=3 !"), ("split[a][b];[a]trim=start=9[x];[b]null[y]", "")]
+    {
+        let description = format!(
+            "{} ! clmixer name=m chain=\"{graph}\" m.src ! queue ! {other} fakesink m.src_1 ! queue ! appsink name=out sync=false",
+            counter("num-buffers=40")
+        );
+        assert_eq!(
+            Playing::new(&description, gst::State::Playing).rest("out").len(),
+            40,
+            "{graph}"
+        );
+    }
+}
+
+#[test]
+fn a_live_branch_that_leaves_frames_out_holds_up_no_other() {
+    let live = format!("videotestsrc is-live=true pattern=white ! {GRAY},framerate=20/1");
+    let description = format!(
+        "clmixer name=m chain=\"[1]select=not(n)[once];[0][once]hstack\" ! appsink name=out sync=false {live} ! m. {live} ! m."
+    );
+    let playing = Playing::new(&description, gst::State::Playing);
+    let times = Vec::from_iter((0..5).map(|_| playing.next("out").unwrap().0));
+    assert!(times.is_sorted_by(|a, b| a < b), "{times:?}");
+}
+
+#[test]
+fn a_change_loses_no_frame_that_waits_for_a_slower_branch() {
+    let graph =
+        |filter| format!("split[a][b];[b]select=not(n)[once];[a]{filter}[c];[c][once]overlay=4:4");
+    let description = format!(
+        "{} ! identity name=gate ! clfilter name=f chain=\"{}\" ! appsink name=out sync=false",
+        counter("num-buffers=20"),
+        graph("hflip")
+    );
+    let playing = Playing::new(&description, gst::State::Ready);
+    let filter = playing.element("f");
+    playing.element("gate").connect("handoff", false, move |values| {
+        if values[1].get::<gst::Buffer>().unwrap().pts() == Some(ClockTime::SECOND) {
+            assert_eq!(
+                filter.emit_by_name::<Option<String>>("change-chain", &[&graph("vflip")]),
+                None
+            );
+        }
+        None
+    });
+    playing.0.set_state(gst::State::Playing).unwrap();
+    assert_eq!(Vec::from_iter(playing.rest("out").iter().map(|it| it.1)), Vec::from_iter(0..20));
+}
+
+#[test]
+fn a_change_that_would_miss_a_held_picture_is_refused() {
+    let graph = |before, after| {
+        format!("eq=brightness={before},loop=-1:1,trim=end=999,eq=brightness={after}")
+    };
+    let description = format!(
+        "{} ! clfilter name=f chain=\"{}\" ! appsink name=out sync=false max-buffers=1",
+        counter(""),
+        graph(0.1, 0.1)
+    );
+    let playing = Playing::new(&description, gst::State::Playing);
+    playing.next("out").unwrap();
+    let change = |graph: String| {
+        playing.element("f").emit_by_name::<Option<String>>("change-chain", &[&graph])
+    };
+    assert!(change(graph(0.5, 0.1)).unwrap().contains("needs a restart"));
+    assert_eq!(change(graph(0.1, 0.5)), None);
+    assert!(std::iter::from_fn(|| playing.next("out")).any(|it| it.1 > 100));
+}
+
+#[test]
 fn the_stream_ends_with_the_longest_input_or_the_shortest() {
     let (long, short) = (counter("num-buffers=4"), counter("num-buffers=2"));
     for (graph, expected) in [

@@ -62,6 +62,11 @@ fn wrong_maps_and_inputs_are_refused_before_any_output() {
             "the first is 96x64 and number 2 is 32x16",
         ),
         ("-i a.mp4 -i c.mp4 -f hstack -y -o c.mp4".into(), 2, "both input and output"),
+        (
+            "-i a.mp4 -f movie=http\\\\\\\\://127.0.0.1/a.mp4[b];[0][b]hstack -o a.mkv".into(),
+            2,
+            "give the URL with -i",
+        ),
         ("-i a.mp4 -f setpts=0 -o a.mkv".into(), 1, "setpts: frame 1 gets the time 0 s"),
         (
             "-i a.mp4 -f split[a][b];[b]select=0[c] --map a -o a.mkv --map c -o c.mkv".into(),
@@ -82,6 +87,13 @@ fn times_that_depend_on_the_time_base_get_a_notice() {
         ["settb=1/50,setpts=N", "setpts=PTS+9", "setpts=2*PTS+1/TB"].map(has_notice),
         [true, true, false]
     );
+}
+
+#[test]
+fn stacked_videos_of_one_rate_keep_it_though_they_are_out_of_step() {
+    let folder = folder();
+    folder.run("-i a.mp4 -i a.mp4 -f [1]setpts=PTS+0.013/TB[late];[0][late]hstack -o out.mkv");
+    assert_eq!(folder.frame_count("out.mkv"), 25);
 }
 
 #[test]
@@ -106,9 +118,12 @@ fn stored_frames_have_a_limit() {
 #[test]
 fn a_signal_stops_a_graph_that_makes_frames_by_itself() {
     let folder = folder();
-    for graph in
-        ["-i a.mp4 -f loop=100000000:25", "-i a.mp4 -i b.mp4 -f hstack,tpad=stop=2000000000"]
-    {
+    let second = "-i a.mp4 -f split[a][b];[a]tpad=stop=2000000000[x];[b]tpad=stop=2000000000[y] --map x -o null --map y";
+    for graph in [
+        "-i a.mp4 -f loop=100000000:25",
+        second,
+        "-i a.mp4 -i b.mp4 -f hstack,tpad=stop=2000000000",
+    ] {
         let mut job = Live::of(&mut folder.command(&format!("{graph} -o null")));
         job.record(200);
         job.process.signal("INT");

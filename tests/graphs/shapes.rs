@@ -142,6 +142,7 @@ fn frames_of_other_rates_and_lengths_are_matched() {
             "[1]setpts=PTS+0.2/TB[late];[0][late]overlay=x=t*40:enable='lt(t,0.7)'",
             Codes(0),
         ),
+        ("a.mp4 c.mp4", "overlay=x='if(gte(t,0.3),48,NAN)'", Codes(0)),
         ("a.mp4 b.mp4", "hstack", Codes(0)),
         ("b.mp4 c.mp4", "[1]setpts=PTS+0.2/TB[late];[0][late]vstack=shortest=1", Codes(0)),
         ("a.mp4 b.mp4 c.mp4", "xstack=inputs=3:layout=0_0|w0_0|48_h0:fill=red", Codes(1)),

@@ -110,6 +110,64 @@ fn otherwise_the_first_sound_is_copied_and_the_rest_named() {
 }
 
 #[test]
+fn audio_filters_take_bare_labels_and_know_their_channels() {
+    let folder = folder();
+    folder.run("-i a.mp4 -i b.mp4 -f [0][1]hstack;[0][1]amerge --audio-codec flac -o out.mkv");
+    assert_eq!(folder.streams("out.mkv", "channels")[1], "3");
+}
+
+#[test]
+fn sound_with_filters_of_its_own_gets_a_notice_if_they_miss_a_cut() {
+    let (folder, cut) = (folder(), "-i a.mp4 -y -o out.mkv -f [0]trim=0.4,setpts=PTS-STARTPTS");
+    for (rest, has_notice) in [
+        (" -af atempo=1.1", true),
+        (";[0:a]volume=2", true),
+        (";[0:a]atrim=0.4,asetpts=PTS-STARTPTS", false),
+    ] {
+        let message = folder.run(&format!("{cut}{rest}"));
+        assert_eq!(
+            message.contains("does not follow `trim`; add `atrim`"),
+            has_notice,
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_picture_lasts_as_long_as_its_music_or_its_trim() {
+    let folder = folder();
+    folder.ffmpeg("-f lavfi -i sine=220:d=2 music.flac");
+    for (arguments, frames) in [
+        ("-i logo.png -i music.flac", 50),
+        ("-i logo.png -i music.flac --duration 1 --fps 10", 10),
+        (
+            "-i logo.png -i a.mp4 -f [0]scale=96:64,setsar=1,format=yuv420p,trim=duration=2[card];[card][1]concat",
+            75,
+        ),
+        (
+            "-i logo.png -i a.mp4 -f [0]scale=96:64,setsar=1,format=yuv420p[card];[card][1]xfade=offset=1:duration=0.4",
+            50,
+        ),
+        ("-i a.mp4 -i c.mp4 -f xfade=offset=0.8:duration=0.2", 35),
+        ("-i a.mp4 -f movie=c.mp4[intro];[intro][0]concat --start 0.8", 20),
+    ] {
+        folder.run(&format!("{arguments} -y -o out.mkv"));
+        let times = folder.times("out.mkv", "v:0");
+        let excess = samples(&folder, "out.mkv").len() as f64 / 48000.0 - times[times.len() - 1];
+        assert!(times.len() == frames && excess.abs() < 0.15, "{arguments}: {excess}, {times:?}");
+    }
+}
+
+#[test]
+fn sound_passes_many_branches_that_meet_again() {
+    let folder = folder();
+    let stages = (0..40)
+        .map(|it| format!("split[a{it}][b{it}];[b{it}]trim=end=0.5[c{it}];[a{it}][c{it}]overlay"));
+    folder.run(&format!("-i a.mp4 -f {} -o out.mp4", Vec::from_iter(stages).join(",")));
+    assert_eq!(folder.audio_digests("out.mp4"), folder.audio_digests("a.mp4"));
+}
+
+#[test]
 fn audio_branches_go_to_libavfilter() {
     let folder = folder();
     folder.ffmpeg("-f lavfi -i sine=220:d=5 music.flac");
@@ -120,6 +178,11 @@ fn audio_branches_go_to_libavfilter() {
     ));
     let [ours, theirs] = ["ours.mkv", "theirs.mkv"].map(|name| samples(&folder, name));
     assert!(ours[100..47000].iter().zip(&theirs[100..]).all(|(a, b)| a.abs_diff(*b) <= 1));
+
+    // A label may be read twice, and before it is written.
+    folder.run("-i a.mp4 -f [a][a]amix[sum];[0:a]volume=4[a] --audio-codec flac -o twice.mkv");
+    let peak = |name| i32::from(*samples(&folder, name).iter().max().unwrap());
+    assert!(peak("twice.mkv").abs_diff(4 * peak("a.mp4")) <= 4);
 
     let message = folder.run("-i c.mp4 -i music.flac -o scored.mkv");
     assert_says(&message, "the sound after the end of the picture is left out");

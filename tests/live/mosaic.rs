@@ -77,12 +77,34 @@ fn files_mix_with_a_live_input_and_ctl_moves_them() {
 }
 
 #[test]
+fn a_camera_that_comes_late_may_refuse_the_login_and_then_bring_the_sound() {
+    let (folder, port) = (Folder::new(), free_port());
+    let arguments = format!(
+        "{} -i rtsp://joe:right@127.0.0.1:{port}/camera -f hstack -o out.mkv",
+        super::PATTERN
+    );
+    let mut live = Live::start(folder.path(""), &arguments);
+    live.record(5);
+    let wrong = rtsp_camera(port, (160, 120), &["joe", "other"]);
+    live.wait_for_message("password");
+    drop(wrong);
+    let _right = rtsp_camera(port, (160, 120), &["joe", "right"]);
+    live.wait_for_message("Reading rtsp://");
+    live.record(25);
+    live.process.signal("INT");
+    live.exits_with(0);
+    assert!(folder.decode("out.mkv", "-map 0:a -f u8").iter().any(|&sample| sample > 160));
+}
+
+#[test]
 fn duration_ends_a_live_graph_and_a_join_is_refused() {
     let (folder, inputs) = (Folder::new(), format!("{} -i test", super::PATTERN));
     run_in(folder.path(""), &format!("{inputs} -f hstack --duration 1 -o out.mkv")).succeeds();
     assert!(
         Recording::at(folder.path(""), "out.mkv").times().last().is_some_and(|&last| last < 1.0)
     );
+    run_in(folder.path(""), &format!("{inputs} -f hstack,select=not(n) --duration 1 -o one.mkv"))
+        .succeeds();
     folder.refuses(
         &format!("{inputs} -f concat -o null"),
         2,

@@ -43,6 +43,11 @@ pub struct AudioTranscoder {
 }
 
 impl Track {
+    /// The channels of a track of audio, as FFmpeg's mask.
+    pub fn channel_mask(&self) -> Result<u64> {
+        Ok(AudioDecoder::open(self)?.format.layout.bits())
+    }
+
     /// A track of interleaved stereo samples in 32-bit floats.
     pub fn stereo_floats(rate: i32) -> Result<Self> {
         Self::built(Kind::Audio, "pcm_f32le", &[], |raw| {

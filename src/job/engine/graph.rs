@@ -1,7 +1,5 @@
 //! The pipeline between the sources and the sinks, which lasts for the whole job.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
@@ -11,6 +9,7 @@ use gst_video::VideoInfo;
 use super::bottleneck::Bottleneck;
 use super::prepare::{self, Labeller};
 use super::programme::Programme;
+use crate::format::Fraction;
 use crate::job::backlog::Next;
 use crate::job::bus::TICK;
 use crate::job::faults;
@@ -18,16 +17,15 @@ use crate::job::feed::{self, Feed, Upstream};
 use crate::job::parts::{self, lock};
 use crate::job::source::{Source, Sources, WarmUp};
 use crate::job::stream::Frame;
-use crate::job::time::clock_time;
+use crate::job::time::{Nanos, clock_time};
+use crate::plan::{frames_time, frames_within};
 
 /// How much later than usual a live input's frame may come, before the others go on without it.
 const JITTER: gst::ClockTime = gst::ClockTime::from_mseconds(200);
 
 pub struct Graph {
     pub pipeline: gst::Pipeline,
-    /// Once it is set, frames that the graph still makes by itself are refused.
-    pub is_unwanted: Arc<AtomicBool>,
-    filter: gst::Element,
+    pub filter: gst::Element,
     sources: Sources,
     inlets: Vec<Inlet>,
 }
@@ -48,11 +46,10 @@ impl Graph {
         let is_mixer = sources.shown().count() > 1 || outputs > 1;
         let filter = sources[0].stream.job.filtering.element(is_mixer)?;
         crate::element::leave_audio_to_caller(&filter);
-        let (pipeline, is_unwanted) = (gst::Pipeline::new(), Arc::default());
+        let pipeline = gst::Pipeline::new();
         pipeline.use_clock(Some(&gst::SystemClock::obtain()));
         pipeline.add(&filter)?;
-        let mut graph =
-            Self { pipeline, is_unwanted, filter, sources: sources.clone(), inlets: Vec::new() };
+        let mut graph = Self { pipeline, filter, sources: sources.clone(), inlets: Vec::new() };
         for source in sources.shown() {
             graph.add_inlet(
                 source,
@@ -83,7 +80,8 @@ impl Graph {
         let (sources, stream) = (self.sources.clone(), source.stream.clone());
         let describe = move || {
             let origin = if sources.len() > 1 { sources.shared_origin()? } else { None };
-            let duration = stream.info.get().and_then(|info| info.duration).map(clock_time);
+            let duration =
+                sources.slideshow_length().or_else(|| stream.info.get()?.duration).map(clock_time);
             Some(Upstream { latency: origin.map(|_| JITTER), duration })
         };
         let feed = Feed::described(&prepare, gst::ClockTime::ZERO, describe)?;
@@ -120,14 +118,7 @@ impl Graph {
                 (Frame { buffer, caps }, filter.upgrade().context("the filter is gone")?);
             programmes.iter().try_for_each(|programme| programme.take(&frame, &sources, &filter))
         })?;
-        let (sink_pad, is_unwanted) = (parts::pad(&outlet, "sink")?, self.is_unwanted.clone());
-        sink_pad.add_probe(gst::PadProbeType::BUFFER, move |_, probed| {
-            if !is_unwanted.load(Relaxed) {
-                return gst::PadProbeReturn::Ok;
-            }
-            probed.flow_res = Err(gst::FlowError::Eos);
-            parts::DISCARD
-        });
+        let sink_pad = parts::pad(&outlet, "sink")?;
         self.pipeline.add(&outlet)?;
         Ok(self.pad(pad)?.link_full(&sink_pad, gst::PadLinkCheck::empty()).map(drop)?)
     }
@@ -201,8 +192,12 @@ impl Graph {
                 frame.buffer.make_mut().set_pts(clock_time(pts));
             }
             let caps = inlet.label(&frame);
-            match feed.push(frame.buffer, &caps) {
-                Ok(_) => {}
+            let pushed = match self.sources.slideshow_length() {
+                Some(length) => inlet.repeat(&frame.buffer, caps, length),
+                None => feed.push(frame.buffer, &caps).map(drop),
+            };
+            match pushed {
+                Ok(()) => {}
                 Err(gst::FlowError::Eos) => break source.drop_video(),
                 Err(_) => {
                     source.frames.close();
@@ -216,6 +211,24 @@ impl Graph {
 }
 
 impl Inlet {
+    fn repeat(
+        &self,
+        picture: &gst::Buffer,
+        mut caps: gst::Caps,
+        length: Nanos,
+    ) -> Result<(), gst::FlowError> {
+        let rate = self.source.stream.job.rate.unwrap_or(25.into());
+        caps.make_mut().set("framerate", rate);
+        let rate = Fraction::new(rate.numer().into(), rate.denom().into());
+        (0..frames_within(length, rate)).try_for_each(|number| {
+            let [from, to] = [number, number + 1].map(|it| clock_time(frames_time(it, rate)));
+            let mut frame = picture.clone();
+            frame.make_mut().set_pts(from);
+            frame.make_mut().set_duration(to - from);
+            self.feed.push(frame, &caps).map(drop)
+        })
+    }
+
     fn label(&self, frame: &Frame) -> gst::Caps {
         lock(&self.labeller).caps_of(frame)
     }

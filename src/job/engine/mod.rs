@@ -91,7 +91,7 @@ fn attempt(stream: &Arc<Stream>, session: &mut Session) -> Result<Ending> {
     graph.start()?;
     sources.iter().try_for_each(|source| source.start(graph.warm_up(), graph.waker()))?;
     let status = Status::new(stream.clone(), sources.clone(), sinks.clone(), bottleneck);
-    let mut supervisor = Supervisor::new(status, graph.is_unwanted.clone());
+    let mut supervisor = Supervisor::new(status, graph.filter.clone());
     let supervised = session.supervise(&graph.pipeline, &mut supervisor);
     stream.observer.progress(&Progress::Over);
     let (status, outcome) = supervisor.finish();

@@ -29,6 +29,10 @@ pub struct Route {
 impl Routing {
     pub fn new(job: &Job) -> Result<Self> {
         let chain = Chain::parse(&job.filtering.chain)?;
+        ensure!(
+            !chain.wiring.movies.iter().any(|path| path.to_string_lossy().contains("://")),
+            usage("`movie` reads only files: give the URL with -i, and use its label")
+        );
         let movies = chain.wiring.movies.iter().map(|path| Input::File(path.clone()));
         let inputs = Vec::from_iter(
             job.inputs.iter().cloned().enumerate().chain((FIRST_MOVIE..).zip(movies)),
@@ -80,7 +84,8 @@ impl Routing {
     fn add(&mut self, destination: &Destination, job: &Job) -> Result<()> {
         let (videos, sounds) = (self.chain.outputs(Media::Video), self.chain.outputs(Media::Audio));
         let (mut video, mut audio, output) = (None, Vec::new(), &destination.output);
-        for label in &destination.labels {
+        // FFmpeg's way to ask for the first input's sound if it has any, which is the default here.
+        for label in destination.labels.iter().filter(|label| *label != "0:a?") {
             let has_label = |pad: &Pad| pad.label.as_ref() == Some(label);
             match (
                 videos.iter().position(has_label),

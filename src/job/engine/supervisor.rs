@@ -3,8 +3,6 @@
 //! A job always ends from the front: the source's backlog is closed, the graph drains, and then the
 //! sinks finish. That holds after a failure too, so that recordings are whole.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -30,13 +28,13 @@ const WORK_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Supervisor {
     status: Status,
-    /// Tells the graph to make no more frames.
-    is_unwanted: Arc<AtomicBool>,
+    filter: gst::Element,
     /// The first reason to fail.
     failure: Option<anyhow::Error>,
     /// The failures of sinks that the user has been told of.
     told: Vec<String>,
     stall: StallTimer,
+    first_frame_in: Option<Instant>,
     first_frame_out: Option<Instant>,
     stopped: Option<Instant>,
     /// When the graph gave its last frame, or failed.
@@ -44,13 +42,14 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    pub fn new(status: Status, is_unwanted: Arc<AtomicBool>) -> Self {
+    pub fn new(status: Status, filter: gst::Element) -> Self {
         Self {
             status,
-            is_unwanted,
+            filter,
             failure: None,
             told: Vec::new(),
             stall: StallTimer::default(),
+            first_frame_in: None,
             first_frame_out: None,
             stopped: None,
             drained: None,
@@ -131,12 +130,22 @@ impl Driver for Supervisor {
             }
         }
         self.check_progress(report);
+        self.first_frame_in =
+            self.first_frame_in.or((report.filter.frames_in > 0).then(Instant::now));
         let sources = &self.status.sources;
-        if sources.iter().any(|source| source.is_overdue()) {
+        // The frames that leave end a live mix on time, but a graph may leave out all of them.
+        let limit =
+            self.status.stream.job.duration.filter(|_| sources.len() > 1 && !sources.are_stored());
+        let is_late = |(since, limit): (Instant, gst::ClockTime)| {
+            since.elapsed() > Duration::from(limit) + MAX_DRAIN
+        };
+        if self.first_frame_in.zip(limit).is_some_and(is_late)
+            || sources.iter().any(|source| source.is_overdue())
+        {
             sources.close();
         }
         if self.stopped.is_some_and(|since| since.elapsed() > MAX_DRAIN) {
-            self.is_unwanted.store(true, Relaxed);
+            crate::element::halt(&self.filter);
             sources.iter().filter(|it| !it.stream.is_stored()).for_each(|it| it.frames.discard());
         }
         self.status.show(report);
@@ -155,7 +164,7 @@ impl Driver for Supervisor {
         let have_sinks_ended = self.status.sinks.have_ended();
         self.look_for_failures();
         if have_sinks_ended {
-            self.is_unwanted.store(true, Relaxed);
+            crate::element::halt(&self.filter);
             self.status.sources.close();
         }
         let has_closed =

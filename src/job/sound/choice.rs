@@ -1,21 +1,22 @@
 //! Deciding which sound, subtitles and chapters go with one output of a graph, and naming the rest.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::follow::{Followed, Recipe, Sound, follow};
 use super::script::{Reading, Script};
 use crate::av::{Kind, Track};
-use crate::chain::{Chain, FIRST_MOVIE, Media, Pad, Source as PadSource};
+use crate::chain::{Chain, FIRST_MOVIE, Media, Node, Pad, Source as PadSource};
 use crate::job::sink::{Sinks, soundtrack};
 use crate::job::source::{Source, Sources};
 use crate::job::stream::{Extras, SourceInfo};
 use crate::plan::Plan;
 
 /// A `-af` chain with one of these sees to the audio's timing itself.
-const TIMING_FILTERS: [&str; 8] =
-    ["atempo", "atrim", "asetpts", "asetrate", "aselect", "areverse", "adelay", "rubberband"];
+const TIMING_FILTERS: [&str; 7] =
+    ["atempo", "atrim", "asetpts", "asetrate", "aselect", "areverse", "rubberband"];
 
 /// What one output carries beside its picture.
 pub struct Choice {
@@ -38,9 +39,9 @@ pub struct Chooser<'a> {
     pub sinks: &'a Sinks,
 }
 
-/// A source's tracks of audio with their numbers. One that may yet connect is given the benefit of
-/// the doubt if it `is_named`.
-fn audio_of(index: usize, source: &Source, is_named: bool) -> Vec<(usize, Reading)> {
+/// A source's tracks of audio with their numbers. A live one that has not connected yet is taken to
+/// have a track if it `is_wanted`.
+fn audio_of(index: usize, source: &Source, is_wanted: bool) -> Vec<(usize, Reading)> {
     let reading = |track: Track, end| Reading { source: index, track, end };
     match source.stream.info.get() {
         _ if source.number >= FIRST_MOVIE => Vec::new(),
@@ -53,7 +54,7 @@ fn audio_of(index: usize, source: &Source, is_named: bool) -> Vec<(usize, Readin
                 .filter(|(_, it)| it.kind == Kind::Audio && it.sample_rate() > 0);
             tracks.map(|(&number, track)| (number, reading(track.clone(), cut.end))).collect()
         }
-        info if info.map_or(is_named, |info| info.has_audio) => {
+        info if info.map_or(is_wanted, |info| info.has_audio) => {
             soundtrack::track().into_iter().map(|it| (0, reading(it, None))).collect()
         }
         _ => Vec::new(),
@@ -62,7 +63,8 @@ fn audio_of(index: usize, source: &Source, is_named: bool) -> Vec<(usize, Readin
 
 impl Chooser<'_> {
     fn audio(&self, source: usize) -> Vec<Reading> {
-        audio_of(source, &self.sources[source], false)
+        let has_none = |(index, it): (usize, &Arc<Source>)| audio_of(index, it, false).is_empty();
+        audio_of(source, &self.sources[source], self.sources.iter().enumerate().all(has_none))
             .into_iter()
             .map(|(_, reading)| reading)
             .collect()
@@ -89,7 +91,12 @@ impl Chooser<'_> {
             let (first, own) = (Some(self.sources[index].first_frame()), BTreeSet::from([index]));
             Followed { sound, first, shown: own.clone(), unmoved: own, ..Followed::default() }
         };
-        follow(self.plan, self.plan.sections[self.plan.outputs[output].section].source, &input)
+        follow(
+            self.plan,
+            self.plan.sections[self.plan.outputs[output].section].source,
+            &input,
+            &mut Default::default(),
+        )
     }
 
     /// `mapped` are the audio pads that the user has given this output.
@@ -115,7 +122,7 @@ impl Chooser<'_> {
             return Ok(choice);
         }
         if mapped.is_empty() {
-            self.choose_by_picture(followed, &mut choice);
+            self.choose_by_picture(&followed, &mut choice);
         } else if mapped.iter().all(|pad| matches!(pad.source, PadSource::Input { .. }))
             && self.sources.are_stored()
         {
@@ -126,7 +133,10 @@ impl Chooser<'_> {
                 let label = choice
                     .script
                     .branch(pad, self.chain, self.plan, &|pad| self.named_track(pad))?;
-                choice.script.output(&label, usize::MAX);
+                choice.script.output(&label, None);
+            }
+            if choice.script.tracks.iter().any(|it| followed.shown.contains(&it.source)) {
+                self.mention_unmatched_moves(&followed);
             }
         }
         if let Some(Reading { source, track, end }) =
@@ -134,15 +144,36 @@ impl Chooser<'_> {
         {
             let label =
                 choice.script.track(Reading { source: *source, track: track.clone(), end: *end });
-            choice.script.output(&label, 0);
+            choice.script.output(&label, Some(0));
         }
         Ok(choice)
     }
 
-    fn choose_by_picture(&self, followed: Followed, choice: &mut Choice) {
-        let Followed { mut sound, mismatch, shown, .. } = followed;
-        let filters = self.sources[0].stream.job.audio_filters.as_deref().unwrap_or_default();
-        if TIMING_FILTERS.iter().any(|name| filters.contains(name)) {
+    /// Whether `-af` or an audio branch of the graph names one of these filters.
+    fn has_audio_filter(&self, names: &[&str]) -> bool {
+        let is_for_audio = |node: &&Node| node.outputs.iter().any(|pad| pad.media == Media::Audio);
+        let branches = self.chain.wiring.nodes.iter().filter(is_for_audio).map(|node| &node.text);
+        let texts = branches.chain(&self.sources[0].stream.job.audio_filters);
+        texts
+            .flat_map(|text| text.split(|it: char| !it.is_alphabetic()))
+            .any(|word| names.contains(&word))
+    }
+
+    /// For sound that the user sees to, and that therefore does not follow the picture.
+    fn mention_unmatched_moves(&self, followed: &Followed) {
+        let mut moves = followed.moves.iter().filter(|_| followed.sound.is_some());
+        if let Some((filter, names)) = moves.find(|(_, names)| !self.has_audio_filter(names)) {
+            self.sinks.notice(&format!(
+                "the sound has filters of its own, so it does not follow `{filter}`; add `{}` to them",
+                names[0]
+            ));
+        }
+    }
+
+    fn choose_by_picture(&self, followed: &Followed, choice: &mut Choice) {
+        let Followed { mut sound, mismatch, shown, .. } = followed.clone();
+        if self.has_audio_filter(&TIMING_FILTERS) {
+            self.mention_unmatched_moves(followed);
             sound = sound.and_then(|sound| sound.recipe.sources().first().copied()).map(Sound::of);
             choice.ends_with_picture = false;
         } else if let Some(filter) = mismatch {
@@ -183,7 +214,7 @@ impl Chooser<'_> {
                     };
                     let first_inlet = choice.script.inlets.len();
                     let label = choice.script.recipe(&recipe, &reading);
-                    choice.script.output(&label, first_inlet);
+                    choice.script.output(&label, Some(first_inlet));
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! Working out, from a plan's paces, what the sound must do to stay with the picture.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use crate::job::time::{Nanos, SECOND};
@@ -11,6 +11,9 @@ const ROUNDING: Nanos = SECOND / 1000;
 
 /// `atempo` does not stretch the first half of its window, so what it slows down comes early.
 const ATEMPO_LEAD: Nanos = SECOND / 40;
+
+/// Sound that is slowed down by more than this is only noise.
+const MAX_STRETCH: f64 = 100.0;
 
 /// A recipe for a track. Its samples run back to back from `start` on.
 #[derive(Clone)]
@@ -44,6 +47,8 @@ pub struct Followed {
     pub ends_early: bool,
     /// The filter after which the sound no longer matches.
     pub mismatch: Option<String>,
+    /// Each filter that has moved the sound, with the audio filters by which a user would do the same.
+    pub moves: Vec<(String, &'static [&'static str])>,
 }
 
 impl Recipe {
@@ -111,21 +116,40 @@ impl Sound {
     }
 }
 
-/// `input` describes each of the plan's inputs.
-pub fn follow(plan: &Plan, port: Port, input: &dyn Fn(usize) -> Followed) -> Followed {
+/// `input` describes each of the plan's inputs. `known` has the paces that have been followed, since
+/// branches that meet again would otherwise double the work each time.
+pub fn follow(
+    plan: &Plan,
+    port: Port,
+    input: &dyn Fn(usize) -> Followed,
+    known: &mut HashMap<usize, Followed>,
+) -> Followed {
     match port {
         Port::Input(number) => input(number),
-        Port::Outlet { section, .. } => follow(plan, plan.sections[section].source, input),
+        Port::Outlet { section, .. } => follow(plan, plan.sections[section].source, input, known),
+        Port::Pace(index) if known.contains_key(&index) => known[&index].clone(),
         Port::Pace(index) => {
             let pace = &plan.paces[index];
-            through(pace, pace.sources.iter().map(|&source| follow(plan, source, input)).collect())
+            let inputs = pace.sources.iter().map(|&source| follow(plan, source, input, known));
+            let followed = through(pace, inputs.collect());
+            known.entry(index).or_insert(followed).clone()
         }
     }
 }
 
 fn through(pace: &Pace, inputs: Vec<Followed>) -> Followed {
     let own = inputs.first().cloned().unwrap_or(Followed { first: Some(0), ..Followed::default() });
+    let counterparts: &[&str] = match pace.edit {
+        Edit::Cut(cut) if cut.span(0).0 > 0 => &["atrim", "aselect"],
+        Edit::Retime(it) if (it.stretch - 1.0).abs() > 1e-9 => {
+            &["atempo", "asetrate", "rubberband", "asetpts"]
+        }
+        Edit::Join(_) | Edit::Transition { .. } => &["concat", "acrossfade", "adelay"],
+        _ => &[],
+    };
+    let own_move = (!counterparts.is_empty()).then(|| (pace.owner.clone(), counterparts));
     let moved = Followed {
+        moves: own.moves.iter().cloned().chain(own_move).collect(),
         shown: inputs.iter().flat_map(|it| &it.shown).copied().collect(),
         unmoved: BTreeSet::new(),
         mismatch: inputs.iter().find_map(|it| it.mismatch.clone()),
@@ -163,7 +187,7 @@ fn through(pace: &Pace, inputs: Vec<Followed>) -> Followed {
             }
         }
         (&Edit::Retime(Retiming { stretch, of_first, offset }), first)
-            if first.is_some() || of_first.abs() < 1e-9 =>
+            if stretch <= MAX_STRETCH && (first.is_some() || of_first.abs() < 1e-9) =>
         {
             let shift = (of_first * first.unwrap_or(0) as f64) as Nanos + offset;
             if (stretch - 1.0).abs() < 1e-9 && shift.abs() < ROUNDING {
@@ -204,11 +228,11 @@ fn through(pace: &Pace, inputs: Vec<Followed>) -> Followed {
                         second: second.into(),
                         lead_in: lead_in.clone(),
                     }),
-                    None => outgoing,
+                    None => outgoing.map(|it| it.then("apad".into())),
                 };
             Followed {
                 sound: recipe.map(|recipe| Sound { start: 0, recipe }),
-                ends_early: inputs[1].ends_early,
+                ends_early: inputs[1].ends_early || inputs[1].sound.is_none(),
                 ..moved
             }
         }

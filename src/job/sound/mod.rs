@@ -35,7 +35,7 @@ pub struct Spools {
     pub rendered: Arc<Spool>,
 }
 
-struct Copy {
+struct CopiedTrack {
     source: usize,
     from: usize,
     /// The track as the sinks know it.
@@ -48,7 +48,7 @@ pub struct Relay {
     sources: Sources,
     sinks: Sinks,
     spools: Vec<Spools>,
-    copies: Vec<Copy>,
+    copies: Vec<CopiedTrack>,
     renderer: Option<Renderer>,
     /// Decodes the first rendered track for the sinks that do not copy tracks.
     decoder: Option<AudioTranscoder>,
@@ -71,7 +71,7 @@ impl Relay {
             (chooser, chooser.choose(output, mapped)?);
         let mut extras = base_extras(chooser, &choice);
         let own = extras.contents.tracks.iter().filter(|track| track.kind == Kind::Subtitle);
-        let mut copies = Vec::from_iter(own.map(|track| Copy {
+        let mut copies = Vec::from_iter(own.map(|track| CopiedTrack {
             source: choice.base,
             from: track.index,
             track: track.clone(),
@@ -91,7 +91,7 @@ impl Relay {
         }
         audio.iter_mut().zip(FIRST_INDEX..).for_each(|(track, index)| track.index = index);
         let pairs = copied.iter().zip(&audio).filter(|_| sinks.copy_tracks());
-        copies.extend(pairs.map(|(it, track)| Copy {
+        copies.extend(pairs.map(|(it, track)| CopiedTrack {
             source: it.source,
             from: it.track.index,
             track: track.clone(),
@@ -135,6 +135,10 @@ impl Relay {
 
     /// Passes on what has come for the picture so far. It never waits for a source.
     pub fn accompany(&mut self, video_end: Nanos) -> Result<()> {
+        if self.spools.iter().any(|spools| spools.rendered.take_dropped()) {
+            self.sinks
+                .notice("the graph gave no frame for minutes, so some of that time is silent");
+        }
         self.advance(video_end, video_end + LEAD, false).map(drop)
     }
 
@@ -211,7 +215,7 @@ fn base_extras(Chooser { sources, sinks, .. }: &Chooser, choice: &Choice) -> Ext
         let (input, is_base) = (&source.stream.input, index == choice.base);
         let keeps_timed = is_base && choice.is_unmoved;
         let reason = if is_base {
-            "the graph moves its picture in time"
+            "the graph cuts or moves its picture in time"
         } else {
             "only those of the first input are kept"
         };

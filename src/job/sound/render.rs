@@ -13,7 +13,7 @@ use crate::job::source::Sources;
 use crate::job::time::{Nanos, SECOND};
 
 /// A live source's audio may come this much later than the picture. After that, silence takes its place.
-const MAX_LAG: Nanos = SECOND / 2;
+const MAX_AUDIO_DELAY: Nanos = SECOND / 2;
 
 pub struct Renderer {
     script: Script,
@@ -118,8 +118,11 @@ impl Renderer {
         let has_ended = source.frames.is_closed() || (supply.is_over && !source.stream.is_stored());
         let mut packet = supply.spools[reading.source].pop(reading.track.index)?;
         packet.iter_mut().for_each(|packet| packet.shift(supply.sources.shift_of(source)));
-        if packet.is_none() && !source.stream.is_stored() && decoded < supply.video_end - MAX_LAG {
-            packet = Some(soundtrack::silence(decoded, MAX_LAG / 5));
+        if packet.is_none()
+            && !source.stream.is_stored()
+            && decoded < supply.video_end - MAX_AUDIO_DELAY
+        {
+            packet = Some(soundtrack::silence(decoded, MAX_AUDIO_DELAY / 5));
         }
         let gives = packet.is_some()
             || (has_ended && !std::mem::replace(&mut self.ended_tracks[track], true));

@@ -1,6 +1,6 @@
 //! Writing recipes, and the audio branches of the user's graph, as one graph for libavfilter.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -41,9 +41,9 @@ pub struct Script {
     pub inlets: Vec<Inlet>,
     /// For each output, the tracks whose channels it must have room for.
     pub outputs: Vec<Vec<usize>>,
-    /// The nodes of the user's graph that have been written, and their outputs that are read.
+    /// The nodes of the user's graph that have been written, and how often each output is read.
     nodes: HashSet<usize>,
-    read: HashSet<String>,
+    reads: HashMap<(usize, usize), usize>,
 }
 
 impl Script {
@@ -124,7 +124,11 @@ impl Script {
         reading: &dyn Fn(&Pad) -> Result<Reading>,
     ) -> Result<String> {
         let Source::Node { node: index, pad: output } = pad.source else {
-            return Ok(self.track(reading(pad)?));
+            // A filter such as `amerge` must know its inputs' channels, which `aresample` leaves open.
+            let reading = reading(pad)?;
+            let channels = format!("aformat=cl={:#x}", reading.track.channel_mask()?);
+            let track = self.track(reading);
+            return Ok(self.chain(&track, &channels));
         };
         let (node, label) = (&chain.wiring.nodes[index], |output| format!("[n{index}p{output}]"));
         if self.nodes.insert(index) {
@@ -150,25 +154,35 @@ impl Script {
                 self.statements.push(format!("{}{}{outputs}", inputs.concat(), node.text));
             }
         }
-        self.read.insert(label(output));
-        Ok(label(output))
+        let reads = self.reads.entry((index, output)).or_default();
+        *reads += 1;
+        Ok(format!("[n{index}p{output}r{reads}]"))
     }
 
-    /// Adds an output that keeps the channels of the tracks of all inlets from `first_inlet` on.
-    pub fn output(&mut self, label: &str, first_inlet: usize) {
+    /// Adds an output that keeps the channels of the tracks of all inlets from `first_inlet` on, if given.
+    pub fn output(&mut self, label: &str, first_inlet: Option<usize>) {
         self.statements.push(format!("{label}anull[out{}]", self.outputs.len()));
-        self.outputs.push(self.inlets.iter().skip(first_inlet).filter_map(Inlet::track).collect());
+        self.outputs.push(
+            self.inlets[first_inlet.unwrap_or(self.inlets.len())..]
+                .iter()
+                .filter_map(Inlet::track)
+                .collect(),
+        );
     }
 
     pub fn text(&self, chain: &Chain) -> String {
         let pads = self.nodes.iter().flat_map(|&node| {
             chain.wiring.nodes[node].outputs.iter().enumerate().map(move |it| (node, it))
         });
-        let labels = pads
-            .filter(|(_, (_, pad))| pad.media == Media::Audio)
-            .map(|(node, (pad, _))| format!("[n{node}p{pad}]"));
-        let unread =
-            labels.filter(|label| !self.read.contains(label)).map(|label| label + "anullsink");
-        Vec::from_iter(self.statements.iter().cloned().chain(unread)).join(";")
+        let audio = pads.filter(|(_, (_, pad))| pad.media == Media::Audio);
+        let copies = audio.map(|(node, (pad, _))| match self.reads.get(&(node, pad)) {
+            None => format!("[n{node}p{pad}]anullsink"),
+            Some(&count) => {
+                let labels: String =
+                    (1..=count).map(|read| format!("[n{node}p{pad}r{read}]")).collect();
+                format!("[n{node}p{pad}]asplit={count}{labels}")
+            }
+        });
+        Vec::from_iter(self.statements.iter().cloned().chain(copies)).join(";")
     }
 }

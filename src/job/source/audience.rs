@@ -8,6 +8,9 @@ use crate::job::sink::Sinks;
 use crate::job::sound::Spools;
 use crate::job::stream::Stream;
 
+/// Live sound waits for the graph's next frame, which may never come. This is several minutes of it.
+const MAX_LIVE_PACKETS: usize = 16384;
+
 pub enum Audience {
     /// The job's only source feeds the sinks itself, and sets their pace.
     Sinks(Sinks),
@@ -32,9 +35,11 @@ impl Audience {
         match self {
             Self::Sinks(sinks) => sinks.offer_audio(samples),
             // Silence takes the place of what a full disk has no room for.
-            Self::Relays(relays) => relays
-                .iter()
-                .for_each(|it| _ = it.rendered.push(&Packet { track: 0, ..samples.clone() })),
+            Self::Relays(relays) => relays.iter().for_each(|it| {
+                _ = it
+                    .rendered
+                    .push_within(&Packet { track: 0, ..samples.clone() }, MAX_LIVE_PACKETS)
+            }),
         }
     }
 

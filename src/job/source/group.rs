@@ -78,6 +78,13 @@ impl Sources {
         self.origin.get_or_init(|| (self.shown().count() > 1 && !self.are_stored()).then(now));
     }
 
+    /// How long the other inputs' sound lasts, if the graph gets only still pictures. They are
+    /// repeated for that long.
+    pub fn slideshow_length(&self) -> Option<Nanos> {
+        let lengths = self.iter().filter_map(|source| source.stream.info.get()?.duration);
+        lengths.max().filter(|&length| length > 0 && self.shown().all(|it| it.is_still()))
+    }
+
     /// The start of the shared timeline, if there is one; `None` until the sources are open.
     pub fn shared_origin(&self) -> Option<Option<Nanos>> {
         self.origin.get().copied()

@@ -280,8 +280,9 @@ impl Source {
         match self.stream.info.get() {
             _ if self.stream.is_stored() => false,
             Some(_) => true,
+            None if self.has_company.load(Relaxed) => true,
             None if !may_appear || is_usage(error) || error.is::<Permanent>() => false,
-            None => waited < self.timeout() || self.has_company.load(Relaxed),
+            None => waited < self.timeout(),
         }
     }
 }

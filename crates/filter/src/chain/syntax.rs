@@ -99,11 +99,11 @@ fn filter_separator(scanner: &mut ChainScanner) -> Result<Option<char>, ChainErr
             return Err(ChainError::new(&span, reason));
         }
     };
-    if scanner.peek().is_none() {
-        let reason = format!("a filter is missing after the last `{separator}`");
-        return Err(ChainError::new(&span, reason));
+    match (scanner.peek(), separator) {
+        (Some(_), _) => Ok(Some(separator)),
+        (None, ';') => Ok(None),
+        (None, _) => Err(ChainError::new(&span, "a filter is missing after the last `,`")),
     }
-    Ok(Some(separator))
 }
 
 /// Reads the `[labels]` on one side of a filter.

@@ -10,6 +10,11 @@ const MISSING_COMMA: &str = " Filters are separated by `,`.";
 const HARDWARE_SUFFIXES: [&str; 8] =
     ["cuda", "npp", "vaapi", "qsv", "vulkan", "vt", "amf", "opencl"];
 
+/// The usual ones of FFmpeg's audio filters, to which `[0]` means an input's sound.
+pub(super) const AUDIO_FILTERS: &str = "acompressor acrossfade adelay aecho afade aformat alimiter aloop \
+    amerge amix anull apad aresample areverse aselect asetpts asetrate asplit atempo atrim channelsplit \
+    dynaudnorm highpass join loudnorm lowpass pan sidechaincompress silenceremove volume";
+
 /// Common FFmpeg filters that we lack, and what to do instead.
 pub(super) const SUBSTITUTES: &[(&str, &str)] = &[
     (
@@ -18,7 +23,9 @@ pub(super) const SUBSTITUTES: &[(&str, &str)] = &[
     ),
     ("colorspace colormatrix", "Use `format` to convert, or `tonemap` to go from HDR to SDR."),
     ("setparams setrange", "Use `--input-color` to correct the input's colour tags."),
-    ("scale2ref vpp_qsv sr xbr hqx super2xsai", "Use `scale`."),
+    ("showwaves showwavespic showspectrum showfreqs avectorscope", "No filter here draws sound."),
+    ("scale2ref", "Use `scale` with the size in pixels, since it cannot see another input."),
+    ("vpp_qsv sr xbr hqx super2xsai", "Use `scale`."),
     ("hqdn3d atadenoise tmix tmedian denoise_vaapi", "Use `tdenoise`, or `nlmeans`."),
     (
         "bm3d dctdnoiz fftdnoiz owdenoise vaguedenoiser removegrain chromanr",
@@ -62,10 +69,7 @@ pub(super) const SUBSTITUTES: &[(&str, &str)] = &[
     ),
     ("w3fdif estdif nnedi kerndeint deinterlace_vaapi deinterlace_qsv", "Use `yadif` or `bwdif`."),
     ("framerate framestep minterpolate decimate", "Use `fps`, which drops or repeats frames."),
-    (
-        "volume atempo loudnorm amix amerge acrossfade afade aresample",
-        "It is for audio: give it an input such as `[0:a]`, or use `-af`.",
-    ),
+    (AUDIO_FILTERS, "It is for audio: give it an input such as `[0:a]`, or use `-af`."),
     ("sendcmd zmq", "Use `--control` and `clstream ctl`."),
     ("copy fifo hwmap", "Leave it out: frames go to the device and back by themselves."),
 ];

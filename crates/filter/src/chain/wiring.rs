@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::error::{ChainError, shorten};
 use super::syntax::{Label, ParsedFilter};
+use super::unknown::AUDIO_FILTERS;
 use super::{Link, find_filter};
 use crate::error::did_you_mean;
 use crate::filters::{self, Filter};
@@ -12,7 +13,7 @@ use crate::filters::{self, Filter};
 /// The videos that `movie` names are inputs too, with numbers from this on.
 pub const FIRST_MOVIE: usize = 1000;
 
-/// Any other filter of FFmpeg's is known to be for audio by what it is given.
+/// Any other filter of FFmpeg's is known to be for audio by its name, or by what it is given.
 const AUDIO_SOURCES: [&str; 5] = ["aevalsrc", "anoisesrc", "anullsrc", "sine", "amovie"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,8 +79,7 @@ impl Wiring {
     ) -> Result<(Self, Vec<Link>), ChainError> {
         let (mut wiring, mut links) = (Self::default(), Vec::new());
         for (index, filter) in parsed.iter().enumerate() {
-            let is_followed = parsed.get(index + 1).is_some_and(|next| next.is_chained);
-            wiring.add(filter, is_followed, known, &mut links)?;
+            wiring.add(filter, &parsed[index + 1..], known, &mut links)?;
         }
         wiring.bind_labels()?;
         wiring.bind_inputs()?;
@@ -93,6 +93,18 @@ impl Wiring {
         self.nodes.iter().flat_map(|node| &node.inputs)
     }
 
+    /// The text of the audio filters, and the labels of all audio pads.
+    pub fn audio_outline(&self) -> Vec<&str> {
+        let mut words = Vec::new();
+        for node in &self.nodes {
+            words.extend(node.link.is_none().then_some(node.text.as_str()));
+            let audio =
+                node.inputs.iter().chain(&node.outputs).filter(|it| it.media == Media::Audio);
+            words.extend(audio.map(|pad| pad.label.as_deref().unwrap_or_default()));
+        }
+        words
+    }
+
     /// How many pads read a node's output, or an input's video.
     pub(super) fn readers(&self, source: Source) -> usize {
         let is_of_input = matches!(source, Source::Input { .. });
@@ -104,7 +116,7 @@ impl Wiring {
     fn add(
         &mut self,
         parsed: &ParsedFilter,
-        is_followed: bool,
+        later: &[ParsedFilter],
         known: &[&'static Filter],
         links: &mut Vec<Link>,
     ) -> Result<(), ChainError> {
@@ -112,17 +124,24 @@ impl Wiring {
         let chained =
             previous.iter().flat_map(|node| &node.outputs).filter(|pad| pad.label.is_none());
         let chained: Vec<Pad> = chained.cloned().collect();
-        let is_given_audio = parsed.inputs.iter().any(|label| self.is_audio(label))
+        let is_for_audio =
+            !parsed.inputs.is_empty() && AUDIO_FILTERS.split(' ').any(|it| it == parsed.name);
+        let is_given_audio = is_for_audio
+            || parsed.inputs.iter().any(|label| self.is_audio(label, later, known))
             || chained.iter().any(|pad| pad.media == Media::Audio);
         let link = match find_filter(&parsed.name, known) {
             Ok(filter) => Some(Link::bind(filter, parsed)?),
+            Err(reason) if parsed.name.starts_with("show") || parsed.name == "avectorscope" => {
+                return Err(ChainError::new(&parsed.span, reason));
+            }
             Err(_) if is_given_audio || AUDIO_SOURCES.contains(&parsed.name.as_str()) => None,
             Err(reason) => return Err(ChainError::new(&parsed.span, reason)),
         };
         let [inputs, outputs] = match &link {
             Some(link) => link.pads(),
             None => {
-                let is_open = is_followed || parsed.name != "anullsink";
+                let is_open =
+                    later.first().is_some_and(|next| next.is_chained) || parsed.name != "anullsink";
                 let outputs = parsed.outputs.len().max(is_open.into());
                 [parsed.inputs.len() + chained.len(), outputs]
                     .map(|count| vec![Media::Audio; count])
@@ -161,24 +180,30 @@ impl Wiring {
         Ok(())
     }
 
-    fn is_audio(&self, label: &Label) -> bool {
+    /// A label that is written `later` is taken to be audio if that filter is not one of ours.
+    fn is_audio(&self, label: &Label, later: &[ParsedFilter], known: &[&'static Filter]) -> bool {
         let mut outputs = self.nodes.iter().flat_map(|node| &node.outputs);
-        match outputs.rfind(|pad| pad.label.as_ref() == Some(&label.name)) {
-            Some(pad) => pad.media == Media::Audio,
-            None => stream_specifier(&label.name)
-                .is_some_and(|(_, media, _)| media == Some(Media::Audio)),
+        let writes = |filter: &&ParsedFilter| filter.outputs.iter().any(|it| it.name == label.name);
+        match (
+            outputs.rfind(|pad| pad.label.as_ref() == Some(&label.name)),
+            stream_specifier(&label.name),
+        ) {
+            (Some(pad), _) => pad.media == Media::Audio,
+            (_, Some((_, media, _))) => media == Some(Media::Audio),
+            _ => later.iter().find(writes).is_some_and(|it| find_filter(&it.name, known).is_err()),
         }
     }
 
     /// A label means the nearest output of that name before it, or else the first after it.
     fn bind_labels(&mut self) -> Result<(), ChainError> {
-        let is_row =
-            self.nodes.iter().all(|node| (node.inputs.len(), node.outputs.len()) == (1, 1));
+        let follows = |pair: &[Node]| matches!((&pair[0].outputs[..], &pair[1].inputs[..]), ([from], [to]) if from.label == to.label);
+        // The label at the start of a plain row of filters is the input, and may be used again.
+        let is_row = self.nodes.iter().all(|node| node.inputs.len() == 1)
+            && self.nodes.windows(2).all(follows);
         for index in 0..self.nodes.len() {
             let mut inputs = std::mem::take(&mut self.nodes[index].inputs);
             for pad in inputs.iter_mut().filter(|pad| pad.label.is_some()) {
-                // A plain row of filters may end in the label that it starts with.
-                let end = self.nodes.len() - usize::from(is_row && index == 0);
+                let end = if is_row { index } else { self.nodes.len() };
                 let nodes = self.nodes[..index].iter().rev().chain(&self.nodes[index..end]);
                 let found = nodes.flat_map(|node| &node.outputs).find(|it| it.label == pad.label);
                 found.map(|from| connect(pad, from)).transpose()?;
@@ -230,7 +255,7 @@ impl Wiring {
                 Some((label, None)) => {
                     let hint = did_you_mean(&label, labels.iter().map(String::as_str));
                     return refuse(format!(
-                        "no filter has the output `[{label}]`.{hint} The inputs are `[0]`, `[1]` and so on."
+                        "no filter has the output `[{label}]`.{hint} The inputs are `[0]`, `[1]` and so on, and `[0:a]` is the first one's sound."
                     ));
                 }
             };

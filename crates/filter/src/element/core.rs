@@ -15,6 +15,8 @@ use super::planning::Planning;
 use super::properties::ElementSettings;
 use super::{Element, LOG, Mixer, allocation};
 use crate::device::{EventTimes, Span};
+use crate::filters::Aspect;
+use crate::plan::Plan;
 use crate::stage::{CompletedRun, Filtered, Stage};
 use crate::sync::lock;
 
@@ -110,6 +112,20 @@ impl Core {
             drop(flow);
             self.stage.discard();
         }
+    }
+
+    /// The plan, if it must see its stream from the start.
+    pub(super) fn positional_plan(&self) -> Option<Plan> {
+        let changes_time = lock(&self.settings).chain.changes(Aspect::Time);
+        let plan = || super::plan_of(&self.element.upgrade()?);
+        changes_time.then(plan)?.filter(Plan::is_positional)
+    }
+
+    /// Whether an upstream event may pass. A positional plan can only be played again as a whole.
+    pub(super) fn can_follow(&self, event: &gst::Event) -> bool {
+        let gst::EventView::Seek(seek) = event.view() else { return true };
+        let (rate, _, _, start, _, stop) = seek.get();
+        (rate > 0.0 && start.value() == 0 && stop.value() < 0) || self.positional_plan().is_none()
     }
 
     pub(super) fn resume(&self) {

@@ -56,7 +56,7 @@ impl ClFilter {
         if let EventView::Latency(latency) = event.view() {
             lock(&self.latency).set_pipeline(latency.latency());
         }
-        self.sink_pad.push_event(event)
+        self.can_follow(&event) && self.sink_pad.push_event(event)
     }
 
     /// Pushes an event downstream. A sticky event other than EOS fails only on a flushing pad, so

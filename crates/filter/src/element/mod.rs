@@ -60,6 +60,11 @@ pub fn leave_audio_to_caller(element: &gst::Element) {
     Core::of(element).inspect(|core| lock(&core.settings).drops_audio = true);
 }
 
+/// Ends the stream at once, even if the graph makes frames by itself.
+pub fn halt(element: &gst::Element) {
+    Core::of(element).inspect(|core| core.record(Err(gst::FlowError::Eos)));
+}
+
 /// Starts GStreamer if need be, and makes the elements `clfilter` and `clmixer` available in this process, with
 /// no plugin file. It takes the place of an installed plugin. Calling it again does nothing.
 pub fn register() -> Result<(), glib::BoolError> {

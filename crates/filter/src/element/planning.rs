@@ -138,19 +138,9 @@ impl Core {
         let mut announcements = Announcements::default();
         if let Some(state) = planning.as_mut().filter(|state| state.running.is_some()) {
             let old = lock(&self.settings).chain.clone();
-            let audio = |chain: &Chain| {
-                Vec::from_iter(
-                    chain
-                        .wiring
-                        .nodes
-                        .iter()
-                        .filter(|it| it.link.is_none())
-                        .map(|it| it.text.clone()),
-                )
-            };
             ensure!(
-                audio(&chain) == audio(&old),
-                usage("a change of the audio filters needs a restart")
+                chain.wiring.audio_outline() == old.wiring.audio_outline(),
+                usage("a change of the audio branches needs a restart")
             );
             announcements = self.replan(state, &chain, None)?;
             let titles = |chain: &Chain| Vec::from_iter(chain.links.iter().map(Link::title));
@@ -195,7 +185,8 @@ impl Core {
             !(plan.is_positional() || latest.is_positional())
                 || executor.plan().can_take_held_frames(latest),
             usage(
-                "this chain would lose its place in a cut, a join or a change of speed, so it needs a restart"
+                "this change needs a restart: the graph cuts, joins or moves frames, and would lose its \
+                 place or go on showing pictures from before the change"
             )
         );
         let lowered = executor.plan().clone();

@@ -31,6 +31,14 @@ impl ClFilter {
                 self.answer_caps(query, &self.sink_pad)
             }
             QueryViewMut::Latency(query) => self.answer_latency(query),
+            QueryViewMut::Duration(query)
+                if query.format() == gst::Format::Time
+                    && let Some(plan) = self.positional_plan() =>
+            {
+                let length = plan.length().known().map(super::frame::clock_time);
+                query.set(length);
+                length.is_some()
+            }
             // The element does not support pull mode.
             QueryViewMut::Scheduling(_) => false,
             _ => self.sink_pad.peer_query(query),

@@ -54,13 +54,13 @@ pub type Inputs = BTreeMap<usize, InputStream>;
 pub struct InputStream {
     pub info: VideoInfo,
     pub length: Length,
-    /// Whether its first frame is known to be at time 0.
-    pub starts_at_zero: bool,
+    /// Whether its frames come in real time, one at each tick from time 0 on.
+    pub is_live: bool,
 }
 
 impl From<VideoInfo> for InputStream {
     fn from(info: VideoInfo) -> Self {
-        Self { info, length: Length::Unknown, starts_at_zero: false }
+        Self { info, length: Length::Unknown, is_live: false }
     }
 }
 
@@ -214,6 +214,11 @@ impl Plan {
     /// The first output.
     pub fn output(&self) -> VideoInfo {
         self.outputs[0].info
+    }
+
+    /// How long the first output lasts.
+    pub fn length(&self) -> Length {
+        self.sections[self.outputs[0].section].length
     }
 
     /// Whether the frames at `port` are those from `source`, with only paces in between.

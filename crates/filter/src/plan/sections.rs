@@ -57,7 +57,7 @@ impl Planner {
     /// Whether a stream's first frame is known to be at time 0.
     pub fn starts_at_zero(&self, image: &Image) -> bool {
         let source = self.plan.sections[self.section_of(image)].source;
-        matches!(source, Port::Input(number) if self.plan.inputs[&number].starts_at_zero)
+        matches!(source, Port::Input(number) if self.plan.inputs[&number].is_live)
     }
 
     /// Says that the picture, or another of its section, goes to more than one filter.

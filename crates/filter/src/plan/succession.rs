@@ -1,6 +1,6 @@
 //! What a plan may take over from the one that it replaces in a live change.
 
-use super::{Plan, PlannedFilter, Section};
+use super::{Length, Pace, Plan, PlannedFilter, Section};
 
 impl Plan {
     /// Whether the frames that `old` holds between its sections can go on through this plan.
@@ -10,7 +10,7 @@ impl Plan {
     /// A later filter that reads neighbouring frames then gets some from each plan. That is right
     /// for a step of an option, but not if the section has other filters, and so another picture.
     ///
-    /// A plan that is [positional](Self::is_positional) takes them whenever they fit, since it has no
+    /// A plan that is [positional](Self::is_positional) takes them more readily, since it has no
     /// other way to keep its place. Both plans must have been lowered.
     pub fn can_take_held_frames(&self, old: &Self) -> bool {
         if self.outline() != old.outline() {
@@ -20,12 +20,12 @@ impl Plan {
             (0..self.sections.len()).filter(|&it| !self.filters_in(it).eq(old.filters_in(it)));
         let is_last = |section: &Section| section.outlets.iter().all(|it| it.output.is_some());
         match changed.collect::<Vec<_>>()[..] {
-            _ if self.is_positional() => true,
             // A held picture may stay for good, so it must not be stale. If no filter's text has
             // changed, a file has.
-            ref changed if self.mixes() => {
+            ref changed if self.mixes() || self.repeats_pictures() => {
                 !changed.is_empty() && changed.iter().all(|&it| is_last(&self.sections[it]))
             }
+            _ if self.is_positional() => true,
             [] => true,
             [section] => {
                 let [identities, old_identities] = [self, old]
@@ -35,6 +35,11 @@ impl Plan {
             }
             _ => false,
         }
+    }
+
+    fn repeats_pictures(&self) -> bool {
+        let repeats = |pace: &Pace| pace.stores > 0 || pace.length == Some(Length::Endless);
+        self.paces.iter().any(|pace| pace.edit.is_positional() && repeats(pace))
     }
 
     /// All that decides which frames wait where, and how they lie in memory.

@@ -90,7 +90,11 @@ impl<F: Send + Sync + 'static, M> Stage<F, M> {
         };
         let mut state = lock(&self.state);
         while !state.is_halted() && state.has_room() && state.has_unfed() {
-            if executor.has_due() {
+            if let Some(mut successor) = state.take_early_successor(executor) {
+                drop(state);
+                successor.inherit(executor);
+                *executor = *successor;
+            } else if executor.has_due() {
                 drop(state);
                 self.enqueue(executor).inspect_err(|_| self.discard())?;
             } else {
@@ -157,6 +161,20 @@ impl<F: Send + Sync + 'static, M> Stage<F, M> {
 }
 
 impl<F, M> StageState<F, M> {
+    /// A plan that moves frames in time may go on without another input frame, as `loop` does.
+    fn take_early_successor(
+        &mut self,
+        executor: &Executor<Ticket<F>>,
+    ) -> Option<Box<Executor<Ticket<F>>>>
+    where
+        F: Send + Sync + 'static,
+    {
+        let is_change =
+            |it: &Waiting<F, M>| matches!(it, Waiting::Change { .. } | Waiting::Swap(_));
+        self.successor
+            .take_if(|_| executor.plan().is_positional() && !self.backlog.iter().any(is_change))
+    }
+
     fn is_blocked(&self) -> bool {
         !self.is_halted() && !self.has_room() && self.has_unfed()
     }

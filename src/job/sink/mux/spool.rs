@@ -24,6 +24,7 @@ struct Queues {
     /// A queue for each track, or `None` for one that is ignored.
     tracks: HashMap<usize, Option<[Batch; 2]>>,
     ignores_others: bool,
+    has_dropped: bool,
 }
 
 /// One batch is read while the next is written, and then its space is given back.
@@ -40,7 +41,7 @@ impl Default for Batch {
 
 impl Spool {
     pub fn push(&self, packet: &Packet) -> Result<()> {
-        let Queues { tracks, ignores_others } = &mut *lock(&self.0);
+        let Queues { tracks, ignores_others, .. } = &mut *lock(&self.0);
         let Some([_, next]) =
             tracks.entry(packet.track).or_insert_with(|| (!*ignores_others).then(Default::default))
         else {
@@ -50,6 +51,31 @@ impl Spool {
         written.context("cannot keep its audio in a temporary file; TMPDIR names the folder")?;
         next.packets += 1;
         Ok(())
+    }
+
+    /// As `push`, but the oldest packet goes if more than `limit` would wait.
+    pub fn push_within(&self, packet: &Packet, limit: usize) -> Result<()> {
+        self.push(packet)?;
+        let waiting = |queues: &Queues| -> usize {
+            queues
+                .tracks
+                .get(&packet.track)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|it| it.packets)
+                .sum()
+        };
+        if waiting(&lock(&self.0)) > limit {
+            self.pop(packet.track)?;
+            lock(&self.0).has_dropped = true;
+        }
+        Ok(())
+    }
+
+    /// Whether a packet has been dropped since the last call, or since `keep_only`.
+    pub fn take_dropped(&self) -> bool {
+        std::mem::take(&mut lock(&self.0).has_dropped)
     }
 
     pub fn ignore(&self, track: usize) {
@@ -62,7 +88,7 @@ impl Spool {
         let tracks = kept
             .map(|it| (it, queues.tracks.remove(&it).unwrap_or(Some(Default::default()))))
             .collect();
-        *queues = Queues { tracks, ignores_others: true };
+        *queues = Queues { tracks, ignores_others: true, has_dropped: false };
     }
 
     pub fn pop(&self, track: usize) -> Result<Option<Packet>> {

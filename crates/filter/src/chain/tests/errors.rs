@@ -46,7 +46,6 @@ fn bad_structure_is_refused() {
         ("hflip,,hflip", ",", "a filter's name is missing"),
         ("=1", "=", "a filter's name is missing"),
         ("hflip, ", ",", "a filter is missing after the last `,`"),
-        ("hflip;", ";", "a filter is missing after the last `;`"),
         ("hflip@=1", "hflip@", "an instance name is missing"),
         ("[]hflip", "[", "a label is a name"),
         ("hflip[out", "[", "a label is a name"),

@@ -88,9 +88,12 @@ fn values_are_unquoted_as_ffmpeg_does() {
 #[test]
 fn labels_that_keep_the_chain_linear_change_nothing() {
     for text in [
+        "[v]hflip[v];[v]scale[v]",
+        "[in]hflip[in];[in]scale[out]",
         "[in]hflip,scale[out]",
         "[0:v] hflip [a] ; [a] scale [v]",
         "hflip[a],[a]scale",
+        "[0:v]hflip,scale[v];\n",
         "sws_flags=lanczos;[in]hflip,scale=flags=bicubic",
     ] {
         let names = Vec::from_iter(chain(text).links.iter().map(|link| link.filter.name));

@@ -25,6 +25,8 @@ struct Node {
     /// Whether it is in demand for its own sake, because it makes an output or reports.
     is_sink: bool,
     is_wanted: bool,
+    /// The time of the latest set that its section has run on.
+    reached: Option<i64>,
     has_ended: bool,
 }
 
@@ -102,6 +104,7 @@ impl Flow {
             readers: Vec::new(),
             is_sink,
             is_wanted: false,
+            reached: None,
             has_ended: false,
         });
         node
@@ -116,12 +119,14 @@ impl Flow {
         });
     }
 
-    /// Tells the pacers the time of the first frame that has come in.
-    pub fn begin(&mut self, time: i64) {
-        self.nodes
-            .iter_mut()
-            .flat_map(|node| &mut node.pacer)
-            .for_each(|(pacer, _)| pacer.begin(time));
+    /// Tells the pacers the time of a frame that has come in.
+    pub fn announce(&mut self, time: i64, is_first: bool) {
+        for (pacer, _) in self.nodes.iter_mut().flat_map(|node| &mut node.pacer) {
+            if is_first {
+                pacer.begin(time);
+            }
+            pacer.tick(time);
+        }
     }
 
     pub fn end_input(&mut self, number: usize) {
@@ -149,9 +154,24 @@ impl Flow {
         self.nodes.iter().all(|node| node.has_ended || !node.is_sink)
     }
 
-    /// Makes one move, as far downstream as it can.
+    /// Makes one move. The output that is furthest behind goes first, so that one which needs no
+    /// input cannot starve the others.
     pub fn advance(&mut self) -> Result<Progress> {
-        self.nodes.iter_mut().for_each(|node| node.is_wanted = node.is_sink);
+        let sinks = self.nodes.iter().enumerate().filter(|(_, it)| it.is_sink && !it.has_ended);
+        if sinks.clone().count() > 1
+            && let Some((last, _)) = sinks.min_by_key(|(_, node)| node.reached)
+            && let Some(progress) = self.make_move(Some(last))?
+        {
+            return Ok(progress);
+        }
+        Ok(self.make_move(None)?.unwrap_or_else(|| self.pause_next()))
+    }
+
+    /// Moves as far downstream as it can, and with `only_for` just what that node needs.
+    fn make_move(&mut self, only_for: Option<usize>) -> Result<Option<Progress>> {
+        for (index, node) in self.nodes.iter_mut().enumerate() {
+            node.is_wanted = only_for.map_or(node.is_sink, |only| only == index);
+        }
         for index in (0..self.nodes.len()).rev() {
             let node = &self.nodes[index];
             let queues = node.readers.iter().map(|it| &self.nodes[it.node].queues[it.queue]);
@@ -160,7 +180,9 @@ impl Flow {
                 self.end(index);
                 continue;
             }
-            if !node.is_wanted && (node.feeders.is_empty() || !open.all(Queue::is_starved)) {
+            if !node.is_wanted
+                && (only_for.is_some() || node.feeders.is_empty() || !open.all(Queue::is_starved))
+            {
                 continue;
             }
             let Node { port, pacer, queues, .. } = &mut self.nodes[index];
@@ -171,7 +193,8 @@ impl Flow {
             };
             match (pulled, *port) {
                 (Ok(Some(set)), Port::Outlet { section, .. }) => {
-                    return Ok(Progress::Run(section, set));
+                    self.nodes[index].reached = Some(set.time());
+                    return Ok(Some(Progress::Run(section, set)));
                 }
                 (Ok(Some(set)), port) => self.emit(port, &set),
                 (Ok(None), _) => self.end(index),
@@ -186,9 +209,9 @@ impl Flow {
                     return Err(error).context(owner.unwrap_or_default());
                 }
             }
-            return Ok(Progress::Moved);
+            return Ok(Some(Progress::Moved));
         }
-        Ok(self.pause_next())
+        Ok(None)
     }
 
     fn pause_next(&mut self) -> Progress {

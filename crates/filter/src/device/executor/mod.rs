@@ -146,15 +146,13 @@ impl<T: Tag> Executor<T> {
         if self.plan.mixes() {
             inlet.remember(&set);
         }
-        self.begin(timing.pts);
+        self.announce(timing.pts);
         self.flow.emit(Port::Input(input), &set);
         Ok(())
     }
 
-    fn begin(&mut self, time: Option<i64>) {
-        if !std::mem::replace(&mut self.has_begun, true) {
-            self.flow.begin(time.unwrap_or(0));
-        }
+    fn announce(&mut self, time: Option<i64>) {
+        self.flow.announce(time.unwrap_or(0), !std::mem::replace(&mut self.has_begun, true));
         self.has_due = true;
     }
 
@@ -211,7 +209,7 @@ impl<T: Tag> Executor<T> {
         }
         if self.plan.can_take_held_frames(&old.plan) {
             swap(&mut self.flow, &mut old.flow);
-            self.has_begun = old.has_begun;
+            (self.has_begun, self.has_due, self.due) = (old.has_begun, old.has_due, old.due.take());
         } else {
             self.replay();
         }
@@ -233,7 +231,7 @@ impl<T: Tag> Executor<T> {
             .flat_map(|(&number, it)| it.recent.iter().map(move |set| (number, set.clone())));
         let recent: Vec<_> = recent.collect();
         for (number, set) in &recent {
-            self.begin(self.outlets[0].latest);
+            self.announce(self.outlets[0].latest);
             self.flow.emit(Port::Input(*number), set);
             self.outlets.iter_mut().for_each(|outlet| outlet.shown_until = outlet.latest);
         }

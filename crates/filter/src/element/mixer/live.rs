@@ -26,7 +26,7 @@ pub const BUDGET: i64 = SECOND / 100;
 const HOLD: i64 = SECOND;
 
 /// A mixer that is further behind the clock than this skips to the present.
-const MAX_LAG: i64 = SECOND;
+const MAX_BEHIND_CLOCK: i64 = SECOND;
 
 /// An input's first frame is shown this much too soon, rather than black.
 const MAX_LEAD: i64 = SECOND / 4;
@@ -61,7 +61,7 @@ impl Grid {
 
     pub fn apply_to(&self, stream: &mut InputStream) {
         if stream.length != Length::Still {
-            (stream.info.rate, stream.starts_at_zero) = (Some(self.rate), true);
+            (stream.info.rate, stream.is_live) = (Some(self.rate), true);
         }
     }
 
@@ -109,7 +109,7 @@ impl Screen {
         self.frame.take_if(|_| now > self.expiry);
         match self.frame.as_ref().or(self.black.as_ref()) {
             Some(frame) => Ok(frame.clone()),
-            None => Ok(self.black.insert(Taken::new(black(format), format.clone())?).clone()),
+            None => Ok(self.black.insert(black(format)?).clone()),
         }
     }
 }
@@ -129,13 +129,12 @@ impl ClMixer {
         let behind = self.obj().current_running_time().and_then(nanoseconds).unwrap_or(0)
             - self.obj().latency().and_then(nanoseconds).unwrap_or(0)
             - (start + frames_time(grid.tick, grid.rate));
-        let skipped = if behind > MAX_LAG { behind / grid.period() } else { 0 };
-        let start = if grid.tick == 0 {
-            *grid.start.insert(start + frames_time(skipped, grid.rate))
-        } else {
-            start
-        };
-        grid.tick += if grid.tick == 0 { 0 } else { skipped };
+        let skipped = if behind > MAX_BEHIND_CLOCK { behind / grid.period() } else { 0 };
+        // Before the first frame the start itself moves, so that the graph's time still begins at 0.
+        let (shift, ticks) =
+            if grid.tick == 0 { (frames_time(skipped, grid.rate), 0) } else { (0, skipped) };
+        let start = *grid.start.insert(start + shift);
+        grid.tick += ticks;
         let [from, to] = [grid.tick, grid.tick + 1].map(|tick| frames_time(tick, grid.rate));
         let (now, mut is_ready) = (start + from, true);
         *lock(&self.next_tick) = Some(clock_time(now));
@@ -157,7 +156,7 @@ impl ClMixer {
         for (number, input) in running {
             let (screen, is_still) =
                 (grid.screens.entry(*number).or_default(), streams[number].length == Length::Still);
-            let is_over = pads.get(number).is_none_or(|pad| pad.is_eos() && !pad.has_buffer());
+            let is_over = pads.get(number).is_some_and(|pad| pad.is_eos() && !pad.has_buffer());
             input.has_ended = is_over && !screen.is_new && input.reached <= now + (to - from) / 4;
             if !input.has_ended {
                 let frame =
@@ -176,7 +175,8 @@ impl ClMixer {
     }
 }
 
-fn black(Format { info, layout, .. }: &Format) -> gst::Buffer {
+pub fn black(format: &Arc<Format>) -> Result<Taken> {
+    let Format { info, layout, .. } = &**format;
     let (mut bytes, size) = (vec![0; layout.size], info.format.bytes_per_sample());
     for (index, (component, code)) in
         info.format.components.iter().zip(code_values(info, [0, 0, 0, 255])).enumerate()
@@ -189,5 +189,5 @@ fn black(Format { info, layout, .. }: &Format) -> gst::Buffer {
             });
         }
     }
-    gst::Buffer::from_mut_slice(bytes)
+    Taken::new(gst::Buffer::from_mut_slice(bytes), format.clone())
 }

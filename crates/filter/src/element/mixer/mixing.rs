@@ -17,7 +17,7 @@ use crate::chain::Media;
 use crate::element::frame::{Format, clock_time, nanoseconds};
 use crate::element::{Converter, caps};
 use crate::error::usage;
-use crate::plan::{Edit, InputStream, Inputs, Length};
+use crate::plan::{Edit, InputStream, Inputs, Length, SECOND};
 use crate::sync::lock;
 
 /// How long the graph waits for an input that has no pad yet. A decoder is linked only once it has
@@ -35,6 +35,7 @@ pub struct Mixing {
     pub grid: Option<Grid>,
     /// When an input was first found to have no pad.
     waiting_since: Option<Instant>,
+    has_flushed: bool,
 }
 
 pub enum Step {
@@ -56,6 +57,7 @@ impl Mixing {
     pub fn restart(&mut self) {
         self.inputs.values_mut().for_each(|input| (input.has_ended, input.reached) = (false, 0));
         self.grid.iter_mut().for_each(Grid::restart);
+        self.has_flushed = true;
     }
 }
 
@@ -139,8 +141,7 @@ impl ClMixer {
         }
         mixing.grid = grid;
         self.send_caps(&formats);
-        *lock(&self.outputs) =
-            Outputs { formats, zero: 0, length: plan.sections[plan.outputs[0].section].length };
+        *lock(&self.outputs) = Outputs { formats, length: plan.length(), ..Outputs::default() };
         Ok(())
     }
 
@@ -189,7 +190,20 @@ impl ClMixer {
             match pad {
                 Some(pad) if demand.ended.contains(number) => _ = pad.drop_buffer(),
                 _ if !demand.wanted.contains(number) => continue,
-                None => self.core.stage.end_input(*number)?,
+                None => {
+                    // An input that a seek has gone past the end of is black, so that the others go on.
+                    let is_passed = mixing.has_flushed && input.reached == 0;
+                    if let Some((format, start)) =
+                        input.planned.as_ref().zip(position(0)).filter(|_| is_passed)
+                    {
+                        self.core.stage.submit(live::black(format)?.arrival(
+                            *number,
+                            start - SECOND,
+                            0,
+                        ))?;
+                    }
+                    self.core.stage.end_input(*number)?;
+                }
                 Some(pad) => {
                     let Some(frame) = input.take(pad)? else { continue };
                     let duration = frame.timing.duration.unwrap_or(0) as f64 * segment.rate();

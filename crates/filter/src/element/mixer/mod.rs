@@ -41,6 +41,8 @@ struct Outputs {
     formats: Vec<Arc<Format>>,
     /// The timestamp that the graph's time 0 leaves with.
     zero: i64,
+    /// The outputs that have had a frame or a gap since the last flush.
+    started: Vec<usize>,
     length: Length,
 }
 
@@ -161,6 +163,7 @@ impl AggregatorImpl for ClMixer {
     fn flush(&self) -> Result<gst::FlowSuccess, gst::FlowError> {
         self.core.resume();
         lock(&self.mixing).restart();
+        lock(&self.outputs).started.clear();
         *lock(&self.next_tick) = None;
         Ok(gst::FlowSuccess::Ok)
     }
@@ -192,10 +195,6 @@ impl AggregatorImpl for ClMixer {
                 let caps = caps.caps_owned();
                 self.core.attempt(|| lock(&self.mixing).take_caps(pad_number(pad), &caps)).is_some()
             }
-            gst::EventView::FlushStart(_) => {
-                self.core.stage.discard();
-                self.parent_sink_event(pad, event)
-            }
             _ => self.parent_sink_event(pad, event),
         }
     }
@@ -221,7 +220,7 @@ impl AggregatorImpl for ClMixer {
     fn src_event(&self, event: gst::Event) -> bool {
         let plays_backwards =
             matches!(event.view(), gst::EventView::Seek(seek) if seek.get().0 < 0.0);
-        !plays_backwards && self.parent_src_event(event)
+        !plays_backwards && self.core.can_follow(&event) && self.parent_src_event(event)
     }
 
     fn src_query(&self, query: &mut gst::QueryRef) -> bool {

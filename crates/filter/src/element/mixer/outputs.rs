@@ -57,6 +57,9 @@ impl ClMixer {
                 .event()
                 .filter(|it| [Eos, FlushStart, FlushStop, SegmentDone].contains(&it.type_()));
             if let Some((mixer, event)) = mixer.upgrade().zip(event) {
+                if event.type_() == FlushStart {
+                    mixer.core.stage.discard();
+                }
                 mixer.source_pads()[1..].iter().for_each(|pad| _ = pad.push_event(event.clone()));
             }
             gst::PadProbeReturn::Ok
@@ -99,21 +102,46 @@ impl ClMixer {
         for frame in self.core.conclude(run) {
             let (index, format) = (frame.output, &formats[frame.output]);
             let buffer = output_buffer(frame, format, -zero);
-            if index == 0 {
+            let is_first = !lock(&self.outputs).started.contains(&index);
+            if is_first {
+                lock(&self.outputs).started.push(index);
+            } else {
+                self.preroll_idle_outputs(&pads);
+            }
+            let result = if index == 0 {
                 self.obj().set_position(buffer.pts());
-                self.core.record(self.obj().finish_buffer(buffer));
-            } else if let Some(pad) = pads.get(index) {
-                if pad.sticky_event::<gst::event::Segment>(0).is_none() {
-                    pad.push_event(gst::event::Segment::new(&self.segment()));
-                }
-                // As with a `tee`, the others go on when one branch has ended.
-                let failure = pad
-                    .push(buffer)
-                    .err()
-                    .filter(|it| !matches!(it, gst::FlowError::Eos | gst::FlowError::NotLinked));
-                failure.into_iter().for_each(|failure| self.core.record(Err(failure)));
+                self.obj().finish_buffer(buffer)
+            } else {
+                let Some(pad) = pads.get(index) else { continue };
+                self.open_segment(pad);
+                pad.push(buffer)
+            };
+            // As with a `tee`, the others go on when one branch has ended.
+            let has_ended = matches!(result, Err(gst::FlowError::Eos | gst::FlowError::NotLinked));
+            if !(has_ended && pads.iter().any(|pad| pad.last_flow_result().is_ok())) {
+                self.core.record(result);
             }
         }
         Ok(true)
+    }
+
+    /// A pipeline plays only once every sink has had a frame or a gap, and until then the other
+    /// outputs' queues would fill up.
+    fn preroll_idle_outputs(&self, pads: &[gst::Pad]) {
+        for (index, pad) in pads.iter().enumerate() {
+            if !lock(&self.outputs).started.contains(&index) {
+                lock(&self.outputs).started.push(index);
+                self.open_segment(pad);
+                pad.push_event(
+                    gst::event::Gap::builder(self.segment().start().unwrap_or_default()).build(),
+                );
+            }
+        }
+    }
+
+    fn open_segment(&self, pad: &gst::Pad) {
+        if pad.sticky_event::<gst::event::Segment>(0).is_none() {
+            pad.push_event(gst::event::Segment::new(&self.segment()));
+        }
     }
 }

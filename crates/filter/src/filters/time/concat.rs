@@ -87,6 +87,9 @@ fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Imag
             "input number {} never ends: put `trim` before it",
             number - 1
         );
+        if planner.length(image) == Length::Still {
+            planner.notice(format!("concat: input number {number} is one frame; `trim=duration=SECONDS` holds a picture"));
+        }
         length = planner.length(image).map(|own| Some(length.known()? + own));
     }
     let segments: Arc<[Segment]> = inputs.iter().map(|_| Segment::default()).collect();

@@ -115,6 +115,18 @@ fn plan_loop(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image>
     Ok(output)
 }
 
+/// Makes a video without an end of a still picture, and leaves any other as it is.
+pub fn running(input: &Image, planner: &mut Planner) -> Image {
+    if planner.length(input) != Length::Still {
+        return input.clone();
+    }
+    let looper = Looper { times: -1, size: 1, skip: 0, part: Vec::new(), position: 0, shift: 0 };
+    let mut output =
+        planner.pace_one(input, Pace::new(looper, Edit::Other).storing(1).lasting(Length::Endless));
+    output.info.rate.get_or_insert(DEFAULT_RATE);
+    output
+}
+
 fn looped(args: &Args, input: &[Picture]) -> Result<Vec<Picture>> {
     let start = ((args.get(&START) - 1).max(0) as usize).min(input.len());
     let part = &input[start..input.len().min(start + args.get(&SIZE) as usize)];

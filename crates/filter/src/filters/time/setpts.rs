@@ -212,7 +212,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     }
     let only_resets = matches!(edit, Edit::Retime(Retiming { stretch, offset: 0, .. }) if (stretch - 1.0).abs() < 1e-9);
     if only_resets && planner.starts_at_zero(input) {
-        // With no place to keep, a live graph can be changed freely.
+        // Leaving the pace out keeps the plan from being positional, which would limit live changes.
         return Ok(input.clone());
     }
     if let Some(rate) = rate.filter(|&rate| rate > MAX_USUAL_RATE.into() && Some(rate) > old) {

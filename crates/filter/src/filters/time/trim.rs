@@ -90,6 +90,7 @@ fn cut(args: &Args, input: &VideoInfo) -> Result<Cut> {
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
+    let input = &super::repeat::running(input, planner);
     let cut = cut(args, &input.info)?;
     let length = match (planner.length(input), cut.span(0)) {
         (Length::Endless | Length::Unknown, (start, Some(end))) => {

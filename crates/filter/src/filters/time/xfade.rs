@@ -142,6 +142,7 @@ fn formula(args: &Args, info: &VideoInfo, component: usize) -> Result<Formula> {
 fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
     let (offset, duration) = (args.get(&OFFSET), args.get(&DURATION));
     ensure!(duration > 0, DURATION.reject("it must be more than 0; `concat` joins with a cut."));
+    let inputs = &[0, 1].map(|index| super::repeat::running(&inputs[index], planner));
     let first_length = planner.length(&inputs[0]).map(Some).known();
     if let Some(length) = first_length.filter(|&length| length <= offset) {
         planner.notice(format!(

@@ -3,8 +3,8 @@
 use std::f64::consts::{E, PI, TAU};
 use std::ops::RangeInclusive;
 
-pub(super) const CONSTANTS: [(&str, f64); 3] =
-    [("PI", PI), ("E", E), ("PHI", 1.618_033_988_749_895)];
+pub(super) const CONSTANTS: [(&str, f64); 5] =
+    [("PI", PI), ("E", E), ("PHI", 1.618_033_988_749_895), ("NAN", f64::NAN), ("nan", f64::NAN)];
 
 /// A name, how many arguments it takes, and what it computes from them.
 pub(super) type Function = (&'static str, RangeInclusive<usize>, fn(&[f64]) -> f64);

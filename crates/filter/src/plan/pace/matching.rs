@@ -1,6 +1,9 @@
 //! Matching the frames of several streams by their times, as FFmpeg's `framesync` does.
 
-use super::{Edit, FrameSet, Length, Pace, Pacer, Pull, Queue, SECOND, TIMESTAMP_SLACK};
+use super::{
+    Edit, FrameSet, Length, MAX_TIME, Pace, Pacer, Pull, Queue, SECOND, TIMESTAMP_SLACK,
+    frames_time,
+};
 use crate::plan::{Image, Planner, Port};
 
 /// Matroska rounds times to this, so streams of one rate may differ by as much.
@@ -29,6 +32,11 @@ struct Matcher {
     streams: Vec<Stream>,
     rule: Matching,
     slack: i64,
+    /// How long a frame of a live graph may wait for the other streams.
+    max_wait: Option<i64>,
+    /// Frames before this time wait no longer.
+    deadline: Option<i64>,
+    latest: Option<i64>,
 }
 
 #[derive(Clone, Debug)]
@@ -75,9 +83,21 @@ impl Planner {
         let moving = inputs.iter().zip(&lengths).filter(|(_, length)| **length != Length::Still);
         let rates: Vec<_> = moving.map(|(image, _)| image.info.rate).collect();
         let has_one_rate = rates.iter().all(|rate| rate.is_some() && *rate == rates[0]);
-        let slack = if has_one_rate { CONTAINER_ROUNDING } else { TIMESTAMP_SLACK };
-        let matcher =
-            Matcher { streams: inputs.iter().enumerate().map(stream).collect(), rule, slack };
+        let slack = match rates.first().copied().flatten().filter(|_| has_one_rate) {
+            // Streams that are a little out of step would otherwise double the rate.
+            Some(rate) if !rule.has_main => {
+                frames_time(1, rate) / 2 + CONTAINER_ROUNDING.min(frames_time(1, rate) / 4)
+            }
+            Some(_) => CONTAINER_ROUNDING,
+            None => TIMESTAMP_SLACK,
+        };
+        let delays = inputs.iter().map(|image| self.drafts[self.section_of(image)].delay);
+        let live_rate =
+            self.plan.inputs.values().find_map(|it| it.info.rate.filter(|_| it.is_live));
+        let max_wait =
+            live_rate.map(|rate| frames_time(delays.max().unwrap_or(0) as i64 + 1, rate));
+        let streams = inputs.iter().enumerate().map(stream).collect();
+        let matcher = Matcher { streams, rule, slack, max_wait, deadline: None, latest: None };
         let edit = Edit::Mix { ends_early: rule.when_ended != WhenEnded::Repeat };
 
         let mut images =
@@ -140,8 +160,14 @@ impl Matcher {
 impl Pacer for Matcher {
     fn next(&mut self, inputs: &mut [Queue]) -> Pull<FrameSet> {
         loop {
+            let mut waiting = inputs.iter().filter_map(|queue| queue.peek().ok().flatten());
+            let is_overdue = waiting.any(|set| Some(set.time() + self.slack) < self.deadline);
             for (stream, queue) in self.streams.iter_mut().zip(&*inputs) {
-                stream.next = queue.peek()?.map(FrameSet::time);
+                stream.next = if is_overdue && queue.is_starved() {
+                    Some(MAX_TIME)
+                } else {
+                    queue.peek()?.map(FrameSet::time)
+                };
             }
             let running = self.streams.iter().filter(|stream| stream.next.is_some());
             let rank = running.clone().map(|stream| stream.rank).max().unwrap_or(0);
@@ -159,9 +185,21 @@ impl Pacer for Matcher {
                 }
             }
             let needed = if self.rule.has_main { &self.streams[..1] } else { &self.streams };
-            if let Some(leader) = leader.filter(|_| needed.iter().all(|it| it.shown.is_some())) {
+            // A stream that has fallen behind, or has started again, must not take the output back in time.
+            let is_in_order = rank == 2 || Some(time) > self.latest;
+            let is_shown = is_in_order && needed.iter().all(|it| it.shown.is_some());
+            if let Some(leader) = leader.filter(|_| is_shown) {
+                self.latest = Some(time);
                 return Ok(Some(self.set_of(leader, rank)));
             }
         }
+    }
+
+    fn tick(&mut self, time: i64) {
+        self.deadline = self.deadline.max(self.max_wait.map(|wait| time - wait));
+    }
+
+    fn pause(&mut self, next_pts: Option<i64>) {
+        self.deadline = self.deadline.max(next_pts);
     }
 }

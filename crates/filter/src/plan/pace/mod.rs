@@ -49,6 +49,9 @@ pub trait Pacer: Send + Sync {
     /// Takes the time of the first frame to enter the graph.
     fn begin(&mut self, _time: i64) {}
 
+    /// Takes the time of each frame that enters the graph.
+    fn tick(&mut self, _time: i64) {}
+
     /// Lets go of a frame that is only waiting for the next. That comes at `next_pts`, if known.
     fn pause(&mut self, _next_pts: Option<i64>) {}
 }

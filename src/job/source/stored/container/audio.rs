@@ -24,14 +24,13 @@ pub fn read(source: &Source, mut demuxer: Demuxer) -> Result<()> {
             .filter(|it| it.kind == Kind::Audio)
             .map(|it| (it.index, it.start)),
     );
-    let cut = timeline::cut_of(
-        &stream.job,
-        audio.iter().filter_map(|&(_, start)| start).min().unwrap_or(0),
-        None,
-    );
+    let start = audio.iter().filter_map(|&(_, start)| start).min().unwrap_or(0);
+    let cut = timeline::cut_of(&stream.job, start, None);
+    let duration =
+        timeline::length(cut, demuxer.duration().map(|it| it + start)).filter(|&it| it > 0);
     extras.cut = cut;
     stream.is_stored.store(true, Relaxed);
-    stream.info.get_or_init(|| SourceInfo { extras, ..SourceInfo::default() });
+    stream.info.get_or_init(|| SourceInfo { extras, duration, ..SourceInfo::default() });
     while !audio.is_empty()
         && !source.frames.is_closed()
         && let Some(packet) = demuxer.read()?
