@@ -177,13 +177,15 @@ fn stacked(options: &str, filter: impl Fn(&str) -> String) -> String {
 #[ignore = "slow: `make test-full` runs it"]
 fn every_blend_mode() {
     let modes = "addition and average burn darken difference grainextract divide dodge exclusion hardlight \
-        lighten multiply negation or overlay phoenix pinlight reflect screen softlight subtract vividlight xor \
+        lighten multiply negation or overlay phoenix pinlight reflect screen subtract vividlight xor \
         hardmix linearlight glow grainmerge multiply128 heat freeze extremity softdifference geometric harmonic";
-    assert_match(&[(
-        "a.mp4 c.mp4",
-        &stacked(modes, |mode| format!("[0][1]blend=all_mode={mode}")),
-        Codes(2),
-    )]);
+    // FFmpeg truncates three quotients in this mode, which in 8 bits costs it up to 4 code values.
+    let softlight = "[0]format=yuv420p10le[a];[1]format=yuv420p10le[b];\
+        [a][b]blend=all_mode=softlight,format=yuv420p";
+    assert_match(&[
+        ("a.mp4 c.mp4", &stacked(modes, |mode| format!("[0][1]blend=all_mode={mode}")), Codes(2)),
+        ("a.mp4 c.mp4", softlight, Codes(2)),
+    ]);
 }
 
 #[test]
@@ -194,7 +196,14 @@ fn every_transition() {
         let full = |input| {
             format!("[{input}]extractplanes=y,scale=in_range=pc:out_range=pc[{name}{input}];")
         };
-        format!("{}{}[{name}0][{name}1]xfade={name}:0.47:0.2", full(0), full(1))
+        let compared = match name {
+            // In the first frame, FFmpeg reads a row that lies outside the picture.
+            "slideup" => ",select='not(eq(n,5))'",
+            // FFmpeg leaves a trace of these in the first frame after the transition's end.
+            "radial" | "rectcrop" => ",select='not(eq(n,17))'",
+            _ => "",
+        };
+        format!("{}{}[{name}0][{name}1]xfade={name}:0.47:0.2{compared}", full(0), full(1))
     };
     let smooth = "fade fadeblack fadewhite radial smoothleft smoothright smoothup smoothdown circleopen circleclose \
         vertopen vertclose horzopen horzclose diagtl diagtr diagbl diagbr fadefast fadeslow";

@@ -1,5 +1,7 @@
 //! Pictures side by side on a canvas, for the stacks and `tile`.
 
+use std::ops::Range;
+
 use anyhow::Result;
 
 use crate::filters::Picture;
@@ -16,11 +18,15 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// A picture at an odd place starts at the next chroma sample.
-    fn corner(&self, index: usize, component: usize) -> [usize; 2] {
+    /// The columns and rows of a component that a picture takes. A chroma sample goes to the picture
+    /// that has its first pixel, so neighbours of odd sizes do not overlap.
+    fn cell(&self, index: usize, picture: &VideoInfo, component: usize) -> [Range<usize>; 2] {
         let ([x, y], (hsub, vsub)) =
             (self.corners[index], self.canvas.format.subsampling_of(component));
-        [x.div_ceil(hsub), y.div_ceil(vsub)]
+        [
+            x.div_ceil(hsub)..(x + picture.width).div_ceil(hsub),
+            y.div_ceil(vsub)..(y + picture.height).div_ceil(vsub),
+        ]
     }
 
     /// With `may_be_absent`, a picture that a frame lacks is filled in too.
@@ -38,18 +44,13 @@ impl Layout {
                 planner.fill(canvas, fill[component] as u32);
             }
             for (index, image) in images.iter().enumerate() {
-                let (from, [x, y]) = (image.planes[component], self.corner(index, component));
-                let to = canvas.cropped(
-                    x,
-                    y,
-                    from.width.min(canvas.width - x),
-                    from.height.min(canvas.height - y),
-                );
-                if to.width > 0 && to.height > 0 {
+                let [columns, rows] = self.cell(index, &image.info, component);
+                if !columns.is_empty() && !rows.is_empty() {
+                    let to = canvas.cropped(columns.start, rows.start, columns.len(), rows.len());
                     let corner = move |moment: &Moment| {
                         if moment.has(index) { [0; 2] } else { OUT_OF_SIGHT }
                     };
-                    placing_pass(planner, to, from)
+                    placing_pass(planner, to, image.planes[component])
                         .per_frame_if(may_be_absent, corner)
                         .int(fill[component])
                         .run();
@@ -63,11 +64,10 @@ impl Layout {
         let fill = code_values(&self.canvas, self.fill.unwrap_or_default());
         Picture::from_fn(self.canvas, moment, |component, x, y| {
             let sample = |(index, picture): (usize, &Option<&Picture>)| {
-                let (plane, [left, top]) =
-                    (&(*picture)?.planes[component], self.corner(index, component));
-                let (x, y) = (x - left as i32, y - top as i32);
-                ((0..plane.width as i32).contains(&x) && (0..plane.height as i32).contains(&y))
-                    .then(|| plane.at(x, y))
+                let Picture { info, planes, .. } = (*picture)?;
+                let [columns, rows] = self.cell(index, info, component);
+                (columns.contains(&(x as usize)) && rows.contains(&(y as usize)))
+                    .then(|| planes[component].at(x - columns.start as i32, y - rows.start as i32))
             };
             pictures.iter().enumerate().rev().find_map(sample).unwrap_or(fill[component])
         })

@@ -28,7 +28,11 @@ pub static EXTRACTPLANES: Filter = Filter {
     details: "The outputs are in the order Y, U, V, A or R, G, B, A. Ten bits become sixteen.",
     params: &[&PLANES],
     examples: &["extractplanes=y", "extractplanes=u+v[u][v];[u][v]hstack"],
-    trials: &["format=yuv444p,extractplanes=y+v", "extractplanes=u", "extractplanes=g+a"],
+    trials: &[
+        "format=yuv444p,extractplanes=y+v",
+        "extractplanes=u",
+        "format=rgba,extractplanes=g+a",
+    ],
     changes: &[Aspect::Size, Aspect::Format],
     junction: Some(Junction {
         pads: |args| Pads::video(1, args.get(&PLANES).len()),

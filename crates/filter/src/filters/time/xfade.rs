@@ -32,8 +32,8 @@ pub static XFADE: Filter = Filter {
     name: "xfade",
     about: "Goes from one video to another of the same size, through a transition.",
     details: "The videos keep their format, where FFmpeg makes them 4:4:4, and may differ in rate. Black \
-        and white are those of the stream's range, and `dissolve` has a pattern of its own. If the first \
-        video ends too soon, the second cuts in there.",
+        and white are those of the stream's range, and `dissolve` has a pattern of its own. No frame \
+        after the transition's end is touched. If the first video ends too soon, the second cuts in there.",
     params: &[&TRANSITION, &DURATION, &OFFSET, &EXPR],
     examples: &["[0][1]xfade=duration=1:offset=4", "[0][1]xfade=circleopen:0.5:2"],
     trials: &[
