@@ -171,7 +171,8 @@ def wrapped(caption: str) -> str:
     """Breaks a long chain between its filters, or else between options."""
     if len(caption) <= CAPTION_COLUMNS:
         return caption
-    end = caption.rindex("," if "," in caption else ":", 0, CAPTION_COLUMNS) + 1
+    first_line = caption[:CAPTION_COLUMNS]
+    end = max(first_line.rfind(","), first_line.rfind(";")) + 1 or first_line.rindex(":") + 1
     return f"{caption[:end]}\n{caption[end:]}"
 
 
