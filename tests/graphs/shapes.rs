@@ -275,3 +275,10 @@ fn psnr_and_ssim_give_ffmpegs_scores() {
         );
     }
 }
+
+#[test]
+fn scaling_an_alpha_that_is_not_there_gets_a_notice() {
+    let said = |input| folder().run(&format!("-i {input} -f colorchannelmixer=aa=0.5 -o null"));
+    assert_says(&said("c.mp4"), "put `format=rgba` first");
+    assert!(!said("logo.png").contains("no alpha"));
+}

@@ -75,6 +75,11 @@ fn row(args: &Args, component: usize, channels: usize) -> (Formula, Values) {
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let depth = input.info.format.depth;
+    if args.get(&GAINS[3][3]) != 1.0 && !input.info.format.has_alpha() {
+        planner.notice(
+            "colorchannelmixer: the video has no alpha, so `aa` does nothing; put `format=rgba` first",
+        );
+    }
     let Some(info) = mixed_in(args, &input.info) else {
         let gain = GainOffset { gain: args.get(&GAINS[3][3]), offset: 0.0 };
         return Ok(input.map_chosen([false, false, false, true], |it| {
