@@ -172,7 +172,8 @@ def wrapped(caption: str) -> str:
     if len(caption) <= CAPTION_COLUMNS:
         return caption
     first_line = caption[:CAPTION_COLUMNS]
-    end = max(first_line.rfind(","), first_line.rfind(";")) + 1 or first_line.rindex(":") + 1
+    after_filter = max(first_line.rfind(","), first_line.rfind(";"))
+    end = (after_filter if after_filter >= 0 else first_line.rindex(":")) + 1
     return f"{caption[:end]}\n{caption[end:]}"
 
 
