@@ -55,6 +55,7 @@ setup-test:
 	scripts/setup test
 
 # BENCH passes flags on, as in `make bench BENCH='--device cpu --video clip.mp4'`.
+# Each `--ffmpeg PATH` among them names an FFmpeg to compare with.
 bench: release setup-test
 	python3 -m venv target/bench-venv
 	target/bench-venv/bin/pip install --quiet --requirement benches/requirements.txt

@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import tables
-from contenders import Clstream
+from contenders import Clstream, Ffmpeg
 from material import Material, make_side_files
 from rows import ROWS
 from runs import Run
@@ -26,6 +26,12 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clstream", help="the binary")
     parser.add_argument("--device", default="", help="as for clstream")
+    parser.add_argument(
+        "--ffmpeg",
+        action="append",
+        metavar="PATH",
+        help="an FFmpeg to time, instead of the one on the PATH; may be repeated",
+    )
     parser.add_argument("--video", type=Path, help="take the pictures from this file")
     parser.add_argument("--transfer-limit", help="a program that measures the bus independently")
     parser.add_argument("--seconds", type=float, default=0.3, help="for each measurement")
@@ -43,6 +49,7 @@ def located(program: str) -> str:
 def main() -> None:
     arguments = parse_arguments()
     ours = Clstream(located(arguments.clstream), arguments.device, arguments.seconds)
+    ffmpegs = [Ffmpeg(located(binary)) for binary in arguments.ffmpeg or ["ffmpeg"]]
     material = Material(arguments.video and arguments.video.resolve())
     limit_program = arguments.transfer_limit and located(arguments.transfer_limit)
     figures_file = arguments.json and arguments.json.resolve()
@@ -50,10 +57,10 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        run = Run(ours, material, limit_program)
+        run = Run(ours, ffmpegs, material, limit_program)
         print(tables.heading(run), flush=True)
         make_side_files(run.shape)
-        run.make_frames()
+        run.make_frames(rows)
         with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2)) as threads:
             outputs = list(threads.map(run.check, rows))
 

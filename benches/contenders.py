@@ -1,12 +1,15 @@
-"""Times clstream, FFmpeg, OpenCV and the bare bus. Start-up is never counted."""
+"""Times clstream, FFmpeg, OpenCV, a plain copy and the bare bus. Start-up is never counted."""
 
 import json
+import os
 import re
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from statistics import median
+from functools import partial
+from statistics import mean, median
 from typing import Any
 
 import cv2
@@ -46,7 +49,7 @@ class Clstream:
             "WIDTH": shape.width,
             "HEIGHT": shape.height,
             "FORMAT": shape.format.lower().replace("_", "-"),
-            "COLOUR": "bt2100-pq" if shape.is_high_depth else "bt709",
+            "COLOUR": "bt2100-pq" if shape.is_high_depth else "sRGB" if shape.is_rgb else "bt709",
             "CHAIN": chain,
         }
         return output_of(self.command("launch", pipeline, *(f"{k}={v}" for k, v in values.items())))
@@ -77,32 +80,44 @@ def on_device(graph: str, shape: Shape) -> str:
     return f"hwupload,{graph},hwdownload,format={shape.pix_fmt}"
 
 
-def ffmpeg_fps(
-    material: Material, shape: Shape, graph: str, seconds: float, before: Sequence[str] = ()
-) -> float:
-    """Has FFmpeg loop the frames in memory, and reads the rate from its progress reports."""
-    loop = f"loop=loop=-1:size={FRAMES}"
-    graph = f"{loop}[in];{graph}" if graph.startswith("movie") else f"{loop},{graph}"
-    command = ["ffmpeg", "-v", "error", "-nostdin", *before, *material.as_input(shape)]
-    command += ["-filter_complex", graph, "-fps_mode", "passthrough", "-f", "null", "-"]
-    command += ["-progress", "pipe:1", "-stats_period", str(seconds)]
-    samples: list[tuple[float, int]] = []
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as process:
-        assert process.stdout and process.stderr
-        for line in process.stdout:
-            now, frames = time.perf_counter(), re.fullmatch(r"frame=(\d+)\n", line)
-            if frames and int(frames[1]) > (samples[-1][1] if samples else 0):
-                samples.append((now, int(frames[1])))
-            # The first interval is not counted, because FFmpeg reads the frames from disk in it.
-            if len(samples) == REPEATS + 2:
-                process.kill()
-                break
-        else:
-            raise RuntimeError(f"{command} failed:\n{process.stderr.read()}")
-    intervals = zip(samples[1:], samples[2:], strict=False)
-    return median((later[1] - earlier[1]) / (later[0] - earlier[0]) for earlier, later in intervals)
+class Ffmpeg:
+    def __init__(self, binary: str) -> None:
+        self.binary = binary
+        self.version = output_of([binary, "-version"]).decode().split()[2]
+        listing = output_of([binary, "-filters"]).decode()
+        self.filters = set(re.findall(r"(\w+) +\S+->\S+", listing))
+
+    def has_filters_of(self, graph: str) -> bool:
+        return set(re.findall(r"(?:^|[,;])(?:\[\w+\])*([a-z]\w*)", graph)) <= self.filters
+
+    def fps(
+        self, material: Material, shape: Shape, graph: str, seconds: float, before: Sequence[str]
+    ) -> float:
+        """Has FFmpeg loop the frames in memory, and reads the rate from its progress reports."""
+        loop = f"loop=loop=-1:size={FRAMES}"
+        graph = f"{loop}[in];{graph}" if graph.startswith("movie") else f"{loop},{graph}"
+        command = [self.binary, "-v", "error", "-nostdin", *before, *material.as_input(shape)]
+        command += ["-filter_complex", graph, "-fps_mode", "passthrough", "-f", "null", "-"]
+        command += ["-progress", "pipe:1", "-stats_period", str(seconds)]
+        samples: list[tuple[float, int]] = []
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        ) as process:
+            assert process.stdout and process.stderr
+            for line in process.stdout:
+                now, frames = time.perf_counter(), re.fullmatch(r"frame=(\d+)\n", line)
+                if frames and int(frames[1]) > (samples[-1][1] if samples else 0):
+                    samples.append((now, int(frames[1])))
+                # The first interval is not counted: FFmpeg reads the frames from disk in it.
+                if len(samples) == REPEATS + 2:
+                    process.kill()
+                    break
+            else:
+                raise RuntimeError(f"{command} failed:\n{process.stderr.read()}")
+        intervals = zip(samples[1:], samples[2:], strict=False)
+        return median(
+            (later[1] - earlier[1]) / (later[0] - earlier[0]) for earlier, later in intervals
+        )
 
 
 def opencv_fps(
@@ -132,6 +147,45 @@ def opencv_fps(
         return count / (time.perf_counter() - start)
 
     return median([rate() for _ in range(REPEATS + 1)][1:])
+
+
+def copy_fps(bytes_in: int, bytes_out: int, seconds: float) -> float:
+    """Returns the rate of a copy that reads and writes as many bytes in all, on all cores.
+
+    Each core has a process that copies its share of every frame, and none waits for another.
+    """
+    cores = sorted(os.sched_getaffinity(0))
+    words = (bytes_in + bytes_out) // 2 // len(cores) // 8
+    with ProcessPoolExecutor(len(cores)) as processes:
+
+        def rate(copy: Callable[..., Any]) -> float:
+            share = partial(copy_share_fps, copy, words, seconds, time.monotonic() + 0.1)
+            return mean(processes.map(share, cores))
+
+        # Which of memmove and a vector loop is faster depends on the processor and the size.
+        return max(median(rate(copy) for _ in range(REPEATS)) for copy in (memmove, vector_copy))
+
+
+def memmove(source: Any, target: Any) -> None:
+    np.copyto(target, source)
+
+
+def vector_copy(source: Any, target: Any) -> None:
+    np.bitwise_or(source, 0, target)
+
+
+def copy_share_fps(
+    copy: Callable[..., Any], words: int, seconds: float, start: float, core: int
+) -> float:
+    """Warms up until `start`, which all cores share. Two outputs take turns, as for OpenCV."""
+    os.sched_setaffinity(0, [core])
+    sources, targets = (list(np.ones((count, words), np.uint64)) for count in (FRAMES, 2))
+    for end in (start, start + seconds):
+        began, count = time.monotonic(), 0
+        while count < FRAMES or time.monotonic() < end:
+            copy(sources[count % FRAMES], targets[count % 2])
+            count += 1
+    return count / (time.monotonic() - began)
 
 
 @dataclass(frozen=True)

@@ -86,8 +86,14 @@ class Shape:
     def is_high_depth(self) -> bool:
         return self.format.endswith("LE")
 
+    @property
+    def is_rgb(self) -> bool:
+        return self.format == "RGBA"
+
     def planar(self) -> "Shape":
-        """Returns this size in planar 4:2:0, on which software filters are fastest."""
+        """Returns YUV as planar 4:2:0, on which software filters are fastest, and RGB as it is."""
+        if self.is_rgb:
+            return self
         return Shape(self.width, self.height, "I420_10LE" if self.is_high_depth else "I420")
 
 

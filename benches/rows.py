@@ -19,14 +19,17 @@ class Row:
     # None stands for the chain itself, and "" for no such filter.
     software: str | None = None
     min_psnr: float = 40
+    # Another FFmpeg graph for the same job, which is only timed.
+    alternative: str = ""
     opencl: str = ""
     cuda: str = ""
     opencv: PlaneFilter | None = None
     # The planes that OpenCV is given; it need not copy the others.
     opencv_planes: int = 3
     is_hdr: bool = False
+    is_rgb: bool = False
     has_gpu_target: bool = False
-    cpu_target: float = 1
+    cpu_target: float = 2
 
     @property
     def graph(self) -> str:
@@ -110,6 +113,7 @@ def scale_row(name: str, size: str, curve: str, cuda_size: str) -> Row:
         name,
         f"scale={size}:flags={curve}",
         f"zscale={size}:f={curve}{shape}",
+        alternative=f"scale={size}:flags={curve}",
         cuda=f"scale_cuda={cuda_size}:interp_algo={curve}",
         has_gpu_target=True,
     )
@@ -121,6 +125,9 @@ sharpen = filter2d(SHARPEN)
 THREE = f"{convolution(SHARPEN)},erosion,dilation"
 THREE_OPENCL = f"{convolution(SHARPEN, 'convolution_opencl')},erosion_opencl,dilation_opencl"
 FIVE = f"{convolution(SHARPEN)},erosion,dilation,unsharp,scale=iw/2:ih/2:flags=lanczos"
+EQ = "eq=contrast=1.2:brightness=0.05:saturation=1.3"
+HUE = "hue=h=30:s=1.2"
+COLOURS = f"{EQ},{HUE},negate"
 TONEMAP = (
     "setparams=color_primaries=bt2020:color_trc=smpte2084:colorspace=bt2020nc:range=tv,"
     "zscale=t=linear:npl=100,format=gbrpf32le,zscale=p=bt709,tonemap=hable:desat=0:peak=10,"
@@ -130,7 +137,7 @@ TONEMAP = (
 ROWS = [
     convolution_row("3x3 sharpen", SHARPEN, cpu_target=3),
     convolution_row("dense 5x5", dense(5), cpu_target=3),
-    convolution_row("dense 7x7", dense(7), cpu_target=1),
+    convolution_row("dense 7x7", dense(7), cpu_target=2),
     Row("erosion", "erosion", opencl="erosion_opencl", opencv=erode, has_gpu_target=True),
     Row("dilation", "dilation", opencl="dilation_opencl", opencv=dilate, has_gpu_target=True),
     Row(
@@ -217,9 +224,19 @@ ROWS = [
         "format=yuv444p,remap=xmap=x.pgm:ymap=y.pgm",
         "format=yuv444p[in];movie=x.pgm[x];movie=y.pgm[y];[in][x][y]remap",
     ),
-    Row("eq", "eq=contrast=1.2:brightness=0.05:saturation=1.3"),
-    Row("hue", "hue=h=30:s=1.2"),
+    Row("eq", EQ),
+    Row("hue", HUE),
     Row("negate", "negate", opencv=cv2.bitwise_not),
+    Row("eq + hue + negate", COLOURS),
+    Row(
+        "eq + hue + negate on RGBA",
+        COLOURS,
+        # We clip to RGB after each filter. FFmpeg is also timed staying in YUV, which is cheaper.
+        f"format=yuv444p,{EQ},format=rgba,format=yuv444p,{HUE},format=rgba,negate",
+        min_psnr=35,
+        alternative=COLOURS,
+        is_rgb=True,
+    ),
     Row(
         "lut3d",
         "lut3d=look.cube",

@@ -1,12 +1,13 @@
 """Checks and measures one row on one device."""
 
 import re
+from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
 import contenders
 import numpy as np
-from contenders import CUDA_ARGUMENTS, REPEATS, BusLimit, Clstream, on_device, output_of
+from contenders import CUDA_ARGUMENTS, REPEATS, BusLimit, Clstream, Ffmpeg, on_device, output_of
 from material import Material, Shape, ffmpeg
 from rows import Row
 
@@ -17,22 +18,27 @@ GPU_DEPTH = 4
 
 
 class Run:
-    def __init__(self, ours: Clstream, material: Material, limit_program: str | None) -> None:
-        self.ours, self.material, self.limit_program = ours, material, limit_program
+    def __init__(
+        self, ours: Clstream, ffmpegs: list[Ffmpeg], material: Material, limit_program: str | None
+    ) -> None:
+        self.ours, self.ffmpegs = ours, ffmpegs
+        self.material, self.limit_program = material, limit_program
         probe = ours.bench("", Shape(64, 64, "I420"), "--only", "passes", seconds=0.01)
         self.device: str = probe["device"]
         self.is_gpu = any(step["name"] == "upload" for step in probe["passes"])
         self.shape = Shape(3840, 2160, "NV12") if self.is_gpu else Shape(1920, 1080, "I420")
         self.depth = GPU_DEPTH if self.is_gpu else 2
         self.limits: dict[tuple[int, int], BusLimit] = {}
+        self.copies: dict[tuple[int, int], float] = {}
 
     def shape_for(self, row: Row) -> Shape:
+        if row.is_rgb:
+            return Shape(self.shape.width, self.shape.height, "RGBA")
         deep = Shape(self.shape.width, self.shape.height, "P010_10LE")
         return self.shape if not row.is_hdr else deep if self.is_gpu else deep.planar()
 
-    def make_frames(self) -> None:
-        for is_hdr in (False, True):
-            shape = self.shape_for(Row("", "", is_hdr=is_hdr))
+    def make_frames(self, rows: list[Row]) -> None:
+        for shape in map(self.shape_for, rows):
             self.material.frames(shape)
             self.material.frames(shape.planar())
 
@@ -81,11 +87,29 @@ class Run:
             self.limits[key] = BusLimit(own["limit_fps"], own["round_trip_ms"])
         return self.limits[key]
 
+    def copy_fps(self, shape: Shape, output: Shape) -> float:
+        key = (shape.bytes, output.bytes)
+        if key not in self.copies:
+            self.copies[key] = contenders.copy_fps(*key, self.ours.seconds)
+        return self.copies[key]
+
+    def ffmpeg_fps(self, graphs: list[str], shape: Shape, before: Sequence[str] = ()) -> float:
+        """Returns the best rate of any of the graphs, in any FFmpeg that has its filters."""
+        rates = [
+            peer.fps(self.material, shape, graph, self.ours.seconds, before)
+            for peer in self.ffmpegs
+            for graph in graphs
+            if peer.has_filters_of(graph)
+        ]
+        if not rates:
+            raise RuntimeError(
+                f"no FFmpeg has all the filters of {graphs[0]}; add one with --ffmpeg"
+            )
+        return max(rates)
+
     def ffmpeg_opencl_fps(self, graph: str, shape: Shape) -> float:
         arguments = contenders.opencl_arguments(self.device)
-        return contenders.ffmpeg_fps(
-            self.material, shape, on_device(graph, shape), self.ours.seconds, arguments
-        )
+        return self.ffmpeg_fps([on_device(graph, shape)], shape, arguments)
 
     def measure(self, row: Row, output: Shape) -> dict[str, Any]:
         shape, material, seconds = self.shape_for(row), self.material, self.ours.seconds
@@ -96,14 +120,14 @@ class Run:
         }
         if row.graph:
             result = output.planar() if output.format == "NV12" else output
-            graph = f"{row.graph},format={result.pix_fmt}"
-            figures["ffmpeg"] = contenders.ffmpeg_fps(material, shape.planar(), graph, seconds)
+            graphs = [f"{it},format={result.pix_fmt}" for it in (row.graph, row.alternative) if it]
+            figures["ffmpeg"] = self.ffmpeg_fps(graphs, shape.planar())
         if row.opencv:
             figures["opencv"] = contenders.opencv_fps(
                 material, shape, row.opencv, row.opencv_planes, seconds
             )
         if not self.is_gpu:
-            return figures
+            return figures | {"copy": self.copy_fps(shape, output)}
 
         limit = self.limit(row.chain, shape, output)
         figures |= {"limit": limit.fps, "copying_limit": limit.copying_fps}
@@ -111,9 +135,7 @@ class Run:
             figures["ffmpeg_gpu"] = self.ffmpeg_opencl_fps(row.opencl, shape)
         if row.cuda and "NVIDIA" in self.device:
             graph = on_device(row.cuda, shape)
-            figures["ffmpeg_gpu"] = contenders.ffmpeg_fps(
-                material, shape, graph, seconds, CUDA_ARGUMENTS
-            )
+            figures["ffmpeg_gpu"] = self.ffmpeg_fps([graph], shape, CUDA_ARGUMENTS)
         if row.opencv:
             figures["opencv_gpu"] = contenders.opencv_fps(
                 material, shape, row.opencv, row.opencv_planes, seconds, self.device

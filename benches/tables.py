@@ -4,16 +4,17 @@ import os
 from typing import Any
 
 import cv2
-from contenders import output_of
 from rows import Row
 from runs import Run
 
 POOLED_SHARE = 0.9
 FOREIGN_SHARE = 0.8
+# On a CPU, a row that is this near a plain copy need only match its peers.
+COPY_SHARE = 0.8
 
 
 def heading(run: Run) -> str:
-    ffmpeg = output_of(["ffmpeg", "-version"]).decode().split()[2]
+    ffmpeg = " and ".join(peer.version for peer in run.ffmpegs)
     return (
         f"{run.device}, {os.cpu_count()} host cores; {run.shape.size} {run.shape.format}, "
         f"depth {run.depth}; FFmpeg {ffmpeg}, OpenCV {cv2.__version__}. Frames a second.\n"
@@ -29,7 +30,8 @@ def verdict(is_met: bool) -> str:
 
 
 def columns(is_gpu: bool) -> str:
-    names = ["Work", "Pooled", "Foreign", "FFmpeg", "OpenCV", "Against the faster", "Target", "Met"]
+    names = ["Work", "Pooled", "Foreign", "FFmpeg", "OpenCV", "Against the faster"]
+    names += ["Copy", "Of the copy", "Target", "Met"]
     if is_gpu:
         names = ["Work", "Pooled", "Of the limit", "Kernels, ms", "Foreign", "Of the copying limit"]
         names += ["FFmpeg GPU", "OpenCV GPU", "FFmpeg CPU", "OpenCV CPU", "Met"]
@@ -52,10 +54,13 @@ def fastest(figures: dict[str, Any], *keys: str) -> float:
 def cpu_cells(row: Row, figures: dict[str, Any]) -> list[str]:
     texts = rates(figures, "fps", "foreign_fps", "ffmpeg", "opencv")
     peer = fastest(figures, "ffmpeg", "opencv")
+    share = figures["fps"] / figures["copy"]
+    copy = [*rates(figures, "copy"), f"{share:.0%}"]
     if not peer:
-        return [*texts, "", "", ""]
+        return [*texts, "", *copy, "", ""]
     ratio = figures["fps"] / peer
-    return [*texts, f"{ratio:.2f}x", f"{row.cpu_target}x", verdict(ratio >= row.cpu_target)]
+    is_met = ratio >= row.cpu_target or (ratio >= 1 and share >= COPY_SHARE)
+    return [*texts, f"{ratio:.2f}x", *copy, f"{row.cpu_target}x", verdict(is_met)]
 
 
 def gpu_cells(row: Row, figures: dict[str, Any]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from statistics import median
 from typing import NamedTuple
 
-from contenders import REPEATS, ffmpeg_fps, on_device, opencl_arguments, wall_seconds
+from contenders import REPEATS, on_device, opencl_arguments, wall_seconds
 from material import Shape
 from rows import FIVE, THREE, THREE_OPENCL
 from runs import Run
@@ -107,7 +107,7 @@ def graph_target(run: Run, work: str, graph: str, shape: Shape) -> Target:
 
 def cpu_targets(run: Run) -> Iterator[Target]:
     ours = run.medians(BLURRED_BACKGROUND, run.shape, "--only", "pooled")["fps"]
-    theirs = ffmpeg_fps(run.material, run.shape, BLURRED_BACKGROUND, run.ours.seconds)
+    theirs = run.ffmpeg_fps([BLURRED_BACKGROUND], run.shape)
     yield Target(
         "A picture on its blurred background",
         f"{ours:.0f} fps, {ours / theirs:.1f}x FFmpeg",
