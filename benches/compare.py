@@ -9,11 +9,11 @@ import argparse
 import json
 import os
 import re
-import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import jobs
 import tables
 from contenders import Clstream, Ffmpeg
 from material import Material, make_side_files
@@ -24,34 +24,24 @@ from targets import cpu_targets, gpu_targets
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clstream", help="the binary")
-    parser.add_argument("--device", default="", help="as for clstream")
-    parser.add_argument(
-        "--ffmpeg",
-        action="append",
-        metavar="PATH",
-        help="an FFmpeg to time, instead of the one on the PATH; may be repeated",
-    )
-    parser.add_argument("--video", type=Path, help="take the pictures from this file")
+    jobs.add_arguments(parser)
     parser.add_argument("--transfer-limit", help="a program that measures the bus independently")
     parser.add_argument("--seconds", type=float, default=0.3, help="for each measurement")
     parser.add_argument("--rows", default="", help="only the rows that this expression finds")
     parser.add_argument("--no-rows", action="store_true", help="leave out the table of filters")
-    parser.add_argument("--no-targets", action="store_true", help="leave out the other targets")
+    parser.add_argument("--no-targets", action="store_true", help="leave out all other tables")
     parser.add_argument("--json", type=Path, help="also write the figures here, for chart.py")
     return parser.parse_args()
 
 
-def located(program: str) -> str:
-    return os.path.abspath(shutil.which(program) or program)
-
-
 def main() -> None:
     arguments = parse_arguments()
-    ours = Clstream(located(arguments.clstream), arguments.device, arguments.seconds)
-    ffmpegs = [Ffmpeg(located(binary)) for binary in arguments.ffmpeg or ["ffmpeg"]]
+    if not arguments.no_targets:
+        jobs.print_table(arguments)
+    ours = Clstream(arguments.clstream, arguments.device, arguments.seconds)
+    ffmpegs = [Ffmpeg(binary) for binary in arguments.ffmpeg or ["ffmpeg"]]
     material = Material(arguments.video and arguments.video.resolve())
-    limit_program = arguments.transfer_limit and located(arguments.transfer_limit)
+    limit_program = arguments.transfer_limit and jobs.located(arguments.transfer_limit)
     figures_file = arguments.json and arguments.json.resolve()
     rows = [row for row in ROWS if not arguments.no_rows and re.search(arguments.rows, row.name)]
 

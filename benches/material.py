@@ -127,14 +127,11 @@ class Material:
         name = self.frames(shape)
         return ["-f", "rawvideo", "-pix_fmt", shape.pix_fmt, "-s", shape.size, "-i", name]
 
-    def clip(self, size: str, frames: int) -> str:
-        """Returns the name of an H.264 MP4 file that repeats one second of video."""
-        second, name = f"{size}.mp4", f"{size}-{frames}.mp4"
-        if not Path(second).exists():
-            encoding = ["-c:v", "libx264", "-preset", "veryfast", "-pix_fmt", "yuv420p"]
-            ffmpeg(*self.source, "-an", "-s", size, "-frames:v", "25", *encoding, second)
-        ffmpeg("-stream_loop", "-1", "-i", second, "-c", "copy", "-frames:v", str(frames), name)
-        return name
+    def one_frame_clip(self, size: str) -> str:
+        """Returns the name of an H.264 MP4 file."""
+        encoding = ["-c:v", "libx264", "-preset", "veryfast", "-pix_fmt", "yuv420p"]
+        ffmpeg(*self.source, "-an", "-s", size, "-frames:v", "1", *encoding, f"{size}.mp4")
+        return f"{size}.mp4"
 
 
 def make_side_files(shape: Shape) -> None:

@@ -1,13 +1,13 @@
 """The targets that are not one filter's rate."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from statistics import median
 from typing import NamedTuple
 
-from contenders import REPEATS, on_device, opencl_arguments, wall_seconds
+from contenders import wall_seconds
 from material import Shape
-from rows import FIVE, THREE, THREE_OPENCL
+from rows import FIVE, THREE
 from runs import Run
 
 
@@ -17,8 +17,6 @@ class Target(NamedTuple):
     wanted: str
     is_met: bool
 
-
-Command = Callable[[str], list[str]]
 
 FULL_HD = Shape(1920, 1080, "NV12")
 
@@ -85,19 +83,6 @@ def gpu_targets(run: Run) -> Iterator[Target]:
     ratio = small / (16 * large)
     yield Target("Its cost per pixel, 4320p against 1080p", f"{ratio:.2f}x", "1.5x", ratio <= 1.5)
 
-    graph = on_device(THREE_OPENCL, shape.planar())
-    commands = [our_job(run), bare_pipeline, ffmpeg_job(graph, *opencl_arguments(run.device))]
-    ours, bare, theirs = file_rates(run, commands, frames=600)
-    yield Target(
-        "A whole H.264 file to `null`",
-        f"{ours:.0f} fps, {ours / bare:.0%} of decoding alone",
-        "90%",
-        ours >= 0.9 * bare,
-    )
-    yield Target(
-        "The same against FFmpeg's OpenCL filters", f"{ours / theirs:.1f}x", "1x", ours > theirs
-    )
-
 
 def graph_target(run: Run, work: str, graph: str, shape: Shape) -> Target:
     rates = run.medians(graph, shape, "--only", "pooled,limit")
@@ -115,18 +100,9 @@ def cpu_targets(run: Run) -> Iterator[Target]:
         ours >= 3 * theirs,
     )
 
-    ours, theirs = file_rates(run, [our_job(run), ffmpeg_job(THREE)], frames=300)
-    yield Target(
-        "A whole H.264 file to `null`",
-        f"{ours:.0f} fps, {ours / theirs:.1f}x FFmpeg",
-        "3x",
-        ours >= 3 * theirs,
-    )
-
-    clip = run.material.clip(run.shape.size, 1)
-    ours, bare = (
-        median(wall_seconds(job(clip)) for _ in range(7)) for job in (our_job(run), bare_pipeline)
-    )
+    clip = run.material.one_frame_clip(run.shape.size)
+    job = run.ours.command("run", "-i", clip, "-f", THREE, "-o", "null")
+    ours, bare = (median(wall_seconds(it) for _ in range(7)) for it in (job, bare_pipeline(clip)))
     yield Target(
         "A one-frame job",
         f"{ours:.2f} s, {ours - bare:.2f} s more than without `clfilter`",
@@ -135,37 +111,7 @@ def cpu_targets(run: Run) -> Iterator[Target]:
     )
 
 
-def file_rates(run: Run, commands: list[Command], frames: int) -> list[float]:
-    """Returns each command's frame rate. A one-frame job's time is subtracted as start-up."""
-    long, short = (run.material.clip(run.shape.size, count) for count in (frames + 1, 1))
-    rounds = [
-        [wall_seconds(job(long)) - wall_seconds(job(short)) for job in commands]
-        for _ in range(REPEATS)
-    ]
-    return [frames / median(times) for times in zip(*rounds, strict=True)]
-
-
-def our_job(run: Run) -> Command:
-    return lambda clip: run.ours.command("run", "-i", clip, "-f", THREE, "-o", "null")
-
-
 def bare_pipeline(clip: str) -> list[str]:
     decoder = f"avdec_h264 max-threads={min(16, (os.cpu_count() or 1) + 1)}"
     rest = f"! parsebin ! queue ! {decoder} ! queue ! fakesink"
     return ["gst-launch-1.0", "-q", "filesrc", f"location={clip}", *rest.split()]
-
-
-def ffmpeg_job(graph: str, *before: str) -> Command:
-    return lambda clip: [
-        "ffmpeg",
-        "-v",
-        "error",
-        *before,
-        "-i",
-        clip,
-        "-vf",
-        graph,
-        "-f",
-        "null",
-        "-",
-    ]
