@@ -30,6 +30,16 @@ static GstPadProbeReturn fail(GstPad *pad, GstPadProbeInfo *probed, gpointer ele
     return GST_PAD_PROBE_DROP;
 }
 
+static GstPadProbeReturn name_allocator(GstPad *pad, GstPadProbeInfo *probed, gpointer name) {
+    GstQuery *query = GST_PAD_PROBE_INFO_QUERY(probed);
+    GstAllocator *allocator = NULL;
+    if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION && gst_query_get_n_allocation_params(query))
+        gst_query_parse_nth_allocation_param(query, 0, &allocator, NULL);
+    if (allocator) g_printerr("%s is offered %s\n", (char *)name, G_OBJECT_TYPE_NAME(allocator));
+    gst_clear_object(&allocator);
+    return GST_PAD_PROBE_OK;
+}
+
 static void init_instance(GTypeInstance *instance, gpointer class) {
     const Codec *codec = ((CodecClass *)class)->codec;
     GstElement *element = (GstElement *)instance, *inner = gst_element_factory_make(codec->inner, NULL);
@@ -40,6 +50,8 @@ static void init_instance(GTypeInstance *instance, gpointer class) {
         GstPad *pad = gst_ghost_pad_new_from_template(*name, target, template);
         if (GST_PAD_IS_SINK(pad) && strstr(g_getenv("FAILING_CODECS"), codec->name))
             gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, fail, element, NULL);
+        if (GST_PAD_IS_SRC(pad))
+            gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, name_allocator, (gpointer)codec->name, NULL);
         gst_element_add_pad(element, pad);
         gst_object_unref(target);
     }
@@ -58,7 +70,7 @@ static gboolean init_plugin(GstPlugin *plugin) {
         GTypeInfo info = {.class_size = sizeof(CodecClass), .class_init = init_class, .class_data = codec,
                           .instance_size = sizeof(GstBin), .instance_init = init_instance};
         GType type = g_type_register_static(GST_TYPE_BIN, codec->name, &info, 0);
-        gst_element_register(plugin, codec->name, GST_RANK_PRIMARY + 1, type);
+        gst_element_register(plugin, codec->name, GST_RANK_NONE, type);
     }
     return TRUE;
 }

@@ -45,9 +45,15 @@ fn a_long_file_is_decoded_in_hardware_and_again_in_software_if_that_fails() {
 }
 
 #[test]
-fn a_live_input_reconnects_in_software() {
+fn a_live_input_is_decoded_in_hardware_and_reconnects_in_software_if_that_fails() {
     let (folder, url) = (tempfile::tempdir().unwrap(), format!("udp://127.0.0.1:{}", free_port()));
     let _sender = ffmpeg_peer(&folder, &format!("{BROADCAST} -f mpegts {url}?pkt_size=1316"));
+    let mut command = run_in(&folder, &format!("-i {url} -o null --timeout 60"));
+    let mut live = Live::of(with_hardware(&mut command, ""));
+    live.wait_for_message("vah264dec is offered GstClFilterAllocator");
+    live.record(10);
+    live.interrupt();
+
     let mut command = run_in(&folder, &format!("-i {url} -o null --timeout 60"));
     let mut live = Live::of(with_hardware(&mut command, "vah264dec"));
     live.wait_for_message("reconnecting without the hardware decoder");

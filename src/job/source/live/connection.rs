@@ -8,9 +8,9 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 use gst::prelude::*;
 
-use super::camera;
 use super::reception::Reception;
 use super::tracks::{AUDIO_DECODER, Tracks};
+use super::{camera, hardware};
 use crate::job::bus::{self, StallTimer};
 use crate::job::source::{Permanent, Source};
 use crate::job::{Input, address, faults, parts};
@@ -60,6 +60,7 @@ impl Connection<'_> {
         if let Input::Network(url) = &self.source.stream.input {
             let element = address::source(url, job.verifies_tls)?;
             self.pipeline.add(&element)?;
+            tracks.offer_pool()?;
             match element.static_pad("src") {
                 Some(pad) => tracks.decode(&self.counted(pad))?,
                 None => tracks.decode_session(&element),
@@ -67,6 +68,11 @@ impl Connection<'_> {
         } else {
             let device = parts::lock(&self.source.cameras).first().cloned();
             let (mode, camera) = camera::open(self.pipeline, device.as_deref(), job)?;
+            // v4l2src keeps to its driver's few buffers, and once it is offered a pool it no longer
+            // copies frames when those run out.
+            if mode.is_compressed() || device.is_none() {
+                tracks.offer_pool()?;
+            }
             if mode.is_compressed() {
                 tracks.decode(&parts::pad(&camera, "src")?)?;
             } else {
@@ -101,12 +107,10 @@ impl Connection<'_> {
         }
         // A decoder that refuses the stream leaves it to the source to post the error.
         let element = message.src().and_then(|it| it.downcast_ref::<gst::Element>());
-        let is_hardware = |element: &gst::Element| {
-            parts::is_of_class(element, "Hardware") && parts::is_of_class(element, "Decoder")
-        };
-        let has_hardware = || self.pipeline.iterate_recurse().find(|it| is_hardware(&it)).is_some();
-        if element.is_some_and(is_hardware) || (code.is::<gst::StreamError>() && has_hardware()) {
+        if element.is_some_and(hardware::is_decoder) {
             self.source.may_use_hardware.store(false, Relaxed);
+        } else if code.is::<gst::StreamError>() {
+            self.suspect_hardware();
         }
         Err(if code.matches(gst::ResourceError::NotAuthorized) {
             explained.context(Permanent::LOGIN)
@@ -117,6 +121,13 @@ impl Connection<'_> {
         } else {
             explained
         })
+    }
+
+    /// Has the next connection decode in software, if this one has a hardware decoder.
+    fn suspect_hardware(&self) {
+        if self.pipeline.iterate_recurse().find(|it| hardware::is_decoder(&it)).is_some() {
+            self.source.may_use_hardware.store(false, Relaxed);
+        }
     }
 
     fn check_progress(&mut self) -> Result<()> {
@@ -131,7 +142,10 @@ impl Connection<'_> {
         ensure!(without_data <= limit, "no video came for {limit:?}");
         let (without_picture, limit) =
             (self.without_picture.observe(0, is_due && pulse == 0), limit.max(KEY_FRAME_TIMEOUT));
-        ensure!(without_picture <= limit, "data came for {limit:?}, but no picture");
-        self.reception.check_lateness()
+        let outcome = match without_picture > limit {
+            true => Err(anyhow!("data came for {limit:?}, but no picture")),
+            false => self.reception.check_lateness(),
+        };
+        outcome.inspect_err(|_| self.suspect_hardware())
     }
 }

@@ -2,6 +2,7 @@
 
 mod camera;
 mod connection;
+mod hardware;
 mod intake;
 mod mode;
 mod reception;

@@ -7,8 +7,10 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result, ensure};
 use gst::prelude::*;
 
+use super::hardware;
 use super::reception::Reception;
 use crate::av::Packet;
+use crate::element::propose_pool;
 use crate::job::sink::soundtrack;
 use crate::job::source::check_track_number;
 use crate::job::stream::Frame;
@@ -56,6 +58,22 @@ impl Tracks {
         }))
     }
 
+    /// Has the video made in the memory that the device reads fastest.
+    pub fn offer_pool(&self) -> Result<()> {
+        let device = self.reception.source.stream.job.filtering.open_device()?;
+        let pad = parts::pad(&self.video_sink, "sink")?;
+        pad.add_probe(gst::PadProbeType::QUERY_DOWNSTREAM, move |_, probed| {
+            match probed.query_mut().map(|query| query.view_mut()) {
+                Some(gst::QueryViewMut::Allocation(query)) => {
+                    propose_pool(query, None, device.clone(), 0)
+                        .map_or(gst::PadProbeReturn::Ok, |()| gst::PadProbeReturn::Handled)
+                }
+                _ => gst::PadProbeReturn::Ok,
+            }
+        });
+        Ok(())
+    }
+
     /// Decodes a container or a bare stream that comes from `pad`.
     pub fn decode(self: &Arc<Self>, pad: &gst::Pad) -> Result<()> {
         let decoder = self.decoder()?;
@@ -100,7 +118,10 @@ impl Tracks {
     fn decoder(&self) -> Result<gst::Element> {
         let decoder = parts::make("decodebin")?;
         let (source, wants_audio) = (&self.reception.source, self.wanted_audio.is_some());
-        decoder.set_property("force-sw-decoders", !source.may_use_hardware.load(Relaxed));
+        match source.may_use_hardware.load(Relaxed) {
+            true => hardware::prefer_in(&decoder),
+            false => decoder.set_property("force-sw-decoders", true),
+        }
         decoder.connect("autoplug-continue", false, move |values| {
             let is_unwanted = !wants_audio && media_of(values[2].get().ok()) == "audio";
             Some((!is_unwanted).to_value())
