@@ -113,6 +113,10 @@ struct EncodingArgs {
     /// A GStreamer video encoder and its properties, in place of the flags above
     #[arg(long, value_name = "'ELEMENT prop=value'", conflicts_with_all = ["codec", "quality", "bitrate", "preset"])]
     encoder: Option<CustomEncoder>,
+    /// Software encoders that work on pieces of a file at once, at constant quality [default: as
+    /// many as keep the cores busy]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=64), conflicts_with_all = ["bitrate", "encoder"])]
+    encoders: Option<u32>,
 }
 
 #[derive(Args)]
@@ -192,7 +196,7 @@ fn destination(
     let flags = maps.iter().flat_map(|map| &map.settings).map(|setting| format!("--{setting}"));
     let MapArgs { encoding: own, audio_codec, audio_bitrate } = MapArgs::try_parse_from(flags).map_err(|error| {
         let reason = error.to_string().lines().next().unwrap_or_default().replace("error: ", "").replace("'--", "'");
-        usage(format!("--map: {reason}. Its keys are codec, quality, bitrate, preset, encoder, audio-codec and audio-bitrate."))
+        usage(format!("--map: {reason}. Its keys are codec, quality, bitrate, preset, encoder, encoders, audio-codec and audio-bitrate."))
     })?;
     let rate = if own.quality.or(own.bitrate).is_some() { &own } else { &all };
     let is_tuned =
@@ -203,6 +207,7 @@ fn destination(
         kilobits_per_second: rate.bitrate,
         preset: own.preset.or(all.preset),
         custom: own.encoder.or(all.encoder.filter(|_| !is_tuned)),
+        encoders: own.encoders.or(all.encoders),
     };
     let audio = AudioEncoding {
         codec: audio_codec.or(audio.audio_codec),

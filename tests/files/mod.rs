@@ -10,6 +10,7 @@ mod habits;
 mod media;
 mod metadata;
 mod picture;
+mod pieces;
 pub mod probe;
 mod reading;
 mod safety;

@@ -77,7 +77,11 @@ fn a_full_disk_leaves_the_old_output() {
 }
 
 /// Starts a job on a pipe that gives `input` and stays open, and waits for its first frames.
-fn start_stuck(folder: &Folder, input: &[u8], arguments: &str) -> (Child, impl BufRead + use<>) {
+pub fn start_stuck(
+    folder: &Folder,
+    input: &[u8],
+    arguments: &str,
+) -> (Child, impl BufRead + use<>) {
     let mut command = folder.command(&format!("-i - --stats-every 0.1 {arguments}"));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut job = command.spawn().unwrap();
@@ -90,7 +94,7 @@ fn start_stuck(folder: &Folder, input: &[u8], arguments: &str) -> (Child, impl B
     (job, messages)
 }
 
-fn signal(job: &Child, name: &str) {
+pub fn signal(job: &Child, name: &str) {
     Command::new("kill").args([name, &job.id().to_string()]).succeeds();
 }
 

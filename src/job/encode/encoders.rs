@@ -18,6 +18,11 @@ const LIVE_KEY_FRAME_SECONDS: f64 = 1.0;
 /// A live frame is split among threads. Up to this size, they take longer to wake than they save.
 const MAX_ONE_THREAD_PIXELS: u32 = 640 * 480;
 
+/// The most frames between the key frames of a file.
+pub fn key_interval(codec: Codec) -> u32 {
+    if matches!(codec, Codec::H264 | Codec::Hevc) { 250 } else { 128 }
+}
+
 pub enum Encoder {
     Element(gst::Element),
     Library { name: &'static str, format: VideoFormat, options: Options },
@@ -30,6 +35,7 @@ pub struct Tuning {
     preset: Preset,
     /// The most frames between key frames of a live stream; `None` for a file.
     pub live_key_interval: Option<u32>,
+    key_interval: u32,
     pixels: u32,
 }
 
@@ -85,6 +91,8 @@ impl Tuning {
     pub fn new(codec: Codec, encoding: &Encoding, pace: Pace, video: &VideoInfo) -> Self {
         let rate = Some(as_f64(video.fps())).filter(|rate| (1.0..=240.0).contains(rate));
         let is_live = pace == Pace::Live;
+        let live_key_interval =
+            is_live.then(|| (rate.unwrap_or(30.0) * LIVE_KEY_FRAME_SECONDS).round() as u32);
         Self {
             quality: encoding.quality.unwrap_or(codec.default_quality()),
             bitrate: encoding.kilobits_per_second,
@@ -94,8 +102,8 @@ impl Tuning {
                 Preset::Medium
             }),
             pixels: video.width() * video.height(),
-            live_key_interval: is_live
-                .then(|| (rate.unwrap_or(30.0) * LIVE_KEY_FRAME_SECONDS).round() as u32),
+            live_key_interval,
+            key_interval: live_key_interval.unwrap_or(key_interval(codec)),
         }
     }
 
@@ -105,7 +113,7 @@ impl Tuning {
             Some(bitrate) => properties!["b" = u64::from(bitrate) * 1000],
             None => properties!["b" = 0, "crf" = self.quality],
         };
-        all.extend(properties!["row-mt" = 1, "g" = self.live_key_interval.unwrap_or(128)]);
+        all.extend(properties!["row-mt" = 1, "g" = self.key_interval]);
         all.extend(self.live_key_interval.map(|_| ("lag-in-frames", "0".into())));
         all
     }
@@ -114,9 +122,8 @@ impl Tuning {
     fn preset_and_latency(&self) -> Options {
         let preset = self.preset.to_possible_value();
         let mut all = properties!["speed-preset" = preset.as_ref().map_or("", |it| it.get_name())];
-        if let Some(interval) = self.live_key_interval {
-            all.extend(properties!["tune" = "zerolatency", "key-int-max" = interval]);
-        }
+        all.extend(properties!["key-int-max" = self.key_interval]);
+        all.extend(self.live_key_interval.map(|_| ("tune", "zerolatency".into())));
         all
     }
 }

@@ -2,10 +2,12 @@
 
 mod audio;
 mod container;
+mod cuts;
 pub mod delivery;
 mod encoders;
 mod hardware;
 mod packets;
+mod parallel;
 pub mod picture;
 mod settings;
 
@@ -16,15 +18,24 @@ pub use self::audio::{AudioCodec, AudioEncoding};
 pub use self::container::Container;
 use self::encoders::{Encoder, Tuning};
 pub use self::hardware::trials as hardware_trials;
+use self::parallel::Parallel;
 pub use self::settings::{Codec, CustomEncoder, Encoding, Pace, Preset};
 use super::stream::Stream;
 use super::time::running_time;
 use super::{Observer, feed, fitting, parts};
 use crate::av::{self, Packet, Track};
 
+/// Takes each packet, with a function that describes the track, and then `None`.
+pub trait Take: FnMut(Option<(Packet, Describe)>) -> Result<()> + Send + 'static {}
+impl<T: FnMut(Option<(Packet, Describe)>) -> Result<()> + Send + 'static> Take for T {}
+
+type Describe<'a> = &'a dyn Fn(&Packet) -> Result<Track>;
+
 /// A video encoder that has been chosen for a stream.
 pub struct VideoEncoder {
     encoder: Encoder,
+    /// Set if several like `encoder` take its place.
+    parallel: Option<Parallel>,
     pub name: String,
     pub is_hardware: bool,
     /// The elements that fit the stream to the encoder.
@@ -99,20 +110,38 @@ impl VideoEncoder {
                 size,
             )?;
         }
-        Ok(Self { encoder, name, is_hardware, row })
+        let parallel = match codec.filter(|_| !is_hardware) {
+            Some(codec) => {
+                let fitted = VideoInfo::builder(format, size.0, size.1).build()?;
+                let outputs = stream.job.outputs().filter(|it| it.container().is_some()).count();
+                Parallel::new(encoding.encoders, codec, tuning, fitted, outputs)
+            }
+            None => None,
+        };
+        Ok(Self { encoder, parallel, name, is_hardware, row })
     }
 
-    /// The elements, ending in a sink, that hand `take` each packet and then `None`. It is also
-    /// given a function that describes the track.
+    /// The elements for `pipeline`, ending in a sink, that encode its frames for `take`. Once
+    /// `is_stopped`, frames that wait for an encoder may be left out of the end.
     pub fn into_row(
         self,
+        pipeline: &gst::Pipeline,
         repeats_headers: bool,
-        mut take: impl FnMut(Option<(Packet, &dyn Fn(&Packet) -> Result<Track>)>) -> Result<()>
-        + Send
-        + 'static,
+        is_stopped: impl Fn() -> bool + Send + Sync + 'static,
+        take: impl Take,
     ) -> Result<Vec<gst::Element>> {
-        let Self { encoder, mut row, .. } = self;
-        let sink = match encoder {
+        let encoding = match self.parallel {
+            Some(it) => vec![it.into_sink(pipeline, repeats_headers, is_stopped, take)?],
+            None => self.encoder.into_row(repeats_headers, take)?,
+        };
+        Ok([self.row, encoding].concat())
+    }
+}
+
+impl Encoder {
+    fn into_row(self, repeats_headers: bool, mut take: impl Take) -> Result<Vec<gst::Element>> {
+        let mut row = Vec::new();
+        let sink = match self {
             Encoder::Element(element) => {
                 let (codec, caps) = packets::codec_of(&element)?;
                 let durations = packets::Durations::of(&element)?;

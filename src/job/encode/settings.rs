@@ -19,6 +19,8 @@ pub struct Encoding {
     pub kilobits_per_second: Option<u32>,
     pub preset: Option<Preset>,
     pub custom: Option<CustomEncoder>,
+    /// How many software encoders work on pieces of the stream at once.
+    pub encoders: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

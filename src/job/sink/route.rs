@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::Result;
 use gst_video::{VideoFrameRef, VideoInfo};
@@ -20,6 +21,9 @@ use crate::job::frames::{FrameWriter, PictureWriter, RawWriter, Y4mWriter};
 use crate::job::parts::{self, lock};
 use crate::job::stream::Frame;
 use crate::job::time::{Nanos, clock_time};
+
+/// How long after a signal several encoders may go on with the frames that wait for them.
+const MAX_CATCH_UP: Duration = Duration::from_secs(2);
 
 pub struct Route {
     video: Feed,
@@ -154,7 +158,12 @@ fn muxed(
     let has_audio = sink.takes_audio() && stream.info.get().is_some_and(|info| info.has_audio);
     let audio = has_audio.then(|| Accompaniment::new(sink.clone(), mux.clone(), start));
     let repeats_headers = pace == Pace::Live || container == Container::MpegTs;
-    let row = encoder.into_row(repeats_headers, move |encoded| {
+    let (watched, is_over) = (sink.clone(), attempt.is_over.clone());
+    let is_stopped = move || {
+        is_over.load(Relaxed)
+            || watched.hurried.get().is_some_and(|since| since.elapsed() > MAX_CATCH_UP)
+    };
+    let row = encoder.into_row(&attempt.pipeline, repeats_headers, is_stopped, move |encoded| {
         let Some((packet, track)) = encoded else { return lock(&mux).finish() };
         let time = packet.pts;
         lock(&mux).write_video(packet, track).map(|()| count(time))

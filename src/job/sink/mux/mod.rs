@@ -203,7 +203,8 @@ impl Mux {
     /// Completes the container. If the job was cut short, every track ends with the video.
     pub fn finish(&mut self) -> Result<()> {
         let stream = self.sink.stream.clone();
-        self.write_sides(if stream.is_whole.load(Relaxed) { Nanos::MAX } else { self.video_end })?;
+        let is_whole = stream.is_whole.load(Relaxed) && self.sink.hurried.get().is_none();
+        self.write_sides(if is_whole { Nanos::MAX } else { self.video_end })?;
         let mut muxer = self.muxer.take().context("the encoder has given nothing")?;
         for ((side, name, _), track) in self.sides.iter_mut().zip(1..) {
             let (Some(transcoder), output) = (side.transcoder(), &self.sink.output) else {
