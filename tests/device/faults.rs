@@ -1,15 +1,17 @@
 //! A driver that fails or hangs, at any point of a job.
 
+use super::habits::INTEL_GPU;
 use super::job::{FRAMES, Job};
 use super::through_shim;
 use crate::support::Run;
 
+const DISCRETE: [(&str, &str); 1] = [("SHIM_DISCRETE", "1")];
+
 /// Makes every `step`th call fail, each in a run of its own. A failure while memory is being freed,
 /// after the last frame, need not fail the job.
-fn fail_calls(job: Job, discrete: &str, step: usize) {
+fn fail_calls(job: Job, driver: &[(&str, &str)], step: usize) {
     for number in (1..).step_by(step) {
-        let ending =
-            job.run(&[("SHIM_DISCRETE", discrete), ("SHIM_FAIL_CALL", &number.to_string())]);
+        let ending = job.run(&[driver, &[("SHIM_FAIL_CALL", &number.to_string())]].concat());
         let (call, frames) = (ending.log[0].as_str(), ending.frames());
         ending.assert_nothing_leaked();
         if !ending.output.status.success() {
@@ -29,20 +31,21 @@ fn fail_calls(job: Job, discrete: &str, step: usize) {
 
 #[test]
 fn a_sample_of_the_calls_may_fail() {
-    fail_calls(Job::new(), "0", 11);
-    fail_calls(Job::with_images(), "1", 11);
+    fail_calls(Job::new(), &INTEL_GPU, 11);
+    fail_calls(Job::with_images(), &DISCRETE, 11);
 }
 
 #[test]
 #[ignore = "slow: `make test-full` runs it"]
 fn any_call_may_fail_on_a_device_that_shares_memory() {
-    fail_calls(Job::new(), "0", 1);
+    fail_calls(Job::new(), &INTEL_GPU, 1);
+    fail_calls(Job::with_images(), &[], 1);
 }
 
 #[test]
 #[ignore = "slow: `make test-full` runs it"]
 fn any_call_may_fail_on_a_discrete_device() {
-    fail_calls(Job::with_images(), "1", 1);
+    fail_calls(Job::with_images(), &DISCRETE, 1);
 }
 
 #[test]

@@ -7,9 +7,12 @@ use super::job::{FRAMES, Job, count};
 use super::through_shim;
 use crate::support::Run;
 
-const GPU: &str = "4";
-const INTEL: &str = "32902";
-const ARM: &str = "5045";
+pub const INTEL_GPU: [(&str, &str); 2] = [("SHIM_TYPE", "4"), ("SHIM_VENDOR", "32902")];
+const ARM_GPU: [(&str, &str); 2] = [("SHIM_TYPE", "4"), ("SHIM_VENDOR", "5045")];
+
+/// A CPU driver that is not PoCL. It gets our cache of kernels, which is kept out of the user's.
+const OTHER_CPU: [(&str, &str); 2] =
+    [("SHIM_UNCACHED", "1"), ("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))];
 
 /// Runs `pipeline` to its end, and gives the shim's log.
 fn launch(pipeline: &str, settings: &[(&str, &str)]) -> Vec<String> {
@@ -25,7 +28,7 @@ const SOURCE: &str = "videotestsrc num-buffers=100 ! video/x-raw,format=GRAY8,wi
 #[test]
 fn no_map_waits_for_a_kernel() {
     let pipeline = format!("{SOURCE} ! clfilter chain=erosion depth=4 ! fakesink");
-    let log = launch(&pipeline, &[("SHIM_BLOCKING_MAP", "1")]);
+    let log = launch(&pipeline, &[&INTEL_GPU[..], &[("SHIM_BLOCKING_MAP", "1")]].concat());
     assert!(count(&log, "unmaps") >= 200, "{log:?}");
     assert_eq!(count(&log, "blocked"), 0);
 }
@@ -36,18 +39,19 @@ fn a_frame_that_another_branch_holds_is_not_unmapped() {
         "{SOURCE} ! tee name=t ! clfilter chain=erosion ! fakesink async=false t. ! fakesink async=false"
     );
     // Each output frame is unmapped once, and so is each block when it is freed.
-    let log = launch(&pipeline, &[]);
+    let log = launch(&pipeline, &OTHER_CPU);
     assert!((100..150).contains(&count(&log, "unmaps")), "{log:?}");
 }
 
 #[test]
-fn a_gpu_that_may_copy_at_each_map_gets_transfers_instead() {
-    let unmaps = |vendor| {
+fn frames_are_not_mapped_where_that_may_copy_them_or_does_nothing() {
+    let unmaps = |driver: &[(&str, &str)]| {
         let pipeline = format!("{SOURCE} ! clfilter chain=negate ! fakesink");
-        count(&launch(&pipeline, &[("SHIM_TYPE", GPU), ("SHIM_VENDOR", vendor)]), "unmaps")
+        count(&launch(&pipeline, driver), "unmaps")
     };
-    assert!(unmaps(INTEL) >= 200);
-    assert!(unmaps(ARM) < 50);
+    assert!(unmaps(&INTEL_GPU) >= 200);
+    assert!(unmaps(&ARM_GPU) < 50);
+    assert_eq!(unmaps(&[]), 0);
 }
 
 /// Gives the programs that were built from source, and from a binary.

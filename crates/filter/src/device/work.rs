@@ -55,8 +55,12 @@ impl Work {
     }
 
     /// Takes a zero-copy block from the host until the work has ended. Gives the events that
-    /// kernels which use the block must follow.
+    /// kernels which use the block must follow, of which a coherent block has none.
     pub fn borrow(&mut self, region: &Arc<Region>) -> Result<Vec<Event>> {
+        if region.is_coherent {
+            self.keep(region.clone());
+            return Ok(Vec::new());
+        }
         let ready = region.lend(&self.queues.upload)?;
         self.borrowed.push(region.clone());
         self.events.extend_from_slice(&ready);

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 
 use super::pages::Pages;
 use crate::device::Device;
-use crate::device::cl::{Buffer, Event, Queue};
+use crate::device::cl::{Buffer, Event, POCL, Queue};
 use crate::sync::lock;
 
 /// Pinned memory cannot be swapped out, and an encoder may keep dozens of frames. Past this many
@@ -22,6 +22,8 @@ pub struct Region {
     size: usize,
     /// The buffer is mapped at `start`, except while the device has it on loan.
     buffer: Option<Buffer>,
+    /// The host and the kernels use the very same bytes, so the buffer is never mapped or lent.
+    pub is_coherent: bool,
     /// The memory, unless the driver allocated it. Declared after the buffer that lies over it.
     pages: Option<Pages>,
     loan: Mutex<Loan>,
@@ -45,8 +47,8 @@ struct Loan {
 
 impl Region {
     pub(super) fn new(device: &Device, size: usize) -> Result<Self> {
-        let pinned_bytes = &device.shared.blocks.pinned_bytes;
-        let budget = PINNED_BUDGET.min(device.info().memory_bytes / 2);
+        let (info, pinned_bytes) = (device.info(), &device.shared.blocks.pinned_bytes);
+        let budget = PINNED_BUDGET.min(info.memory_bytes / 2);
         let within_budget = |used: usize| Some(used + size).filter(|&total| total as u64 <= budget);
         let is_pinned = !device.is_zero_copy
             && pinned_bytes.fetch_update(Relaxed, Relaxed, within_budget).is_ok();
@@ -57,6 +59,9 @@ impl Region {
             start,
             size,
             buffer: None,
+            // PoCL's CPU devices run kernels on the host pointer itself. Its maps and unmaps move
+            // nothing, yet each is a command that wakes its threads.
+            is_coherent: device.is_zero_copy && !info.is_gpu && info.platform == POCL,
             pages,
             loan: Mutex::default(),
         };
@@ -65,7 +70,10 @@ impl Region {
             Some(pages) if device.is_zero_copy => {
                 // SAFETY: the region keeps the pages until the buffer is unmapped and released.
                 let buffer = unsafe { device.context().buffer_over(start, pages.size(), true)? };
-                region.map(buffer)?;
+                match region.is_coherent {
+                    true => region.buffer = Some(buffer),
+                    false => region.map(buffer)?,
+                }
             }
             Some(_) => {}
         }
@@ -138,7 +146,7 @@ impl Drop for Region {
         if self.is_pinned() {
             blocks.pinned_bytes.fetch_sub(self.size, Relaxed);
         }
-        let Some(buffer) = &self.buffer else { return };
+        let Some(buffer) = self.buffer.as_ref().filter(|_| !self.is_coherent) else { return };
         let settled = if loan.is_unmapped {
             // A frame failed half-way, and the block was never mapped again.
             loan.last_change.iter().try_for_each(|event| self.device.wait_for_end(event).map(drop))
