@@ -124,15 +124,3 @@ kernel void rgb_to_chroma(PLANE(u), PLANE(v), PICTURE(in), float2 siting, float1
         store_result(v, x, y, as_result(weighted(map.s89ab, rgb)));
     }
 }
-
-kernel void rgb_to_luma(PLANE(out), PICTURE(in), float16 map) {
-    OPEN(out); OPEN_PICTURE(in);
-    FOR_EACH_VECTOR(x, y, out) {
-        const Pixels rgb = {
-            load_as_float(in.first, x, y),
-            load_as_float(in.second, x, y),
-            load_as_float(in.third, x, y),
-        };
-        store_result(out, x, y, as_result(weighted(map.s0123, rgb)));
-    }
-}

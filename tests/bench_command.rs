@@ -77,6 +77,6 @@ fn prints_a_passes_whole_program() {
     {
         assert_eq!(text.matches(part).count(), 1, "{part}");
     }
-    assert!(!text.contains("\n#include") && !text.contains("rotate_hue"));
-    assert!(bench("dilation").message(2).contains("`erosion: stencil`, `hue: rotate_hue`"));
+    assert!(!text.contains("\n#include") && !text.contains("pointwise"));
+    assert!(bench("dilation").message(2).contains("`erosion: stencil`, `hue: hue`"));
 }

@@ -35,6 +35,12 @@ fn no_saturation_is_exactly_gray() {
     assert_eq!((&rgba[0], &rgba[1], &rgba[3]), (&rgba[2], &rgba[2], &input.frames[0][3]));
 }
 
+#[test]
+fn rgb_is_not_clipped_between_adjustments() {
+    let input = Video::noise(("rgba", 67, 16), 1, 0..=255);
+    assert!(input.ours("eq=saturation=1.12,hue=s=1/1.12").difference(&input, 0) <= 1);
+}
+
 /// Writes a `.cube` file that applies `grade`, and returns the `lut3d` filter that reads it.
 fn cube(folder: &Path, header: &str, side: usize, grade: fn([f64; 3]) -> [f64; 3]) -> String {
     let mut text = format!("LUT_3D_SIZE {side}\n{header}\n");

@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::colour::{self, GainOffset};
 use super::format::{convert, convert_picture, in_format};
-use super::formula::{Formula, Values};
 use super::{Aspect, Filter, Picture, Reference};
 use crate::format::{Family, PixelFormat, VideoInfo};
 use crate::param::{Args, Param};
@@ -67,10 +66,11 @@ fn mixed_in(args: &Args, input: &VideoInfo) -> Option<VideoInfo> {
     args.texts().any(|(name, _)| name != "aa").then_some(info)
 }
 
-fn row(args: &Args, component: usize, channels: usize) -> (Formula, Values) {
-    let gain = |from: usize| if from < channels { args.get(&GAINS[component][from]) } else { 0.0 };
-    let values = Values::from_iter(["KA", "KB", "KC", "KD"].into_iter().zip((0..).map(gain)));
-    (Formula::new(Formula::parse("KA*A+KB*B+KC*C+KD*D", &values)), values)
+/// The gain of each of a picture's `channels` in one component. Channels that it lacks get 0.
+fn row(args: &Args, component: usize, channels: usize) -> [f64; 4] {
+    std::array::from_fn(
+        |from| if from < channels { args.get(&GAINS[component][from]) } else { 0.0 },
+    )
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
@@ -90,10 +90,9 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
         planner.notice(format!("colorchannelmixer keeps 8 of the video's {depth} bits"));
     }
     let rgb = convert(input, info, planner);
-    planner.work_on(&rgb);
     Ok(rgb.map(|component, _| {
-        let (formula, values) = row(args, component, rgb.planes.len());
-        formula.plan(planner, &rgb.planes, move |_| values.clone())
+        let gains = row(args, component, rgb.planes.len());
+        colour::weighted_sum(planner, "mix", &rgb.planes, gains, info.format.depth)
     }))
 }
 
@@ -105,8 +104,8 @@ fn reference(args: &Args, input: &Picture) -> Result<Picture> {
         }));
     };
     let rgb = convert_picture(input, info);
-    Ok(rgb.map(|component, _| {
-        let (formula, values) = row(args, component, rgb.planes.len());
-        formula.reference(&Vec::from_iter(&rgb.planes), &values, info.format.peak())
+    Ok(Picture::from_fn(info, rgb.moment, |component, x, y| {
+        let terms = rgb.planes.iter().zip(row(args, component, rgb.planes.len()));
+        rgb.rounded(terms.map(|(plane, gain)| gain * f64::from(plane.at(x, y))).sum())
     }))
 }

@@ -2,13 +2,19 @@
 
 use anyhow::Result;
 
-use super::colour::{self, GainOffset};
+use super::colour::GainOffset;
 use super::format::{picture_through_yuv, through_yuv};
 use super::setting::{self, FrameExpr, VARIABLES};
 use super::{Filter, Picture, Reference, Samples};
 use crate::format::{Moment, PixelFormat, VideoInfo};
 use crate::param::{Args, Expr, Param};
-use crate::plan::{Grid, Image, Plane, Planner};
+use crate::plan::{Grid, Image, KernelSource, Lanes, Plane, Planner, float_literal};
+
+const SOURCE: KernelSource = KernelSource::File("eq.cl");
+const TABLE: KernelSource = KernelSource::File("gamma_table.cl");
+
+/// A larger gain takes a table, as gamma does, since its products may not fit 16 bits.
+const MAX_GAIN: f64 = 8.0;
 
 const fn option(name: &'static str, help: &'static str, default: &'static str) -> Param<Expr> {
     Param::expr(name, help, default, VARIABLES)
@@ -48,16 +54,13 @@ pub static EQ: Filter = Filter {
         "eq=gamma=1.5",
         "eq=brightness='min(t-1,0)':eval=frame",
     ],
-    warm_up: &[
-        &["contrast=1.1", "saturation=1", "gamma=1"],
-        &["contrast=1", "brightness=0", "saturation=1.1", "gamma=1"],
-        &["contrast=1.1", "saturation=1.1", "gamma=1.1"],
-    ],
+    warm_up: &[&["gamma=1.1"]],
     plan,
     reference: Reference::Frame(reference),
     max_error: 1,
     trials: &[
         "eq=0.8:0.05:1.2+n/4:gamma_b=1.2:eval=frame",
+        "eq=-8-n:0.3:3:eval=frame",
         "eq=-0.9:gamma=0.7+t:gamma_weight=0.6:eval=1",
     ],
     ..Filter::PLAIN
@@ -85,11 +88,11 @@ struct GammaCurve {
 }
 
 impl Adjustment {
-    /// `None` for a component that stays as it is.
+    /// `None` for alpha.
     fn of(args: &Args, info: &VideoInfo, component: usize) -> Option<Self> {
         let read = |param| FrameExpr::new(args, param, info, args.get(&EVAL));
         let is_chroma = component > 0;
-        let adjustment = Self {
+        Some(Self {
             format: info.format,
             is_chroma,
             gain: read(if is_chroma { &SATURATION } else { &CONTRAST }),
@@ -97,14 +100,7 @@ impl Adjustment {
             gamma: read([&GAMMA, &GAMMA_B, &GAMMA_R].get(component)?),
             green_gamma: read(&GAMMA_G),
             gamma_weight: read(&GAMMA_WEIGHT),
-        };
-        let is_shifted = !is_chroma && !adjustment.brightness.is_default();
-        (is_shifted || !adjustment.gain.is_default() || adjustment.has_gamma())
-            .then_some(adjustment)
-    }
-
-    fn has_gamma(&self) -> bool {
-        !self.gamma.is_default() || !self.green_gamma.is_default()
+        })
     }
 
     fn varies(&self) -> bool {
@@ -137,25 +133,33 @@ impl Adjustment {
         }
     }
 
+    fn may_need_table(&self) -> bool {
+        let GammaCurve { gain_offset, exponent, .. } = self.curve(&Moment::default());
+        [&self.gain, &self.gamma, &self.green_gamma].iter().any(|setting| setting.varies)
+            || exponent != 1.0
+            || gain_offset.gain.abs() > MAX_GAIN
+    }
+
+    /// The operation is the same for all values, so that a live change compiles nothing.
     fn plan(self, plane: Plane, planner: &mut Planner) -> Plane {
-        let (depth, varies) = (self.format.depth, self.varies());
-        if !self.has_gamma() {
-            let result = planner.plane_like(plane);
-            let pass = colour::levels_pass(planner, "levels", (depth, depth));
-            let gain_offset = move |moment: &Moment| self.curve(moment).gain_offset.argument();
-            pass.output(result).input(plane).per_frame_if(varies, gain_offset).run();
-            return result;
-        }
+        let (depth, varies, may_need_table) =
+            (self.format.depth, self.varies(), self.may_need_table());
+        let curve = move |moment: &Moment| {
+            let GammaCurve { gain_offset, exponent, weight } = self.curve(moment);
+            [gain_offset.gain, gain_offset.offset, exponent, weight].map(|value| value as f32)
+        };
         let table = planner.plane(1 << depth, 1, plane.sample);
-        colour::levels_pass(planner, "gamma_table", (depth, depth))
-            .grid(Grid::Items(table.width, 1))
-            .output(table)
-            .per_frame_if(varies, move |moment| {
-                let GammaCurve { gain_offset, exponent, weight } = self.curve(moment);
-                [gain_offset.gain, gain_offset.offset, exponent, weight].map(|value| value as f32)
-            })
-            .run();
-        colour::apply_table(planner, plane, table, (depth, depth))
+        if may_need_table {
+            let pass =
+                planner.pass(&TABLE, "gamma_table").depth(depth).grid(Grid::Items(table.width, 1));
+            pass.output(table).per_frame_if(varies, curve.clone()).run();
+        }
+        let pass = planner
+            .pass(&SOURCE, "eq")
+            .depth(depth)
+            .lanes(Lanes::Wide)
+            .define("MAX_GAIN", float_literal(MAX_GAIN));
+        pass.per_frame_if(varies, curve).input(table).map(&[plane])
     }
 }
 

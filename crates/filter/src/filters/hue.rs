@@ -8,7 +8,9 @@ use super::setting::{FrameExpr, VARIABLES};
 use super::{Filter, Picture, Reference};
 use crate::format::{Family, Moment, PixelFormat, VideoInfo};
 use crate::param::{Args, Expr, Param};
-use crate::plan::{Image, Planner};
+use crate::plan::{Image, KernelSource, Lanes, Planner};
+
+const SOURCE: KernelSource = KernelSource::File("hue.cl");
 
 const DEGREES: Param<Expr> = Param::expr("h", "The hue angle in degrees", "0", VARIABLES);
 const SATURATION: Param<Expr> = Param::expr("s", "Chroma's gain, from -10 to 10", "1", VARIABLES);
@@ -24,11 +26,10 @@ pub static HUE: Filter = Filter {
         `tb` are missing. RGB is adjusted as BT.601 YUV.",
     params: &[&DEGREES, &SATURATION, &RADIANS, &BRIGHTNESS],
     examples: &["hue=h=90:s=1.2", "hue=s=0", "hue=H=2*PI*t"],
-    warm_up: &[&["s=1.1", "b=1"]],
     plan,
     reference: Reference::Frame(reference),
     max_error: 1,
-    trials: &["hue=h=70+40*n:s=0.9:b=t-0.5", "hue=H=-2"],
+    trials: &["hue=h=70+40*n:s=0.9:b=t-0.5", "hue=H=-2:s=1+9*n"],
     ..Filter::PLAIN
 };
 
@@ -62,27 +63,18 @@ impl Hue {
         GainOffset { gain: 1.0, offset: tenths * f64::from(format.peak()) / 10.0 }
     }
 
+    /// The operations are the same for all values, so that a live change compiles nothing.
     fn plan(self, input: &Image, planner: &mut Planner) -> Image {
-        let (format, mut output) = (input.info.format, input.clone());
-        let depths = (format.depth, format.depth);
-        if !self.brightness.is_default() {
-            output.planes[0] = planner.plane_like(input.planes[0]);
-            let hue = self.clone();
-            let gain_offset = move |moment: &Moment| hue.lift(format, moment).argument();
-            let pass = colour::levels_pass(planner, "levels", depths).output(output.planes[0]);
-            pass.input(input.planes[0]).per_frame_if(self.brightness.varies, gain_offset).run();
-        }
-        let chroma_options = [&self.degrees, &self.radians, &self.saturation];
-        if format.family == Family::Yuv
-            && !chroma_options.iter().all(|setting| setting.is_default())
-        {
-            let varies = chroma_options.iter().any(|setting| setting.varies);
+        let (format, mut output, hue) = (input.info.format, input.clone(), self.clone());
+        let lift = move |moment: &Moment| (hue.lift(format, moment).offset + 0.5).floor() as i32;
+        let pass = planner.pass(&SOURCE, "hue").depth(format.depth).lanes(Lanes::Wide);
+        output.planes[0] = pass.per_frame_if(self.brightness.varies, lift).map(&input.planes[..1]);
+        if format.family == Family::Yuv {
+            let varies = self.degrees.varies || self.radians.varies || self.saturation.varies;
             output.planes[1..3].fill_with(|| planner.plane_like(input.planes[1]));
-            colour::levels_pass(planner, "rotate_hue", depths)
-                .outputs(&output.planes[1..3])
-                .inputs(&input.planes[1..3])
-                .per_frame_if(varies, move |moment| self.rotation(moment).map(|part| part as f32))
-                .run();
+            let pass = planner.pass(&SOURCE, "hue").depth(format.depth).lanes(Lanes::Wide);
+            pass.per_frame_if(varies, move |moment| self.rotation(moment).map(|part| part as f32))
+                .pointwise(&input.planes[1..3], &output.planes[1..3]);
         }
         output
     }

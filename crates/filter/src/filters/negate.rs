@@ -2,10 +2,12 @@
 
 use anyhow::Result;
 
-use super::{Filter, Picture, Reference, colour};
+use super::{Filter, Picture, Reference};
 use crate::format::{Family, PixelFormat};
 use crate::param::{Args, Param};
-use crate::plan::{Image, Planner};
+use crate::plan::{Image, KernelSource, Lanes, Planner};
+
+const SOURCE: KernelSource = KernelSource::File("negate.cl");
 
 /// The components' letters, in the order of the bits in FFmpeg's mask.
 const LETTERS: &str = "yuvargb";
@@ -54,7 +56,7 @@ fn parse_components(text: &str) -> Result<u32, String> {
 }
 
 /// Whether each component is inverted.
-fn chosen(args: &Args, format: PixelFormat) -> Result<Vec<bool>> {
+fn chosen(args: &Args, format: PixelFormat) -> Result<[bool; 4]> {
     let letters = if format.family == Family::Rgb { "rgba" } else { "yuva" };
     let letters = &letters[..format.components.len()];
     let bits = || letters.chars().filter_map(bit);
@@ -63,20 +65,13 @@ fn chosen(args: &Args, format: PixelFormat) -> Result<Vec<bool>> {
         let reason = format!("{format} has only the components `{letters}`; put a `format` first.");
         return Err(COMPONENTS.reject(reason));
     }
-    let is_chosen = |(index, bit)| mask & bit != 0 || index == 3 && args.get(&NEGATE_ALPHA);
-    Ok(bits().enumerate().map(is_chosen).collect())
+    let is_named = |index| bits().nth(index).is_some_and(|bit| mask & bit != 0);
+    Ok([is_named(0), is_named(1), is_named(2), is_named(3) || args.get(&NEGATE_ALPHA)])
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
-    let (chosen, depth) = (chosen(args, input.info.format)?, input.info.format.depth);
-    Ok(input.map(|component, plane| {
-        if !chosen[component] {
-            return plane;
-        }
-        let result = planner.plane_like(plane);
-        colour::levels_pass(planner, "negate", (depth, depth)).output(result).input(plane).run();
-        result
-    }))
+    let chosen = chosen(args, input.info.format)?;
+    Ok(input.map_chosen(chosen, |it| planner.pass(&SOURCE, "negate").lanes(Lanes::Wide).map(&[it])))
 }
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {

@@ -43,9 +43,4 @@ impl FrameExpr {
         let value = self.expression.eval(&[("n", n), ("t", t), ("r", self.rate)]);
         if value.is_nan() { self.default } else { value }
     }
-
-    /// Whether it has its default for every frame.
-    pub fn is_default(&self) -> bool {
-        !self.varies && self.at(&Moment::default()) == self.default
-    }
 }

@@ -83,7 +83,11 @@ pub static UNSHARP_OPENCL: Filter = Filter {
 
 const fn variant<const OPENCL: bool>() -> Filter {
     let reference = Reference::Frame(reference::<OPENCL>);
-    let warm_up: &[&[&str]] = &[&["luma_amount=1", "chroma_amount=1"]];
+    let warm_up: &[&[&str]] = &[
+        &["luma_amount=1", "chroma_amount=1"],
+        &["luma_amount=1", "chroma_amount=0"],
+        &["luma_amount=0", "chroma_amount=1"],
+    ];
     Filter { plan: plan::<OPENCL>, reference, warm_up, max_error: 1, ..Filter::PLAIN }
 }
 

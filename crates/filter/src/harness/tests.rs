@@ -32,6 +32,20 @@ fn filters_switch_on_and_off_by_frame() {
     );
 }
 
+/// The references convert RGB for each filter, so these chains keep every colour within the gamut.
+#[test]
+fn fused_filters_match_their_references() {
+    let device = Device::open(None).unwrap();
+    let trials: [&[&str]; 2] = [
+        &["eq=0.4:0:0.2+n/10:eval=frame,hue=h=40*n:s=0.6,negate"],
+        &["eq=0.4:0:0.2,split[a][b];[a]hue=h=40:s=0.6:enable='eq(n,1)',hue=s=0.6;[b]negate"],
+    ];
+    for trials in trials {
+        check(&Filter { trials, ..Filter::PLAIN }, &device, device.dialects(), Coverage::Quick)
+            .unwrap();
+    }
+}
+
 fn failure_of(plan: fn(&Args, &Image, &mut Planner) -> Result<Image>) -> String {
     let mut chain = Chain::parse("null").unwrap();
     chain.links[0].filter = Box::leak(Box::new(Filter { plan, ..Filter::PLAIN }));

@@ -70,6 +70,15 @@ impl Arg {
         }
     }
 
+    /// The most room that it takes among a kernel's arguments, with the padding that aligns it.
+    pub(super) fn max_bytes(&self) -> usize {
+        match self {
+            Self::Input(_) | Self::Output(_) => 48,
+            Self::Table(..) | Self::Fresh(_) => 16,
+            Self::Value(value, _) | Self::PerFrame(value, _) => 8 * value.lanes,
+        }
+    }
+
     pub(super) fn read(&self) -> Option<Plane> {
         match *self {
             Self::Input(plane) | Self::Table(_, plane) => Some(plane),

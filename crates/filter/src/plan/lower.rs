@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
+use super::fusion::fuse_pointwise;
 use super::stencil::{self, MAX_PLANES};
 use super::{Action, Plan, Plane, Schedule, Step, Storage, Store};
 
 impl Plan {
-    /// Keeps one schedule's steps, drops those whose result nobody reads, and turns stencils into
-    /// as few passes as it can.
+    /// Keeps one schedule's steps, drops those whose result nobody reads, and turns stencils and
+    /// pointwise operations into as few passes as it can.
     pub fn lowered(&self, schedule: Schedule) -> Self {
         let mut plan = self.clone();
         for section in &mut plan.sections {
@@ -16,6 +17,7 @@ impl Plan {
             drop_unread(steps, &self.stores);
             fuse_stages(steps, &self.stores);
             steps.dedup_by(|step, earlier| batch_planes(earlier, step));
+            fuse_pointwise(steps, &self.stores);
             for step in steps {
                 if let Action::Stencil { stages, planes } = &step.action {
                     step.action = Action::Pass(stencil::pass(stages, planes, schedule));

@@ -5,6 +5,7 @@
 //! whose result nobody reads.
 
 mod args;
+mod fusion;
 mod grid;
 mod images;
 mod interleaved;
@@ -14,6 +15,7 @@ mod packing;
 mod pass;
 mod plane;
 mod planner;
+mod pointwise;
 mod print;
 mod program;
 mod sections;
@@ -36,6 +38,7 @@ pub use pace::{
 pub use pass::{Pass, PassBuilder};
 pub use plane::{Image, Plane, Position, Sample, State, Storage, Store};
 pub use planner::Planner;
+pub use pointwise::Pointwise;
 pub use program::{Author, Dialect, Lanes, Program, Schedule, float_literal};
 pub use source::KernelSource;
 pub use stencil::Stencil;
@@ -155,7 +158,8 @@ pub struct Condition {
 pub enum Action {
     Pass(Pass),
     Images(ImagePass),
-    /// A stencil becomes a `Pass` when the plan is lowered.
+    /// Pointwise operations and stencils become `Pass`es when the plan is lowered.
+    Pointwise(Pointwise),
     Stencil {
         stages: Vec<Stencil>,
         planes: Vec<StencilPlanes>,
@@ -251,6 +255,7 @@ impl Action {
     pub fn reads(&self) -> Vec<Plane> {
         match self {
             Self::Pass(pass) => pass.args.iter().filter_map(Arg::read).collect(),
+            Self::Pointwise(operation) => operation.reads(),
             Self::Stencil { planes, .. } => planes.iter().map(|pair| pair.from).collect(),
             Self::Copy { from, .. } | Self::Images(ImagePass { from, .. }) => vec![*from],
             Self::ReadBack(read_back) => vec![read_back.plane],
@@ -260,6 +265,7 @@ impl Action {
     pub fn writes(&self) -> Vec<Plane> {
         match self {
             Self::Pass(pass) => pass.args.iter().filter_map(Arg::written).collect(),
+            Self::Pointwise(operation) => operation.writes(),
             Self::Stencil { planes, .. } => planes.iter().map(|pair| pair.to).collect(),
             Self::Copy { to, .. } | Self::Images(ImagePass { to, .. }) => vec![*to],
             Self::ReadBack(_) => Vec::new(),

@@ -4,9 +4,8 @@ use super::{Action, Image, KernelSource, Lanes, PassBuilder, Plane, Planner, Sam
 use crate::format::{Component, VideoInfo};
 
 const SOURCE: KernelSource = KernelSource::File("packing.cl");
-
-/// The most components that a plane interleaves; `packing.cl` takes as many planes.
-const MAX_PARTS: usize = 4;
+const DEINTERLEAVE: KernelSource = KernelSource::File("deinterleave.cl");
+const INTERLEAVE: KernelSource = KernelSource::File("interleave.cl");
 
 /// A component's index, and its offset and step in an interleaved plane.
 pub(super) type PackedComponent = (usize, Component);
@@ -107,10 +106,9 @@ impl Planner {
             .iter()
             .map(|_| self.plane(packed.width / groups.len(), packed.height, packed.sample))
             .collect();
-        self.interleaving_pass("deinterleave", packed.sample, groups.len(), shift)
-            .outputs(&padded(&planes))
+        self.interleaving((&DEINTERLEAVE, "deinterleave"), packed.sample, groups.len(), shift)
             .input(packed)
-            .run();
+            .pointwise(&[], &planes);
         let filled = groups.iter().filter(|group| !group.is_empty()).count();
         // A filter with `enable` may be skipped, and then `packed` does not match the planes that
         // later filters see.
@@ -148,24 +146,27 @@ impl Planner {
             return view;
         }
         let packed = self.plane(width, first.height, first.sample);
-        self.interleaving_pass("interleave", packed.sample, count, shift)
+        self.interleaving((&INTERLEAVE, "interleave"), packed.sample, count, shift)
             .grid(super::Grid::Covering(width / count, packed.height))
             .output(packed)
-            .inputs(&padded(&planes))
-            .int(planes.len())
-            .run();
+            .pointwise(&planes, &[]);
         packed
     }
 
-    fn interleaving_pass(
+    fn interleaving(
         &mut self,
-        entry: &str,
+        (source, name): (&KernelSource, &str),
         sample: Sample,
         parts: usize,
         shift: u32,
     ) -> PassBuilder<'_> {
-        let lanes = if parts == 3 { Lanes::Standard } else { Lanes::Wide };
-        self.packing_pass(entry, sample).lanes(lanes).define("PARTS", parts).define("SHIFT", shift)
+        let pass = self.pass(source, name).depth(8 * sample.bytes() as u32);
+        let pass = pass.define("PARTS", parts).define("SHIFT", shift);
+        match parts * sample.bytes() {
+            2 => pass.lanes(Lanes::Wide).define("GROUP", "ushort"),
+            4 => pass.lanes(Lanes::Wide).define("GROUP", "uint"),
+            _ => pass,
+        }
     }
 
     fn packing_pass(&mut self, entry: &str, sample: Sample) -> PassBuilder<'_> {
@@ -214,9 +215,4 @@ fn parts(members: &[PackedComponent]) -> Vec<Vec<PackedComponent>> {
             .push((index, Component { plane, offset: offset / count, step: step / count }));
     }
     parts
-}
-
-/// Repeats planes to fill the parameters that a kernel has but does not use.
-fn padded(planes: &[Plane]) -> Vec<Plane> {
-    planes.iter().copied().cycle().take(MAX_PARTS).collect()
 }

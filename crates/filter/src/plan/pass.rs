@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use super::{
-    Action, Arg, Grid, KernelSource, KernelValue, Lanes, Plane, Planner, Program, Schedule, State,
-    WorkSize,
+    Action, Arg, Grid, KernelSource, KernelValue, Lanes, Plane, Planner, Pointwise, Program,
+    Sample, Schedule, State, WorkSize,
 };
 use crate::format::Moment;
 
@@ -13,6 +13,8 @@ use crate::format::Moment;
 pub struct Pass {
     pub program: Program,
     pub entry: String,
+    /// What it does, for messages: its entry point, or the operations that are fused in it.
+    pub name: String,
     pub args: Vec<Arg>,
     pub grid: Grid,
 }
@@ -38,7 +40,7 @@ impl Pass {
 }
 
 /// Arguments are added in the order of the kernel's parameters. The harness checks their types.
-#[must_use = "a pass is planned by `run`"]
+#[must_use = "a pass is planned by `run`, `pointwise` or `map`"]
 pub struct PassBuilder<'a> {
     planner: &'a mut Planner,
     program: Program,
@@ -101,7 +103,7 @@ impl<'a> PassBuilder<'a> {
 
     pub fn table<T: KernelValue>(self, values: &[T]) -> Self {
         let bytes: &[u8] = bytemuck::cast_slice(values);
-        let plane = self.planner.constant(bytes.len(), 1, super::Sample::U8, bytes);
+        let plane = self.planner.constant(bytes.len(), 1, Sample::U8, bytes);
         self.arg(Arg::Table(T::TYPE, plane))
     }
 
@@ -149,8 +151,27 @@ impl<'a> PassBuilder<'a> {
     }
 
     pub fn run(self) {
+        self.add(Action::Pass);
+    }
+
+    /// Plans it as a [`Pointwise`] operation, for which the entry point's name is only a label.
+    /// Without a grid or an output, it covers the first plane of `to`.
+    pub fn pointwise(mut self, from: &[Plane], to: &[Plane]) {
+        self.grid = self.grid.or(to.first().map(|it| Grid::Covering(it.width, it.height)));
+        self.add(|call| Action::Pointwise(Pointwise { call, from: from.into(), to: to.into() }));
+    }
+
+    /// Plans a pointwise operation that makes one new plane, of the pass's depth.
+    pub fn map(self, from: &[Plane]) -> Plane {
+        let sample = Sample::with_depth(self.program.depth);
+        let to = self.planner.plane(from[0].width, from[0].height, sample);
+        self.pointwise(from, &[to]);
+        to
+    }
+
+    fn add(self, action: impl FnOnce(Pass) -> Action) {
         let Self { planner, program, entry, args, grid } = self;
         let grid = grid.expect("a pass has an output or a grid");
-        planner.add(Action::Pass(Pass { program, entry, args, grid }));
+        planner.add(action(Pass { program, name: entry.clone(), entry, args, grid }));
     }
 }

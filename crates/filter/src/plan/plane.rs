@@ -46,7 +46,7 @@ impl Sample {
 }
 
 /// A rectangle of a `Store`. Cropping and flipping one costs nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Plane {
     pub store: usize,
     /// The store's column and row at this plane's top left.

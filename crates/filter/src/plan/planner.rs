@@ -22,6 +22,8 @@ pub struct Planner {
     pub(super) current: usize,
     pub(super) owner: String,
     pub(super) deinterleaved: Vec<Deinterleaved>,
+    /// Pictures that were converted from another, each with that other.
+    originals: Vec<(Image, Image)>,
     pub(super) depth: u32,
     pub(super) when: Option<Condition>,
     only_for: Option<Schedule>,
@@ -129,6 +131,20 @@ impl Planner {
             planes: vec![StencilPlanes { from, to, step: 1, passthrough: 0 }],
         });
         to
+    }
+
+    /// Records that `image` is only `original` converted. If later filters all take the original
+    /// instead, lowering drops the conversion.
+    pub fn offer_original(&mut self, image: &Image, original: Image) {
+        // While `enable=` has a filter switched off, its original is not made.
+        if self.when.is_none() {
+            self.originals.push((image.clone(), original));
+        }
+    }
+
+    /// Returns the picture that `image` was converted from, if one was offered.
+    pub fn original(&self, image: &Image) -> Option<Image> {
+        self.originals.iter().find(|(it, _)| it == image).map(|(_, original)| original.clone())
     }
 
     /// Calls `steps` once for each schedule, where the best algorithms differ.

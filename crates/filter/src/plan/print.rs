@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use super::{Action, Plan, Port, Step};
+use super::{Action, Plan, Pointwise, Port, Step};
 
 impl Step {
     /// The step's name in messages and in `bench`, such as `erosion: stencil`.
     pub fn label(&self) -> String {
         let what = match &self.action {
-            Action::Pass(pass) => &pass.entry,
+            Action::Pass(pass) | Action::Pointwise(Pointwise { call: pass, .. }) => &pass.name,
             Action::Images(pass) => &pass.entry,
             Action::Stencil { .. } => "stencil",
             Action::Copy { .. } => "driver copy",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::pace::{Lookahead, Rule};
 use super::{
     Action, Arg, DEFAULT_RATE, Describe, Edit, Fields, Image, Length, Outlet, Pace, Plane, Planner,
-    Port, RateRule, ReadBack, Section, Slot, Step, Storage, frames_within,
+    Pointwise, Port, RateRule, ReadBack, Section, Slot, Step, Storage, frames_within,
 };
 use crate::format::{PixelFormat, VideoInfo};
 
@@ -233,7 +233,9 @@ impl Planner {
     fn is_time_invariant(&self, index: usize) -> bool {
         let depends_on_time = |step: &Step| match &step.action {
             _ if step.when.is_some() => true,
-            Action::Pass(pass) => pass.args.iter().any(|arg| matches!(arg, Arg::PerFrame(..))),
+            Action::Pass(pass) | Action::Pointwise(Pointwise { call: pass, .. }) => {
+                pass.args.iter().any(|arg| matches!(arg, Arg::PerFrame(..)))
+            }
             Action::Images(_) | Action::ReadBack(_) => true,
             Action::Stencil { .. } | Action::Copy { .. } => false,
         };

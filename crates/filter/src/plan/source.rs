@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use include_dir::{Dir, include_dir};
 
+use super::program::{Defines, append_defines};
+
 static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../kernels");
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +19,17 @@ pub enum KernelSource {
 impl KernelSource {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self::Text { name: name.into(), text: text.into() }
+    }
+
+    /// Joins `sources` into one, with `defines` that end where it does.
+    pub(super) fn scoped(sources: &[Self], defines: &Defines) -> Self {
+        let mut text = String::new();
+        append_defines(defines, &mut text);
+        sources.iter().for_each(|source| source.append_to(&mut text));
+        for (name, _) in defines {
+            let _ = writeln!(text, "#undef {}", name.split('(').next().unwrap_or(name));
+        }
+        Self::new(sources[0].name(), text)
     }
 
     /// The file name that compiler messages give.

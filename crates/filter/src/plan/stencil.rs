@@ -7,7 +7,7 @@
 
 use std::fmt::{Display, Write};
 
-use super::program::{Defines, append_defines};
+use super::program::Defines;
 use super::{Arg, Author, Grid, KernelSource, Lanes, Pass, Program, Schedule, StencilPlanes};
 
 const WINDOW: KernelSource = KernelSource::File("stencil_window.cl");
@@ -93,13 +93,7 @@ impl Stencil {
     fn as_stage(&self, index: usize) -> KernelSource {
         let mut defines = self.defines.clone();
         defines.push(("STENCIL", format!("stage{index}")));
-        let mut text = String::new();
-        append_defines(&defines, &mut text);
-        self.source.append_to(&mut text);
-        for (name, _) in defines {
-            let _ = writeln!(text, "#undef {}", name.split('(').next().unwrap_or(name));
-        }
-        KernelSource::new(self.source.name(), text)
+        KernelSource::scoped(std::slice::from_ref(&self.source), &defines)
     }
 }
 
@@ -155,6 +149,7 @@ pub(super) fn pass(stages: &[Stencil], planes: &[StencilPlanes], schedule: Sched
     Pass {
         program: program(stages, schedule, size_defines),
         entry: "stencil".to_owned(),
+        name: "stencil".to_owned(),
         args,
         grid,
     }

@@ -45,6 +45,44 @@ fn components_that_differ_are_split_and_woven() {
     assert_eq!(steps("erosion=255:0:1:2", PixelFormat::NV12), expected);
 }
 
+const ADJUSTMENTS: &str = "eq=1.2:0.05:1.3,hue=h=30,negate";
+
+#[test]
+fn a_row_of_pointwise_filters_is_one_pass_and_converts_once() {
+    let cases = [
+        (PixelFormat::I420, "eq+hue+negate: eq, hue, negate\n"),
+        (
+            PixelFormat::NV12,
+            "input+eq+hue+negate+output: deinterleave, eq, hue, negate, interleave\n",
+        ),
+        (
+            PixelFormat::RGBA,
+            "input+eq+hue+negate+output: deinterleave, to_yuv, eq, hue, to_rgb, negate, interleave\n",
+        ),
+    ];
+    for (format, expected) in cases {
+        assert_eq!(steps(ADJUSTMENTS, format), expected);
+    }
+}
+
+#[test]
+fn fusion_passes_over_other_work_but_not_over_a_reader_or_a_switch() {
+    let cases = [
+        ("negate,eq=gamma=2", "eq: gamma_table\nnegate+eq: negate, eq\n"),
+        ("negate,erosion,negate", "negate: negate\nerosion: stencil\nnegate: negate\n"),
+        ("negate,vflip,negate", "negate: negate\nnegate: negate\n"),
+        ("negate,eq=enable=n", "negate: negate\neq: eq if enabled\neq: driver copy if disabled\n"),
+    ];
+    for (chain, expected) in cases {
+        assert_eq!(steps(chain, PixelFormat::GRAY8), expected);
+    }
+}
+
+#[test]
+fn a_pass_ends_before_its_arguments_outgrow_a_device() {
+    assert_eq!(steps(&["eq"; 20].join(","), PixelFormat::GRAY8), "eq: eq\neq: eq\n");
+}
+
 fn programs(chain: &Chain, format: PixelFormat) -> HashSet<(Program, Schedule)> {
     let plan = chain.plan(&VideoInfo::new(format, 64, 32)).unwrap();
     let mut programs = HashSet::new();
@@ -69,6 +107,8 @@ fn a_slider_needs_no_program_that_the_start_has_not_built() {
         ("eq@it", "contrast", 0.52, 0.05),
         ("eq@it", "saturation", 0.02, 0.05),
         ("eq@it", "gamma", 0.52, 0.05),
+        ("eq@it,hue@other=h=9,negate", "gamma_r", 0.5, 0.05),
+        ("eq@it,hue@other=h=9,negate", "contrast", 0.0, 0.25),
         ("hue@it", "h", 1.0, 3.0),
         ("hue@it", "b", 0.1, 0.1),
         ("tdenoise@it=0", "strength", 0.1, 0.01),

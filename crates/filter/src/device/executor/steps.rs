@@ -42,7 +42,9 @@ impl ReadyStep {
                     .buffer(read_back.plane.row_bytes() * read_back.plane.height)?;
                 StepCommand::ReadBack { read_back, packed, blocks: Pool::default() }
             }
-            Action::Stencil { .. } => unreachable!("lowering turns stencils into passes"),
+            Action::Stencil { .. } | Action::Pointwise(_) => {
+                unreachable!("lowering turns these into passes")
+            }
         };
         Ok(Self { label: step.label(), when: step.when, command })
     }

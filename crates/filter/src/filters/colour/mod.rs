@@ -10,9 +10,10 @@ pub use affine::{Affine, GainOffset};
 
 use super::{Picture, Samples};
 use crate::format::{Family, Moment, Range, VideoInfo};
-use crate::plan::{Grid, Image, KernelSource, Lanes, PassBuilder, Plane, Planner, Sample};
+use crate::plan::{Grid, Image, KernelSource, PassBuilder, Plane, Planner, Sample};
 
-const LEVELS: KernelSource = KernelSource::File("levels.cl");
+const WEIGHTED_SUM: KernelSource = KernelSource::File("weighted_sum.cl");
+const LOOK_UP: KernelSource = KernelSource::File("look_up.cl");
 
 /// Returns the map from a component's signal to its code values. Signals run from 0 to 1, or from
 /// -0.5 to 0.5 for chroma.
@@ -83,13 +84,16 @@ pub fn covering(plane: Plane) -> Grid {
     Grid::Covering(plane.width, plane.height)
 }
 
-/// Starts a pass of levels.cl. `depths` are the bit depths of its input and its output.
-pub fn levels_pass<'a>(
-    planner: &'a mut Planner,
-    entry: &str,
-    depths: (u32, u32),
-) -> PassBuilder<'a> {
-    pass(planner, (&LEVELS, entry), (1, 1), depths).lanes(Lanes::Wide)
+/// Plans a weighted sum of up to four `planes`, as code values of `depth` bits. With fewer than four
+/// planes, the last weight is an offset. `name` is its label in the plan.
+pub fn weighted_sum(
+    planner: &mut Planner,
+    name: &str,
+    planes: &[Plane],
+    weights: [f64; 4],
+    depth: u32,
+) -> Plane {
+    planner.pass(&WEIGHTED_SUM, name).depth(depth).value(weights.map(|it| it as f32)).map(planes)
 }
 
 /// Applies `gain_offset` to a plane's code values. `depths` are the bit depths before and after.
@@ -102,20 +106,8 @@ pub fn apply_levels(
     if gain_offset == GainOffset::IDENTITY && depths.0 == depths.1 {
         return plane;
     }
-    let result = planner.plane(plane.width, plane.height, Sample::with_depth(depths.1));
-    levels_pass(planner, "levels", depths)
-        .output(result)
-        .input(plane)
-        .value(gain_offset.argument())
-        .run();
-    result
-}
-
-/// Replaces each code value by its entry in `table`, a plane of one row.
-pub fn apply_table(planner: &mut Planner, plane: Plane, table: Plane, depths: (u32, u32)) -> Plane {
-    let result = planner.plane(plane.width, plane.height, table.sample);
-    levels_pass(planner, "look_up", depths).output(result).inputs(&[plane, table]).run();
-    result
+    let GainOffset { gain, offset } = gain_offset;
+    weighted_sum(planner, "levels", &[plane], [gain, 0.0, 0.0, offset], depths.1)
 }
 
 /// Plans [`recoloured`] for a gray picture, as a look-up table that the host computes.
@@ -130,8 +122,9 @@ pub fn recolour_gray(
     let ramp = VideoInfo { width, height, ..input.info };
     let ramp = Picture::from_fn(ramp, Moment::default(), |_, x, _| x);
     let results = recoloured(&ramp, VideoInfo { width, height, ..output }, change);
-    let table = constant(planner, &results.planes[0], to.depth);
-    let plane = apply_table(planner, input.planes[0], table, (from.depth, to.depth));
+    let table = Vec::from_iter(results.planes[0].values.iter().map(|&code| code as u16));
+    let pass = planner.pass(&LOOK_UP, "look_up").depth(to.depth).define("MAX_CODE", from.peak());
+    let plane = pass.table(&table).map(&input.planes);
     Image { info: output, planes: vec![plane] }
 }
 

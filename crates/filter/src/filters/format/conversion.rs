@@ -30,7 +30,8 @@ pub fn convert(input: &Image, to: VideoInfo, planner: &mut Planner) -> Image {
 }
 
 /// Plans a filter that works on YUV or gray. RGB is converted for it to BT.601 YUV, as in FFmpeg,
-/// and back. The YUV has two more bits, so that the round trip loses nothing.
+/// and back. The YUV has two more bits, so that the round trip loses nothing. A row of such filters
+/// shares one round trip.
 pub fn through_yuv(
     input: &Image,
     planner: &mut Planner,
@@ -39,10 +40,13 @@ pub fn through_yuv(
     if input.info.format.family != Family::Rgb {
         return filter(input, planner);
     }
-    let yuv = convert(input, as_yuv(&input.info), planner);
-    let mut planes = convert(&filter(&yuv, planner), input.info, planner).planes;
-    planes.splice(3.., input.planes.get(3).copied());
-    Image { info: input.info, planes }
+    let yuv =
+        planner.original(input).unwrap_or_else(|| convert(input, as_yuv(&input.info), planner));
+    let filtered = filter(&yuv, planner);
+    let mut output = convert(&filtered, input.info, planner);
+    output.planes.splice(3.., input.planes.get(3).copied());
+    planner.offer_original(&output, filtered);
+    output
 }
 
 /// The reference for [`through_yuv`].
@@ -99,7 +103,16 @@ impl Conversion<'_> {
         plane
     }
 
+    /// Converts a component that depends on all three of the input's, which are of its size.
+    fn mixed(&mut self, name: &str, component: usize) -> Plane {
+        let row = conversion_matrix(&self.input.info, &self.to).0[component];
+        colour::weighted_sum(self.planner, name, &self.input.planes[..3], row, self.to.format.depth)
+    }
+
     fn yuv_to_rgb(&mut self) -> Vec<Plane> {
+        if self.input.info.format.subsampling == (1, 1) {
+            return (0..3).map(|component| self.mixed("to_rgb", component)).collect();
+        }
         let (input, map) = (self.input, conversion_matrix(&self.input.info, &self.to));
         let output = self.planner.image(self.to);
         colour::block_pass(self.planner, (&SOURCE, "to_rgb"), input, &output)
@@ -115,13 +128,10 @@ impl Conversion<'_> {
         }
         let (rgb, to) = (&self.input.planes[..3], self.to);
         let map = conversion_matrix(&self.input.info, &to).argument();
-        let mut planes = vec![self.new_plane(0)];
-        self.pass("rgb_to_luma", to.format.subsampling)
-            .outputs(&planes)
-            .inputs(rgb)
-            .value(map)
-            .run();
-        if to.format.family == Family::Yuv {
+        let mut planes = vec![self.mixed("to_yuv", 0)];
+        if to.format.family == Family::Yuv && to.format.subsampling == (1, 1) {
+            planes.extend([1, 2].map(|component| self.mixed("to_yuv", component)));
+        } else if to.format.family == Family::Yuv {
             planes.extend([self.new_plane(1), self.new_plane(2)]);
             let pass = self.pass("rgb_to_chroma", to.format.subsampling).outputs(&planes[1..]);
             pass.inputs(rgb).value(siting_offsets(to.colour.siting)).value(map).run();
@@ -207,7 +217,7 @@ mod tests {
         let output = convert(&input, in_format(&input.info, to), &mut planner);
         let plan = planner.finish(&[output]).lowered(Schedule::Cpu);
         let entries = plan.sections[0].steps.iter().filter_map(|step| match &step.action {
-            Action::Pass(pass) => Some(pass.entry.clone()),
+            Action::Pass(pass) => Some(pass.name.clone()),
             _ => None,
         });
         entries.collect()
