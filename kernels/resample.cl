@@ -79,23 +79,19 @@ kernel void resample_horizontal(PLANE(out), PLANE(in), global const int *firsts,
 //
 // All data moves in 32-bit lanes, which hold one of two things:
 //   word   4 or 2 samples, as they lie in a plane
-//   unit   the operand of one multiplication: with IN_PAIRS, two neighbouring samples as
-//          fixed-point shorts, and otherwise one sample as a float
+//   unit   with IN_PAIRS, two neighbouring samples as fixed-point shorts, and otherwise one sample
+//          as a float
 //
-// Each axis has a table with an entry for each output sample: the index of the first unit that it
-// reads, followed by `steps` units of weights.
+// The vertical table has an entry for each output row: the first input row that it reads, and then
+// a unit for each step that holds the step's weight, twice if IN_PAIRS. The horizontal table has
+// one for each output word: the first unit that each of its samples reads, and then for each step
+// each sample's unit of weights.
 
 #define WORD_SAMPLES (4 / (int)sizeof(sample))
 #define UNIT_SAMPLES (IN_PAIRS ? 2 : 1)
 #define WORD_UNITS (WORD_SAMPLES / UNIT_SAMPLES)
 #define VECTOR_BYTES 64
 #define EACH(index, count) UNROLL for (int index = 0; index < (count); index++)
-
-// The vertical filter's operands for one vector of words: a vector of units for each sample of a
-// word.
-typedef struct {
-    vint at[WORD_SAMPLES];
-} Operands;
 
 // Loads a vector of words without reading outside the row. `x` and the plane's width are in bytes.
 COLD vint words_at_edge(const Plane plane, int x, int y) {
@@ -108,51 +104,55 @@ COLD vint words_at_edge(const Plane plane, int x, int y) {
 
 // A load may run past the end of any row but the first and the last. What it reads there gets a
 // weight of 0.
-INLINE vint words_at(const Plane plane, int x, int y) {
-    const bool may_overrun = plane.width >= VECTOR_BYTES && y > 0 && y < plane.height - 1;
-    if (!EXTENSIONS || !LIKELY(may_overrun)) return words_at_edge(plane, x, y);
+INLINE bool may_overrun(const Plane plane, int first_row, int last_row) {
+    return EXTENSIONS && plane.width >= VECTOR_BYTES && first_row > 0 && last_row < plane.height - 1;
+}
+
+// `is_inner` says that the row is already known to allow an overrun.
+INLINE vint words_at(const Plane plane, int x, int y, bool is_inner) {
+    if (!is_inner && !LIKELY(may_overrun(plane, y, y))) return words_at_edge(plane, x, y);
     global const uchar *address = ROW(uchar, plane, y) + x;
     PREFETCH(address + 2 * VECTOR_BYTES);
     return READ(int, global, (global const int *)address);
 }
 
+typedef union {
+    vint whole;
+    int4 quarters[4];
+    vsample samples[WORD_SAMPLES];
+} Vector;
+
 #if IN_PAIRS
 
-// Weights have WEIGHT_BITS fractional bits. Between the two filters, the peak value is scaled to
-// 2^13, so that a short has room for a fourfold overshoot.
-#define VERTICAL_SHIFT (WEIGHT_BITS + DEPTH - 13)
-#define HORIZONTAL_SHIFT (WEIGHT_BITS + 13 - DEPTH)
+// Weights have WEIGHT_BITS fractional bits. Samples are centred on 0 and fill a short. Between the
+// two filters they are half as large, which leaves room for an overshoot.
+#define HORIZONTAL_SHIFT (WEIGHT_BITS + 15 - DEPTH)
+#define HORIZONTAL_OFFSET ((PEAK + 2) << (HORIZONTAL_SHIFT - 1))
 
+typedef vshort vpart;
 typedef vint vsum;
-#define VERTICAL_ROUNDING (1 << (VERTICAL_SHIFT - 1))
-#define HORIZONTAL_ROUNDING (1 << (HORIZONTAL_SHIFT - 1))
-#define weighed(units, weights) pair_products(units, (vint)(weights))
+#define weighed_units(units, weights) pair_products(units, (vint)(weights))
 
-INLINE vint low_halves(vint a, vint b) {
-    return (a & 0xffff) | (b << 16);
+INLINE vpart as_part(vsample samples) {
+    return as_short16(TO(ushort, samples) << (16 - DEPTH) ^ (vushort)(0x8000));
+}
+
+// Multiplies, and shifts right by 15 with rounding.
+INLINE vpart weighed_part(vpart part, int weights) {
+    const vshort weight = as_short16((int8)(weights));
+#if EXTENSIONS && defined(__AVX2__)
+    return __builtin_ia32_pmulhrsw256(part, weight);
+#else
+    return TO(short, (TO(int, part) * TO(int, weight) + (1 << 14)) >> 15);
+#endif
+}
+
+INLINE vint as_units(const vpart *parts) {
+    return (vint)(as_int8(parts[0]), as_int8(parts[1]));
 }
 
 INLINE vint high_halves(vint a, vint b) {
     return as_int16(as_uint16(a) >> 16) | (b & ~0xffff);
-}
-
-INLINE vint high_bytes(vint pairs) {
-    return (vint)(as_int8(as_ushort16(pairs.lo) >> 8), as_int8(as_ushort16(pairs.hi) >> 8));
-}
-
-INLINE Operands unpacked(const Plane in, int x, int y) {
-    const vint a = words_at(in, x, y), b = words_at(in, x, y + 1);
-    const vint low = low_halves(a, b), high = high_halves(a, b);
-#if DEPTH > 8
-    const Operands operands = {{low, high}};
-#else
-    const Operands operands = {{low & 0xff00ff, high_bytes(low), high & 0xff00ff, high_bytes(high)}};
-#endif
-    return operands;
-}
-
-INLINE vint as_units(const vsum *sums) {
-    return low_halves(sums[0] >> VERTICAL_SHIFT, sums[1] >> VERTICAL_SHIFT);
 }
 
 INLINE int8 finished_half(int8 pairs) {
@@ -172,23 +172,13 @@ INLINE vint as_words(const vsum *sums) {
 
 #define SAMPLE_BITS (32 / WORD_SAMPLES)
 
+typedef vfloat vpart;
 typedef vfloat vsum;
-#define VERTICAL_ROUNDING 0.0f
-#define HORIZONTAL_ROUNDING 0.5f
-#define weighed(units, weight) (as_float16(units) * as_float(weight))
-
-INLINE Operands unpacked(const Plane in, int x, int y) {
-    const vint words = words_at(in, x, y);
-    Operands operands;
-    EACH(i, WORD_SAMPLES) {
-        operands.at[i] = as_int16(TO(float, (words >> (i * SAMPLE_BITS)) & ((1 << SAMPLE_BITS) - 1)));
-    }
-    return operands;
-}
-
-INLINE vint as_units(const vsum *sums) {
-    return as_int16(sums[0]);
-}
+#define HORIZONTAL_OFFSET 0.5f
+#define as_part(samples) TO(float, samples)
+#define weighed_part(part, weight) ((part) * as_float(weight))
+#define weighed_units(units, weight) weighed_part(as_float16(units), weight)
+#define as_units(parts) as_int16(*(parts))
 
 INLINE vint as_words(const vsum *sums) {
     vint words = 0;
@@ -213,65 +203,70 @@ INLINE void transpose_squares(vint *v) {
     zip_quads(&v[2], &v[3], c, d);
 }
 
-typedef union {
-    vint whole;
-    int4 quarters[4];
-} Quartered;
+// VECTOR_BYTES of an input row, ready for the vertical filter.
+typedef struct {
+    vpart parts[WORD_SAMPLES];
+} Operands;
+
+INLINE Operands unpacked(const Plane in, int x, int y, bool is_inner) {
+    const Vector words = {words_at(in, x, y, is_inner)};
+    Operands operands;
+    EACH(i, WORD_SAMPLES) operands.parts[i] = as_part(words.samples[i]);
+    return operands;
+}
 
 // One work-item's part of the vertical table, and the input rows that it refers to.
 typedef struct {
     global const int *table;
     int steps;
-    int origin;      // The row at which unit 0 starts.
-    int first, end;  // The units that the strip reads.
+    int first, end;
 } Strip;
 
-// Filters one vector's width of the input vertically. If STAGED_UNITS is not 0, the strip reads at
-// most that many units, and each is unpacked once instead of at every use. That saves a quarter of
-// Lanczos's time.
-INLINE void weigh_rows(Quartered rows[WORD_UNITS][LANES], const Plane in, int x, const Strip strip) {
-#define UNPACKED(unit) unpacked(in, x, strip.origin + (unit) * UNIT_SAMPLES)
-#if STAGED_UNITS
-    Operands staged[STAGED_UNITS];
-    for (int unit = strip.first; unit < strip.end; unit++) staged[unit - strip.first] = UNPACKED(unit);
-#endif
-    for (int row = 0; row < LANES; row++) {
-        global const int *entry = strip.table + row * (1 + strip.steps);
-        vsum sums[WORD_SAMPLES], error[WORD_SAMPLES] = {0};
-        EACH(i, WORD_SAMPLES) sums[i] = VERTICAL_ROUNDING;
-        for (int step = 0; step < strip.steps; step++) {
-#if STAGED_UNITS
-            const Operands operands = (staged + (entry[0] - strip.first))[step];
+// Filters VECTOR_BYTES of the input's width vertically. If STAGED_ROWS is not 0, the strip reads at
+// most that many rows, and each is unpacked once instead of at every use.
+INLINE void weigh_rows(Vector rows[WORD_UNITS][LANES], const Plane in, int x, const Strip strip) {
+#if STAGED_ROWS
+    Operands staged[STAGED_ROWS];
+    if (may_overrun(in, strip.first, strip.end - 1)) {
+        for (long y = strip.first; y < strip.end; y++) staged[y - strip.first] = unpacked(in, x, y, true);
+    } else {
+        for (long y = strip.first; y < strip.end; y++) staged[y - strip.first] = unpacked(in, x, y, false);
+    }
+#define OPERANDS(first_row, step) (staged + (first_row - strip.first))[step]
 #else
-            const Operands operands = UNPACKED(entry[0] + step);
+#define OPERANDS(first_row, step) unpacked(in, x, first_row + step, false)
 #endif
+    global const int *entry = strip.table;
+    for (int row = 0; row < LANES; row++, entry += 1 + strip.steps) {
+        vpart sums[WORD_SAMPLES] = {0}, error[WORD_SAMPLES] = {0};
+        for (long step = 0; step < strip.steps; step++) {
+            const Operands operands = OPERANDS(entry[0], step);
             EACH(i, WORD_SAMPLES)
-                ACCUMULATE(vsum, sums[i], error[i], weighed(operands.at[i], entry[1 + step]));
+                ACCUMULATE(vpart, sums[i], error[i], weighed_part(operands.parts[i], entry[1 + step]));
         }
         EACH(i, WORD_UNITS) rows[i][row].whole = as_units(sums + i * UNIT_SAMPLES);
     }
 }
 
-INLINE void transpose_to_columns(vint *columns, Quartered rows[WORD_UNITS][LANES]) {
-    for (int unit = 0; unit < WORD_UNITS; unit++) {
-        for (int quarter = 0; quarter < 4; quarter++) {
-#define PART(row) rows[unit][row].quarters[quarter]
+INLINE void transpose_to_columns(vint *columns, Vector rows[WORD_UNITS][LANES]) {
+    for (int vector = 0; vector < WORD_UNITS; vector++) {
+        for (int quarter = 0; quarter < 4; quarter++, columns += 4) {
+#define PART(row) rows[vector][row].quarters[quarter]
             vint v[4];
             EACH(i, 4) v[i] = (vint)(PART(i), PART(i + 4), PART(i + 8), PART(i + 12));
             transpose_squares(v);
-            EACH(i, 4) columns[(4 * quarter + i) * WORD_UNITS + unit] = v[i];
+            EACH(i, 4) columns[i] = v[i];
         }
     }
 }
 
-INLINE vint weigh_columns(const vint *columns, global const int *table, int steps) {
+INLINE vint weigh_columns(const vint *columns, global const int *entry, int steps) {
     vsum sums[WORD_SAMPLES], error[WORD_SAMPLES] = {0};
-    EACH(i, WORD_SAMPLES) sums[i] = HORIZONTAL_ROUNDING;
-    for (int step = 0; step < steps; step++) {
-        EACH(i, WORD_SAMPLES) {
-            global const int *entry = table + i * (1 + steps);
-            ACCUMULATE(vsum, sums[i], error[i], weighed((columns + entry[0])[step], entry[1 + step]));
-        }
+    EACH(i, WORD_SAMPLES) sums[i] = HORIZONTAL_OFFSET;
+    for (long step = 0; step < steps; step++) {
+        global const int *weights = entry + (1 + step) * WORD_SAMPLES;
+        EACH(i, WORD_SAMPLES)
+            ACCUMULATE(vsum, sums[i], error[i], weighed_units((columns + entry[i])[step], weights[i]));
     }
     return as_words(sums);
 }
@@ -286,7 +281,7 @@ INLINE void resample_strip_horizontally(const Plane out, int x, int top, const v
 #define PUT(row, words) WRITE(uchar, global, ROW(uchar, out, top + row) + x, as_uchar16(words))
         EACH(i, 4) PUT(i, v[i].lo.lo), PUT(i + 4, v[i].lo.hi), PUT(i + 8, v[i].hi.lo), PUT(i + 12, v[i].hi.hi);
     } else {
-        const Quartered rows[4] = {{v[0]}, {v[1]}, {v[2]}, {v[3]}};
+        const Vector rows[4] = {{v[0]}, {v[1]}, {v[2]}, {v[3]}};
         for (int row = 0; row < LANES && top + row < out.height; row++) {
             STORE(uchar, out, x, top + row, as_uchar16(rows[row % 4].quarters[row / 4]));
         }
@@ -299,12 +294,12 @@ INLINE Plane as_bytes(Plane plane) {
 }
 
 // Both tables are padded to a multiple of 16 entries.
-kernel void resample(PLANE(to), PLANE(from), global const int *y_table, int y_steps, int origin,
+kernel void resample(PLANE(to), PLANE(from), global const int *y_table, int y_steps,
                      global const int *x_table, int x_steps) {
     OPEN(to); OPEN(from);
     const Plane out = as_bytes(to), in = as_bytes(from);
     const int top = get_global_id(1) * LANES;
-    Strip strip = {y_table + top * (1 + y_steps), y_steps, origin, INT_MAX, 0};
+    Strip strip = {y_table + top * (1 + y_steps), y_steps, INT_MAX, 0};
     for (int row = 0; row < LANES; row++) {
         strip.first = min(strip.first, strip.table[row * (1 + y_steps)]);
         strip.end = max(strip.end, strip.table[row * (1 + y_steps)] + y_steps);
@@ -312,11 +307,17 @@ kernel void resample(PLANE(to), PLANE(from), global const int *y_table, int y_st
 
     vint columns[MAX_WIDTH / UNIT_SAMPLES];
     for (int x = 0; x < in.width; x += VECTOR_BYTES) {
-        Quartered rows[WORD_UNITS][LANES];
+        Vector rows[WORD_UNITS][LANES];
         weigh_rows(rows, in, x, strip);
         transpose_to_columns(columns + x / 4 * WORD_UNITS, rows);
     }
-    for (int x = 0; x < out.width; x += 16) {
+    // The horizontal filter reads no input, so it has time to prefetch the next strip's rows.
+    global const uchar *next_rows = ROW(uchar, in, strip.end);
+    const int next_bytes = STAGED_ROWS ? (strip.end - strip.first) * in.stride : 0;
+    const int bytes_per_column = next_bytes / out.width + 1;
+    for (int x = 0, fetched = 0; x < out.width; x += 16) {
+        const int due = min(x + 16, out.width) * bytes_per_column;
+        for (; fetched < due; fetched += 64) PREFETCH(next_rows + fetched);
         resample_strip_horizontally(out, x, top, columns,
                                     x_table + x / sizeof(sample) * (1 + x_steps), x_steps);
     }

@@ -79,6 +79,18 @@ fn an_axis_that_keeps_its_size_is_not_blurred() {
 }
 
 #[test]
+fn halving_by_area_keeps_chroma_on_the_left() {
+    let input = Video::noise(("yuv420p", 300, 8), 1, 0..=255);
+    let ours = left_sited(&input, (150, 4), "area");
+    let chroma = &input.frames[0][1];
+    for (x, y) in (0..75).flat_map(|x| [(x, 0), (x, 1)]) {
+        let column = |x: usize| chroma.at(x, 2 * y) + chroma.at(x, 2 * y + 1);
+        let sum = column((2 * x).max(1) - 1) + 4 * column(2 * x) + 3 * column(2 * x + 1);
+        assert_eq!(ours.frames[0][1].at(x, y), (sum + 8) / 16, "at {x}, {y}");
+    }
+}
+
+#[test]
 fn halving_by_area_gives_each_blocks_mean() {
     for (format, peak) in [("gray", 255), ("gray16le", 65535)] {
         let (input, shape) = (Video::noise((format, 150, 6), 1, 0..=peak), (format, 75, 3));

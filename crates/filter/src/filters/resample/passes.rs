@@ -11,24 +11,25 @@ const HALVE: KernelSource = KernelSource::File("halve.cl");
 /// The rows of a CPU work-item, and the most columns that it writes at once.
 const STRIP: usize = 16;
 
-/// How many units of unpacked input rows fit a CPU's L1 cache. resample.cl explains units.
-const STAGED_UNITS: usize = 96;
+/// How many unpacked input rows of floats fit a CPU's L1 cache. Twice as many of shorts do.
+const STAGED_ROWS: usize = 96;
 
 /// The fractional bits of a fixed-point weight.
 const WEIGHT_BITS: u32 = 14;
+
+/// The weights with which `area` halves an axis, for centred samples and for co-sited chroma.
+const CENTRED_AREA: [f64; 3] = [0.0, 0.5, 0.5];
+const COSITED_AREA: [f64; 3] = [0.125, 0.5, 0.375];
 
 impl Resampler {
     /// Resamples a plane whose samples have `depth` bits.
     pub fn plan(&self, planner: &mut Planner, from: Plane, depth: u32) -> Plane {
         let to = planner.plane(self.horizontal.len(), self.vertical.len(), from.sample);
-        if averages_pairs(&self.horizontal) && averages_pairs(&self.vertical) {
-            planner
-                .pass(&HALVE, "halve")
-                .lanes(Lanes::Wide)
-                .depth(depth)
-                .output(to)
-                .input(from)
-                .run();
+        let halves = |weights| is_halved(&self.horizontal, weights);
+        if is_halved(&self.vertical, CENTRED_AREA) && (halves(CENTRED_AREA) || halves(COSITED_AREA))
+        {
+            let pass = planner.pass(&HALVE, "halve").lanes(Lanes::Wide).depth(depth);
+            pass.define("IS_COSITED", u8::from(halves(COSITED_AREA))).output(to).input(from).run();
             return to;
         }
         planner.by_schedule(|planner, schedule| match schedule {
@@ -53,34 +54,30 @@ impl Resampler {
         let in_pairs = self.suits_fixed_point(depth);
         let unit = if in_pairs { 2 } else { 1 };
         let horizontal = padded_to_units(&self.horizontal, from.width, unit);
-        let (vertical, rows_above) = self.vertical_in_units(from.height, unit);
-        let is_staged = vertical.chunks(STRIP).all(|strip| is_worth_staging(strip, unit));
+        let vertical = padded_to_units(&self.vertical, from.height, 1);
+        let staged_rows = STAGED_ROWS * unit;
+        let is_staged = vertical.chunks(STRIP).all(|strip| is_worth_staging(strip, staged_rows));
+        let vertical_units = |weights: &[f64]| match in_pairs {
+            true => fixed_point(weights).into_iter().map(|weight| pair(weight, weight)).collect(),
+            false => as_floats(weights),
+        };
+        let horizontal_units = |weights: &[f64]| match in_pairs {
+            true => fixed_point(weights).chunks(2).map(|two| pair(two[0], two[1])).collect(),
+            false => as_floats(weights),
+        };
         self.pass(planner, "resample", depth)
             .define("IN_PAIRS", u8::from(in_pairs))
             .define("WEIGHT_BITS", WEIGHT_BITS)
-            .define("STAGED_UNITS", if is_staged { STAGED_UNITS } else { 0 })
+            .define("STAGED_ROWS", if is_staged { staged_rows } else { 0 })
             .define("MAX_WIDTH", if from.width <= 4096 { 4096 } else { MAX_SIDE })
             .grid(Grid::Items(1, to.height.div_ceil(STRIP)))
             .output(to)
             .input(from)
-            .table(&strip_table(&vertical, unit))
-            .int(longest(&vertical) / unit)
-            .int(-(rows_above as i32))
-            .table(&strip_table(&horizontal, unit))
+            .table(&strip_table(&vertical, 1, 1, vertical_units))
+            .int(longest(&vertical))
+            .table(&strip_table(&horizontal, unit, 4 / from.sample.bytes(), horizontal_units))
             .int(longest(&horizontal) / unit)
             .run();
-    }
-
-    /// Pads the vertical taps to whole units, and also returns how many rows above the plane the
-    /// first unit starts. Starting pairs one row early sometimes needs fewer of them, as when
-    /// halving.
-    fn vertical_in_units(&self, height: usize, unit: usize) -> (Vec<Taps>, usize) {
-        let starting = |above: usize| {
-            let lowered = |taps: &Taps| Taps { first: taps.first + above, ..taps.clone() };
-            let all: Vec<_> = self.vertical.iter().map(lowered).collect();
-            (padded_to_units(&all, height + above, unit), above)
-        };
-        (0..unit).map(starting).min_by_key(|(all, _)| longest(all)).expect("a unit has a row")
     }
 
     fn pass<'a>(&self, planner: &'a mut Planner, entry: &str, depth: u32) -> PassBuilder<'a> {
@@ -96,18 +93,21 @@ impl Resampler {
 
     /// Whether 16-bit weights are fine enough, and no weight or sum can overflow.
     fn suits_fixed_point(&self, depth: u32) -> bool {
-        let fits = |taps: &Taps| {
-            let sizes = || taps.weights.iter().map(|weight| weight.abs());
-            sizes().all(|size| size < 1.9) && sizes().sum::<f64>() < 3.9
-        };
+        let fits = |taps: &Taps| taps.weights.iter().map(|weight| weight.abs()).sum::<f64>() < 1.99;
         depth <= 10
             && self.max_taps() << depth <= 2 << WEIGHT_BITS
             && self.horizontal.iter().chain(&self.vertical).all(fits)
     }
 }
 
-fn averages_pairs(all: &[Taps]) -> bool {
-    all.iter().enumerate().all(|(index, taps)| taps.first == 2 * index && taps.weights == [0.5; 2])
+/// Whether each output sample `i` gives these weights to the input samples from `2i - 1` on.
+fn is_halved(all: &[Taps], [before, on, after]: [f64; 3]) -> bool {
+    all.iter().enumerate().all(|(index, taps)| match index {
+        _ if index == 0 || before == 0.0 => {
+            taps.first == 2 * index && taps.weights == [before + on, after]
+        }
+        _ => taps.first == 2 * index - 1 && taps.weights == [before, on, after],
+    })
 }
 
 fn with_tables_by_tap<'a>(pass: PassBuilder<'a>, all: &[Taps], size: usize) -> PassBuilder<'a> {
@@ -118,29 +118,38 @@ fn with_tables_by_tap<'a>(pass: PassBuilder<'a>, all: &[Taps], size: usize) -> P
     pass.table(&firsts).table(&weights.collect::<Vec<_>>()).int(count)
 }
 
-/// Whether a strip's input rows should be unpacked in advance: they must fit in `STAGED_UNITS`, and
-/// few may go unused.
-fn is_worth_staging(strip: &[Taps], unit: usize) -> bool {
+/// Whether a strip's input rows should be unpacked in advance: they must fit in `max_rows`, and few
+/// may go unused.
+fn is_worth_staging(strip: &[Taps], max_rows: usize) -> bool {
     let firsts = || strip.iter().map(|taps| taps.first);
     let rows = firsts().max().unwrap_or(0) - firsts().min().unwrap_or(0) + longest(strip);
-    rows <= STAGED_UNITS * unit && rows <= STRIP * longest(strip)
+    rows <= max_rows && rows <= STRIP * longest(strip)
 }
 
-/// Builds the CPU kernel's table for one axis: for each output sample, its first unit and then its
-/// weights.
-fn strip_table(all: &[Taps], unit: usize) -> Vec<i32> {
+/// Builds the CPU kernel's table for one axis, which resample.cl describes. An entry is for
+/// `entry_samples` output samples, and a step reads `unit` input samples.
+fn strip_table(
+    all: &[Taps],
+    unit: usize,
+    entry_samples: usize,
+    as_units: impl Fn(&[f64]) -> Vec<i32>,
+) -> Vec<i32> {
     let mut table = Vec::new();
-    for index in 0..all.len().next_multiple_of(STRIP) {
-        let Taps { first, weights } = &all[index.min(all.len() - 1)];
-        table.push((first / unit) as i32);
-        if unit == 2 {
-            let fixed = fixed_point(weights);
-            table.extend(fixed.chunks(2).map(|pair| i32::from(pair[0]) | i32::from(pair[1]) << 16));
-        } else {
-            table.extend(weights.iter().map(|&weight| (weight as f32).to_bits() as i32));
-        }
+    for start in (0..all.len().next_multiple_of(STRIP)).step_by(entry_samples) {
+        let entry = (start..start + entry_samples).map(|index| &all[index.min(all.len() - 1)]);
+        table.extend(entry.clone().map(|taps| (taps.first / unit) as i32));
+        let units: Vec<_> = entry.map(|taps| as_units(&taps.weights)).collect();
+        table.extend((0..units[0].len()).flat_map(|step| units.iter().map(move |it| it[step])));
     }
     table
+}
+
+fn pair(low: u16, high: u16) -> i32 {
+    i32::from(low) | i32::from(high) << 16
+}
+
+fn as_floats(weights: &[f64]) -> Vec<i32> {
+    weights.iter().map(|&weight| (weight as f32).to_bits() as i32).collect()
 }
 
 /// Converts weights to fixed point. It rounds their running total and not each weight, so that they
