@@ -96,6 +96,11 @@ def unsharp(plane: Any, out: Any) -> Any:
     return cv2.addWeighted(plane, 2, out, -1, 0, out)
 
 
+def bilateral(diameter: int) -> PlaneFilter:
+    """At BILATERAL's sigmas our exact window is 15 samples wide, and OpenCV's default one 7."""
+    return lambda plane, out: cv2.bilateralFilter(plane, diameter, 25.5, 2, out)
+
+
 def edge_row(name: str, horizontal: list[list[int]], vertical: list[list[int]]) -> Row:
     return Row(
         name,
@@ -125,6 +130,7 @@ sharpen = filter2d(SHARPEN)
 THREE = f"{convolution(SHARPEN)},erosion,dilation"
 THREE_OPENCL = f"{convolution(SHARPEN, 'convolution_opencl')},erosion_opencl,dilation_opencl"
 FIVE = f"{convolution(SHARPEN)},erosion,dilation,unsharp,scale=iw/2:ih/2:flags=lanczos"
+BILATERAL = "bilateral=sigmaS=2:sigmaR=0.1"
 EQ = "eq=contrast=1.2:brightness=0.05:saturation=1.3"
 HUE = "hue=h=30:s=1.2"
 COLOURS = f"{EQ},{HUE},negate"
@@ -205,13 +211,15 @@ ROWS = [
     ),
     Row("median", "median", opencv=lambda plane, out: cv2.medianBlur(plane, 3, out)),
     Row("nlmeans", "nlmeans", min_psnr=35),
+    Row("bilateral", BILATERAL, "", opencv=bilateral(diameter=15), opencv_planes=1),
     Row(
-        "bilateral",
-        "bilateral=sigmaS=2:sigmaR=0.1",
-        min_psnr=30,
-        opencv=lambda plane, out: cv2.bilateralFilter(plane, 0, 25.5, 2, out),
+        "bilateral, truncated",
+        f"{BILATERAL}:method=truncated",
+        "",
+        opencv=bilateral(diameter=7),
         opencv_planes=1,
     ),
+    Row("bilateral, recursive", f"{BILATERAL}:method=recursive", BILATERAL),
     Row("tdenoise", "tdenoise", ""),
     Row("crop", "crop=iw-64:ih-64", "crop=iw-64:ih-64,copy"),
     # FFmpeg 5.1's pad_opencl faults the device on NV12.

@@ -19,7 +19,7 @@ INLINE vfloat power_of_two(vfloat power) {
     const float rounder = 0x1.8p23f;
     power = vmax(power, (vfloat)(-60.0f));
     const vfloat whole = power + rounder, f = power - (whole - rounder);
-#if DEPTH > 10
+#if DEPTH > 10 || defined(NEEDS_PRECISE_POWERS)
     const vfloat high = 0.05550713f + f * (0.00967554f + f * 0.00132765f);
     const vfloat mantissa = 1.0000001f + f * (0.69314697f + f * (0.2402212f + f * high));
 #else

@@ -59,10 +59,20 @@ fn bilateral_follows_the_textbook_even_for_lone_specks() {
         _ => 150,
     };
     let input = noisy(&Video::from_fn(("gray", 40, 24), 1, specks_and_an_edge), 6.0);
-    for (space, range) in [(1.5, 0.1), (4.0, 0.1), (7.0, 0.03), (5.0, 1.0)] {
+    for (space, range) in [(1.5, 0.1), (2.0, 0.125), (4.0, 0.1), (7.0, 0.03), (5.0, 1.0)] {
         let ours = input.ours(&format!("bilateral={space}:{range}"));
         let difference = ours.difference(&textbook_bilateral(&input, space, range), 0);
         assert!(difference <= 1, "sigmas {space} and {range}: off by {difference}");
+    }
+}
+
+#[test]
+fn the_recursive_bilateral_is_ffmpegs() {
+    let input = noisy(&scene("yuv420p", 1), 8.0);
+    for chain in ["bilateral=2:0.1:7", "bilateral=40:0.03"] {
+        let ours = input.ours(&format!("{chain}:method=recursive"));
+        let difference = ours.difference(&input.ffmpegs(chain), 0);
+        assert!(difference <= 1, "{chain} is off by {difference}");
     }
 }
 

@@ -10,7 +10,7 @@ pub use self::crop::CROP;
 pub use self::flip::{HFLIP, VFLIP};
 pub use self::pad::{PAD, PAD_OPENCL};
 pub use self::remap::{REMAP, REMAP_OPENCL};
-pub use self::transpose::{TRANSPOSE, TRANSPOSE_OPENCL};
+pub use self::transpose::{TRANSPOSE, TRANSPOSE_OPENCL, transpose};
 use super::colour;
 use super::ratio::as_float;
 use crate::format::VideoInfo;

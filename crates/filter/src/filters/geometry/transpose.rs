@@ -127,7 +127,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     Ok(output)
 }
 
-fn transpose(planner: &mut Planner, to: Plane, from: Plane) {
+pub fn transpose(planner: &mut Planner, to: Plane, from: Plane) {
     planner.by_schedule(|planner, schedule| {
         let squares = [from.width, from.height].map(|it| it.div_ceil(Lanes::Standard.on_gpu()));
         let grid = match schedule {
