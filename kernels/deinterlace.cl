@@ -46,6 +46,10 @@ INLINE vsample saturating_sub(vsample a, vsample b) {
     return vmax(a, b) - b;
 }
 
+INLINE vsample saturating_add(vsample a, vsample b) {
+    return a + vmin(b, (vsample)(~a));
+}
+
 INLINE vsample abs_delta(vsample a, vsample b) {
     return vmax(a, b) - vmin(a, b);
 }
@@ -56,8 +60,7 @@ INLINE vsample mean(vsample a, vsample b) {
 }
 
 INLINE vsample limited(vsample v, vsample centre, vsample max_deviation) {
-    return vclamp(v, saturating_sub(centre, max_deviation),
-                  (vsample)(centre + vmin(max_deviation, (vsample)(~centre))));
+    return vclamp(v, saturating_sub(centre, max_deviation), saturating_add(centre, max_deviation));
 }
 
 INLINE vsample change(const Plane a, const Plane b, const MissingSample site, int y) {
@@ -113,19 +116,29 @@ INLINE vsample from_own_field(const Plane current, const MissingSample site) {
     return saturated(int, cubic(near, sum_of_rows(current, site, higher, lower)) >> 13);
 }
 
+#if EXTENSIONS && defined(__AVX2__) && LANES == 32 && DEPTH == 8
+#define IN_AVX2
+#include "bwdif_avx2.cl"
+#endif
+
 // Where the picture has more detail than motion, the other fields give the high frequencies.
 INLINE vsample estimate(const Frames f, const MissingSample site) {
     const int y = site.y;
     const vint near = sum_of_rows(f.current, site, site.above, site.below);
     if (!site.is_inner && (y < 4 || y + 4 >= f.current.height)) return TO(SAMPLE, near >> 1);
+    const vsample detail = abs_delta(at(f.current, site, y - 1), at(f.current, site, y + 1));
+    const vsample temporal_change = change(f.early, f.late, site, y);
+#ifdef IN_AVX2
+    return estimate_in_avx2(f, site, TO(uchar, detail > temporal_change));
+#else
     const vint far = sum_of_rows(f.current, site, y - 3, y + 3);
     const vint high = 5570 * TO(int, sum_in_time(f, site, y))
                     - 3801 * TO(int, sum_in_time(f, site, y - 2) + sum_in_time(f, site, y + 2))
                     + 1016 * TO(int, sum_in_time(f, site, y - 4) + sum_in_time(f, site, y + 4));
     const vsum blended = TO(SUM, ((high >> 2) + 4309 * near - 213 * far) >> 13);
     const vsum plain = TO(SUM, cubic(near, far) >> 13);
-    const vsample detail = abs_delta(at(f.current, site, y - 1), at(f.current, site, y + 1));
-    return detail > change(f.early, f.late, site, y) ? saturated(SUM, blended) : saturated(SUM, plain);
+    return detail > temporal_change ? saturated(SUM, blended) : saturated(SUM, plain);
+#endif
 }
 
 INLINE vsample rebuild(const Frames f, const MissingSample site, int checks_combing) {
@@ -140,6 +153,21 @@ INLINE vsample rebuild(const Frames f, const MissingSample site, int checks_comb
 
 #else
 
+// Sets `result` to VALUE(i, j) for the samples top[i] and bottom[j] around which the two rows agree
+// best, if their MISMATCH is below `best`. A shallower direction is considered only if the steeper
+// one on that side was the best so far.
+#define SEARCH_DIRECTIONS(T, MISMATCH, VALUE, best, result)                           \
+    UNROLL for (int direction = -1; direction <= 1; direction += 2) {                 \
+        T to_beat = best;                                                             \
+        UNROLL for (int steps = 1; steps <= 2; steps++) {                             \
+            const int i = RADIUS + direction * steps, j = RADIUS - direction * steps; \
+            const T mismatch = MISMATCH(i, j);                                        \
+            result = mismatch < to_beat ? VALUE(i, j) : result;                       \
+            best = mismatch < to_beat ? mismatch : best;                              \
+            to_beat = mismatch < to_beat ? mismatch : (T)(0);                         \
+        }                                                                             \
+    }
+
 // Edge-directed interpolation: the mean of two samples along the direction in which the rows above
 // and below agree best.
 INLINE vsample estimate(const Plane current, const MissingSample site) {
@@ -148,22 +176,25 @@ INLINE vsample estimate(const Plane current, const MissingSample site) {
         top[i] = fetch(current, site, i - RADIUS, site.above);
         bottom[i] = fetch(current, site, i - RADIUS, site.below);
     }
-#define ABS_DELTA(i, j) TO(SUM, abs_delta(top[i], bottom[j]))
-#define MISMATCH(i, j) (ABS_DELTA(i - 1, j - 1) + ABS_DELTA(i, j) + ABS_DELTA(i + 1, j + 1))
-    const vsum upright = TO(SUM, top[RADIUS]) + TO(SUM, bottom[RADIUS]);
-    vsum best = MISMATCH(RADIUS, RADIUS) - (vsum)(1), sum = upright;
-    UNROLL for (int direction = -1; direction <= 1; direction += 2) {
-        // A shallower direction is considered only if the steeper one on that side was the best so
-        // far.
-        vsum to_beat = best;
-        UNROLL for (int steps = 1; steps <= 2; steps++) {
-            const int i = RADIUS + direction * steps, j = RADIUS - direction * steps;
-            const vsum mismatch = MISMATCH(i, j);
-            sum = mismatch < to_beat ? TO(SUM, top[i]) + TO(SUM, bottom[j]) : sum;
-            best = mismatch < to_beat ? mismatch : best;
-            to_beat = mismatch < to_beat ? mismatch : (vsum)(0);
-        }
+#define DELTA(i, j) abs_delta(top[i], bottom[j])
+
+#if EXTENSIONS && DEPTH == 8
+    // Saturated bytes give the same choice as exact sums, unless the upright mismatch saturates.
+#define BYTE_MISMATCH(i, j) saturating_add(saturating_add(DELTA(i - 1, j - 1), DELTA(i, j)), DELTA(i + 1, j + 1))
+#define BYTE_MEAN(i, j) mean(top[i], bottom[j])
+    if (site.is_inner && LIKELY(__builtin_reduce_max(BYTE_MISMATCH(RADIUS, RADIUS)) < PEAK)) {
+        vsample best = saturating_sub(BYTE_MISMATCH(RADIUS, RADIUS), (vsample)(1));
+        vsample result = BYTE_MEAN(RADIUS, RADIUS);
+        SEARCH_DIRECTIONS(vsample, BYTE_MISMATCH, BYTE_MEAN, best, result)
+        return result;
     }
+#endif
+
+#define WIDE_MISMATCH(i, j) (TO(SUM, DELTA(i - 1, j - 1)) + TO(SUM, DELTA(i, j)) + TO(SUM, DELTA(i + 1, j + 1)))
+#define WIDE_SUM(i, j) (TO(SUM, top[i]) + TO(SUM, bottom[j]))
+    const vsum upright = WIDE_SUM(RADIUS, RADIUS);
+    vsum best = WIDE_MISMATCH(RADIUS, RADIUS) - (vsum)(1), sum = upright;
+    SEARCH_DIRECTIONS(vsum, WIDE_MISMATCH, WIDE_SUM, best, sum)
     if (!site.is_inner) {
         const vsum lane = TO(SUM, lane_numbers());
         sum = lane < (vsum)((SUM)(RADIUS - site.x)) ? upright : sum;
