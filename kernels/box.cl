@@ -1,8 +1,9 @@
 // The mean of a box, at a cost that does not depend on its size.
 //
 // Each column's sum slides down the picture: one row enters and one leaves. A strip gets its first
-// sum cheaply from `blocks`, the totals of every BLOCK_ROWS rows. Along a row, the box's sum is a
-// prefix sum of the columns that enter minus those that leave.
+// sum cheaply from `blocks`, the totals of every BLOCK_ROWS rows, which a CPU reads only from a
+// radius of MIN_BLOCKS_RADIUS on. Along a row, the box's sum is a prefix sum of the columns that
+// enter minus those that leave.
 //
 // Column sums are shifted right by SHIFT bits if the box's sum would overflow otherwise.
 // `gain_offset` turns the box's sum into a sample.
@@ -29,7 +30,8 @@ INLINE vuint column_sum(const Plane in, const Plane blocks, int x, int y, int ra
                 (uint)(y + radius + 1 - end) * row_at(in, x, in.height - 1);
     int row = max(y - radius, 0);
     for (; row < end && row % BLOCK_ROWS; row++) sum += row_at(in, x, row);
-    for (; row + BLOCK_ROWS <= end; row += BLOCK_ROWS) {
+    const bool has_blocks = !CPU_SCHEDULE || radius >= MIN_BLOCKS_RADIUS;
+    for (; has_blocks && row + BLOCK_ROWS <= end; row += BLOCK_ROWS) {
         sum += LOAD(uint, blocks, x, row / BLOCK_ROWS);
     }
     for (; row < end; row++) sum += row_at(in, x, row);

@@ -17,7 +17,19 @@ kernel void place(PLANE(out), PLANE(in), int2 corner, int fill) {
     OPEN(out); OPEN(in);
     const vsample background = (vsample)((sample)fill);
     FOR_EACH_VECTOR(x, y, out) {
-        const int column = x - corner.x, row = y - corner.y;
+        const int row = y - corner.y;
+#if CPU_SCHEDULE
+        // The vectors that lie wholly inside both planes are copied without a check.
+        if (row >= 0 && row < in.height && x >= corner.x) {
+            for (const int last = min(out.width, corner.x + in.width) - LANES; x <= last; x += LANES) {
+                PREFETCH(ROW(sample, in, row + 2) + x - corner.x);
+                const vsample v = READ(SAMPLE, global, ROW(sample, in, row) + x - corner.x);
+                WRITE(SAMPLE, global, ROW(sample, out, y) + x, v);
+            }
+            if (x == out.width) break;
+        }
+#endif
+        const int column = x - corner.x;
         vsample v = background;
         if (row >= 0 && row < in.height && column > -LANES && column < in.width) {
             v = load(in, column, row);

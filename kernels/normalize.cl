@@ -23,6 +23,7 @@ kernel void find_extremes(PLANE(parts), PLANE(in), PLANE(mask), int is_masked) {
     OPEN(parts); OPEN(in); OPEN(mask);
     vsample minimum = (vsample)(PEAK), maximum = 0;
     FOR_EACH_ROW_OF_GROUP(y, in) FOR_EACH_VECTOR_OF_ITEM(x, in) {
+        PREFETCH(ROW(sample, in, y + 2) + x);
         const vsample v = load(in, x, y), chosen = is_masked ? load(mask, x, y) : ~(vsample)(0);
         minimum = vmin(minimum, v | ~chosen);
         maximum = vmax(maximum, v & chosen);

@@ -17,6 +17,8 @@ const MAX_DIRECT_RADIUS: usize = 4;
 const BLOCK_ROWS: usize = 16;
 /// Rows in a CPU work-item's strip.
 const BOX_ROWS: usize = 128;
+/// Below this vertical radius, a CPU's strips add up their first rows faster than the blocks are made.
+const MIN_BLOCKS_RADIUS: usize = 48;
 const GROUP_WIDTH: usize = 128;
 
 #[derive(Clone, Copy)]
@@ -70,6 +72,7 @@ impl BoxMean {
         planner.by_schedule(|planner, schedule| {
             let last = if schedule == Schedule::Cpu {
                 let grid = Grid::Items(1, height.div_ceil(BOX_ROWS));
+                let blocks = if self.radius[1] >= MIN_BLOCKS_RADIUS { blocks } else { from };
                 pass("box", shift, planner).grid(grid).output(to).inputs(&[from, blocks])
             } else {
                 let columns = planner.plane(width, height, Sample::U32);
@@ -98,6 +101,7 @@ fn pass<'a>(entry: &str, shift: u32, planner: &'a mut Planner) -> PassBuilder<'a
         .define("SHIFT", shift)
         .define("BLOCK_ROWS", BLOCK_ROWS)
         .define("BOX_ROWS", BOX_ROWS)
+        .define("MIN_BLOCKS_RADIUS", MIN_BLOCKS_RADIUS)
         .define("GROUP_WIDTH", GROUP_WIDTH)
         .define("MAX_WIDTH", MAX_SIDE)
 }

@@ -10,7 +10,7 @@ use crate::assets::read_image;
 use crate::filters::{Aspect, Filter, Fixture, Picture, Reference};
 use crate::format::VideoInfo;
 use crate::param::{Args, Param};
-use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, Sample};
+use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, Sample, Schedule};
 
 const SOURCE: KernelSource = KernelSource::File("remap.cl");
 
@@ -127,14 +127,16 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     for group in [0..1, 1..3, 3..4].into_iter().filter(|group| group.end <= input.planes.len()) {
         let is_subsampled = input.info.format.subsampling_of(group.start) != (1, 1);
         let map = if is_subsampled { maps.upload(group.start, planner) } else { full };
-        let pass = planner
-            .pass(&SOURCE, if group.len() == 1 { "remap_one" } else { "remap_two" })
-            .depth(8 * input.planes[0].sample.bytes() as u32)
-            .lanes(Lanes::One)
-            .outputs(&output.planes[group.clone()])
-            .inputs(&input.planes[group.clone()])
-            .input(map);
-        fill[group].iter().fold(pass, |pass, &value| pass.int(value)).run();
+        planner.by_schedule(|planner, schedule| {
+            let pass = planner
+                .pass(&SOURCE, if group.len() == 1 { "remap_one" } else { "remap_two" })
+                .depth(8 * input.planes[0].sample.bytes() as u32)
+                .lanes(if schedule == Schedule::Cpu { Lanes::Standard } else { Lanes::One })
+                .outputs(&output.planes[group.clone()])
+                .inputs(&input.planes[group.clone()])
+                .input(map);
+            fill[group.clone()].iter().fold(pass, |pass, &value| pass.int(value)).run();
+        });
     }
     Ok(output)
 }
