@@ -4,7 +4,10 @@
 
 mod audio;
 mod colour;
+mod cuda;
 mod demuxer;
+mod frame_store;
+mod hardware;
 mod http;
 mod log;
 mod muxer;
@@ -21,11 +24,13 @@ use ffmpeg::{Dictionary, Rational, Rescale, ffi};
 
 pub use self::audio::{AudioMixer, AudioTarget, AudioTranscoder, Mixed, check_audio_filters};
 pub use self::demuxer::Demuxer;
+pub use self::frame_store::FrameStore;
+pub use self::hardware::Hardware;
 pub use self::http::Http;
 pub use self::muxer::{Muxer, can_hold, is_known_extension};
 pub use self::packet::{Packet, SideData};
 pub use self::track::{Chapter, Contents, Kind, Tags, Track, encoders_codec, shift_timecode};
-pub use self::video_decoder::{Decoded, VideoDecoder};
+pub use self::video_decoder::{Decoded, Findings, Threading, VideoDecoder};
 pub use self::video_encoder::VideoEncoder;
 pub use ffmpeg::Error;
 pub use ffmpeg::format::context::StreamIo as Io;

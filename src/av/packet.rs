@@ -43,6 +43,12 @@ impl SideData {
 }
 
 impl Packet {
+    /// The codec's header that applies from this packet on, if it changes here.
+    pub fn new_extradata(&self) -> Option<&SideData> {
+        let kind = ffi::AVPacketSideDataType::AV_PKT_DATA_NEW_EXTRADATA;
+        self.side_data.iter().find(|side| side.kind() == kind)
+    }
+
     /// When the packet is shown, or else decoded.
     pub fn time(&self) -> Option<Nanos> {
         self.pts.or(self.dts)

@@ -1,12 +1,14 @@
 //! Pixel formats and samples, between FFmpeg's frames and GStreamer's.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, ensure};
 use ffmpeg::ffi::{self, AVChromaLocation::*};
 use ffmpeg::frame::Video as Picture;
 use ffmpeg::software::scaling;
 use ffmpeg::{color, format::Pixel};
 use gst_video::prelude::*;
-use gst_video::{VideoFrameRef, VideoInfo};
+use gst_video::{VideoFrameRef, VideoInfo, VideoMeta};
 
 use crate::format::{Family, Matrix, PixelFormat};
 
@@ -100,6 +102,55 @@ pub fn converter(from: &Picture, to: &VideoInfo) -> Result<Option<scaling::Conte
         );
     }
     Ok(Some(converter))
+}
+
+/// Copies a planar 4:2:0 picture into the layout that hardware decoders give: chroma interleaved,
+/// and each sample moved to the top of its word by `align`.
+pub fn interleave<S: bytemuck::Pod>(
+    from: &Picture,
+    mut to: VideoFrameRef<&mut gst::BufferRef>,
+    align: impl Fn(S) -> S,
+) -> Result<()> {
+    let rows = |plane| {
+        let samples = from.plane_width(plane) as usize;
+        let rows = from.data(plane).chunks(from.stride(plane));
+        rows.map(move |row| bytemuck::cast_slice::<u8, S>(&row[..samples * size_of::<S>()]))
+    };
+    let strides = [0, 1].map(|plane| to.plane_stride()[plane] as usize);
+    for (to, luma) in to.plane_data_mut(0)?.chunks_mut(strides[0]).zip(rows(0)) {
+        bytemuck::cast_slice_mut(to).iter_mut().zip(luma).for_each(|(to, &y)| *to = align(y));
+    }
+    for (to, (u, v)) in to.plane_data_mut(1)?.chunks_mut(strides[1]).zip(rows(1).zip(rows(2))) {
+        let pairs = bytemuck::cast_slice_mut(to).as_chunks_mut().0.iter_mut();
+        pairs.zip(u.iter().zip(v)).for_each(|(to, (&u, &v))| *to = [align(u), align(v)]);
+    }
+    Ok(())
+}
+
+/// A buffer over the picture's own memory, unless its rows run upward.
+pub fn share(picture: &Picture, info: &VideoInfo) -> Option<gst::Buffer> {
+    struct Plane(Arc<Picture>, usize);
+
+    impl AsRef<[u8]> for Plane {
+        fn as_ref(&self) -> &[u8] {
+            self.0.data(self.1)
+        }
+    }
+
+    let planes = info.n_planes() as usize;
+    let strides = &unsafe { &*picture.as_ptr() }.linesize[..planes];
+    let mut kept = Picture::empty();
+    let is_kept = unsafe { ffi::av_frame_ref(kept.as_mut_ptr(), picture.as_ptr()) } >= 0;
+    let kept = (is_kept && strides.iter().all(|&stride| stride > 0)).then(|| Arc::new(kept))?;
+    let (mut buffer, mut offsets) = (gst::Buffer::new(), Vec::new());
+    for plane in 0..planes {
+        offsets.push(buffer.size());
+        buffer.make_mut().append_memory(gst::Memory::from_slice(Plane(kept.clone(), plane)));
+    }
+    let (flags, format) = (gst_video::VideoFrameFlags::empty(), info.format());
+    let (width, height) = (info.width(), info.height());
+    VideoMeta::add_full(buffer.make_mut(), flags, format, width, height, &offsets, strides).ok()?;
+    Some(buffer)
 }
 
 pub fn copy(

@@ -119,6 +119,13 @@ impl Track {
         (self.raw().width, self.raw().height)
     }
 
+    /// FFmpeg's name for the video's pixel format, or nothing if that is unknown.
+    pub fn pixel_format(&self) -> String {
+        // The demuxer took the number from this enum.
+        let format = unsafe { std::mem::transmute::<i32, ffi::AVPixelFormat>(self.raw().format) };
+        unsafe { text(ffi::av_get_pix_fmt_name(format)) }
+    }
+
     /// It is 0 if no packet of the audio has been seen.
     pub fn sample_rate(&self) -> i32 {
         self.raw().sample_rate
@@ -174,11 +181,15 @@ impl Track {
         &self,
         codec: Option<ffmpeg::Codec>,
         options: &[(&str, String)],
+        hardware: Option<&super::Hardware>,
     ) -> Result<ffmpeg::decoder::Opened> {
         let codec = codec.or_else(|| ffmpeg::decoder::find(self.parameters.0.id()));
         let codec = codec.with_context(|| format!("FFmpeg has no decoder for {}", self.codec()))?;
         let mut decoder = ffmpeg::codec::Context::new_with_codec(codec).decoder();
         check(unsafe { ffi::avcodec_parameters_to_context(decoder.as_mut_ptr(), self.raw()) })?;
+        if let Some(hardware) = hardware {
+            unsafe { (*decoder.as_mut_ptr()).hw_device_ctx = ffi::av_buffer_ref(hardware.context) };
+        }
         decoder.set_packet_time_base(super::NANOSECONDS);
         log::explained(|| decoder.open_as_with(codec, super::dictionary(options)))
     }

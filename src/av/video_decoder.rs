@@ -1,19 +1,20 @@
 //! Decoding video into GStreamer's buffers, in a pixel format that the filters take.
 
-use anyhow::Result;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use ffmpeg::color;
 use ffmpeg::ffi::{AVColorRange::*, AVColorSpace::*};
 use ffmpeg::frame::{Video as Picture, side_data::Type as Side};
-use ffmpeg::software::scaling;
-use ffmpeg::{color, format::Pixel};
+use gst_video::VideoBufferFlags;
 use gst_video::prelude::*;
-use gst_video::{VideoBufferFlags, VideoFrameRef, VideoInfo};
 
 use super::colour::{add_hdr, colorimetry};
-use super::pixels::{CHROMA_SITES, converter, copy, format_for, is_full_range, is_rgb};
+use super::frame_store::{FrameStore, Storing};
+use super::pixels::{CHROMA_SITES, is_full_range, is_rgb};
 use super::track::display_matrix;
-use super::{Nanos, Packet, Track, fraction};
-use crate::device::Device;
-use crate::element::FramePool;
+use super::{Nanos, Packet, Track, fraction, hardware};
 use crate::format::{self, Family, Matrix, PictureType, PixelFormat};
 
 pub struct Decoded {
@@ -24,11 +25,28 @@ pub struct Decoded {
     pub extra_fields: u32,
 }
 
+/// How a decoder does its work.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Threading {
+    /// On the store's hardware.
+    Hardware,
+    /// Threads that each take a whole frame are the fastest, but delay the stream.
+    Frames,
+    Slices,
+}
+
 pub struct VideoDecoder {
     decoder: ffmpeg::decoder::Opened,
-    device: Device,
-    /// The pool and the converter for the latest frame's caps and pixel format.
-    stage: Option<(gst::Caps, Pixel, FramePool, Option<scaling::Context>)>,
+    store: Arc<FrameStore>,
+    pub is_hardware: bool,
+    /// How frames like the latest are stored.
+    storing: Option<Storing>,
+    pub findings: Findings,
+}
+
+/// What a decoder has found out, apart from the frames.
+#[derive(Clone, Default)]
+pub struct Findings {
     /// The packets that could not be decoded, and the frames in which errors were concealed.
     pub errors: u64,
     pub concealed: u64,
@@ -38,31 +56,61 @@ pub struct VideoDecoder {
     pub display_matrix: Option<[i32; 4]>,
 }
 
+impl Findings {
+    /// Adds those of the decoder that came next.
+    pub fn extend(&mut self, later: &Self) {
+        self.errors += later.errors;
+        self.concealed += later.concealed;
+        self.losses.extend(later.losses.iter().cloned());
+        self.display_matrix = self.display_matrix.or(later.display_matrix);
+    }
+}
+
 impl VideoDecoder {
-    /// The frames are in the memory that `device` reads fastest. Threads that each take a whole
-    /// frame are faster, but delay the stream.
-    pub fn open(track: &Track, device: Device, is_live: bool) -> Result<Self> {
-        // FFmpeg's own VP8 and VP9 decoders ignore WebM's alpha.
-        let with_alpha = if track.codec() == "vp8" { "libvpx" } else { "libvpx-vp9" };
-        let has_alpha = track.tag("alpha_mode") == Some("1") && track.codec().starts_with("vp");
-        let codec = ffmpeg::decoder::find_by_name(with_alpha).filter(|_| has_alpha);
-        let threading = if is_live { "slice" } else { "slice+frame" };
-        let options = [("threads", "auto".into()), ("thread_type", threading.into())];
+    pub fn open(track: &Track, store: &Arc<FrameStore>, threading: Threading) -> Result<Self> {
+        let hardware = store.hardware.filter(|_| threading == Threading::Hardware);
+        let name = match track.codec().as_str() {
+            // The decoder with the codec's own name is the one that can drive hardware.
+            own if hardware.is_some() => own.into(),
+            // FFmpeg's own VP8 and VP9 decoders ignore WebM's alpha.
+            "vp8" if track.tag("alpha_mode") == Some("1") => "libvpx".into(),
+            "vp9" if track.tag("alpha_mode") == Some("1") => "libvpx-vp9".into(),
+            _ => String::new(),
+        };
+        let (threads, kind) = match threading {
+            Threading::Hardware => ("1", "slice"),
+            Threading::Frames => ("auto", "slice+frame"),
+            Threading::Slices => ("auto", "slice"),
+        };
+        let options = [("threads", threads.into()), ("thread_type", kind.into())];
         Ok(Self {
-            decoder: track.open_decoder(codec, &options)?,
-            device,
-            stage: None,
-            errors: 0,
-            concealed: 0,
-            losses: Default::default(),
-            display_matrix: None,
+            decoder: track.open_decoder(
+                ffmpeg::decoder::find_by_name(&name),
+                &options,
+                hardware,
+            )?,
+            store: store.clone(),
+            is_hardware: hardware.is_some(),
+            storing: None,
+            findings: Findings::default(),
         })
     }
 
-    /// The name that GStreamer has for the same decoder.
+    /// The CPU time that software takes for a key frame, or `None` if the packet holds none.
+    pub fn trial(track: &Track, packet: &Packet) -> Option<Duration> {
+        let mut decoder = track.open_decoder(None, &[("threads", "1".into())], None).ok()?;
+        let start = cpu_time::ThreadTime::now();
+        let packet = Packet { is_hidden: false, ..packet.clone() };
+        let frames =
+            [Some(&packet), None].map(|it| super::decode::<Picture>(&mut decoder, it, &mut 0));
+        frames.iter().any(|frames| !frames.is_empty()).then(|| start.elapsed())
+    }
+
+    /// The name that GStreamer has for the same software, or one like `nvdec_h264`.
     pub fn name(&self) -> String {
         let name = self.decoder.codec().map(|codec| codec.name().replace("hevc", "h265"));
-        format!("avdec_{}", name.unwrap_or_default())
+        let hardware = self.store.hardware.filter(|_| self.is_hardware);
+        format!("{}_{}", hardware.map_or("avdec", |it| it.name), name.unwrap_or_default())
     }
 
     /// The frame rate that the bitstream states.
@@ -75,38 +123,36 @@ impl VideoDecoder {
         self.decoder.flush();
     }
 
-    /// Decodes a packet, or the end, and returns the frames that are ready.
+    /// Decodes a packet, or the end, and returns the frames that are ready. Software goes on past
+    /// damage, and hardware fails at anything that it might decode in another way.
     pub fn decode(&mut self, packet: Option<&Packet>) -> Result<Vec<Decoded>> {
-        let pictures = super::decode(&mut self.decoder, packet, &mut self.errors);
+        let pictures: Vec<Picture> =
+            super::decode(&mut self.decoder, packet, &mut self.findings.errors);
+        ensure!(!self.is_hardware || self.findings.errors == 0, "it has refused a frame");
         pictures.iter().map(|picture| self.convert(picture)).collect()
     }
 
     fn convert(&mut self, picture: &Picture) -> Result<Decoded> {
-        let is_gif = self.decoder.id() == ffmpeg::codec::Id::GIF;
-        let format = if is_gif { PixelFormat::RGBA } else { format_for(picture)? };
+        let format = match self.decoder.id() {
+            _ if self.is_hardware => hardware::format_of(picture)?,
+            ffmpeg::codec::Id::GIF => PixelFormat::RGBA,
+            _ => self.store.format_for(picture)?,
+        };
         let depth =
             picture.format().descriptor().map_or(0, |it| unsafe { (*it.as_ptr()).comp[0].depth });
         if depth as u32 > format.depth {
-            self.losses.insert(format!("{depth}-bit video is filtered at {} bits", format.depth));
+            let loss = format!("{depth}-bit video is filtered at {} bits", format.depth);
+            self.findings.losses.insert(loss);
         }
         format::VideoInfo::new(format, picture.width() as usize, picture.height() as usize)
             .check_size()?;
         let caps = Self::caps(picture, format);
-        let info = VideoInfo::from_caps(&caps)?;
-        self.stage.take_if(|(known, pixel, ..)| (&*known, *pixel) != (&caps, picture.format()));
-        let (.., pool, converter) = match &mut self.stage {
-            Some(stage) => stage,
-            unset => {
-                let pool = FramePool::new(&self.device, &caps)?;
-                unset.insert((caps.clone(), picture.format(), pool, converter(picture, &info)?))
-            }
+        self.storing.take_if(|storing| !storing.suits(picture, &caps));
+        let storing = match &mut self.storing {
+            Some(storing) => storing,
+            unset => unset.insert(self.store.storing(picture, &caps)?),
         };
-        let mut buffer = pool.acquire()?;
-        copy(
-            picture,
-            converter.as_mut(),
-            VideoFrameRef::from_buffer_ref_writable(buffer.make_mut(), &info)?,
-        )?;
+        let mut buffer = storing.store(picture)?;
         let mut flags = VideoBufferFlags::empty();
         flags.set(VideoBufferFlags::INTERLACED, picture.is_interlaced());
         flags.set(VideoBufferFlags::TFF, picture.is_interlaced() && picture.is_top_first());
@@ -123,12 +169,12 @@ impl VideoDecoder {
             gst_video::VideoCaptionMeta::add(buffer.make_mut(), kind, captions.data());
         }
         if picture.side_data(Side::DYNAMIC_HDR_PLUS).is_some() {
-            self.losses.insert("the HDR10+ metadata is left out".into());
+            self.findings.losses.insert("the HDR10+ metadata is left out".into());
         }
         let matrix =
             picture.side_data(Side::DisplayMatrix).and_then(|it| display_matrix(it.data()));
-        self.display_matrix = self.display_matrix.or(matrix);
-        self.concealed += u64::from(picture.is_corrupt() || picture.has_decode_errors());
+        self.findings.display_matrix = self.findings.display_matrix.or(matrix);
+        self.findings.concealed += u64::from(picture.is_corrupt() || picture.has_decode_errors());
         let extra_fields = picture.repeat().clamp(0.0, 4.0) as u32;
         Ok(Decoded { buffer, caps, time: picture.timestamp(), extra_fields })
     }

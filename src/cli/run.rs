@@ -87,6 +87,9 @@ struct SourceArgs {
     /// How long the input or the job may stand still
     #[arg(long, value_name = "SECONDS", value_parser = values::positive_time)]
     timeout: Option<Duration>,
+    /// Decode this many pieces of a file at once; 1 is a serial decode [default: as many as help]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=64))]
+    decoders: Option<u8>,
     /// The video track to filter, counted from 0
     #[arg(long, value_name = "N", default_value_t = 0)]
     video_track: usize,
@@ -267,6 +270,7 @@ impl RunArgs {
             input_colour: source.input_color.unwrap_or_default(),
             timeout: source.timeout,
             hardware: !self.no_hwaccel,
+            decoders: source.decoders.map(usize::from),
             verifies_tls: !self.insecure,
             reporting: monitoring.reporting(),
             control: monitoring.control,

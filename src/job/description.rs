@@ -34,6 +34,8 @@ pub struct Job {
     pub timeout: Option<Duration>,
     /// Whether hardware decoders and encoders may be used.
     pub hardware: bool,
+    /// How many pieces of a file are decoded at once; `None` leaves it to what the job observes.
+    pub decoders: Option<usize>,
     pub verifies_tls: bool,
     pub reporting: Reporting,
     pub control: Option<PathBuf>,

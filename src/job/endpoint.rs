@@ -84,6 +84,11 @@ impl Input {
         matches!(self, Self::File(_) | Self::Stdin)
     }
 
+    /// Whether the input is in regular files, which can be read again.
+    pub fn is_file(&self) -> bool {
+        self.files().first().is_some_and(|path| path.is_file())
+    }
+
     /// The files that the input stands for: itself, or the pictures that its pattern numbers.
     pub fn files(&self) -> Vec<PathBuf> {
         let Self::File(path) = self else { return Vec::new() };

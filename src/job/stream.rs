@@ -128,7 +128,7 @@ impl Stream {
 
     /// Whether the job could start again from the beginning: it has no pipe and nothing live.
     pub fn is_repeatable(&self) -> bool {
-        self.job.inputs.iter().all(|input| input.files().first().is_some_and(|path| path.is_file()))
+        self.job.inputs.iter().all(Input::is_file)
             && !self.job.outputs().any(|output| output.is_pipe() || output.is_live())
     }
 

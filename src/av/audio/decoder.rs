@@ -28,7 +28,7 @@ pub struct AudioDecoder {
 
 impl AudioDecoder {
     pub fn open(track: &Track) -> Result<Self> {
-        let decoder = track.open_decoder(None, &[])?.audio()?;
+        let decoder = track.open_decoder(None, &[], None)?.audio()?;
         // Some decoders learn their sample format only from a packet.
         let samples = Some(decoder.format()).filter(|&it| it != Sample::None);
         let samples = samples.unwrap_or(Sample::F32(ffmpeg::format::sample::Type::Planar));

@@ -42,6 +42,11 @@ impl<'a> BenchSource<'a> {
             let sink = gst::ElementFactory::make("fakesink");
             let sink =
                 sink.property("async", false).property("enable-last-sample", false).build()?;
+            // A frame that nobody maps would stay on the device.
+            sink.sink_pads()[0].add_probe(gst::PadProbeType::BUFFER, |_, probed| {
+                probed.buffer().map(|frame| frame.map_readable());
+                gst::PadProbeReturn::Ok
+            });
             source.pipeline.add(&sink)?;
             let name = if output == 0 { "src".into() } else { format!("src_{output}") };
             source.filter.link_pads(Some(&name), &sink, None)?;

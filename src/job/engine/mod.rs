@@ -83,13 +83,19 @@ fn attempt(stream: &Arc<Stream>, session: &mut Session) -> Result<Ending> {
         (&programmes[0].stream, Sinks::all(programmes.iter().map(|it| &it.sinks)));
     let bottleneck = Arc::new(Bottleneck::new(sources.clone(), sinks.clone()));
     let graph = Arc::new(Graph::new(&sources, &programmes, &bottleneck)?);
-    // A wrong chain or device is found before anything is opened or connected to.
-    let started = bus::set_state(&graph.pipeline, gst::State::Playing);
-    started.inspect_err(|_| bus::shut_down(&graph.pipeline))?;
+    // Files are opened while the driver starts. A wrong chain or device is found before anything
+    // else is read or connected to.
+    let (files, others): (Vec<_>, _) = sources.iter().partition(|it| it.stream.input.is_file());
+    let start = |source: &Arc<Source>| source.start(graph.warm_up(), graph.waker());
+    files.into_iter().try_for_each(start)?;
+    bus::set_state(&graph.pipeline, gst::State::Playing).inspect_err(|_| {
+        sources.close();
+        bus::shut_down(&graph.pipeline);
+    })?;
 
     sinks.start(graph.waker())?;
     graph.start()?;
-    sources.iter().try_for_each(|source| source.start(graph.warm_up(), graph.waker()))?;
+    others.into_iter().try_for_each(start)?;
     let status = Status::new(stream.clone(), sources.clone(), sinks.clone(), bottleneck);
     let mut supervisor = Supervisor::new(status, graph.filter.clone());
     let supervised = session.supervise(&graph.pipeline, &mut supervisor);

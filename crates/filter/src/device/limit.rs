@@ -103,7 +103,7 @@ impl Probe<'_> {
         if transfers {
             // SAFETY: as for the upload.
             work.record(unsafe {
-                queues.download.read(slot.host[1].0.bytes(), &slot.device[1], &computed)?
+                queues.download.read(slot.host[1].0.bytes(), (&slot.device[1], 0), &computed)?
             });
             queues.download.flush()?;
         }

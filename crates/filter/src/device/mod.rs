@@ -12,6 +12,7 @@ mod missing;
 mod pool;
 mod programs;
 mod queues;
+mod surface;
 mod waiting;
 mod work;
 
@@ -26,14 +27,16 @@ pub use self::choice::{DeviceInfo, list};
 #[cfg(test)]
 pub use self::cl::BUFFERS_MADE;
 use self::cl::RUSTICL;
-pub use self::cl::{EventTimes, use_preloaded_runtime};
+pub use self::cl::{Buffer, EventTimes, use_preloaded_runtime};
 pub use self::executor::{Demand, Executor, HostFrame, InFlight, OutputFrame, Report, Tag};
+pub use self::pool::{Lease, Pool};
 use self::queues::Queues;
+pub use self::surface::{DeviceBytes, Surface, Surfaces};
 pub use self::work::Span;
 use crate::plan::{Dialect, Program};
 use crate::sync::lock;
 
-pub type PooledBlock = pool::Lease<Block>;
+type PooledBlock = Lease<Block>;
 
 /// A handle to an open device. Its context lasts as long as the process, and all handles share it.
 #[derive(Clone)]

@@ -9,7 +9,7 @@ use super::Block;
 use crate::sync::lock;
 
 /// A pool makes as many items as its holders need at once, and never waits for one to come back.
-pub(super) struct Pool<T>(Arc<Mutex<Vec<T>>>);
+pub struct Pool<T>(Arc<Mutex<Vec<T>>>);
 
 /// An item that is out of its pool. It may outlive the pool.
 pub struct Lease<T> {

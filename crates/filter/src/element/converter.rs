@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::frame::{Format, InputFrame, Timeline, is_exclusive, output_buffer};
+use super::frame::{Format, Timeline, input_frame, is_exclusive, output_buffer};
 use crate::chain::Chain;
 use crate::device::{Device, Executor};
 use crate::filters::fit;
@@ -54,14 +54,14 @@ impl Converter {
     pub fn convert(&mut self, buffer: gst::Buffer) -> Result<gst::Buffer> {
         let is_exclusive = is_exclusive(&buffer);
         let (frame, origin) =
-            InputFrame::map(buffer, is_exclusive, self.input.clone(), &Timeline::default())?;
+            input_frame(buffer, is_exclusive, self.input.clone(), &Timeline::default())?;
         let timing = origin.timing;
-        self.executor.push(0, Arc::new(frame), timing, ())?;
+        self.executor.push(0, frame, timing, ())?;
         let made = self.executor.next()?.map(|run| run.wait()).transpose()?;
-        let block =
-            made.and_then(|mut it| it.frames.pop()).context("the conversion gave no frame")?.block;
+        let made = made.and_then(|mut it| it.frames.pop());
+        let surface = made.context("the conversion gave no frame")?.surface;
         let frame =
-            Filtered { output: 0, block, timing, source: Some(origin.into()), is_repeat: false };
+            Filtered { output: 0, surface, timing, source: Some(origin.into()), is_repeat: false };
         Ok(output_buffer(frame, &self.output, 0))
     }
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use gst::prelude::*;
 use gst_video::prelude::*;
-use gst_video::{VideoBufferFlags, VideoFrame, video_frame::Readable};
+use gst_video::{VideoBufferFlags, VideoFrame, VideoFrameFlags, video_frame::Readable};
 
 use super::caps;
-use crate::device::HostFrame;
-use crate::format::{Field, Layout, PictureType, Timing, VideoInfo};
+use super::memory::{surface_buffer, surface_of};
+use crate::device::{HostFrame, Surface};
+use crate::format::{Field, Layout, PictureType, PlaneLayout, Timing, VideoInfo};
 use crate::stage::Filtered;
 
 /// The format of one pad's frames.
@@ -92,12 +93,15 @@ pub fn clock_time(nanoseconds: i64) -> gst::ClockTime {
 }
 
 /// A mapped buffer, whose planes are known to hold a whole picture.
-pub struct InputFrame {
+struct MappedFrame {
     mapped: VideoFrame<Readable>,
     /// The bytes from each plane's start to the end of the memory that it lies in.
     lengths: [usize; 4],
     is_exclusive: bool,
 }
+
+/// A buffer that holds a surface in the format's own layout.
+struct SurfaceFrame(gst::Buffer, Arc<Format>);
 
 /// What an output frame takes over from an input frame. It holds no pixels, so it can be kept for long.
 #[derive(Clone)]
@@ -109,13 +113,55 @@ pub struct Origin {
     shift: i64,
 }
 
-impl InputFrame {
-    pub fn map(
-        buffer: gst::Buffer,
-        is_exclusive: bool,
-        format: Arc<Format>,
-        timeline: &Timeline,
-    ) -> Result<(Self, Origin)> {
+/// Maps a buffer, unless its frame is on a device.
+pub fn input_frame(
+    buffer: gst::Buffer,
+    is_exclusive: bool,
+    format: Arc<Format>,
+    timeline: &Timeline,
+) -> Result<(Arc<dyn HostFrame>, Origin)> {
+    let origin = Origin::of(&buffer, format.clone(), timeline);
+    let is_on_device = buffer.meta::<gst_video::VideoMeta>().is_none()
+        && surface_of(&buffer)
+            .is_some_and(|it| it.is_on_device() && it.size() >= format.layout.size);
+    if is_on_device {
+        return Ok((Arc::new(SurfaceFrame(buffer, format)), origin));
+    }
+    Ok((Arc::new(MappedFrame::new(buffer, is_exclusive, &format)?), origin))
+}
+
+impl Origin {
+    fn of(frame: &gst::Buffer, format: Arc<Format>, timeline: &Timeline) -> Self {
+        use gst_video::VideoInterlaceMode::Mixed;
+        let (caps, flags) = (&format.mapping, frame.video_flags());
+        let meta = frame.meta::<gst_video::VideoMeta>();
+        let meta_has = |flag| meta.as_ref().is_some_and(|it| it.video_frame_flags().contains(flag));
+        let is_interlaced = meta_has(VideoFrameFlags::INTERLACED)
+            || match caps.interlace_mode() {
+                Mixed => flags.contains(VideoBufferFlags::INTERLACED),
+                _ => caps.is_interlaced(),
+            };
+        let is_top_first = flags.contains(VideoBufferFlags::TFF)
+            || meta_has(VideoFrameFlags::TFF)
+            || caps.field_order() == gst_video::VideoFieldOrder::TopFieldFirst;
+        let first_field = if is_top_first { Field::Top } else { Field::Bottom };
+        let mut types = [PictureType::B, PictureType::P].into_iter();
+        let timing = Timing {
+            pts: frame.pts().and_then(|pts| timeline.stream_time(pts)),
+            duration: frame.duration().and_then(nanoseconds),
+            first_field: is_interlaced.then_some(first_field),
+            picture_type: types
+                .find(|&it| frame.flags().contains(picture_type_flags(it)))
+                .unwrap_or_default(),
+        };
+        let mut buffer = gst::Buffer::new();
+        copy_properties(frame, buffer.make_mut(), true, false);
+        Self { buffer, format, timing, shift: timeline.shift() }
+    }
+}
+
+impl MappedFrame {
+    fn new(buffer: gst::Buffer, is_exclusive: bool, format: &Format) -> Result<Self> {
         let info = &format.info;
         let unfit = |size| anyhow!("a buffer of {size} bytes does not hold a {info} frame");
         let size = buffer.size();
@@ -132,22 +178,7 @@ impl InputFrame {
         for (plane, length) in lengths.iter_mut().enumerate().take(info.format.planes()) {
             *length = plane_length(&mapped, info, plane).with_context(|| unfit(size))?;
         }
-        let first_field = if mapped.is_tff() { Field::Top } else { Field::Bottom };
-        let mut types = [PictureType::B, PictureType::P].into_iter();
-        let timing = Timing {
-            pts: mapped.buffer().pts().and_then(|pts| timeline.stream_time(pts)),
-            duration: mapped.buffer().duration().and_then(nanoseconds),
-            first_field: mapped.is_interlaced().then_some(first_field),
-            picture_type: types
-                .find(|&it| mapped.buffer().flags().contains(picture_type_flags(it)))
-                .unwrap_or_default(),
-        };
-        let mut buffer = gst::Buffer::new();
-        copy_properties(mapped.buffer(), buffer.make_mut(), true, false);
-        Ok((
-            Self { mapped, lengths, is_exclusive },
-            Origin { buffer, format, timing, shift: timeline.shift() },
-        ))
+        Ok(Self { mapped, lengths, is_exclusive })
     }
 }
 
@@ -189,7 +220,7 @@ fn plane_length(mapped: &VideoFrame<Readable>, info: &VideoInfo, plane: usize) -
     (stride >= row && length >= stride * (rows - 1) + row).then_some(length)
 }
 
-impl HostFrame for InputFrame {
+impl HostFrame for MappedFrame {
     fn plane(&self, index: usize) -> (&[u8], usize) {
         // SAFETY: `plane_length` found this many mapped bytes, and they stay mapped with `self`.
         let bytes = unsafe {
@@ -204,14 +235,28 @@ impl HostFrame for InputFrame {
     }
 }
 
-/// Wraps the stage's block, which goes back to its pool when the buffer is freed. `shift` is what
+impl HostFrame for SurfaceFrame {
+    fn plane(&self, index: usize) -> (&[u8], usize) {
+        let PlaneLayout { offset, stride } = self.1.layout.planes[index];
+        (surface_of(&self.0).and_then(|it| it.host_bytes().get(offset..)).unwrap_or(&[]), stride)
+    }
+
+    fn is_exclusive(&self) -> bool {
+        false
+    }
+
+    fn surface(&self) -> Option<(&Surface, &Layout)> {
+        Some((surface_of(&self.0)?, &self.1.layout))
+    }
+}
+
+/// Wraps the stage's surface, which goes back to its pool when the buffer is freed. `shift` is what
 /// the frame's time is ahead of its timestamp.
 pub fn output_buffer(frame: Filtered<Origin>, format: &Format, shift: i64) -> gst::Buffer {
     use VideoBufferFlags as Flags;
-    let Filtered { block, timing, source, is_repeat, .. } = frame;
-    let mut buffer = gst::Buffer::from_mut_slice(block);
+    let Filtered { surface, timing, source, is_repeat, .. } = frame;
+    let mut buffer = surface_buffer(surface);
     let (output, made) = (buffer.make_mut(), &format.info);
-    output.set_size(format.layout.size);
     if let Some(Origin { buffer, format, .. }) = source.as_deref() {
         copy_properties(
             buffer,

@@ -14,6 +14,7 @@ mod events;
 mod flow;
 mod frame;
 mod latency;
+mod memory;
 mod messages;
 mod mixer;
 mod planning;
@@ -33,6 +34,7 @@ pub use self::caps::{layout_of, output_caps, video_info};
 pub use self::converter::Converter;
 use self::core::Core;
 pub use self::frame::picture_type_flags;
+pub use self::memory::surface_buffer;
 use crate::plan::Plan;
 use crate::sync::lock;
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 use gst::prelude::*;
 
 use super::bin::ClFilter;
-use super::frame::{Format, InputFrame, Timeline, is_exclusive, output_buffer};
+use super::frame::{Format, Timeline, input_frame, is_exclusive, output_buffer};
 use super::properties::DropMode;
 use crate::stage::{Arrival, StageOutput};
 use crate::sync::lock;
@@ -47,10 +47,10 @@ impl ClFilter {
             let format = formats.ok_or(gst::FlowError::NotNegotiated)?.input;
             self.attempt(|| {
                 let expiry = self.expiry(&timeline, &buffer, entered);
-                let (frame, tag) = InputFrame::map(buffer, is_exclusive, format, &timeline)?;
+                let (frame, tag) = input_frame(buffer, is_exclusive, format, &timeline)?;
                 self.stage.submit(Arrival {
                     input: 0,
-                    frame: Arc::new(frame),
+                    frame,
                     timing: tag.timing,
                     tag,
                     entered,

@@ -122,11 +122,11 @@ fn run(device: &Device, plan: &Plan, clips: &[Clip], seed: u64) -> Result<Filter
     for flight in flights {
         let finished = flight.wait()?;
         outcome.reports.extend(finished.reports.into_iter().map(|report| report.fields));
-        for OutputFrame { output, block, timing, .. } in finished.frames {
+        for OutputFrame { output, surface, timing, .. } in finished.frames {
             let (info, moment) =
                 (plan.outputs[output].info, Moment { timing, ..Moment::default() });
             outcome.clips[output].push(clip::unpack(
-                block.as_ref(),
+                surface.read()?,
                 &layouts[output],
                 info,
                 moment,

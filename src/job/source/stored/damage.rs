@@ -1,6 +1,8 @@
 //! Counting what a damaged input has lost.
 
-use crate::av::VideoDecoder;
+use std::collections::VecDeque;
+
+use crate::av::Findings;
 use crate::job::Observer;
 use crate::job::time::{Nanos, SECOND};
 
@@ -15,8 +17,8 @@ pub struct Damage {
     /// A packet of interlaced video may hold a single field.
     pub is_interlaced: bool,
     demuxer_errors: u64,
-    /// How far the video had been read at the demuxer's latest error.
-    latest_error: Option<Nanos>,
+    /// How far the video had been read at each of the demuxer's errors that frames have yet to pass.
+    errors_ahead: VecDeque<Nanos>,
     /// The frames that would fit the gaps where the demuxer skipped damage.
     missing: u64,
 }
@@ -24,30 +26,30 @@ pub struct Damage {
 impl Damage {
     pub fn note_demuxer(&mut self, errors: u64, reached: Nanos) {
         if std::mem::replace(&mut self.demuxer_errors, errors) != errors {
-            self.latest_error = Some(reached);
+            self.errors_ahead.push_back(reached);
         }
     }
 
     /// Takes the times of two frames in a row.
     pub fn note_step(&mut self, from: Nanos, to: Nanos, frame_time: Nanos) {
-        if self.latest_error.is_some_and(|error| error + SECOND > from) {
+        self.errors_ahead.retain(|&error| error + SECOND > from);
+        if self.errors_ahead.front().is_some_and(|&error| error - SECOND < to) {
             self.missing += ((to - from + frame_time / 2) / frame_time - 1).max(0) as u64;
         }
     }
 
     pub fn is_found(&self) -> bool {
-        self.latest_error.is_some()
+        self.demuxer_errors > 0
     }
 
     /// `is_drained` says that the decoder has given every frame that it can.
     pub fn warn(
         &self,
-        decoder: Option<&VideoDecoder>,
+        &Findings { errors, concealed, .. }: &Findings,
         codec: &str,
         is_drained: bool,
         observer: &dyn Observer,
     ) {
-        let (errors, concealed) = decoder.map_or((0, 0), |it| (it.errors, it.concealed));
         // Older codecs have packets that only say that the picture has not changed.
         let should_match = errors > 0 || matches!(codec, "h264" | "hevc");
         let undecoded = match is_drained && should_match && !self.is_interlaced {

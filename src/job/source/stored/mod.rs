@@ -4,7 +4,7 @@ mod bytes;
 mod clock;
 mod container;
 mod damage;
-mod hardware;
+mod decoding;
 mod selection;
 mod timeline;
 
@@ -40,17 +40,22 @@ pub fn read(source: &Arc<Source>) -> Result<()> {
             "--size is ignored, since the input has its own; `-f scale={width}:{height}` resizes it"
         ));
     }
-    let device = job.filtering.open_device()?;
+    let device = || job.filtering.open_device();
     if is_raw {
-        let reader = RawReader::new(bytes.into_reader(), raw_caps(job)?, &device)?;
+        let reader = RawReader::new(bytes.into_reader(), raw_caps(job)?, &device()?)?;
         read_frames(source, length.map(|it| it / reader.frame_bytes()), reader, "raw")
     } else if bytes.head.starts_with(Y4M_MAGIC) {
-        let reader = Y4mReader::new(bytes.into_reader(), &device, observer.as_ref())?;
+        let reader = Y4mReader::new(bytes.into_reader(), &device()?, observer.as_ref())?;
         read_frames(source, length.map(|it| it / reader.frame_bytes()), reader, "Y4M")
     } else if named.is_some() && bytes.is_picture_file() {
-        read_frames(source, Some(paths.len() as u64), PictureReader::new(paths, device), "pictures")
+        read_frames(
+            source,
+            Some(paths.len() as u64),
+            PictureReader::new(paths, device()?),
+            "pictures",
+        )
     } else {
-        container::read(source, bytes, device)
+        container::read(source, bytes)
     }
 }
 

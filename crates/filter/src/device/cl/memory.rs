@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::ptr::{NonNull, null_mut};
 
 use anyhow::Result;
@@ -67,6 +68,26 @@ impl Context {
         let access = if writable { CL_MEM_READ_WRITE } else { CL_MEM_READ_ONLY };
         // SAFETY: the caller keeps the memory alive.
         unsafe { self.create_buffer(access | CL_MEM_USE_HOST_PTR, size, start.as_ptr().cast()) }
+    }
+
+    /// A buffer over memory that another driver has exported, by `cl_khr_external_memory_opaque_fd`.
+    pub fn imported_buffer(&self, memory: OwnedFd, size: usize) -> Result<Buffer> {
+        const OPAQUE_FD: u64 = 0x2060;
+        let properties = [OPAQUE_FD, memory.as_raw_fd() as u64, 0];
+        // SAFETY: the list ends with 0, and no host memory is named.
+        let object = call("clCreateBufferWithProperties", || unsafe {
+            let list = properties.as_ptr();
+            memory::Buffer::create_with_properties(
+                &self.0,
+                list,
+                CL_MEM_READ_ONLY,
+                size,
+                null_mut(),
+            )
+        })?;
+        // The driver now owns the descriptor.
+        std::mem::forget(memory);
+        Ok(Buffer { object: Owned::new(object), size })
     }
 
     unsafe fn create_buffer(&self, flags: u64, size: usize, host: *mut c_void) -> Result<Buffer> {

@@ -33,6 +33,8 @@ pub struct DeviceProperties {
     pub compute_units: u32,
     /// The alignment in bytes of host memory that a buffer is made over.
     pub alignment: usize,
+    /// What CUDA knows the device by, if it can import CUDA's memory.
+    pub import_uuid: Option<[u8; 16]>,
 }
 
 /// What the installed drivers offer.
@@ -116,5 +118,10 @@ fn properties(device: Device, platform: &str) -> opencl3::Result<DevicePropertie
         max_group_size: device.max_work_group_size()?,
         compute_units: device.max_compute_units()?,
         alignment: (device.mem_base_addr_align()? as usize / 8).max(1),
+        import_uuid: device
+            .extensions()?
+            .contains("cl_khr_external_memory_opaque_fd")
+            .then(|| device.uuid_khr().ok())
+            .flatten(),
     })
 }

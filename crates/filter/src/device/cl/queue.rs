@@ -51,10 +51,15 @@ impl Queue {
 
     /// # Safety
     /// `to` must stay valid and unused until the command ends.
-    pub unsafe fn read(&self, to: *mut [u8], from: &Buffer, after: &[Event]) -> Result<Event> {
+    pub unsafe fn read(
+        &self,
+        to: *mut [u8],
+        (from, offset): (&Buffer, usize),
+        after: &[Event],
+    ) -> Result<Event> {
         // SAFETY: the caller keeps `to` valid.
         enqueue("clEnqueueReadBuffer", after, |after| unsafe {
-            self.0.enqueue_read_buffer(&from.object, CL_NON_BLOCKING, 0, &mut *to, after)
+            self.0.enqueue_read_buffer(&from.object, CL_NON_BLOCKING, offset, &mut *to, after)
         })
     }
 

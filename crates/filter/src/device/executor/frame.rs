@@ -2,25 +2,27 @@
 
 use std::sync::Arc;
 
+use crate::device::DeviceBytes;
 use crate::device::block::Region;
 use crate::device::cl::{Buffer, BufferView};
-use crate::device::pool::Lease;
 use crate::format::{Layout, PlaneLayout};
 
 #[derive(Clone)]
 pub enum FrameMemory {
     Own(Arc<Buffer>),
-    Pooled(Arc<Lease<Buffer>>),
+    Pooled(Arc<dyn DeviceBytes>),
     /// A block that the device has on loan.
     Shared(Arc<Region>),
 }
 
 impl FrameMemory {
-    pub fn buffer(&self) -> &Buffer {
+    fn place(&self) -> (&Buffer, usize) {
         match self {
-            Self::Own(buffer) => buffer,
-            Self::Pooled(buffer) => buffer,
-            Self::Shared(region) => region.shared_buffer().expect("only shared blocks are lent"),
+            Self::Own(buffer) => (buffer, 0),
+            Self::Pooled(bytes) => bytes.place(),
+            Self::Shared(region) => {
+                (region.shared_buffer().expect("only shared blocks are lent"), 0)
+            }
         }
     }
 }
@@ -36,6 +38,7 @@ impl DeviceFrame {
 
     pub fn place(&self, plane: usize) -> BufferView<'_> {
         let (memory, PlaneLayout { offset, stride }) = &self.0[plane];
-        BufferView { buffer: memory.buffer(), offset: *offset, stride: *stride }
+        let (buffer, start) = memory.place();
+        BufferView { buffer, offset: start + offset, stride: *stride }
     }
 }

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use crate::device::Surface;
+use crate::format::Layout;
+
 /// A frame in host memory, which must not change while the executor holds it.
 pub trait HostFrame: Send + Sync {
     /// The plane's bytes from its first row on, and its stride.
@@ -10,6 +13,11 @@ pub trait HostFrame: Send + Sync {
     /// Whether nobody else can read the frame's memory, as another branch of a tee could. Only then
     /// may it be unmapped for the device, since OpenCL leaves reading unmapped memory undefined.
     fn is_exclusive(&self) -> bool;
+
+    /// The surface that holds the frame, if there is one. Call `plane` only once that is mapped.
+    fn surface(&self) -> Option<(&Surface, &Layout)> {
+        None
+    }
 }
 
 /// One plane in host memory. `bytes` ends with its last row's last sample.

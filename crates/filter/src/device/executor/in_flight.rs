@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::download::PendingSurface;
 use crate::device::cl::Event;
 use crate::device::work::{Span, Work};
-use crate::device::{Block, Device, PooledBlock};
+use crate::device::{Block, Device, PooledBlock, Surface};
 use crate::format::{Moment, Timing};
 use crate::plan::{Measures, ReadBack, ReportFields};
 
@@ -20,7 +21,7 @@ pub struct InFlight<T> {
 
 pub struct PendingFrame<T> {
     pub output: usize,
-    pub block: Arc<PooledBlock>,
+    pub surface: PendingSurface,
     pub timing: Timing,
     pub tag: Option<T>,
 }
@@ -42,7 +43,7 @@ pub struct Finished<T> {
 
 pub struct OutputFrame<T> {
     pub output: usize,
-    pub block: PooledBlock,
+    pub surface: Surface,
     pub timing: Timing,
     /// The tag of the input frame that this frame was made from, if there is one.
     pub tag: Option<T>,
@@ -64,10 +65,10 @@ impl PendingReport {
 impl<T> InFlight<T> {
     pub fn wait(self) -> Result<Finished<T>> {
         let spans = self.work.finish()?;
-        let frames = self.frames.into_iter().map(|PendingFrame { output, block, timing, tag }| {
-            let block = Arc::into_inner(block).expect("finished work keeps nothing");
-            OutputFrame { output, block, timing, tag }
-        });
+        let frames =
+            self.frames.into_iter().map(|PendingFrame { output, surface, timing, tag }| {
+                OutputFrame { output, surface: surface.finish(), timing, tag }
+            });
         let reports = self.reports.into_iter().map(|report| Report {
             name: report.read_back.name,
             fields: report.fields(),

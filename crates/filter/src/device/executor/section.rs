@@ -104,7 +104,7 @@ impl<T: Tag> Executor<T> {
                     )?;
                     flight.frames.push(PendingFrame {
                         output,
-                        block: target.block,
+                        surface: target.surface,
                         timing,
                         tag: tag.clone(),
                     });

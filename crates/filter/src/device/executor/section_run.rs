@@ -116,7 +116,7 @@ impl<'a> SectionRun<'a> {
         )?;
         self.work.record(copied);
         // SAFETY: the work keeps the block, which is not looked at until the work has ended.
-        let read = unsafe { self.work.queues.compute.read(block.0.bytes(), packed, &[])? };
+        let read = unsafe { self.work.queues.compute.read(block.0.bytes(), (packed, 0), &[])? };
         self.reports.push(PendingReport {
             read_back: read_back.clone(),
             block,

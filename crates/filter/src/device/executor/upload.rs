@@ -39,6 +39,14 @@ impl Uploader {
     }
 
     pub fn upload(&self, frame: &Arc<dyn HostFrame>, work: &mut Work) -> Result<Uploaded> {
+        if let Some((surface, layout)) = frame.surface() {
+            if let Some(bytes) = surface.on(&self.device) {
+                let frame = DeviceFrame::new(FrameMemory::Pooled(bytes), layout);
+                work.keep(frame.clone());
+                return Ok(Uploaded { frame, ready: Vec::new() });
+            }
+            surface.map()?;
+        }
         let planes = self.planes(&**frame)?;
         let sample_bytes = self.info.format.bytes_per_sample();
         let is_aligned =

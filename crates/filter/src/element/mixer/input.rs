@@ -9,7 +9,7 @@ use gst_base::prelude::*;
 
 use crate::device::HostFrame;
 use crate::element::Converter;
-use crate::element::frame::{Format, InputFrame, Origin, Timeline, is_exclusive, nanoseconds};
+use crate::element::frame::{Format, Origin, Timeline, input_frame, is_exclusive, nanoseconds};
 use crate::format::Timing;
 use crate::stage::Arrival;
 
@@ -67,8 +67,8 @@ impl Input {
 impl Taken {
     pub fn new(buffer: gst::Buffer, format: Arc<Format>) -> Result<Self> {
         let is_exclusive = is_exclusive(&buffer);
-        let (frame, origin) = InputFrame::map(buffer, is_exclusive, format, &Timeline::default())?;
-        Ok(Self { frame: Arc::new(frame), timing: origin.timing, origin })
+        let (frame, origin) = input_frame(buffer, is_exclusive, format, &Timeline::default())?;
+        Ok(Self { frame, timing: origin.timing, origin })
     }
 
     pub fn arrival(self, input: usize, pts: i64, duration: i64) -> Arrival<Origin> {

@@ -13,10 +13,9 @@ use gst_video::prelude::*;
 use super::bytes::Bytes;
 use super::clock::Splicer;
 use super::damage::Damage;
-use super::hardware::HardwareDecoder;
+use super::decoding::Decoding;
 use super::selection;
 use crate::av::{AudioTranscoder, Decoded, Demuxer, Kind, Packet, Track, VideoDecoder};
-use crate::device::Device;
 use crate::job::sink::soundtrack;
 use crate::job::source::Source;
 use crate::job::source::live::Reception;
@@ -24,7 +23,7 @@ use crate::job::source::pacer::Pacer;
 use crate::job::stream::{Extras, Frame};
 use crate::job::time::{Nanos, nanos, now};
 
-pub fn read(source: &Arc<Source>, bytes: Bytes, device: Device) -> Result<()> {
+pub fn read(source: &Arc<Source>, bytes: Bytes) -> Result<()> {
     let (stream, has_length) = (&source.stream, bytes.length.is_some());
     let mut demuxer = bytes.into_demuxer()?;
     if !source.is_shown {
@@ -43,13 +42,8 @@ pub fn read(source: &Arc<Source>, bytes: Bytes, device: Device) -> Result<()> {
         return Ok(());
     }
     stream.is_stored.store(is_stored, Relaxed);
-    let reader = Reader::new(source, demuxer, &extras, device)?;
+    let reader = Reader::new(source, demuxer, &extras);
     if is_stored { reader.play(extras, has_length) } else { reader.relay(source) }
-}
-
-enum Decoder {
-    Software(Box<VideoDecoder>),
-    Hardware(HardwareDecoder),
 }
 
 struct Other {
@@ -63,7 +57,9 @@ struct Reader<'a> {
     source: &'a Source,
     demuxer: Demuxer,
     video: Track,
-    decoder: Decoder,
+    /// It begins with the first packet of video.
+    decoding: Option<Decoding>,
+    video_packets: u64,
     /// The other tracks whose packets are wanted.
     others: HashMap<usize, Other>,
     /// Decodes one track for the sinks that do not copy tracks, into `samples`.
@@ -75,20 +71,12 @@ struct Reader<'a> {
     video_end: Nanos,
     reached: Nanos,
     has_sought: bool,
-    is_decoding: bool,
-    is_at_end: bool,
+    is_read: bool,
 }
 
 impl<'a> Reader<'a> {
-    fn new(source: &'a Source, demuxer: Demuxer, extras: &Extras, device: Device) -> Result<Self> {
+    fn new(source: &'a Source, demuxer: Demuxer, extras: &Extras) -> Self {
         let (stream, video, others) = (&source.stream, &extras.video, &extras.contents.tracks);
-        let duration = demuxer.duration().into_iter().chain(stream.job.duration.map(nanos)).min();
-        let decoder = match HardwareDecoder::open(video, duration, stream)? {
-            Some(decoder) => Decoder::Hardware(decoder),
-            None => {
-                Decoder::Software(VideoDecoder::open(video, device, !stream.is_stored())?.into())
-            }
-        };
         let mut audible = others.iter().filter(|it| it.kind == Kind::Audio && it.sample_rate() > 0);
         let audio = audible
             .next()
@@ -101,12 +89,13 @@ impl<'a> Reader<'a> {
             });
         let timed =
             others.iter().filter(|track| matches!(track.kind, Kind::Audio | Kind::Subtitle));
-        Ok(Self {
+        Self {
             source,
             splicer: demuxer.has_discontinuities().then(Splicer::default),
             demuxer,
             video: video.clone(),
-            decoder,
+            decoding: None,
+            video_packets: 0,
             others: timed
                 .map(|track| {
                     (track.index, Other { kind: track.kind, latest: None, skip_until: None })
@@ -118,22 +107,54 @@ impl<'a> Reader<'a> {
             video_end: 0,
             reached: 0,
             has_sought: false,
-            is_decoding: true,
-            is_at_end: false,
-        })
+            is_read: false,
+        }
     }
 
-    fn software(&self) -> Option<&VideoDecoder> {
-        if let Decoder::Software(decoder) = &self.decoder { Some(decoder) } else { None }
+    /// The decoder, unless several are at work.
+    fn decoder(&self) -> Option<&VideoDecoder> {
+        self.decoding.as_ref()?.serial()
+    }
+
+    fn is_decoding(&self) -> bool {
+        !self.decoding.as_ref().is_some_and(Decoding::is_stopped)
+    }
+
+    /// Whether all packets have been read, and all frames taken.
+    fn is_at_end(&self) -> bool {
+        self.is_read && !self.decoding.as_ref().is_some_and(Decoding::is_busy)
+    }
+
+    /// Reads on if the decoders want that, and returns the next frames, if any are ready.
+    fn step(&mut self) -> Result<Vec<Decoded>> {
+        let (frame, wants_packet) =
+            self.decoding.as_mut().map_or(Ok((None, true)), Decoding::next)?;
+        let (mut frames, before) = (Vec::from_iter(frame), self.video_packets);
+        let is_busy = self.decoding.as_ref().is_some_and(Decoding::is_busy);
+        while wants_packet && !self.is_read {
+            frames.extend(self.read()?);
+            // Decoders that work ahead keep their lead only if each frame is answered by a packet.
+            if !is_busy || self.video_packets > before || self.source.frames.is_closed() {
+                break;
+            }
+        }
+        for frame in &mut frames {
+            self.source.stream.note_activity();
+            self.video.complete(&mut frame.caps);
+            self.damage.frames += 1;
+            self.damage.is_interlaced |=
+                frame.buffer.video_flags().contains(gst_video::VideoBufferFlags::INTERLACED);
+        }
+        Ok(frames)
     }
 
     /// Reads one packet, and returns the frames that it completes.
-    fn step(&mut self) -> Result<Vec<Decoded>> {
+    fn read(&mut self) -> Result<Vec<Decoded>> {
         self.source.stream.note_activity();
         let packet = self.demuxer.read()?;
         self.damage.note_demuxer(self.demuxer.errors(), self.video_end);
         let Some(mut packet) = packet else {
-            self.is_at_end = true;
+            self.is_read = true;
             if let Some(audio) = &mut self.audio {
                 audio.finish(0, &mut |samples| {
                     self.samples.push(samples);
@@ -158,19 +179,16 @@ impl<'a> Reader<'a> {
     }
 
     fn decode(&mut self, packet: Option<&Packet>) -> Result<Vec<Decoded>> {
-        let mut frames = match &mut self.decoder {
-            _ if !self.is_decoding => return Ok(Vec::new()),
-            Decoder::Software(decoder) => decoder.decode(packet)?,
-            Decoder::Hardware(decoder) => decoder.decode(packet)?,
-        };
-        self.damage.packets += u64::from(packet.is_some_and(|packet| !packet.is_hidden));
-        for frame in &mut frames {
-            self.video.complete(&mut frame.caps);
-            self.damage.frames += 1;
-            self.damage.is_interlaced |=
-                frame.buffer.video_flags().contains(gst_video::VideoBufferFlags::INTERLACED);
+        if let Some(first) = packet.filter(|_| self.decoding.is_none()) {
+            let (stream, whole) = (&self.source.stream, self.demuxer.duration());
+            let left = whole.map(|whole| whole - stream.job.start.map_or(0, nanos));
+            let length = left.into_iter().chain(stream.job.duration.map(nanos)).min();
+            self.decoding = Some(Decoding::open(&self.video, first, length, stream)?);
         }
-        Ok(frames)
+        let is_shown = packet.is_some_and(|packet| !packet.is_hidden);
+        self.damage.packets += u64::from(is_shown && self.is_decoding());
+        self.video_packets += 1;
+        self.decoding.as_mut().map_or(Ok(Vec::new()), |decoding| decoding.give(packet))
     }
 
     fn pass_on(&mut self, packet: Packet) -> Result<()> {
@@ -209,7 +227,7 @@ impl<'a> Reader<'a> {
                 reception.take_audio(Some(packet));
             }
             reception.check_lateness()?;
-            if self.is_at_end {
+            if self.is_at_end() {
                 bail!("the stream ended");
             }
         }

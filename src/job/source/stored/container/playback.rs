@@ -2,9 +2,10 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Decoder, Reader};
+use super::Reader;
 use crate::av::{Decoded, Kind, VideoDecoder};
 use crate::job::frames::DEFAULT_RATE;
+use crate::job::source::stored::decoding::Decoding;
 use crate::job::source::stored::timeline::{self, Timeline};
 use crate::job::source::stored::{Player, damage, selection};
 use crate::job::stream::{Cut, Extras, Frame, SourceInfo};
@@ -23,7 +24,7 @@ const MAX_AUDIO_LAG: Nanos = 10 * SECOND;
 impl Reader<'_> {
     pub fn play(mut self, mut extras: Extras, has_length: bool) -> Result<()> {
         let (source, mut frames) = (self.source, Vec::new());
-        while frames.is_empty() && !self.is_at_end && !source.frames.is_closed() {
+        while frames.is_empty() && !self.is_at_end() && !source.frames.is_closed() {
             frames = self.step()?;
         }
         let mut stamps = self.stamps(frames.first().and_then(|frame| frame.time));
@@ -39,6 +40,10 @@ impl Reader<'_> {
         if self.seek(cut, stamps.first) {
             frames.clear();
         }
+        // Reading ahead from a pipe could keep finished frames waiting for its writer.
+        if let Some(decoding) = self.decoding.as_mut().filter(|_| has_length && !self.is_read) {
+            decoding.spread(cut.end.map_or(Nanos::MAX, |end| cut.zero + end))?;
+        }
         let outcome = loop {
             for Decoded { buffer, caps, time, extra_fields } in frames {
                 let time = stamps.of(time, extra_fields);
@@ -51,11 +56,15 @@ impl Reader<'_> {
                 packet.shift(-cut.zero);
                 source.audience.offer_audio(&packet);
             }
-            self.is_decoding = source.wants_video()
-                && !timeline.latest().is_some_and(|time| timeline::is_past_end(cut, time));
-            if self.is_at_end
+            let is_past_end =
+                timeline.latest().is_some_and(|time| timeline::is_past_end(cut, time));
+            self.decoding
+                .iter_mut()
+                .filter(|_| is_past_end || !source.wants_video())
+                .for_each(Decoding::stop);
+            if self.is_at_end()
                 || source.frames.is_closed()
-                || (!self.is_decoding && self.has_read_past(cut))
+                || (!self.is_decoding() && self.has_read_past(cut))
             {
                 break Ok(());
             }
@@ -80,7 +89,7 @@ impl Reader<'_> {
     fn stamps(&self, first: Option<Nanos>) -> Stamps {
         let (job, observer) = (&self.source.stream.job, &self.source.stream.observer);
         if self.demuxer.is_bare() {
-            let stated = self.software().map_or(self.video.rate, VideoDecoder::rate);
+            let stated = self.decoder().map_or(self.video.rate, VideoDecoder::rate);
             let rate = job.rate.or(stated.filter(|&it| it <= 240.into())).unwrap_or_else(|| {
                 observer.notice("the input has no frame rate, so it gets 25; --fps sets another");
                 DEFAULT_RATE.into()
@@ -100,15 +109,14 @@ impl Reader<'_> {
     }
 
     fn info(&self, extras: Extras) -> SourceInfo {
-        let matrix =
-            self.video.display_matrix().or(self.software().and_then(|it| it.display_matrix));
+        let matrix = self
+            .video
+            .display_matrix()
+            .or(self.decoder().and_then(|it| it.findings.display_matrix));
         let end = self.demuxer.duration().map(|it| it + self.video.start.unwrap_or(0));
         SourceInfo {
             has_audio: self.audio.is_some(),
-            decoder: Some(match &self.decoder {
-                Decoder::Software(decoder) => decoder.name(),
-                Decoder::Hardware(decoder) => decoder.name.clone(),
-            }),
+            decoder: Some(self.decoder().map_or_else(|| self.video.codec(), VideoDecoder::name)),
             duration: timeline::length(extras.cut, end).filter(|&length| length > 0),
             orientation: selection::orientation(&self.video, matrix, &self.source.stream),
             extras,
@@ -119,16 +127,11 @@ impl Reader<'_> {
     fn seek(&mut self, cut: Cut, first: Nanos) -> bool {
         let has_subtitles = self.others.values().any(|it| it.kind == Kind::Subtitle);
         let target = cut.zero - if has_subtitles { SUBTITLE_MARGIN } else { AUDIO_MARGIN };
-        let is_useful = !self.is_at_end && target > self.video_end.max(first + SECOND);
+        let is_useful = !self.is_at_end() && target > self.video_end.max(first + SECOND);
         self.has_sought = is_useful
             && INDEXED.contains(&self.demuxer.format().as_str())
             && self.demuxer.seek(self.video.index, target);
-        if self.has_sought {
-            match &mut self.decoder {
-                Decoder::Software(decoder) => decoder.flush(),
-                Decoder::Hardware(decoder) => decoder.flush(),
-            }
-        }
+        self.decoding.iter_mut().filter(|_| self.has_sought).for_each(Decoding::flush);
         for other in self.others.values_mut() {
             // A seek may go back over what was read before it.
             let before_cut =
@@ -155,13 +158,13 @@ impl Reader<'_> {
         let declared =
             self.video.start.zip(self.video.duration).map(|(start, length)| start + length);
         declared
-            .filter(|_| is_declared && self.is_at_end && !self.damage.is_found())
+            .filter(|_| is_declared && self.is_at_end() && !self.damage.is_found())
             .unwrap_or(self.video_end)
     }
 
     fn is_truncated(&self) -> bool {
         const TRANSPORT_PACKETS: [i64; 3] = [188, 192, 204];
-        self.is_at_end
+        self.is_at_end()
             && match self.demuxer.format().as_str() {
                 "mpegts" => {
                     TRANSPORT_PACKETS.iter().all(|size| self.demuxer.position() % size != 0)
@@ -178,9 +181,10 @@ impl Reader<'_> {
         if self.damage.is_found() || self.is_truncated() {
             observer.warning(damage::WARNING);
         }
-        let is_drained = self.is_at_end && self.is_decoding && !self.has_sought;
-        self.damage.warn(self.software(), &self.video.codec(), is_drained, observer);
-        self.software().iter().flat_map(|it| &it.losses).for_each(|loss| observer.notice(loss));
+        let is_drained = self.is_at_end() && self.is_decoding() && !self.has_sought;
+        let findings = self.decoding.as_ref().map(Decoding::findings).unwrap_or_default();
+        self.damage.warn(&findings, &self.video.codec(), is_drained, observer);
+        findings.losses.iter().for_each(|loss| observer.notice(loss));
         if self.splicer.as_ref().is_some_and(|splicer| splicer.jumps > 0) {
             observer.notice("the input's clock jumps, so its parts are joined end to end");
         }

@@ -1,0 +1,143 @@
+//! Decoding a container's video: in hardware where that saves CPU time, and in pieces where that
+//! saves time. The frames and their times are the same in every case.
+
+mod decoder;
+mod entry;
+mod load;
+mod pieces;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use self::decoder::{Decoder, Setup};
+use self::load::Load;
+use self::pieces::Pieces;
+use crate::av::{Decoded, Findings, FrameStore, Hardware, Packet, Track, VideoDecoder};
+use crate::chain::Chain;
+use crate::filters::Aspect;
+use crate::job::Output;
+use crate::job::endpoint::FileFormat;
+use crate::job::stream::Stream;
+use crate::job::time::{Nanos, SECOND, as_f64};
+
+/// Starting a driver is not worth while for a job whose decoding takes less CPU time than this.
+const MIN_SAVING: Duration = Duration::from_secs(2);
+
+pub struct Decoding {
+    setup: Arc<Setup>,
+    way: Way,
+    /// It is there until the track is spread over pieces, if it may be.
+    load: Option<Load>,
+}
+
+enum Way {
+    Serial(Box<Decoder>),
+    Parallel(Box<Pieces>),
+    Stopped(Findings),
+}
+
+impl Decoding {
+    /// `first` is the track's first packet, and `length` how much of the track the job takes.
+    pub fn open(
+        track: &Track,
+        first: &Packet,
+        length: Option<Nanos>,
+        stream: &Arc<Stream>,
+    ) -> Result<Self> {
+        let job = &stream.job;
+        let keeps_time =
+            Chain::parse(&job.filtering.chain).is_ok_and(|it| !it.changes(Aspect::Time));
+        let takes_one_frame = keeps_time && job.outputs().all(Output::is_still);
+        let load = (!stream.is_real_time() && !takes_one_frame).then(Load::join);
+        // Hardware gives other pixel formats than software does, and `.raw` does not say which.
+        let has_raw = job.outputs().any(|it| matches!(it, Output::File(_, FileFormat::Raw)));
+        let wants_hardware = job.hardware
+            && !(has_raw || takes_one_frame)
+            && first.pts.is_some()
+            && Hardware::may_suit(track)
+            && (stream.is_real_time()
+                || cpu_time(track, first, length).is_none_or(|it| it > MIN_SAVING));
+        // The filters' driver is starting meanwhile, on another thread.
+        let hardware =
+            wants_hardware.then(|| Hardware::open(|| job.filtering.open_device())).flatten();
+        stream.uses_hardware.fetch_or(hardware.is_some(), Relaxed);
+        let setup =
+            Setup::new(track, FrameStore::new(job.filtering.open_device()?, hardware), stream);
+        Ok(Self { way: Way::Serial(Decoder::open(&setup, false)?.into()), setup, load })
+    }
+
+    /// The decoder, until the track is spread over pieces.
+    pub fn serial(&self) -> Option<&VideoDecoder> {
+        if let Way::Serial(decoder) = &self.way { Some(&decoder.inner) } else { None }
+    }
+
+    /// Forgets the packets so far, after a seek. That must come before [`spread`](Self::spread).
+    pub fn flush(&mut self) {
+        if let Way::Serial(decoder) = &mut self.way {
+            decoder.flush();
+        }
+    }
+
+    /// From now on several decoders may work ahead, though not past the time `until`.
+    pub fn spread(&mut self, until: Nanos) -> Result<()> {
+        let may_gain = self.setup.hardware().is_some() || load::cores() > 2;
+        let is_wanted = self.setup.stream.job.decoders.map_or(may_gain, |decoders| decoders > 1);
+        self.way = match std::mem::replace(&mut self.way, Way::Stopped(Findings::default())) {
+            Way::Serial(decoder) => {
+                match self.load.take_if(|_| is_wanted && decoder.entries.may_come()) {
+                    Some(load) => {
+                        Way::Parallel(Pieces::new(&self.setup, *decoder, load, until)?.into())
+                    }
+                    None => Way::Serial(decoder),
+                }
+            }
+            other => other,
+        };
+        Ok(())
+    }
+
+    /// Takes a packet, or the end, and returns the frames that it completes at once.
+    pub fn give(&mut self, packet: Option<&Packet>) -> Result<Vec<Decoded>> {
+        match &mut self.way {
+            Way::Serial(decoder) => decoder.decode(packet),
+            Way::Parallel(pieces) => pieces.give(packet).map(|()| Vec::new()),
+            Way::Stopped(_) => Ok(Vec::new()),
+        }
+    }
+
+    /// Returns a frame that another thread has decoded, and whether to give the next packet.
+    pub fn next(&mut self) -> Result<(Option<Decoded>, bool)> {
+        if let Way::Parallel(pieces) = &mut self.way { pieces.next() } else { Ok((None, true)) }
+    }
+
+    /// Whether frames may come of the packets so far, by `next`.
+    pub fn is_busy(&self) -> bool {
+        matches!(&self.way, Way::Parallel(pieces) if !pieces.is_empty())
+    }
+
+    /// No more frames are wanted.
+    pub fn stop(&mut self) {
+        (self.way, self.load) = (Way::Stopped(self.findings()), None);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        matches!(self.way, Way::Stopped(_))
+    }
+
+    pub fn findings(&self) -> Findings {
+        match &self.way {
+            Way::Serial(decoder) => decoder.inner.findings.clone(),
+            Way::Parallel(pieces) => pieces.findings(),
+            Way::Stopped(findings) => findings.clone(),
+        }
+    }
+}
+
+/// About what software would take, if each frame cost as much as the first does on this machine.
+fn cpu_time(track: &Track, first: &Packet, length: Option<Nanos>) -> Option<Duration> {
+    let frames = as_f64(track.rate?) * length? as f64 / SECOND as f64;
+    Duration::try_from_secs_f64(VideoDecoder::trial(track, first)?.as_secs_f64() * frames).ok()
+}
