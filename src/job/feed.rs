@@ -74,22 +74,11 @@ impl Feed {
         }
         self.pad.push_event(gst::event::Caps::new(caps));
         if known.is_none() {
-            self.start_segment();
+            let mut segment = gst::FormattedSegment::<gst::ClockTime>::new();
+            segment.set_start(self.start);
+            segment.set_position(self.start);
+            self.pad.push_event(gst::event::Segment::new(&segment));
         }
-    }
-
-    fn start_segment(&self) {
-        let mut segment = gst::FormattedSegment::<gst::ClockTime>::new();
-        segment.set_start(self.start);
-        segment.set_position(self.start);
-        self.pad.push_event(gst::event::Segment::new(&segment));
-    }
-
-    /// Has the pipeline drop what it holds.
-    pub fn flush(&self) {
-        self.pad.push_event(gst::event::FlushStart::new());
-        self.pad.push_event(gst::event::FlushStop::new(false));
-        self.start_segment();
     }
 
     /// A refusal fails the pipeline, unless that has ended or is being shut down.

@@ -27,6 +27,9 @@ pub struct Setup {
     has_hardware_failed: AtomicBool,
     /// The time in software and in hardware, each with the packets that it was for.
     timings: Mutex<[(Duration, u32); 2]>,
+    /// Sessions whose piece has ended. A new one takes time to start, and the driver may put it
+    /// on an engine that is busy.
+    idle_sessions: Mutex<Vec<VideoDecoder>>,
 }
 
 pub struct Decoder {
@@ -45,8 +48,14 @@ pub struct Decoder {
 
 impl Setup {
     pub fn new(track: &Track, store: Arc<FrameStore>, stream: &Arc<Stream>) -> Arc<Self> {
-        let (track, stream, timings) = (track.clone(), stream.clone(), Mutex::default());
-        Arc::new(Self { track, store, stream, has_hardware_failed: false.into(), timings })
+        Arc::new(Self {
+            track: track.clone(),
+            store,
+            stream: stream.clone(),
+            has_hardware_failed: false.into(),
+            timings: Mutex::default(),
+            idle_sessions: Mutex::default(),
+        })
     }
 
     pub fn hardware(&self) -> Option<&Hardware> {
@@ -66,7 +75,8 @@ impl Setup {
             true => Threading::Frames,
             false => Threading::Slices,
         };
-        VideoDecoder::open(&self.track, &self.store, threading)
+        let idle = on_hardware.then(|| lock(&self.idle_sessions).pop()).flatten();
+        idle.map_or_else(|| VideoDecoder::open(&self.track, &self.store, threading), Ok)
     }
 }
 
@@ -92,6 +102,14 @@ impl Decoder {
         self.history.truncate(1);
         self.history.iter_mut().for_each(Vec::clear);
         (self.history_bytes, self.latest, self.is_catching_up) = (0, None, false);
+    }
+
+    /// Leaves the hardware's session to the next decoder.
+    pub fn close(mut self) {
+        if self.inner.is_hardware {
+            self.inner.flush();
+            lock(&self.setup.idle_sessions).push(self.inner);
+        }
     }
 
     /// Decodes a packet, or the end, and returns the frames that are ready.

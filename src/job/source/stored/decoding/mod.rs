@@ -8,7 +8,6 @@ mod pieces;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
 use anyhow::Result;
 
@@ -24,7 +23,10 @@ use crate::job::stream::Stream;
 use crate::job::time::{Nanos, SECOND, as_f64};
 
 /// Starting a driver is not worth while for a job whose decoding takes less CPU time than this.
-const MIN_SAVING: Duration = Duration::from_secs(2);
+const MIN_CPU_SECONDS: f64 = 2.0;
+
+/// No core decodes this many pixels in that time, so such a job needs no trial.
+const PIXELS_BEYOND_DOUBT: f64 = 1e10;
 
 pub struct Decoding {
     setup: Arc<Setup>,
@@ -59,7 +61,8 @@ impl Decoding {
             && first.pts.is_some()
             && Hardware::may_suit(track)
             && (stream.is_real_time()
-                || cpu_time(track, first, length).is_none_or(|it| it > MIN_SAVING));
+                || job.decoders.is_some()
+                || is_much_work(track, first, length));
         // The filters' driver is starting meanwhile, on another thread.
         let hardware =
             wants_hardware.then(|| Hardware::open(|| job.filtering.open_device())).flatten();
@@ -136,8 +139,11 @@ impl Decoding {
     }
 }
 
-/// About what software would take, if each frame cost as much as the first does on this machine.
-fn cpu_time(track: &Track, first: &Packet, length: Option<Nanos>) -> Option<Duration> {
-    let frames = as_f64(track.rate?) * length? as f64 / SECOND as f64;
-    Duration::try_from_secs_f64(VideoDecoder::trial(track, first)?.as_secs_f64() * frames).ok()
+/// Whether software would take long, if each frame cost as much as the first does on this machine.
+fn is_much_work(track: &Track, first: &Packet, length: Option<Nanos>) -> bool {
+    let Some((rate, length)) = track.rate.zip(length) else { return true };
+    let (frames, (width, height)) = (as_f64(rate) * length as f64 / SECOND as f64, track.size());
+    frames * f64::from(width) * f64::from(height) > PIXELS_BEYOND_DOUBT
+        || VideoDecoder::trial(track, first)
+            .is_none_or(|it| it.as_secs_f64() * frames > MIN_CPU_SECONDS)
 }

@@ -131,8 +131,7 @@ impl Pieces {
         if let Some(decoders) = self.setup.stream.job.decoders {
             return (busy().count() < decoders).then_some(false);
         }
-        // One session more than there are engines keeps them busy while a session starts.
-        let sessions = self.setup.hardware().map_or(0, |it| (it.engines + 1) / self.load.inputs);
+        let sessions = self.setup.hardware().map_or(0, |it| it.engines.div_ceil(self.load.inputs));
         if busy().filter(|piece| !piece.is_for_spare_cores).count() < sessions {
             return Some(false);
         }
@@ -262,6 +261,7 @@ impl Shared {
                 break;
             }
         }
+        decoder.close();
         Ok(())
     }
 
