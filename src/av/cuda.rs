@@ -91,6 +91,12 @@ impl Cuda {
         unsafe { call!(cuda, cuCtxSetCurrent(self.context)) }.map(|()| cuda)
     }
 
+    /// Waits for the copies that this thread has begun.
+    pub fn synchronize(&self) -> Result<()> {
+        let cuda = self.enter()?;
+        unsafe { call!(cuda, cuStreamSynchronize(STREAM_PER_THREAD)) }
+    }
+
     /// How many streams the card decodes side by side at full speed.
     pub fn engines(&self) -> Result<usize> {
         // This is `CUVIDDECODECAPS`, which asks about 8-bit 4:2:0 H.264.
@@ -212,7 +218,8 @@ impl SharedFrames {
         Ok(Slab { buffer: self.device.import(descriptor, size)?, mapping })
     }
 
-    /// Copies one of NVDEC's frames into the layout of `info`, and waits for that.
+    /// Begins to copy one of NVDEC's frames into the layout of `info`. The picture may be freed at
+    /// once, since the decoder's next use of it follows on the same stream.
     pub fn copy(&self, picture: &Picture, info: &VideoInfo) -> Result<Lease<Slot>> {
         const DEVICE_MEMORY: c_int = 2;
         let (slot, cuda, raw) = (self.slot()?, self.cuda.enter()?, unsafe { &*picture.as_ptr() });
@@ -232,7 +239,7 @@ impl SharedFrames {
             };
             unsafe { call!(cuda, cuMemcpy2DAsync_v2(&raw const copy, STREAM_PER_THREAD)) }?;
         }
-        unsafe { call!(cuda, cuStreamSynchronize(STREAM_PER_THREAD)) }.map(|()| slot)
+        Ok(slot)
     }
 }
 

@@ -8,7 +8,7 @@ use ffmpeg::frame::Video as Picture;
 use ffmpeg::software::scaling;
 use gst_video::{VideoFormat, VideoFrameRef, VideoInfo};
 
-use super::cuda::SharedFrames;
+use super::cuda::{Cuda, SharedFrames};
 use super::{Hardware, hardware, pixels};
 use crate::device::{Device, Surfaces};
 use crate::element::{FramePool, surface_buffer};
@@ -60,6 +60,12 @@ impl FrameStore {
     pub fn device_memory(&self) -> Option<u64> {
         (self.hardware.is_some() && self.device.is_discrete())
             .then(|| self.device.info().memory_bytes)
+    }
+
+    /// Waits until the hardware's frames that this thread has stored may be read.
+    pub(super) fn synchronize(&self) -> Result<()> {
+        let cuda = self.hardware.and_then(|hardware| hardware.cuda_of(&self.device));
+        cuda.map_or(Ok(()), Cuda::synchronize)
     }
 
     /// The format that a software decoder's picture is stored in.

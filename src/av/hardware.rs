@@ -36,7 +36,10 @@ impl Hardware {
     /// Whether a driver is installed, and the track is of a kind that every decoder must decode
     /// to the same bits. This starts no driver.
     pub fn may_suit(track: &Track) -> bool {
-        matches!(track.codec().as_str(), "h264" | "hevc" | "vp8" | "vp9" | "av1")
+        let (width, height) = track.size();
+        // NVDEC scales a picture of an odd size.
+        (width | height) % 2 == 0
+            && matches!(track.codec().as_str(), "h264" | "hevc" | "vp8" | "vp9" | "av1")
             && matches!(track.pixel_format().as_str(), "yuv420p" | "yuvj420p" | "yuv420p10le")
             && track.tag("alpha_mode").is_none()
             && (std::path::Path::new(RENDER_NODE).exists() || Driver::get().is_some())
@@ -81,12 +84,14 @@ fn create(kind: ffi::AVHWDeviceType, device: &str) -> Result<*mut ffi::AVBufferR
     Ok(context)
 }
 
-/// The layout of a hardware decoder's frame.
-pub fn format_of(picture: &Picture) -> Result<PixelFormat> {
+/// The layout of a hardware decoder's frame, in a track of this size.
+pub fn format_of(picture: &Picture, size: (i32, i32)) -> Result<PixelFormat> {
     let raw = unsafe { &*picture.as_ptr() };
     // libavcodec goes on in software by itself, but on one thread.
     let frames = unsafe { raw.hw_frames_ctx.as_ref() }.context("it cannot decode such video")?;
     ensure!(raw.crop_left + raw.crop_top == 0, "it cannot crop such video");
+    // VP9 may change size between key frames, and a new session lacks the pictures before.
+    ensure!((raw.width, raw.height) == size, "the picture's size has changed");
     match Pixel::from(unsafe { (*frames.data.cast::<ffi::AVHWFramesContext>()).sw_format }) {
         Pixel::NV12 => Ok(PixelFormat::NV12),
         Pixel::P010LE => Ok(PixelFormat::P010),

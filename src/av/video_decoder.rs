@@ -42,6 +42,12 @@ pub struct VideoDecoder {
     /// How frames like the latest are stored.
     storing: Option<Storing>,
     pub findings: Findings,
+    /// Hardware's frames are given out this many at a time, since each wait for them costs CPU
+    /// time and lets the hardware run dry. The decoder must stay on its thread while any are held.
+    pub batch: usize,
+    held: Vec<Decoded>,
+    /// The size that the container states.
+    size: (i32, i32),
 }
 
 /// What a decoder has found out, apart from the frames.
@@ -93,6 +99,9 @@ impl VideoDecoder {
             is_hardware: hardware.is_some(),
             storing: None,
             findings: Findings::default(),
+            batch: 1,
+            held: Vec::new(),
+            size: track.size(),
         })
     }
 
@@ -129,12 +138,22 @@ impl VideoDecoder {
         let pictures: Vec<Picture> =
             super::decode(&mut self.decoder, packet, &mut self.findings.errors);
         ensure!(!self.is_hardware || self.findings.errors == 0, "it has refused a frame");
-        pictures.iter().map(|picture| self.convert(picture)).collect()
+        for picture in pictures {
+            let frame = self.convert(&picture)?;
+            self.held.push(frame);
+        }
+        if self.is_hardware {
+            if packet.is_some() && self.held.len() < self.batch {
+                return Ok(Vec::new());
+            }
+            self.store.synchronize()?;
+        }
+        Ok(std::mem::take(&mut self.held))
     }
 
     fn convert(&mut self, picture: &Picture) -> Result<Decoded> {
         let format = match self.decoder.id() {
-            _ if self.is_hardware => hardware::format_of(picture)?,
+            _ if self.is_hardware => hardware::format_of(picture, self.size)?,
             ffmpeg::codec::Id::GIF => PixelFormat::RGBA,
             _ => self.store.format_for(picture)?,
         };
@@ -214,5 +233,12 @@ impl VideoDecoder {
             level.as_ref().map(|it| it.data()),
         );
         caps
+    }
+}
+
+impl Drop for VideoDecoder {
+    /// The memory of frames that are held must not be used again while copies into it are under way.
+    fn drop(&mut self) {
+        let _ = self.is_hardware.then(|| self.store.synchronize());
     }
 }

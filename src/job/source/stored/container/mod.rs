@@ -59,7 +59,6 @@ struct Reader<'a> {
     video: Track,
     /// It begins with the first packet of video.
     decoding: Option<Decoding>,
-    video_packets: u64,
     /// The other tracks whose packets are wanted.
     others: HashMap<usize, Other>,
     /// Decodes one track for the sinks that do not copy tracks, into `samples`.
@@ -95,7 +94,6 @@ impl<'a> Reader<'a> {
             demuxer,
             video: video.clone(),
             decoding: None,
-            video_packets: 0,
             others: timed
                 .map(|track| {
                     (track.index, Other { kind: track.kind, latest: None, skip_until: None })
@@ -125,19 +123,13 @@ impl<'a> Reader<'a> {
         self.is_read && !self.decoding.as_ref().is_some_and(Decoding::is_busy)
     }
 
-    /// Reads on if the decoders want that, and returns the next frames, if any are ready.
+    /// Reads one packet if the decoders want it. Returns the next frames, if any are ready.
     fn step(&mut self) -> Result<Vec<Decoded>> {
-        let (frame, wants_packet) =
-            self.decoding.as_mut().map_or(Ok((None, true)), Decoding::next)?;
-        let (mut frames, before) = (Vec::from_iter(frame), self.video_packets);
-        let is_busy = self.decoding.as_ref().is_some_and(Decoding::is_busy);
-        while wants_packet && !self.is_read {
-            frames.extend(self.read()?);
-            // Decoders that work ahead keep their lead only if each frame is answered by a packet.
-            if !is_busy || self.video_packets > before || self.source.frames.is_closed() {
-                break;
-            }
-        }
+        let mut frames = match &mut self.decoding {
+            Some(decoding) if !decoding.wants_packet() => decoding.next()?,
+            _ if self.is_read => Vec::new(),
+            _ => self.read()?,
+        };
         for frame in &mut frames {
             self.source.stream.note_activity();
             self.video.complete(&mut frame.caps);
@@ -187,7 +179,6 @@ impl<'a> Reader<'a> {
         }
         let is_shown = packet.is_some_and(|packet| !packet.is_hidden);
         self.damage.packets += u64::from(is_shown && self.is_decoding());
-        self.video_packets += 1;
         self.decoding.as_mut().map_or(Ok(Vec::new()), |decoding| decoding.give(packet))
     }
 

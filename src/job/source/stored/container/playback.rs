@@ -82,7 +82,10 @@ impl Reader<'_> {
         if !source.frames.is_closed() && source.frames.counts().offered > 0 {
             self.warn_of_losses(known_tracks);
         }
-        player.finish()
+        player.finish()?;
+        // Closing the decoders takes a while, and the rest of the job need not wait for that.
+        source.frames.close();
+        Ok(())
     }
 
     /// Works out how frames are timed, from the time that the first has by itself.

@@ -111,9 +111,13 @@ impl Decoding {
         }
     }
 
-    /// Returns a frame that another thread has decoded, and whether to give the next packet.
-    pub fn next(&mut self) -> Result<(Option<Decoded>, bool)> {
-        if let Way::Parallel(pieces) = &mut self.way { pieces.next() } else { Ok((None, true)) }
+    /// Returns the frames that other threads have decoded.
+    pub fn next(&mut self) -> Result<Vec<Decoded>> {
+        if let Way::Parallel(pieces) = &mut self.way { pieces.next() } else { Ok(Vec::new()) }
+    }
+
+    pub fn wants_packet(&self) -> bool {
+        !matches!(&self.way, Way::Parallel(pieces) if !pieces.wants_packet())
     }
 
     /// Whether frames may come of the packets so far, by `next`.

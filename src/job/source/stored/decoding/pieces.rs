@@ -1,8 +1,7 @@
 //! Decoding a track in pieces, each from an entry point to the next, by a decoder on its own thread.
 //!
-//! The frames leave in order, so all but those of the first piece wait. The reader gives a packet
-//! for each frame that it takes, and more while it has to wait. So it gets only as far ahead as
-//! the consumer's pace demands.
+//! The frames leave in order, so all but those of the first piece wait. There are at most twice as
+//! many pieces as decoders, and a decoder pauses while the waiting frames fill their memory.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
@@ -22,8 +21,9 @@ use crate::sync::wait_while;
 /// A new decoder costs about as much as some frames do, so short groups of pictures are joined.
 const MIN_PACKETS: usize = 100;
 
-/// A decoder has this many packets in hand, and the first may always be this many frames ahead.
-const MIN_QUEUE: usize = 4;
+/// Packets go to a decoder, and frames come from hardware, this many at a time, which saves
+/// wake-ups. The first piece may always be this many frames ahead.
+const BATCH: usize = 8;
 
 /// How far the reader goes in search of the next entry point.
 const MAX_PACKET_BYTES: usize = 128 << 20;
@@ -73,6 +73,10 @@ struct Piece {
     frames: VecDeque<Decoded>,
     findings: Findings,
     outcome: Option<Result<()>>,
+}
+
+fn bytes_of(frames: &[Decoded]) -> usize {
+    frames.iter().map(|frame| frame.buffer.size()).sum()
 }
 
 impl Piece {
@@ -127,53 +131,62 @@ impl Pieces {
         if !(has_room && self.entries.may_come() && self.reached < self.until) {
             return None;
         }
-        let busy = || state.pieces.iter().filter(|piece| piece.outcome.is_none());
-        if let Some(decoders) = self.setup.stream.job.decoders {
-            return (busy().count() < decoders).then_some(false);
-        }
         let sessions = self.setup.hardware().map_or(0, |it| it.engines.div_ceil(self.load.inputs));
-        if busy().filter(|piece| !piece.is_for_spare_cores).count() < sessions {
+        let asked = self.setup.stream.job.decoders;
+        let decoders = asked.unwrap_or(sessions);
+        let [finished, own] = [true, false].map(|is_finished| {
+            let counts =
+                |it: &&Piece| !it.is_for_spare_cores && it.outcome.is_some() == is_finished;
+            state.pieces.iter().filter(counts).count()
+        });
+        if own < decoders && own + finished < 2 * decoders {
             return Some(false);
         }
         // Jobs side by side would each take the same cores for spare.
         let has_cores =
             self.load.inputs == 1 && self.load.spare_cores >= (cores() as f64 / 4.0).max(2.0);
         let is_waited_for = state.pieces.front().is_some_and(|first| first.frames.is_empty());
-        (has_cores && is_waited_for && self.setup.cores_keep_up()).then_some(true)
+        (asked.is_none() && has_cores && is_waited_for && self.setup.cores_keep_up())
+            .then_some(true)
     }
 
-    fn wants_packet(&self, state: &State) -> bool {
+    /// Whether to read on, if the last piece should have `least` packets in hand.
+    fn lacks_packets(&self, state: &State, least: usize) -> bool {
         let wants = |last: &Piece| {
             let may_cut = last.packet_bytes < MAX_PACKET_BYTES && self.vacancy(state).is_some();
-            last.packets.len() < MIN_QUEUE || self.overlap.is_some() || may_cut
+            last.packets.len() < least || self.overlap.is_some() || may_cut
         };
         !self.has_ended && state.pieces.back().is_some_and(wants)
     }
 
-    /// Waits a moment for something to do. Returns the next frame if it is ready, and whether to
-    /// [`give`](Self::give) a packet.
-    pub fn next(&mut self) -> Result<(Option<Decoded>, bool)> {
+    pub fn wants_packet(&self) -> bool {
+        self.lacks_packets(&lock(&self.shared.state), 3 * BATCH)
+    }
+
+    /// Waits a moment for the next frames, unless a decoder is short of packets.
+    pub fn next(&mut self) -> Result<Vec<Decoded>> {
         self.load.update();
         let mut state = lock(&self.shared.state);
         let memory = self.setup.store.device_memory().map(|bytes| (bytes / DEVICE_SHARE) as usize);
         state.max_frame_bytes = memory.unwrap_or(MAX_HOST_BYTES) / self.load.inputs;
         let is_idle = |state: &mut State| {
             let is_at_work = |first: &Piece| first.frames.is_empty() && first.outcome.is_none();
-            state.pieces.front().is_some_and(is_at_work) && !self.wants_packet(state)
+            state.pieces.front().is_some_and(is_at_work) && !self.lacks_packets(state, 1)
         };
         let waited = self.shared.changed.wait_timeout_while(state, TICK, is_idle);
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        let wants_packet = self.wants_packet(&state);
-        let frame = state.pieces.front_mut().and_then(|first| first.frames.pop_front());
-        state.frame_bytes -= frame.as_ref().map_or(0, |frame| frame.buffer.size());
-        let is_over = |first: &mut Piece| frame.is_none() && first.outcome.is_some();
+        let take =
+            |first: &mut Piece| Vec::from_iter(first.frames.drain(..first.frames.len().min(BATCH)));
+        let frames = state.pieces.front_mut().map(take).unwrap_or_default();
+        state.frame_bytes -= bytes_of(&frames);
+        let is_over = |first: &mut Piece| first.frames.is_empty() && first.outcome.is_some();
         if let Some(first) = state.pieces.pop_front_if(is_over) {
             state.gone += 1;
             self.findings.extend(&first.findings);
             first.outcome.transpose()?;
         }
         self.shared.changed.notify_all();
-        Ok((frame, wants_packet))
+        Ok(frames)
     }
 
     /// Takes the next packet, or the end.
@@ -250,18 +263,23 @@ impl State {
 impl Shared {
     fn decode(&self, number: usize, mut decoder: Decoder) -> Result<()> {
         while let Some(packet) = self.next_packet(number) {
+            decoder.inner.batch = BATCH;
             let frames = decoder.decode(packet.as_ref())?;
             let mut state = lock(&self.state);
-            state.frame_bytes += frames.iter().map(|frame| frame.buffer.size()).sum::<usize>();
+            state.frame_bytes += bytes_of(&frames);
             let Some(piece) = state.piece(number) else { break };
+            let has_news = !frames.is_empty() || piece.packets.is_empty();
             piece.frames.extend(frames);
             piece.findings.clone_from(&decoder.inner.findings);
-            self.changed.notify_all();
+            if has_news {
+                self.changed.notify_all();
+            }
             if packet.is_none() {
+                drop(state);
+                decoder.close();
                 break;
             }
         }
-        decoder.close();
         Ok(())
     }
 
@@ -272,7 +290,7 @@ impl Shared {
                 (number == state.gone, state.frame_bytes >= state.max_frame_bytes);
             let has_company = state.pieces.len() > 1;
             state.piece(number).is_some_and(|piece| {
-                let is_needed = is_first && piece.frames.len() < MIN_QUEUE;
+                let is_needed = is_first && piece.frames.len() < BATCH;
                 piece.packets.is_empty() || !(is_needed || (has_company && !is_full))
             })
         };
