@@ -46,6 +46,9 @@ pub struct VideoDecoder {
     /// time and lets the hardware run dry. The decoder must stay on its thread while any are held.
     pub batch: usize,
     held: Vec<Decoded>,
+    /// How many frames the packets so far are still to give.
+    owed: usize,
+    is_drained: bool,
     /// The size that the container states.
     size: (i32, i32),
 }
@@ -101,6 +104,8 @@ impl VideoDecoder {
             findings: Findings::default(),
             batch: 1,
             held: Vec::new(),
+            owed: 0,
+            is_drained: false,
             size: track.size(),
         })
     }
@@ -130,22 +135,53 @@ impl VideoDecoder {
     /// Forgets the packets so far, after a seek.
     pub fn flush(&mut self) {
         self.decoder.flush();
+        (self.owed, self.is_drained) = (0, false);
+    }
+
+    /// Makes a decoder that has given all its frames ready for another key frame.
+    pub fn resume(&mut self, is_open: bool) {
+        if is_open || self.is_drained {
+            self.flush();
+        }
+    }
+
+    /// Returns the frames that are still due, by repeating a closed key frame unseen. After a drain
+    /// or a flush, libavcodec would start H.264's hardware session again, which stalls the others.
+    pub fn push_out(&mut self, key_frame: &Packet) -> Result<Vec<Decoded>> {
+        const MAX_DELAY: usize = 16;
+        let filler = Packet { pts: None, dts: None, is_hidden: true, ..key_frame.clone() };
+        for _ in 0..MAX_DELAY {
+            if self.owed > 0 {
+                self.send(Some(&filler))?;
+            }
+        }
+        if self.owed > 0 { self.decode(None) } else { self.release() }
     }
 
     /// Decodes a packet, or the end, and returns the frames that are ready. Software goes on past
     /// damage, and hardware fails at anything that it might decode in another way.
     pub fn decode(&mut self, packet: Option<&Packet>) -> Result<Vec<Decoded>> {
+        self.send(packet)?;
+        let waits = self.is_hardware && packet.is_some() && self.held.len() < self.batch;
+        if waits { Ok(Vec::new()) } else { self.release() }
+    }
+
+    fn send(&mut self, packet: Option<&Packet>) -> Result<()> {
         let pictures: Vec<Picture> =
             super::decode(&mut self.decoder, packet, &mut self.findings.errors);
         ensure!(!self.is_hardware || self.findings.errors == 0, "it has refused a frame");
+        let is_shown = packet.is_some_and(|packet| !packet.is_hidden);
+        self.owed = (self.owed + usize::from(is_shown)).saturating_sub(pictures.len());
+        self.is_drained |= packet.is_none();
         for picture in pictures {
             let frame = self.convert(&picture)?;
             self.held.push(frame);
         }
+        Ok(())
+    }
+
+    fn release(&mut self) -> Result<Vec<Decoded>> {
         if self.is_hardware {
-            if packet.is_some() && self.held.len() < self.batch {
-                return Ok(Vec::new());
-            }
             self.store.synchronize()?;
         }
         Ok(std::mem::take(&mut self.held))

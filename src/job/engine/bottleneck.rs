@@ -28,7 +28,7 @@ pub struct Bottleneck {
 #[derive(Clone, Default)]
 pub struct Tally {
     times: [Duration; 4],
-    last_look: Option<Instant>,
+    last_look: Option<(Instant, Stage)>,
 }
 
 impl Bottleneck {
@@ -52,12 +52,14 @@ impl Bottleneck {
         }
     }
 
-    /// Charges the time since the last look to the stage that is the slowest now.
+    /// Charges the time since the last look to the stage that was the slowest then. Frames may come
+    /// in bursts, and the wait for one shows only after the last frame of the one before.
     pub fn observe(&self) {
         if self.sources.counts().offered > 0 {
             let (stage, mut tally) = (self.now(), lock(&self.tally));
-            let since = tally.last_look.replace(Instant::now());
-            tally.times[stage as usize] += since.map_or(Duration::ZERO, |since| since.elapsed());
+            if let Some((since, stage)) = tally.last_look.replace((Instant::now(), stage)) {
+                tally.times[stage as usize] += since.elapsed();
+            }
         }
     }
 

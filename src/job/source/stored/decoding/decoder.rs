@@ -40,6 +40,8 @@ pub struct Decoder {
     /// first begins at an entry point. There is none once the decoder is in software for good.
     history: VecDeque<Vec<Packet>>,
     history_bytes: usize,
+    /// The latest entry point that is closed.
+    key_frame: Option<Packet>,
     /// The time of the latest frame that was given out.
     latest: Option<Nanos>,
     /// Whether a new decoder is still repeating frames that were given out.
@@ -91,6 +93,7 @@ impl Decoder {
             entries: EntryPoints::new(&setup.track),
             history: has_hardware.then(Vec::new).into_iter().collect(),
             history_bytes: 0,
+            key_frame: None,
             latest: None,
             is_catching_up: false,
         })
@@ -105,9 +108,8 @@ impl Decoder {
     }
 
     /// Leaves the hardware's session to the next decoder.
-    pub fn close(mut self) {
+    pub fn close(self) {
         if self.inner.is_hardware {
-            self.inner.flush();
             lock(&self.setup.idle_sessions).push(self.inner);
         }
     }
@@ -149,6 +151,8 @@ impl Decoder {
         if self.history.is_empty() {
             return;
         }
+        let closed = entry.as_ref().filter(|entry| !entry.is_open);
+        self.key_frame = closed.map(|entry| entry.packet.clone()).or(self.key_frame.take());
         self.history.extend(entry.is_some().then(Vec::new));
         let packet = entry.map_or_else(|| packet.clone(), |entry| entry.packet);
         self.history_bytes += packet.data.len();
@@ -157,7 +161,10 @@ impl Decoder {
 
     fn pass(&mut self, packet: Option<&Packet>) -> Result<Vec<Decoded>> {
         let (start, is_hardware) = (Instant::now(), self.inner.is_hardware);
-        let mut frames = self.inner.decode(packet)?;
+        let mut frames = match self.key_frame.as_ref().filter(|_| is_hardware && packet.is_none()) {
+            Some(key_frame) => self.inner.push_out(key_frame)?,
+            None => self.inner.decode(packet)?,
+        };
         let (time, packets) = &mut lock(&self.setup.timings)[usize::from(is_hardware)];
         (*time, *packets) = (*time + start.elapsed(), packets.saturating_add(1));
         // Without a frame's time, another decoder could not find its place.
@@ -178,6 +185,7 @@ impl Decoder {
     fn replay(&mut self, on_hardware: bool, is_end: bool) -> Result<Vec<Decoded>> {
         let findings = Findings { errors: 0, ..self.inner.findings.clone() };
         self.inner = self.setup.open(on_hardware)?;
+        self.inner.flush();
         (self.inner.findings, self.is_catching_up) = (findings, self.latest.is_some());
         let (packets, mut frames) = (self.history.make_contiguous().concat(), Vec::new());
         for packet in packets.iter().map(Some).chain(is_end.then_some(None)) {

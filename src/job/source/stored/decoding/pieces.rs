@@ -202,7 +202,9 @@ impl Pieces {
         if let Some((Entry { packet: first, is_open }, is_for_spare_cores)) = entry.zip(vacancy) {
             let setup = self.setup.clone();
             self.start(&mut state, is_for_spare_cores, move || {
-                Decoder::open(&setup, is_for_spare_cores)
+                let mut decoder = Decoder::open(&setup, is_for_spare_cores)?;
+                decoder.inner.resume(is_open);
+                Ok(decoder)
             })?;
             let shared = packet.filter(|_| is_open).map(|it| Packet { is_hidden: true, ..it });
             state.pieces[last].give(shared);
