@@ -18,8 +18,10 @@ use crate::sync::lock;
 /// Each thread's own stream, so that no decoder waits for another's frames.
 const STREAM_PER_THREAD: usize = 2;
 
-/// Making and importing memory takes milliseconds, so it is done for several frames at once.
-const SLAB_BYTES: usize = 128 << 20;
+/// Making and freeing memory takes milliseconds, so each slab holds many frames, and more than the
+/// one before. Kernels reach no further than 2 GiB into a buffer.
+const SLAB_BYTES: usize = 64 << 20;
+const MAX_GROWTH: usize = 16;
 const GRANULARITY: usize = 2 << 20;
 
 /// Calls a function of the driver. The arguments must have the C types that it declares.
@@ -114,8 +116,8 @@ pub struct SharedFrames {
     device: Device,
     size: usize,
     slots: Pool<Slot>,
-    /// The slots of the latest slab that have never been used.
-    unused: Mutex<Vec<Slot>>,
+    /// How many slabs have been made, and the slots of the latest that have never been used.
+    unused: Mutex<(usize, Vec<Slot>)>,
 }
 
 pub struct Slot {
@@ -175,9 +177,10 @@ impl SharedFrames {
         self.slots.take(
             |_| true,
             || {
-                let mut unused = lock(&self.unused);
+                let (slabs, unused) = &mut *lock(&self.unused);
                 if unused.is_empty() {
-                    let count = (SLAB_BYTES / self.size).max(1);
+                    *slabs += 1;
+                    let count = (SLAB_BYTES * MAX_GROWTH.min(*slabs) / self.size).max(1);
                     let slab =
                         Arc::new(self.slab((count * self.size).next_multiple_of(GRANULARITY))?);
                     unused.extend(

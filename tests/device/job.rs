@@ -87,7 +87,8 @@ impl Ending {
     }
 }
 
-/// The number after `name` in the shim's counts: `sources`, `binaries`, `unmaps` or `blocked`.
+/// The number after `name` in the shim's counts: `sources`, `binaries`, `unmaps`, `blocked`, `uploads`
+/// or `downloads`.
 pub fn count(log: &[String], name: &str) -> usize {
     log[3].split(' ').skip_while(|word| *word != name).nth(1).unwrap().parse().unwrap()
 }

@@ -4,7 +4,9 @@ mod drivers;
 mod faults;
 mod habits;
 mod job;
+mod nvdec;
 mod oclgrind;
+mod surfaces;
 
 use std::path::PathBuf;
 use std::process::Command;

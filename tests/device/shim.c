@@ -11,6 +11,7 @@
 // These give it the habits of other drivers:
 //
 //   SHIM_DISCRETE=1       the device does not share the host's memory
+//   SHIM_IMPORT=1         the device can import the memory of `nvdec.c`
 //   SHIM_MEMORY=BYTES     the device has this much memory
 //   SHIM_TYPE=BITS        the device is of this type
 //   SHIM_VENDOR=ID        the device has this vendor ID
@@ -31,11 +32,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { OUT_OF_RESOURCES = -5, BUILD_FAILURE = -11, NO_ARG_INFO = -19, RUNNING = 1 };
 enum { TYPE = 0x1000, VENDOR_ID = 0x1001, GLOBAL_MEM_SIZE = 0x101F, LOCAL_MEM_SIZE = 0x1023 };
-enum { DRIVER_VERSION = 0x102D, VERSION = 0x102F, HOST_UNIFIED_MEMORY = 0x1035 };
+enum { DRIVER_VERSION = 0x102D, VERSION = 0x102F, EXTENSIONS = 0x1030, HOST_UNIFIED_MEMORY = 0x1035, UUID = 0x106A };
 enum { PLATFORM_NAME = 0x0902, KERNEL_GROUP_SIZE = 0x11B0, KERNEL_LOCAL_SIZE = 0x11B2, STATUS = 0x11D3 };
 enum { NONE, CONTEXT, QUEUE, MEMORY, PROGRAM, KERNEL, EVENT, KINDS };
 
@@ -49,7 +51,7 @@ typedef intptr_t Word;
 
 static void *library;
 static atomic_long calls, launches, polls, alive[KINDS];
-static atomic_long sources, binaries, unmaps, blocked_maps;
+static atomic_long sources, binaries, unmaps, blocked_maps, uploads, downloads;
 static _Thread_local int has_images;
 static _Atomic Word marked_event, kernel_queue;
 static const char *failed = "nothing";
@@ -74,7 +76,8 @@ __attribute__((destructor)) static void end(void) {
     if (!log) return;
     fprintf(log, "%s\ncontexts %ld queues %ld programs %ld\nmemory %ld kernels %ld events %ld\n", failed,
             alive[CONTEXT], alive[QUEUE], alive[PROGRAM], alive[MEMORY], alive[KERNEL], alive[EVENT]);
-    fprintf(log, "sources %ld binaries %ld unmaps %ld blocked %ld\n", sources, binaries, unmaps, blocked_maps);
+    fprintf(log, "sources %ld binaries %ld unmaps %ld blocked %ld uploads %ld downloads %ld\n", sources, binaries,
+            unmaps, blocked_maps, uploads, downloads);
     fclose(log);
 }
 
@@ -114,6 +117,7 @@ static void falsify_device(int fact, void *value) {
     if (value && fact == VENDOR_ID && setting("SHIM_VENDOR")) *(uint32_t *)value = setting("SHIM_VENDOR");
     if (value && fact == LOCAL_MEM_SIZE && setting("SHIM_LOCAL")) *(uint64_t *)value = setting("SHIM_LOCAL");
     if (value && fact == DRIVER_VERSION && getenv("SHIM_UNCACHED")) *(char *)value = *getenv("SHIM_UNCACHED");
+    if (value && fact == EXTENSIONS && setting("SHIM_IMPORT")) strcpy(value, "cl_khr_external_memory_opaque_fd");
     if (value && fact == VERSION && setting("SHIM_OLD")) memcpy(value, "OpenCL 1.1", 10);
 }
 
@@ -170,7 +174,6 @@ static Word spoiled(const char **texts, const size_t *lengths) {
 RETURNS_STATUS(clGetPlatformIDs, NONE, )
 RETURNS_STATUS(clGetPlatformInfo, NONE, falsify_platform(a1, (char *)a3))
 RETURNS_STATUS(clGetDeviceIDs, NONE, )
-RETURNS_STATUS(clGetDeviceInfo, NONE, falsify_device(a1, (void *)a3))
 RETURNS_STATUS(clBuildProgram, NONE,
                if (setting("SHIM_HIDE_IMAGES") && has_images && strstr((char *)a3, "CL1.2")) return BUILD_FAILURE)
 RETURNS_STATUS(clGetProgramInfo, NONE, )
@@ -183,8 +186,8 @@ RETURNS_STATUS(clFlush, NONE, )
 RETURNS_STATUS(clGetEventInfo, NONE, falsify_status(a0, (int *)a3))
 RETURNS_STATUS(clGetEventProfilingInfo, NONE, )
 RETURNS_STATUS(clSetEventCallback, NONE, )
-RETURNS_STATUS(clEnqueueWriteBuffer, EVENT, )
-RETURNS_STATUS(clEnqueueReadBuffer, EVENT, )
+RETURNS_STATUS(clEnqueueWriteBuffer, EVENT, uploads++)
+RETURNS_STATUS(clEnqueueReadBuffer, EVENT, downloads++)
 RETURNS_STATUS(clEnqueueCopyBuffer, EVENT, )
 RETURNS_STATUS(clEnqueueCopyBufferRect, EVENT, )
 RETURNS_STATUS(clEnqueueFillBuffer, EVENT, )
@@ -202,6 +205,21 @@ RETURNS_OBJECT(clCreateProgramWithBinary, PROGRAM, a6, binaries++)
 RETURNS_OBJECT(clCreateImage, MEMORY, a5, )
 RETURNS_OBJECT(clCreateKernel, KERNEL, a2, )
 RETURNS_OBJECT(clEnqueueMapBuffer, EVENT, a9, block_map(a0, a6, (Word *)a7))
+
+int clGetDeviceInfo(PARAMETERS) {
+    if (is_to_fail("clGetDeviceInfo")) return OUT_OF_RESOURCES;
+    if (setting("SHIM_IMPORT") && (int)a1 == UUID) return a3 && memset((void *)a3, 7, 16), a4 && (*(size_t *)a4 = 16), 0;
+    const int status = REAL("clGetDeviceInfo");
+    if (status == 0) falsify_device(a1, (void *)a3);
+    return status;
+}
+
+Word clCreateBufferWithProperties(Word context, const uint64_t *properties, Word flags, size_t size, Word host, int *status) {
+    enum { USE_HOST_PTR = 8 };
+    void *memory = mmap(0, size, PROT_READ | PROT_WRITE, MAP_SHARED, properties[1], 0);
+    close(properties[1]);
+    return clCreateBuffer(context, flags | USE_HOST_PTR, size, (Word)memory, (Word)status, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+}
 
 RELEASES(clReleaseContext, CONTEXT)
 RELEASES(clReleaseCommandQueue, QUEUE)

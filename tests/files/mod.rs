@@ -2,6 +2,7 @@
 
 mod audio;
 mod conversion;
+mod decoders;
 mod editing;
 mod encoding;
 pub mod folder;

@@ -19,32 +19,6 @@ fn with_hardware<'a>(command: &'a mut Command, failing: &str) -> &'a mut Command
 }
 
 #[test]
-fn a_long_file_is_decoded_in_hardware_and_again_in_software_if_that_fails() {
-    let folder = Folder::new();
-    // With its last frame an hour late, the clip is long enough for hardware to beat one core.
-    let clip =
-        "-f lavfi -i testsrc2=160x120:d=8 -vf setpts=PTS+eq(N\\\\,199)*3600/TB -vsync vfr -g 25";
-    folder.ffmpeg(&format!("{clip} -c:v h264 h264.mkv"));
-    folder.ffmpeg(&format!("{clip} -c:v mjpeg jpeg.mkv"));
-    let run = |arguments: &str, failing| {
-        let core = "$(grep -oP 'Cpus_allowed_list:\\s*\\K\\d+' /proc/self/status)";
-        let script = format!("taskset -c {core} $RUN -y {arguments} -o out.y4m");
-        with_hardware(&mut folder.shell(&script), failing).message(0)
-    };
-    let message = run("-i h264.mkv --start 5", "");
-    assert!(message.contains("(vah264dec)") && !message.contains("again"), "{message}");
-    assert!(folder.pixels("out.y4m", "null") == folder.pixels("h264.mkv", "trim=start_frame=125"));
-    let message = run("-i jpeg.mkv", "");
-    assert!(message.contains("(vajpegdec)") && !message.contains("again"), "{message}");
-
-    let tried = run("-i h264.mkv", "vah264dec");
-    for expected in ["vah264dec", "starting again without hardware", "200 frames in, 200 out"] {
-        assert_says(&tried, expected);
-    }
-    assert!(!run("-i h264.mkv --no-hwaccel", "vah264dec").contains("vah264dec"));
-}
-
-#[test]
 fn a_live_input_is_decoded_in_hardware_and_reconnects_in_software_if_that_fails() {
     let (folder, url) = (tempfile::tempdir().unwrap(), format!("udp://127.0.0.1:{}", free_port()));
     let _sender = ffmpeg_peer(&folder, &format!("{BROADCAST} -f mpegts {url}?pkt_size=1316"));

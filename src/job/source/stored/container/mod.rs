@@ -25,7 +25,8 @@ use crate::job::time::{Nanos, nanos, now};
 
 pub fn read(source: &Arc<Source>, bytes: Bytes) -> Result<()> {
     let (stream, has_length) = (&source.stream, bytes.length.is_some());
-    let mut demuxer = bytes.into_demuxer()?;
+    let length = bytes.length.filter(|_| source.is_shown);
+    let mut demuxer = super::decoding::prepare(length, &stream.job, || bytes.into_demuxer())?;
     if !source.is_shown {
         return audio::read(source, demuxer);
     }

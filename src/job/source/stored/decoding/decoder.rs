@@ -108,7 +108,7 @@ impl Decoder {
     }
 
     /// Leaves the hardware's session to the next decoder.
-    pub fn close(self) {
+    pub fn leave_session(self) {
         if self.inner.is_hardware {
             lock(&self.setup.idle_sessions).push(self.inner);
         }

@@ -17,16 +17,19 @@ use self::pieces::Pieces;
 use crate::av::{Decoded, Findings, FrameStore, Hardware, Packet, Track, VideoDecoder};
 use crate::chain::Chain;
 use crate::filters::Aspect;
-use crate::job::Output;
 use crate::job::endpoint::FileFormat;
 use crate::job::stream::Stream;
 use crate::job::time::{Nanos, SECOND, as_f64};
+use crate::job::{Job, Output};
 
 /// Starting a driver is not worth while for a job whose decoding takes less CPU time than this.
 const MIN_CPU_SECONDS: f64 = 2.0;
 
 /// No core decodes this many pixels in that time, so such a job needs no trial.
 const PIXELS_BEYOND_DOUBT: f64 = 1e10;
+
+/// A file of this size is likely to be worth the hardware's start.
+const LARGE_FILE_BYTES: u64 = 64 << 20;
 
 pub struct Decoding {
     setup: Arc<Setup>,
@@ -41,6 +44,22 @@ enum Way {
     Stopped(Findings),
 }
 
+/// Starts the hardware for a large file while `probe` runs, which decodes a frame or more.
+pub fn prepare<T>(file_bytes: Option<u64>, job: &Job, probe: impl FnOnce() -> T) -> T {
+    let is_whole = job.duration.is_none() && !takes_one_frame(job);
+    std::thread::scope(|scope| {
+        if job.hardware && is_whole && file_bytes > Some(LARGE_FILE_BYTES) {
+            scope.spawn(|| Hardware::open(|| job.filtering.open_device()));
+        }
+        probe()
+    })
+}
+
+fn takes_one_frame(job: &Job) -> bool {
+    let keeps_time = Chain::parse(&job.filtering.chain).is_ok_and(|it| !it.changes(Aspect::Time));
+    keeps_time && job.outputs().all(Output::is_still)
+}
+
 impl Decoding {
     /// `first` is the track's first packet, and `length` how much of the track the job takes.
     pub fn open(
@@ -50,9 +69,7 @@ impl Decoding {
         stream: &Arc<Stream>,
     ) -> Result<Self> {
         let job = &stream.job;
-        let keeps_time =
-            Chain::parse(&job.filtering.chain).is_ok_and(|it| !it.changes(Aspect::Time));
-        let takes_one_frame = keeps_time && job.outputs().all(Output::is_still);
+        let takes_one_frame = takes_one_frame(job);
         let load = (!stream.is_real_time() && !takes_one_frame).then(Load::join);
         // Hardware gives other pixel formats than software does, and `.raw` does not say which.
         let has_raw = job.outputs().any(|it| matches!(it, Output::File(_, FileFormat::Raw)));

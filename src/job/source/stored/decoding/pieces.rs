@@ -4,14 +4,14 @@
 //! many pieces as decoders, and a decoder pauses while the waiting frames fill their memory.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, PoisonError};
 
 use anyhow::Result;
 
 use super::decoder::{Decoder, Setup};
 use super::entry::{Entry, EntryPoints};
 use super::load::{Load, cores};
-use crate::av::{Decoded, Findings, Packet};
+use crate::av::{Decoded, Findings, Hardware, Packet};
 use crate::job::bus::TICK;
 use crate::job::faults;
 use crate::job::parts::lock;
@@ -32,6 +32,14 @@ const MAX_PACKET_BYTES: usize = 128 << 20;
 const MAX_HOST_BYTES: usize = 2 << 30;
 const DEVICE_SHARE: u64 = 3;
 
+static LOG: LazyLock<gst::DebugCategory> = LazyLock::new(|| {
+    gst::DebugCategory::new(
+        "clstream-pieces",
+        gst::DebugColorFlags::empty(),
+        Some("Parallel decoding"),
+    )
+});
+
 pub struct Pieces {
     setup: Arc<Setup>,
     shared: Arc<Shared>,
@@ -44,7 +52,6 @@ pub struct Pieces {
     given: usize,
     /// The time of an open entry point, while the piece before it is still given packets.
     overlap: Option<Nanos>,
-    has_ended: bool,
     /// Those of the pieces whose frames have all been taken.
     findings: Findings,
 }
@@ -60,6 +67,7 @@ struct State {
     pieces: VecDeque<Piece>,
     /// How many pieces came before these.
     gone: usize,
+    has_ended: bool,
     frame_bytes: usize,
     max_frame_bytes: usize,
 }
@@ -96,10 +104,9 @@ impl Pieces {
             entries: decoder.entries.clone(),
             load,
             until,
-            reached: Nanos::MIN,
+            reached: 0,
             given: 0,
             overlap: None,
-            has_ended: false,
             findings: Findings::default(),
         };
         pieces.start(&mut lock(&pieces.shared.state), false, || Ok(decoder))?;
@@ -114,6 +121,13 @@ impl Pieces {
     ) -> Result<()> {
         let (number, [worker, shared]) =
             (state.gone + state.pieces.len(), [(); 2].map(|()| self.shared.clone()));
+        let (time, kind) =
+            (self.reached, if is_for_spare_cores { "spare cores" } else { "decoder" });
+        gst::debug!(
+            LOG,
+            "a piece begins at {time} ns, for the {kind}; {} bytes wait",
+            state.frame_bytes
+        );
         state.pieces.push_back(Piece { is_for_spare_cores, ..Piece::default() });
         faults::spawn(
             "decoder",
@@ -131,7 +145,9 @@ impl Pieces {
         if !(has_room && self.entries.may_come() && self.reached < self.until) {
             return None;
         }
-        let sessions = self.setup.hardware().map_or(0, |it| it.engines.div_ceil(self.load.inputs));
+        // With one session more than there are engines, none waits while a frame is taken from it.
+        let share = |it: &Hardware| ((it.engines + 1) / self.load.inputs).max(1);
+        let sessions = self.setup.hardware().map_or(0, share);
         let asked = self.setup.stream.job.decoders;
         let decoders = asked.unwrap_or(sessions);
         let [finished, own] = [true, false].map(|is_finished| {
@@ -156,7 +172,7 @@ impl Pieces {
             let may_cut = last.packet_bytes < MAX_PACKET_BYTES && self.vacancy(state).is_some();
             last.packets.len() < least || self.overlap.is_some() || may_cut
         };
-        !self.has_ended && state.pieces.back().is_some_and(wants)
+        !state.has_ended && state.pieces.back().is_some_and(wants)
     }
 
     pub fn wants_packet(&self) -> bool {
@@ -195,7 +211,7 @@ impl Pieces {
         let (mut state, mut packet) = (lock(&shared.state), packet.cloned());
         let entry = packet.as_ref().and_then(|packet| self.entries.inspect(packet));
         self.reached = packet.as_ref().and_then(Packet::time).unwrap_or(self.reached);
-        (self.given, self.has_ended) = (self.given + 1, packet.is_none());
+        (self.given, state.has_ended) = (self.given + 1, packet.is_none());
         let may_cut = entry.is_some() && self.given > MIN_PACKETS && self.overlap.is_none();
         let vacancy = may_cut.then(|| self.vacancy(&state)).flatten();
         let last = state.pieces.len() - 1;
@@ -277,8 +293,10 @@ impl Shared {
                 self.changed.notify_all();
             }
             if packet.is_none() {
-                drop(state);
-                decoder.close();
+                // Closing a session takes a while, which is best spent while others are at work.
+                if !state.has_ended {
+                    decoder.leave_session();
+                }
                 break;
             }
         }
