@@ -70,6 +70,9 @@ int cuMemMap(void *start, size_t size, size_t offset, uint64_t file) {
 int cuMemAddressFree(void *start, size_t size) { return munmap(start, size); }
 
 int cuDeviceGetCount(int *count) { return *count = 1, 0; }
+int cuDeviceGetAttribute(int *alignment) { return *alignment = PITCH, 0; }
+int cuGetErrorName(int status, const char **text) { return *text = "failed", 0; }
+int cuGetErrorString(int status, const char **text) { return *text = "the stand-in has failed", 0; }
 int cuDeviceGetUuid(char *uuid) { return memset(uuid, 7, 16), 0; }
 int cuCtxCreate_v2(void **context) { return *context = &sessions, 0; }
 
@@ -77,21 +80,20 @@ int cuCtxCreate_v2(void **context) { return *context = &sessions, 0; }
 #define N(name) int name(void) { return 0; }
 N(cuArray3DCreate_v2) N(cuArrayCreate_v2) N(cuArrayDestroy) N(cuCtxDestroy_v2) N(cuCtxGetCurrent) N(cuCtxGetDevice)
 N(cuCtxPopCurrent_v2) N(cuCtxPushCurrent_v2) N(cuCtxSetCurrent) N(cuCtxSetLimit) N(cuDestroyExternalMemory)
-N(cuDestroyExternalSemaphore) N(cuDeviceComputeCapability) N(cuDeviceGet) N(cuDeviceGetAttribute)
-N(cuDeviceGetByPCIBusId) N(cuDeviceGetName) N(cuDeviceGetPCIBusId) N(cuDevicePrimaryCtxGetState)
-N(cuDevicePrimaryCtxRelease) N(cuDevicePrimaryCtxReset) N(cuDevicePrimaryCtxRetain) N(cuDevicePrimaryCtxSetFlags)
-N(cuDriverGetVersion) N(cuEventCreate) N(cuEventDestroy_v2) N(cuEventQuery) N(cuEventRecord) N(cuEventSynchronize)
-N(cuExternalMemoryGetMappedBuffer) N(cuExternalMemoryGetMappedMipmappedArray) N(cuGLGetDevices_v2) N(cuGetErrorName)
-N(cuGetErrorString) N(cuGraphicsGLRegisterImage) N(cuGraphicsMapResources) N(cuGraphicsResourceGetMappedPointer_v2)
-N(cuGraphicsSubResourceGetMappedArray) N(cuGraphicsUnmapResources) N(cuGraphicsUnregisterResource)
-N(cuImportExternalMemory) N(cuImportExternalSemaphore) N(cuInit) N(cuLaunchKernel) N(cuLinkAddData) N(cuLinkComplete)
-N(cuLinkCreate) N(cuLinkDestroy) N(cuMemAllocManaged) N(cuMemAllocPitch_v2) N(cuMemSetAccess) N(cuMemUnmap) N(cuMemcpy)
-N(cuMemcpy2D_v2) N(cuMemcpyAsync) N(cuMemcpyDtoDAsync_v2) N(cuMemcpyDtoD_v2) N(cuMemcpyDtoHAsync_v2) N(cuMemcpyDtoH_v2)
-N(cuMemcpyHtoDAsync_v2) N(cuMemcpyHtoD_v2) N(cuMemsetD8Async) N(cuMipmappedArrayDestroy) N(cuMipmappedArrayGetLevel)
-N(cuModuleGetFunction) N(cuModuleGetGlobal) N(cuModuleLoadData) N(cuModuleUnload) N(cuSignalExternalSemaphoresAsync)
-N(cuStreamAddCallback) N(cuStreamCreate) N(cuStreamDestroy_v2) N(cuStreamQuery) N(cuStreamSynchronize)
-N(cuStreamWaitEvent) N(cuTexObjectCreate) N(cuTexObjectDestroy) N(cuWaitExternalSemaphoresAsync)
-N(cuvidCreateVideoParser) N(cuvidCreateVideoSource) N(cuvidCreateVideoSourceW) N(cuvidCtxLock) N(cuvidCtxLockCreate)
-N(cuvidCtxLockDestroy) N(cuvidCtxUnlock) N(cuvidDestroyVideoParser) N(cuvidDestroyVideoSource) N(cuvidGetDecodeStatus)
-N(cuvidGetSourceAudioFormat) N(cuvidGetSourceVideoFormat) N(cuvidGetVideoSourceState) N(cuvidParseVideoData)
-N(cuvidReconfigureDecoder) N(cuvidSetVideoSourceState)
+N(cuDestroyExternalSemaphore) N(cuDeviceComputeCapability) N(cuDeviceGet) N(cuDeviceGetByPCIBusId) N(cuDeviceGetName)
+N(cuDeviceGetPCIBusId) N(cuDevicePrimaryCtxGetState) N(cuDevicePrimaryCtxRelease) N(cuDevicePrimaryCtxReset)
+N(cuDevicePrimaryCtxRetain) N(cuDevicePrimaryCtxSetFlags) N(cuDriverGetVersion) N(cuEventCreate) N(cuEventDestroy_v2)
+N(cuEventQuery) N(cuEventRecord) N(cuEventSynchronize) N(cuExternalMemoryGetMappedBuffer)
+N(cuExternalMemoryGetMappedMipmappedArray) N(cuGLGetDevices_v2) N(cuGraphicsGLRegisterImage) N(cuGraphicsMapResources)
+N(cuGraphicsResourceGetMappedPointer_v2) N(cuGraphicsSubResourceGetMappedArray) N(cuGraphicsUnmapResources)
+N(cuGraphicsUnregisterResource) N(cuImportExternalMemory) N(cuImportExternalSemaphore) N(cuInit) N(cuLaunchKernel)
+N(cuLinkAddData) N(cuLinkComplete) N(cuLinkCreate) N(cuLinkDestroy) N(cuMemAllocManaged) N(cuMemAllocPitch_v2)
+N(cuMemSetAccess) N(cuMemUnmap) N(cuMemcpy) N(cuMemcpy2D_v2) N(cuMemcpyAsync) N(cuMemcpyDtoDAsync_v2) N(cuMemcpyDtoD_v2)
+N(cuMemcpyDtoHAsync_v2) N(cuMemcpyDtoH_v2) N(cuMemcpyHtoDAsync_v2) N(cuMemcpyHtoD_v2) N(cuMemsetD8Async)
+N(cuMipmappedArrayDestroy) N(cuMipmappedArrayGetLevel) N(cuModuleGetFunction) N(cuModuleGetGlobal) N(cuModuleLoadData)
+N(cuModuleUnload) N(cuSignalExternalSemaphoresAsync) N(cuStreamAddCallback) N(cuStreamCreate) N(cuStreamDestroy_v2)
+N(cuStreamQuery) N(cuStreamSynchronize) N(cuStreamWaitEvent) N(cuTexObjectCreate) N(cuTexObjectDestroy)
+N(cuWaitExternalSemaphoresAsync) N(cuvidCreateVideoParser) N(cuvidCreateVideoSource) N(cuvidCreateVideoSourceW)
+N(cuvidCtxLock) N(cuvidCtxLockCreate) N(cuvidCtxLockDestroy) N(cuvidCtxUnlock) N(cuvidDestroyVideoParser)
+N(cuvidDestroyVideoSource) N(cuvidGetDecodeStatus) N(cuvidGetSourceAudioFormat) N(cuvidGetSourceVideoFormat)
+N(cuvidGetVideoSourceState) N(cuvidParseVideoData) N(cuvidReconfigureDecoder) N(cuvidSetVideoSourceState)

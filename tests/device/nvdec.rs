@@ -94,7 +94,7 @@ fn hardware_is_for_long_jobs_and_its_refusal_changes_no_frame() {
 #[test]
 fn a_change_of_size_gives_the_frames_that_software_gives() {
     let folder = Folder::new();
-    for (size, name) in [("64x64", "a.ts"), ("96x48", "b.ts")] {
+    for (size, name) in [("64x64", "a.ts"), ("86x48", "b.ts")] {
         folder.ffmpeg(&format!("-f lavfi -i testsrc2={size} -frames 5 -c:v h264 {name}"));
     }
     folder.write("in.ts", [folder.read("a.ts"), folder.read("b.ts")].concat());

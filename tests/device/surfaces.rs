@@ -11,7 +11,7 @@ const FRAMES: usize = 50;
 fn transfers(folder: &Folder, arguments: &str) -> [usize; 2] {
     let mut command = through_shim();
     command.current_dir(folder.path("")).envs([("SHIM_DISCRETE", "1"), ("SHIM_LOG", "log")]);
-    command.env("G_DEBUG", "fatal-warnings").args(arguments.split(' ')).succeeds();
+    command.env("G_DEBUG", "fatal-warnings").args(shlex::split(arguments).unwrap()).succeeds();
     let log =
         Vec::from_iter(String::from_utf8(folder.read("log")).unwrap().lines().map(String::from));
     ["uploads", "downloads"].map(|name| count(&log, name))
@@ -26,16 +26,17 @@ fn clip() -> Folder {
 #[test]
 fn two_elements_make_one_trip_and_a_branch_may_still_read_between_them() {
     let folder = clip();
-    let source = "launch filesrc location=in.y4m ! y4mdec ! clfilter chain=hflip";
+    let source = "filesrc location=in.y4m ! y4mdec ! clfilter chain=hflip";
     let sink = "clfilter chain=vflip ! filesink location=out.raw";
-    let [uploads, downloads] = transfers(&folder, &format!("{source} ! identity ! {sink}"));
+    let [uploads, downloads] =
+        transfers(&folder, &format!("launch '{source} ! identity ! {sink}'"));
     assert_eq!(uploads, FRAMES);
     assert!((FRAMES..FRAMES + 15).contains(&downloads), "{downloads}");
     assert!(folder.read("out.raw") == folder.pixels("in.y4m", "hflip,vflip"));
 
     // The branch reads every 10th frame, which has then been left on the device.
     let rare = "videorate drop-only=true ! video/x-raw,framerate=5/2 ! filesink async=false location=rare.raw";
-    transfers(&folder, &format!("{source} ! tee name=t ! {sink} async=false t. ! {rare}"));
+    transfers(&folder, &format!("launch '{source} ! tee name=t ! {sink} async=false t. ! {rare}'"));
     let (all, rare) = (folder.pixels("in.y4m", "hflip"), folder.read("rare.raw"));
     let size = all.len() / FRAMES;
     assert!(

@@ -78,7 +78,7 @@ fn every_codec_and_container_that_is_cut_gives_the_same_frames() {
         "-vf settb=1/1000,setpts=N*40+500*floor(N/70) -vsync passthrough -enc_time_base 1/1000";
     for (name, options, flags) in [
         ("closed.mp4", "-g 30", "--start 3.1 --duration 9"),
-        ("open.ts", OPEN_GOP, ""),
+        ("open.ts", &format!("-c:v h264 {OPEN_GOP}"), ""),
         ("open.mkv", &format!("{OPEN_GOP} {uneven}"), ""),
         ("fields.mp4", "-g 30 -flags +ildct+ilme", "-f yadif=send_field"),
         ("cra.mp4", &format!("{x265} -pix_fmt yuv420p10le"), ""),
@@ -98,8 +98,12 @@ fn every_codec_and_container_that_is_cut_gives_the_same_frames() {
 #[test]
 fn damage_in_a_later_piece_is_reported() {
     let folder = Folder::new();
-    folder.ffmpeg(&format!("{CLIP} -g 30 -bsf:v noise=amount='if(eq(n\\,290)\\,2\\,0)' in.mp4"));
+    folder.ffmpeg(&format!("{CLIP} -g 30 -movflags faststart in.mp4"));
+    let mut file = folder.read("in.mp4");
+    let late = file.len() * 4 / 5;
+    file[late..late + 1500].fill(0xaa);
+    folder.write("in.mp4", file);
     let message = folder.run("-i in.mp4 --no-hwaccel --decoders 3 -o null");
-    assert!(message.contains("damaged") || message.contains("could not be decoded"), "{message}");
+    assert_says(&message, "of 350 frames could not be decoded");
     assert_says(&folder.command("-i in.mp4 --decoders 0 -o null").message(2), "1..=64");
 }

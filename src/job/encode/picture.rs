@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use gst::prelude::*;
 use gst_video::{VideoColorMatrix, VideoColorRange, VideoColorimetry, VideoFormat, VideoInfo};
 
-use crate::format::Matrix;
+use crate::format::{Matrix, PixelFormat};
 use crate::job::time::as_f64;
 use crate::job::{Observer, parts};
 
@@ -86,8 +86,7 @@ pub fn conversion(from: &gst::Caps, to: &gst::Caps) -> Result<Vec<gst::Element>>
     }
     if (have.width(), have.height(), have.par()) != (want.width(), want.height(), want.par()) {
         let scaler = parts::make_with("videoscale", &[("n-threads", "0"), ("method", "catrom")])?;
-        // The sizes of one stream, such as 426x240 and 640x360, seldom have quite the same shape.
-        scaler.set_property("add-borders", (shape(&have) / shape(&want) - 1.0).abs() > 0.02);
+        scaler.set_property("add-borders", stretch(&have, &want) != 1.0);
         row.push(scaler);
     }
     if !row.is_empty() {
@@ -102,6 +101,29 @@ pub fn conversion(from: &gst::Caps, to: &gst::Caps) -> Result<Vec<gst::Element>>
         row.push(parts::caps_filter(&wanted.build())?);
     }
     Ok(row)
+}
+
+/// The chain that does the resizing of a [`conversion`], if there is any and the filters take the
+/// format. Unlike `videoscale`, it gives the same picture from a hardware decoder's format.
+pub fn resizing(have: &VideoInfo, want: &VideoInfo) -> Option<String> {
+    let (width, height, par) = (want.width(), want.height(), want.par());
+    let is_needed = (have.width(), have.height(), have.par()) != (width, height, par);
+    let part = |side: u32, share: f64| match share < 1.0 {
+        true => ((f64::from(side) * share / 2.0).round() as u32 * 2).max(2).min(side),
+        false => side,
+    };
+    let stretch = stretch(have, want);
+    let (across, down) = (part(width, stretch), part(height, stretch.recip()));
+    let bars = format!("pad={width}:{height}:(ow-iw)/2:(oh-ih)/2,");
+    let bars = if (across, down) == (width, height) { "" } else { &bars };
+    (is_needed && PixelFormat::from_name(have.name()).is_some())
+        .then(|| format!("scale={across}:{down}:interl=-1,{bars}setsar={par}:max=65535"))
+}
+
+/// How much wider one picture's shape is than the other's. The sizes of one stream, such as
+/// 426x240 and 640x360, seldom have quite the same shape, so a small difference counts as none.
+fn stretch(have: &VideoInfo, want: &VideoInfo) -> f64 {
+    Some(shape(have) / shape(want)).filter(|ratio| (ratio - 1.0).abs() > 0.02).unwrap_or(1.0)
 }
 
 fn converter(have: &VideoInfo, want: &VideoInfo) -> Result<gst::Element> {

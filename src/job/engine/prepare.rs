@@ -35,10 +35,18 @@ pub fn element(stream: Arc<Stream>) -> Result<gst::Element> {
                 kept.name()
             ));
         }
-        let mut row = picture::conversion(caps, &wanted)?;
+        let on_device = |caps: &gst::Caps, chain: &str| {
+            Converter::new(&stream.job.filtering.open_device()?, caps, chain)
+        };
+        let (mut row, mut caps) = (Vec::new(), caps.clone());
+        if let Some(chain) = picture::resizing(&now, &kept) {
+            let converter = on_device(&caps, &chain)?;
+            caps = converter.output_caps().clone();
+            row.push(delivery::converting(converter)?);
+        }
+        row.extend(picture::conversion(&caps, &wanted)?);
         if let Some(chain) = stream.info.get().and_then(|info| info.orientation.as_ref()) {
-            let device = stream.job.filtering.open_device()?;
-            row.push(delivery::converting(Converter::new(&device, &wanted, chain)?)?);
+            row.push(delivery::converting(on_device(&wanted, chain)?)?);
         }
         Ok(Some(row))
     })
