@@ -179,7 +179,18 @@ ROWS = [
         has_gpu_target=True,
     ),
     Row("focus", "focus", ""),
-    Row("format to RGBA", "format=rgba", "scale=in_color_matrix=bt709,format=rgba", 35),
+    Row(
+        "format to RGBA",
+        "format=rgba",
+        "scale=in_color_matrix=bt709:flags=bilinear+full_chroma_int+accurate_rnd,format=rgba",
+        35,
+        alternative="zscale=min=bt709:rin=tv:f=bilinear,format=gbrp",
+    ),
+    Row(
+        "format to RGBA, neighbor",
+        "format=rgba:flags=neighbor",
+        "scale=in_color_matrix=bt709,format=rgba",
+    ),
     Row(
         "unsharp",
         "unsharp=5:5:1:5:5:1",

@@ -1,7 +1,4 @@
 // Conversions that change the chroma subsampling, or go between YUV and RGB.
-//
-// `siting` is a chroma sample's offset from the first of its pixels, in x and in y: 0 if it is
-// co-sited and 0.5 if it is centred. Chroma is resampled bilinearly.
 
 #include "colour.cl"
 
@@ -12,48 +9,49 @@ INLINE vfloat lerp(vfloat from, vfloat to, float fraction) {
 // ---- Upsampling ----
 
 // Upsamples one row of chroma horizontally. Each pixel blends its own chroma sample with the nearer
-// neighbour.
-INLINE Patch upsampled_row(const Plane plane, int x, int y, float siting) {
+// neighbour, which has the weight `near.x` if it is to the left and `near.y` if to the right.
+INLINE Patch upsampled_row(const Plane plane, int x, int y, float2 near) {
     const vfloat own = load_as_float(plane, x, y);
     Patch patch;
 #if HSUB == 1
     patch.at[0][0] = own;
 #else
-    patch.at[0][0] = lerp(own, load_as_float(plane, x - 1, y), siting * 0.5f);
-    patch.at[0][1] = lerp(own, load_as_float(plane, x + 1, y), 0.5f - siting * 0.5f);
+    patch.at[0][0] = lerp(own, load_as_float(plane, x - 1, y), near.x);
+    patch.at[0][1] = lerp(own, load_as_float(plane, x + 1, y), near.y);
 #endif
     return patch;
 }
 
-INLINE Patch upsampled(const Plane plane, int x, int y, float2 siting) {
-    Patch patch = upsampled_row(plane, x, y, siting.x);
+// `near.z` and `near.w` are the weights of the neighbours above and below.
+INLINE Patch upsampled(const Plane plane, int x, int y, float4 near) {
+    Patch patch = upsampled_row(plane, x, y, near.xy);
 #if VSUB == 2
-    const Patch above = upsampled_row(plane, x, y - 1, siting.x);
-    const Patch below = upsampled_row(plane, x, y + 1, siting.x);
+    const Patch above = upsampled_row(plane, x, y - 1, near.xy);
+    const Patch below = upsampled_row(plane, x, y + 1, near.xy);
     UNROLL for (int column = 0; column < HSUB; column++) {
         const vfloat own = patch.at[0][column];
-        patch.at[0][column] = lerp(own, above.at[0][column], siting.y * 0.5f);
-        patch.at[1][column] = lerp(own, below.at[0][column], 0.5f - siting.y * 0.5f);
+        patch.at[0][column] = lerp(own, above.at[0][column], near.z);
+        patch.at[1][column] = lerp(own, below.at[0][column], near.w);
     }
 #endif
     return patch;
 }
 
-kernel void upsample_chroma(PLANE(out), PLANE(in), float2 siting, float2 gain_offset) {
+kernel void upsample_chroma(PLANE(out), PLANE(in), float4 near, float2 gain_offset) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, in) {
-        Patch patch = upsampled(in, x, y, siting);
+        Patch patch = upsampled(in, x, y, near);
         FOR_EACH_IN_PATCH(row, column)
             patch.at[row][column] = patch.at[row][column] * gain_offset.x + gain_offset.y;
         store_patch(out, x, y, patch);
     }
 }
 
-kernel void to_rgb(PICTURE(out), PICTURE(in), float2 siting, float16 map) {
+kernel void to_rgb(PICTURE(out), PICTURE(in), float4 near, float16 map) {
     OPEN_PICTURE(out); OPEN_PICTURE(in);
     FOR_EACH_VECTOR(x, y, in.second) {
         const Patch luma = load_patch(in.first, x, y);
-        const Patch u = upsampled(in.second, x, y, siting), v = upsampled(in.third, x, y, siting);
+        const Patch u = upsampled(in.second, x, y, near), v = upsampled(in.third, x, y, near);
         Patch red, green, blue;
         FOR_EACH_IN_PATCH(row, column) {
             const Pixels yuv = {luma.at[row][column], u.at[row][column], v.at[row][column]};
@@ -69,6 +67,9 @@ kernel void to_rgb(PICTURE(out), PICTURE(in), float2 siting, float16 map) {
 }
 
 // ---- Downsampling ----
+//
+// `siting` is a chroma sample's offset from the first of its pixels, in x and in y: 0 if it is
+// co-sited and 0.5 if it is centred. The filter is bilinear.
 
 // The weights, in eighths, that halve an axis. They apply to the samples 2i - 1 to 2i + 2.
 INLINE int4 eighths(float siting) {

@@ -1,86 +1,34 @@
-// Blends one component of an image into a plane. The image's planes, `colour` and the 8-bit
-// `alpha_mask`, are placed at `corner`.
-
-#include "colour.cl"
-
-#define FOR_IMAGE PLANE(out), PLANE(in), PLANE(colour), PLANE(alpha_mask), int2 corner
-
-INLINE bool misses(const Plane alpha_mask, int x, int y) {
-    return y < 0 || y >= alpha_mask.height || x <= -LANES || x >= alpha_mask.width;
-}
-
-// Returns `inside` in the lanes that lie over a plane whose column `x` is under the first lane.
-#define WHERE_OVER(T, plane, x, inside, outside)                                        \
-    (LIKELY((x) >= 0 && (x) <= (plane).width - LANES)                                   \
-         ? (inside)                                                                     \
-         : (TO(T, lane_numbers()) >= (JOIN(v, T))((T)max(-(x), 0))) &                   \
-               (TO(T, lane_numbers()) < (JOIN(v, T))((T)min((plane).width - (x), LANES))) \
-               ? (inside)                                                               \
-               : (outside))
-
-INLINE vfloat opacity_at(const Plane alpha, int x, int y, bool is_opaque) {
-    const vuchar opacity = is_opaque ? (vuchar)(255) : LOAD(uchar, alpha, x, y);
-    return TO(float, WHERE_OVER(uchar, alpha, x, opacity, (vuchar)(0))) * (1.0f / 255);
-}
-
-INLINE vsample blended(vsample video, vfloat image, vfloat weight) {
-    return TO(SAMPLE, TO(int, TO(float, video) + (image - TO(float, video)) * weight + 0.5f));
-}
-
-// The image is opaque, and `alpha_mask` is not read.
-kernel void paste(FOR_IMAGE) {
-    OPEN(out); OPEN(in); OPEN(colour);
-    FOR_EACH_VECTOR(x, y, out) {
-        const int image_x = x - corner.x, image_y = y - corner.y;
-        vsample video = load(in, x, y);
-        if (!misses(colour, image_x, image_y)) {
-            const vsample image = load(colour, image_x, image_y);
-            video = WHERE_OVER(SAMPLE, colour, image_x, image, video);
+// Blends one component of an image into the video's. The image's planes, `colour` and the 8-bit
+// `alpha_mask`, are placed at `corner`. If the image IS_OPAQUE, the mask is not read.
+//
+// A second input is the video's own alpha, which goes up to `alpha_peak`.
+INLINE void POINTWISE(private vint *v, int x, int y, const Plane colour, const Plane alpha_mask,
+                      int2 corner, int alpha_peak, int is_behind) {
+    x -= corner.x, y -= corner.y;
+    vsample video = TO(SAMPLE, v[0]);
+    const uint overlapping_columns = y >= 0 && y < colour.height ? colour.width + LANES - 1 : 0;
+    if ((uint)(x + LANES - 1) < overlapping_columns) {
+        vsample result = load(colour, x, y);
+        if (!IS_OPAQUE && INPUTS == 1 && DEPTH == 8) {
+            // This divides by 255 exactly, in 16-bit lanes.
+            const vushort weight = TO(ushort, LOAD(uchar, alpha_mask, x, y));
+            const vushort sum = TO(ushort, result) * weight + TO(ushort, video) * (weight ^ (ushort)255) + (ushort)128;
+            result = TO(SAMPLE, (sum + (sum >> 8)) >> 8);
+        } else if (!IS_OPAQUE || INPUTS > 1) {
+            vfloat weight = IS_OPAQUE ? (vfloat)(1.0f) : TO(float, LOAD(uchar, alpha_mask, x, y)) * (1.0f / 255);
+            if (INPUTS > 1) {
+                const vfloat own = TO(float, v[1]) * (1.0f / alpha_peak), through = weight - weight * own;
+                weight = (is_behind ? through : weight) / vmax(own + through, (vfloat)(1e-6f));
+            }
+            const vfloat under = TO(float, video);
+            result = TO(SAMPLE, TO(int, under + (TO(float, result) - under) * weight + 0.5f));
         }
-        store(out, x, y, video);
-    }
-}
-
-kernel void over_opaque(FOR_IMAGE) {
-    OPEN(out); OPEN(in); OPEN(colour); OPEN(alpha_mask);
-    FOR_EACH_VECTOR(x, y, out) {
-        const int image_x = x - corner.x, image_y = y - corner.y;
-        vsample video = load(in, x, y);
-        if (!misses(alpha_mask, image_x, image_y)) {
-            video = blended(video, load_as_float(colour, image_x, image_y),
-                            opacity_at(alpha_mask, image_x, image_y, false));
+        if (!LIKELY(x >= 0 && x <= colour.width - LANES)) {
+            const vsample lane = TO(SAMPLE, lane_numbers());
+            const sample first = max(-x, 0), end = min(colour.width - x, LANES);
+            result = (lane >= first) & (lane < end) ? result : video;
         }
-        store(out, x, y, video);
+        video = result;
     }
-}
-
-// Blends with video that has its own `alpha` plane. That plane is full size, so it is averaged over
-// the pixels of each subsampled sample.
-kernel void with_translucent(FOR_IMAGE, PLANE(alpha), int is_behind, int is_opaque) {
-    OPEN(out); OPEN(in); OPEN(colour); OPEN(alpha_mask); OPEN(alpha);
-    FOR_EACH_VECTOR(x, y, out) {
-        const int image_x = x - corner.x, image_y = y - corner.y;
-        vsample video = load(in, x, y);
-        if (!misses(alpha_mask, image_x, image_y)) {
-            const Patch patch = load_patch(alpha, x, y);
-            vfloat own = 0.0f;
-            FOR_EACH_IN_PATCH(row, column) own += patch.at[row][column] * (1.0f / (PEAK * HSUB * VSUB));
-            const vfloat image = opacity_at(alpha_mask, image_x, image_y, is_opaque);
-            const vfloat through = image - image * own;
-            const vfloat weight = (is_behind ? through : image) / vmax(own + through, (vfloat)(1e-6f));
-            video = blended(video, load_as_float(colour, image_x, image_y), weight);
-        }
-        store(out, x, y, video);
-    }
-}
-
-// Makes an 8-bit `alpha_mask` of an alpha plane, with the mean over the pixels of each sample.
-kernel void coverage(PLANE(out), PLANE(alpha)) {
-    OPEN(out); OPEN(alpha);
-    FOR_EACH_VECTOR(x, y, out) {
-        const Patch patch = load_patch(alpha, x, y);
-        vfloat sum = 0.0f;
-        FOR_EACH_IN_PATCH(row, column) sum += patch.at[row][column];
-        store_result(out, x, y, as_result(sum * (255.0f / (PEAK * HSUB * VSUB))));
-    }
+    v[0] = TO(int, video);
 }

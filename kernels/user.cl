@@ -37,10 +37,17 @@ typedef struct {
 #define BAND 240
 #define RADIUS_X 8
 #define RADIUS_Y 2
+#define OWN_WIDTH (BAND + 2 * RADIUS_X)
 // A row has one spare cache line, so that the rows do not all compete for one cache set.
 #define RING_WIDTH (BAND + 2 * RADIUS_X + 4)
-#define IN_RING(ctx, x, y) \
-    ((ctx)->ring + ((y) & (RING_ROWS - 1)) * RING_WIDTH + RADIUS_X + ((x) - (ctx)->left))
+#define IN_RING(ctx, column, y) ((ctx)->ring + ((y) & (RING_ROWS - 1)) * RING_WIDTH + ((column) - (ctx)->x))
+
+// Whether a test is known to hold at compile time. Only PoCL's compiler is asked.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define ALWAYS(test) (__builtin_constant_p(test) && (test))
+#else
+#define ALWAYS(test) false
+#endif
 
 typedef struct {
     clstream_Picture out, current, previous;
@@ -51,9 +58,10 @@ typedef struct {
     // Each channel's nominal range is from `minimum` to `minimum + 1`.
     float4 minimum;
     float peak;
-    // The current pixel, and the first column of its band.
-    int x, y, left;
+    // The current pixel, its column in the ring's first row, and its first channel in `own`.
+    int x, y;
     private float4 *ring;
+    private float *own;
 } clstream_Context;
 
 typedef struct {
@@ -90,10 +98,14 @@ INLINE float4 clstream_decoded(const clstream_Context *ctx, float4 codes) {
 INLINE float4 read_pixel(Frame frame, int x, int y) {
     const clstream_Context *ctx = frame.clstream_context;
 #ifdef STRIP_ROWS
-    // This test is resolved at compile time wherever the user's offset from the current pixel is a
+    // These tests are resolved at compile time wherever the user's offset from the current pixel is a
     // constant.
-    const uint ring_x = (uint)x - ctx->x + RADIUS_X, ring_y = (uint)y - ctx->y + RADIUS_Y;
-    if (ring_x <= 2 * RADIUS_X && ring_y <= 2 * RADIUS_Y) return *IN_RING(ctx, x, y);
+    const uint dx = (uint)x - ctx->x, dy = (uint)y - ctx->y;
+    if (ALWAYS((dx | dy) == 0)) {
+        const float alpha = COMPONENTS > 3 ? ctx->own[3 * OWN_WIDTH] : 1.0f;
+        return (float4)(ctx->own[0], ctx->own[OWN_WIDTH], ctx->own[2 * OWN_WIDTH], alpha);
+    }
+    if (dx + RADIUS_X <= 2 * RADIUS_X && dy + RADIUS_Y <= 2 * RADIUS_Y) return *IN_RING(ctx, x, y);
 #endif
     return clstream_decoded(ctx, clstream_codes(ctx, &ctx->current, x, y));
 }

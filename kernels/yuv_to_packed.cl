@@ -3,105 +3,100 @@
 //
 // `first` and `third` are the chroma planes that contribute to a pixel's first and third byte: V
 // and U for RGBx. The gains are defines, so that the compiler can make `scaled` one instruction.
-// Sums have five fractional bits.
+// Sums have five fractional bits. LEFT, RIGHT, ABOVE and BELOW are the weights, in quarters, that a
+// chroma sample's pixels give its neighbours. Where they are 0, the compiler drops the work.
 
 #define scaled(v, gain) TO(short, TO(int, v) * (gain) >> 16)
 
 // `is_inside` says that the vector is away from the row's ends. It then needs no bounds check, and
 // the loop has no calls that would spill registers.
-INLINE vsample fetch(const Plane plane, int x, int y, bool is_inside) {
-    if (is_inside) return READ(uchar, global, ROW(uchar, plane, clamp_index(y, plane.height)) + x);
-    return load(plane, x, y);
+INLINE vshort fetch(const Plane plane, int x, int y, bool is_inside) {
+    if (!is_inside) return TO(short, load(plane, x, y));
+    return TO(short, READ(uchar, global, ROW(uchar, plane, clamp_index(y, plane.height)) + x));
 }
 
-// Upsampled chroma, for the even and for the odd pixels of a row.
+// Two vectors of samples that follow each other in a row.
 typedef struct {
     vshort at[2];
 } Pair;
 
-// Upsamples chroma horizontally, scaled by 4. `quarters` is the weight that the previous chroma
-// sample has in an even pixel.
-INLINE Pair upsample_row(const Plane plane, int x, int y, short quarters, bool is_inside) {
-    const vshort own = TO(short, fetch(plane, x, y, is_inside));
-    const Pair pair = {{
-        (own << 2) + (TO(short, fetch(plane, x - 1, y, is_inside)) - own) * quarters,
-        (own << 2) + (TO(short, fetch(plane, x + 1, y, is_inside)) - own) * (short)(2 - quarters),
-    }};
+INLINE Pair zipped(vshort evens, vshort odds) {
+    vshort low = evens, high = evens;
+    low.even = evens.lo, low.odd = odds.lo;
+    high.even = evens.hi, high.odd = odds.hi;
+    const Pair pair = {{low, high}};
     return pair;
+}
+
+// Upsamples chroma horizontally, scaled by 4.
+INLINE Pair upsample_row(const Plane plane, int x, int y, bool is_inside) {
+    const vshort own = fetch(plane, x, y, is_inside);
+    vshort evens = own * (short)(4 - LEFT), odds = own * (short)(4 - RIGHT);
+    if (LEFT) evens += fetch(plane, x - 1, y, is_inside) * (short)LEFT;
+    if (RIGHT) odds += fetch(plane, x + 1, y, is_inside) * (short)RIGHT;
+    return zipped(evens, odds);
 }
 
 // Interpolates vertically, `quarters` of the way from `own` to `other`. Returns the difference from
 // neutral chroma, scaled by 256.
-INLINE vshort toward(vshort own, vshort other, short quarters) {
-    return (own - (short)512) * (short)(64 - 16 * quarters) + (other - (short)512) * (short)(16 * quarters);
+INLINE vshort toward(vshort own, vshort other, ushort quarters) {
+    const ushort weight = 16 * quarters;
+    const vushort sum = TO(ushort, own) * (ushort)(64 - weight) + TO(ushort, other) * weight;
+    return TO(short, sum ^ (ushort)0x8000);
 }
 
-INLINE vushort as_byte(vshort sum) {
-    return TO(ushort, vclamp(sum >> 5, (vshort)(0), (vshort)(255)));
+INLINE vshort as_byte(vshort sum) {
+    return vclamp(sum >> 5, (vshort)(0), (vshort)(255));
 }
 
-// Interleaves the lanes of two vectors.
-INLINE void zip(vushort *a, vushort *b) {
-    vushort low = *a, high = *a;
-    low.even = (*a).lo, low.odd = (*b).lo;
-    high.even = (*a).hi, high.odd = (*b).hi;
-    *a = low, *b = high;
-}
-
-// `halves` holds the low and the high 16 bits of the even pixels, then those of the odd pixels.
-INLINE void store_pixels(const Plane out, int x, int y, vushort *halves, bool is_inside) {
-    zip(halves, halves + 2), zip(halves + 1, halves + 3);
-    zip(halves, halves + 1), zip(halves + 2, halves + 3);
-    UNROLL for (int i = 0; i < 4; i++) {
+// Each lane of `halves` holds two bytes of the pixels from `x` on.
+INLINE void store_pixels(const Plane out, int x, int y, const Pair halves, bool is_inside) {
+    UNROLL for (int i = 0; i < 2; i++) {
         const int start = 4 * x + 2 * LANES * i;
-#if EXTENSIONS
-        if (is_inside || start + 2 * LANES <= out.width) {
-            WRITE(ushort, global, ROW(uchar, out, y) + start, halves[i]);
+        if (is_inside || (EXTENSIONS && start + 2 * LANES <= out.width)) {
+            WRITE(short, global, (global short *)(ROW(uchar, out, y) + start), halves.at[i]);
             continue;
         }
-#endif
-        vushort low = halves[i] & (ushort)255, high = halves[i] >> 8;
-        zip(&low, &high);
-        if (start < out.width) store(out, start, y, TO(uchar, low));
-        if (start + LANES < out.width) store(out, start + LANES, y, TO(uchar, high));
+        const Pair bytes = zipped(halves.at[i], halves.at[i] >> 8);
+        if (start < out.width) store(out, start, y, TO(uchar, bytes.at[0]));
+        if (start + LANES < out.width) store(out, start + LANES, y, TO(uchar, bytes.at[1]));
     }
 }
 
 typedef struct {
     Plane out, luma, first, third;
-    // The weights, in quarters, that a block's first pixel gives the chroma to its left and above.
-    short before, above;
 } Conversion;
 
 INLINE void convert_block(const Conversion conv, int x, int y, bool is_inside) {
-    const Pair own_a = upsample_row(conv.first, x, y, conv.before, is_inside);
-    const Pair own_c = upsample_row(conv.third, x, y, conv.before, is_inside);
-    for (int row = 0; row < VSUB && y * VSUB + row < conv.out.height; row++) {
-        const int line = y * VSUB + row, near = y + (VSUB - 1) * (2 * row - 1);
-        const short quarters = row ? 2 - conv.above : conv.above;
-        const Pair near_a = upsample_row(conv.first, x, near, conv.before, is_inside);
-        const Pair near_c = upsample_row(conv.third, x, near, conv.before, is_inside);
-        const vsample left = fetch(conv.luma, 2 * x, line, is_inside);
-        const vsample right = fetch(conv.luma, 2 * x + LANES, line, is_inside);
-        const vsample lumas[2] = {EVENS(uchar, left, right), ODDS(uchar, left, right)};
-        vushort halves[4];
+    const Pair own_a = upsample_row(conv.first, x, y, is_inside);
+    const Pair own_c = upsample_row(conv.third, x, y, is_inside);
+    UNROLL for (int row = 0; row < VSUB; row++) {
+        const int line = y * VSUB + row, quarters = VSUB == 1 ? 0 : row ? BELOW : ABOVE;
+        if (!is_inside && line >= conv.out.height) break;
+        const Pair near_a = quarters ? upsample_row(conv.first, x, y + 2 * row - 1, is_inside) : own_a;
+        const Pair near_c = quarters ? upsample_row(conv.third, x, y + 2 * row - 1, is_inside) : own_c;
+        PREFETCH(ROW(uchar, conv.luma, line + VSUB) + 2 * x);
+        UNROLL for (int i = 0; i < 8 * LANES; i += 64) PREFETCH(ROW(uchar, conv.out, line) + 8 * x + 1024 + i);
         UNROLL for (int i = 0; i < 2; i++) {
             const vshort a = toward(own_a.at[i], near_a.at[i], quarters);
             const vshort c = toward(own_c.at[i], near_c.at[i], quarters);
-            const vshort gray = scaled(TO(short, lumas[i]) << 7, LUMA_GAIN) + (short)OFFSET;
-            const vshort green = gray + scaled(a, FIRST_IN_GREEN) + scaled(c, THIRD_IN_GREEN);
-            halves[2 * i] = as_byte(gray + scaled(a, FIRST_GAIN)) | as_byte(green) << 8;
-            halves[2 * i + 1] = as_byte(gray + scaled(c, THIRD_GAIN)) | (ushort)0xff00;
+            const vshort luma = (fetch(conv.luma, 2 * x + i * LANES, line, is_inside) - (short)128) * (short)256;
+            const vshort gray = scaled(luma, LUMA_GAIN) + (short)OFFSET;
+            const vshort green = gray + (scaled(a, FIRST_IN_GREEN) + scaled(c, THIRD_IN_GREEN));
+            const vshort low = as_byte(gray + scaled(a, FIRST_GAIN)) | as_byte(green) << 8;
+            const vshort high = as_byte(gray + scaled(c, THIRD_GAIN)) | (short)0xff00;
+            store_pixels(conv.out, 2 * x + i * LANES, line, zipped(low, high), is_inside);
         }
-        store_pixels(conv.out, 2 * x, line, halves, is_inside);
     }
 }
 
-kernel void yuv_to_packed(PLANE(out), PLANE(luma), PLANE(first), PLANE(third), float2 siting) {
+kernel void yuv_to_packed(PLANE(out), PLANE(luma), PLANE(first), PLANE(third)) {
     OPEN(out); OPEN(luma); OPEN(first); OPEN(third);
-    const Conversion conv = {out, luma, first, third, (short)(siting.x * 2), (short)(siting.y * 2)};
+    const Conversion conv = {out, luma, first, third};
     FOR_EACH_VECTOR(x, y, first) {
-        if (EXTENSIONS && x > 0 && x + LANES < first.width) convert_block(conv, x, y, true);
+        const bool is_inside = (x > 0 || !LEFT) && 2 * (x + LANES) + (RIGHT > 0) <= luma.width &&
+                               (y + 1) * VSUB <= luma.height;
+        if (EXTENSIONS && is_inside) convert_block(conv, x, y, true);
         else convert_block(conv, x, y, false);
     }
 }

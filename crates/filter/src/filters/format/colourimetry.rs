@@ -30,3 +30,20 @@ pub(super) fn conversion_matrix(from: &VideoInfo, to: &VideoInfo) -> Affine {
 pub(super) fn siting_offsets(siting: Siting) -> [f32; 2] {
     [siting.left, siting.top].map(|is_cosited| if is_cosited { 0.0 } else { 0.5 })
 }
+
+/// How subsampled chroma is brought to more pixels.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Upsampling {
+    Bilinear,
+    /// Each sample is repeated over its pixels.
+    Neighbor,
+}
+
+impl Upsampling {
+    /// The weights that a chroma sample's pixels give the next sample to the left, to the right,
+    /// above and below.
+    pub(super) fn weights(self, siting: Siting) -> [f32; 4] {
+        let [x, y] = siting_offsets(siting).map(|offset| offset / 2.0);
+        if self == Self::Neighbor { [0.0; 4] } else { [x, 0.5 - x, y, 0.5 - y] }
+    }
+}

@@ -1,7 +1,7 @@
 //! Converts any pixel format to any other, for `format` and for filters that work in another format
 //! than their input's.
 
-use super::colourimetry::{conversion_matrix, in_format, siting_offsets};
+use super::colourimetry::{Upsampling, conversion_matrix, in_format, siting_offsets};
 use super::packed;
 use crate::filters::colour::{self, GainOffset};
 use crate::filters::{Picture, Samples};
@@ -13,7 +13,17 @@ const SOURCE: KernelSource = KernelSource::File("format.cl");
 /// Converts to the format and range of `to`, which also gives the matrix when the input is RGB.
 /// Components that stay as they are cost nothing, and a new alpha is opaque.
 pub fn convert(input: &Image, to: VideoInfo, planner: &mut Planner) -> Image {
-    let mut conversion = Conversion { input, to, planner };
+    convert_by(input, to, Upsampling::Bilinear, planner)
+}
+
+/// As [`convert`], with a choice of upsampling.
+pub fn convert_by(
+    input: &Image,
+    to: VideoInfo,
+    upsampling: Upsampling,
+    planner: &mut Planner,
+) -> Image {
+    let mut conversion = Conversion { input, to, upsampling, planner };
     let mut planes = match (input.info.format.family, to.format.family) {
         (Family::Yuv, Family::Rgb) => conversion.yuv_to_rgb(),
         (Family::Rgb, Family::Yuv | Family::Gray) => conversion.rgb_to_yuv(),
@@ -25,7 +35,7 @@ pub fn convert(input: &Image, to: VideoInfo, planner: &mut Planner) -> Image {
         planes.push(conversion.component(3));
     }
     let output = Image { info: to, planes };
-    packed::offer(input, &output, planner);
+    packed::offer(input, &output, upsampling, planner);
     output
 }
 
@@ -70,6 +80,7 @@ pub fn as_yuv(info: &VideoInfo) -> VideoInfo {
 struct Conversion<'a> {
     input: &'a Image,
     to: VideoInfo,
+    upsampling: Upsampling,
     planner: &'a mut Planner,
 }
 
@@ -89,17 +100,15 @@ impl Conversion<'_> {
             return colour::apply_levels(self.planner, source, gain_offset, depths);
         }
         let plane = self.new_plane(index);
-        let (entry, ratio, smaller, siting) = if old > new {
-            ("upsample_chroma", (old.0 / new.0, old.1 / new.1), source, from.colour.siting)
+        let pass = if old > new {
+            let weights = self.upsampling.weights(from.colour.siting);
+            let pass = self.pass("upsample_chroma", (old.0 / new.0, old.1 / new.1));
+            pass.grid(colour::covering(source)).output(plane).input(source).value(weights)
         } else {
-            ("downsample_chroma", (new.0 / old.0, new.1 / old.1), plane, to.colour.siting)
+            let pass = self.pass("downsample_chroma", (new.0 / old.0, new.1 / old.1));
+            pass.output(plane).input(source).value(siting_offsets(to.colour.siting))
         };
-        let pass = self.pass(entry, ratio).grid(colour::covering(smaller));
-        pass.output(plane)
-            .input(source)
-            .value(siting_offsets(siting))
-            .value(gain_offset.argument())
-            .run();
+        pass.value(gain_offset.argument()).run();
         plane
     }
 
@@ -116,7 +125,7 @@ impl Conversion<'_> {
         let (input, map) = (self.input, conversion_matrix(&self.input.info, &self.to));
         let output = self.planner.image(self.to);
         colour::block_pass(self.planner, (&SOURCE, "to_rgb"), input, &output)
-            .value(siting_offsets(input.info.colour.siting))
+            .value(self.upsampling.weights(input.info.colour.siting))
             .value(map.argument())
             .run();
         output.planes[..3].to_vec()
@@ -161,13 +170,18 @@ fn recoding(from: &VideoInfo, to: &VideoInfo, component: usize) -> GainOffset {
 
 /// The reference for [`convert`].
 pub fn convert_picture(input: &Picture, to: VideoInfo) -> Picture {
+    convert_picture_by(input, to, Upsampling::Bilinear)
+}
+
+/// The reference for [`convert_by`].
+pub fn convert_picture_by(input: &Picture, to: VideoInfo, upsampling: Upsampling) -> Picture {
     let from = input.info;
     let is_mixed = (from.format.family == Family::Rgb) != (to.format.family == Family::Rgb);
     let map = conversion_matrix(&from, &to);
     Picture::from_fn(to, input.moment, |component, x, y| {
         let under = |source: usize| {
             let grids = [SampleGrid::of(&from, source), SampleGrid::of(&to, component)];
-            input.planes.get(source).map(|plane| resampled(plane, grids, x, y))
+            input.planes.get(source).map(|plane| resampled(plane, grids, upsampling, x, y))
         };
         let value = if is_mixed && component < 3 {
             map.apply([0, 1, 2].map(|source| under(source).unwrap_or(0.0)))[component]
@@ -194,10 +208,20 @@ impl SampleGrid {
 }
 
 /// Resamples `plane`, whose grid is `from`, at the position of the sample (x, y) of the grid `to`.
-fn resampled(plane: &Samples, [from, to]: [SampleGrid; 2], x: i32, y: i32) -> f64 {
+fn resampled(
+    plane: &Samples,
+    [from, to]: [SampleGrid; 2],
+    upsampling: Upsampling,
+    x: i32,
+    y: i32,
+) -> f64 {
     let taps = |axis: usize, index: i32| {
         let (from, to) = (from.0[axis], to.0[axis]);
-        let centre = (to.apply(f64::from(index)) - from.offset) / from.gain;
+        let centre = if upsampling == Upsampling::Neighbor && from.gain > to.gain {
+            f64::from(index / 2)
+        } else {
+            (to.apply(f64::from(index)) - from.offset) / from.gain
+        };
         let radius = (to.gain / from.gain).max(1.0);
         let near = (centre - radius).floor() as i32 + 1..(centre + radius).ceil() as i32;
         near.map(move |i| (i, (1.0 - (f64::from(i) - centre).abs() / radius) / radius))
@@ -227,6 +251,6 @@ mod tests {
     fn common_conversions_take_one_pass() {
         assert_eq!(kernels(PixelFormat::I420, PixelFormat::RGBA), ["yuv_to_packed"]);
         assert_eq!(kernels(PixelFormat::BGRX, PixelFormat::I420), ["packed_to_yuv"]);
-        assert_eq!(kernels(PixelFormat::I420, PixelFormat::NV12), ["interleave"]);
+        assert_eq!(kernels(PixelFormat::I420, PixelFormat::NV12), ["copy, interleave"]);
     }
 }

@@ -10,6 +10,8 @@ pub use choice::{FormatRequest, with_alpha};
 pub use colourimetry::in_format;
 pub use conversion::{as_yuv, convert, convert_picture, picture_through_yuv, through_yuv};
 
+use self::colourimetry::Upsampling;
+use self::conversion::{convert_by, convert_picture_by};
 use super::{Aspect, Filter, Reference};
 use crate::format::VideoInfo;
 use crate::param::{Args, Param};
@@ -21,6 +23,14 @@ const PIX_FMTS: Param<Vec<FormatRequest>> = Param::custom(
     "names of pixel formats, separated by `|`",
     choice::parse_list,
 );
+
+const FLAGS: Param<Upsampling> = Param::choice(
+    "flags",
+    "How chroma is upsampled; `neighbor` repeats it, as FFmpeg does on its way to RGB, and is faster",
+    "bilinear",
+    &[("bilinear", Upsampling::Bilinear), ("neighbor", Upsampling::Neighbor)],
+)
+.numbered(&[2, 16]);
 
 pub static FORMAT: Filter = Filter {
     name: "format",
@@ -36,14 +46,16 @@ pub static FORMAT: Filter = Filter {
         full range. Conversion to RGB or gray gives full range. RGB becomes limited-range YUV, by \
         BT.709 above 576 rows and else by BT.601, where FFmpeg always takes BT.601; RGB with \
         BT.2020 primaries takes that matrix. Chroma is resampled bilinearly at its siting, by \
-        frame and not by field. There is no dithering. Primaries and transfer stay as they are: \
+        frame and not by field, unless `flags` says otherwise. There is no dithering. Primaries and transfer stay as they are: \
         use `tonemap` to go from HDR to SDR.",
-    params: &[&PIX_FMTS],
-    examples: &["format=nv12", "format=yuv420p|yuv420p10le"],
+    params: &[&PIX_FMTS, &FLAGS],
+    examples: &["format=nv12", "format=yuv420p|yuv420p10le", "format=rgba:flags=neighbor"],
     changes: &[Aspect::Format],
-    plan: |args, input, planner| Ok(convert(input, output(args, &input.info)?, planner)),
+    plan: |args, input, planner| {
+        Ok(convert_by(input, output(args, &input.info)?, args.get(&FLAGS), planner))
+    },
     reference: Reference::Frame(|args, input| {
-        Ok(convert_picture(input, output(args, &input.info)?))
+        Ok(convert_picture_by(input, output(args, &input.info)?, args.get(&FLAGS)))
     }),
     max_error: 1,
     trials: &[
@@ -53,6 +65,7 @@ pub static FORMAT: Filter = Filter {
         "format=p010",
         "format=gray16",
         "format=YUY2",
+        "format=rgb0:flags=neighbor",
     ],
     ..Filter::PLAIN
 };

@@ -1,7 +1,7 @@
 //! The commonest conversions, between 8-bit YUV and RGB of four bytes a pixel, in one pass that
 //! works on the interleaved frame. They take about half of the general passes' time on a CPU.
 
-use super::colourimetry::{conversion_matrix, siting_offsets};
+use super::colourimetry::{Upsampling, conversion_matrix};
 use crate::filters::colour;
 use crate::format::{Family, PixelFormat, Siting, VideoInfo};
 use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, Sample};
@@ -23,7 +23,7 @@ fn fixed(value: f64, bits: u32) -> i32 {
 
 /// Plans the conversion to `output` a second time, directly to packed RGB. Lowering drops whichever
 /// version nothing reads.
-pub fn offer(input: &Image, output: &Image, planner: &mut Planner) {
+pub fn offer(input: &Image, output: &Image, upsampling: Upsampling, planner: &mut Planner) {
     let (from, to) = (input.info, output.info);
     let is_opaque = !(from.format.has_alpha() && to.format.has_alpha());
     let Some([first, third]) = outer_bytes(from.format, to.format).filter(|_| is_opaque) else {
@@ -33,15 +33,20 @@ pub fn offer(input: &Image, output: &Image, planner: &mut Planner) {
     let (map, chroma) = (conversion_matrix(&from, &to), |primary: usize| 2 - primary / 2);
     // The offset is in 32nds. 16 of them round to the nearest, and one more makes up for the
     // products being rounded down.
-    let offset = fixed(map.apply([0.0, 128.0, 128.0])[1], 5) + 17;
+    let offset = fixed(map.apply([128.0; 3])[1], 5) + 17;
     let packed = planner.plane(4 * to.width, to.height, Sample::U8);
+    let [left, right, above, below] = upsampling.weights(from.colour.siting).map(|it| it * 4.0);
     planner
         .pass(&TO_PACKED, "yuv_to_packed")
         .depth(8)
         .lanes(Lanes::Wide)
         .define("VSUB", from.format.subsampling.1)
+        .define("LEFT", left)
+        .define("RIGHT", right)
+        .define("ABOVE", above)
+        .define("BELOW", below)
         .define("OFFSET", offset)
-        .define("LUMA_GAIN", fixed(map.0[1][0], 14))
+        .define("LUMA_GAIN", fixed(map.0[1][0], 13))
         .define("FIRST_GAIN", fixed(map.0[first][chroma(first)], 13))
         .define("THIRD_GAIN", fixed(map.0[third][chroma(third)], 13))
         .define("FIRST_IN_GREEN", fixed(map.0[1][chroma(first)], 13))
@@ -49,7 +54,6 @@ pub fn offer(input: &Image, output: &Image, planner: &mut Planner) {
         .grid(colour::covering(input.planes[1]))
         .output(packed)
         .inputs(&[0, chroma(first), chroma(third)].map(|component| input.planes[component]))
-        .value(siting_offsets(from.colour.siting))
         .run();
     planner.offer_interleaved(output, packed);
 }

@@ -19,9 +19,10 @@ use crate::filters::{
 };
 use crate::format::{MAX_SIDE, Moment, PixelFormat, VideoInfo};
 use crate::param::{Args, Expr, Param};
-use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, WhenEnded};
+use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, Sample, WhenEnded};
 
 const SOURCE: KernelSource = KernelSource::File("overlay.cl");
+const COVERAGE: KernelSource = KernelSource::File("coverage.cl");
 
 const VARIABLES: &[&str] = &[
     "W",
@@ -208,6 +209,24 @@ fn file_layers(args: &Args, video: &VideoInfo) -> Result<Vec<Layer>> {
     Ok(still::layers(image, args.get(&PREMULTIPLIED), video))
 }
 
+/// Sums `alpha`, of `depths.0` bits, over the pixels of each subsampled sample, times `gain`.
+fn coverage(
+    planner: &mut Planner,
+    alpha: Plane,
+    (hsub, vsub): (usize, usize),
+    depths: (u32, u32),
+    gain: f64,
+) -> Plane {
+    let sums = planner.plane(
+        alpha.width.div_ceil(hsub),
+        alpha.height.div_ceil(vsub),
+        Sample::with_depth(depths.1),
+    );
+    let pass = colour::pass(planner, (&COVERAGE, "coverage"), (hsub, vsub), depths);
+    pass.lanes(Lanes::Wide).output(sums).input(alpha).float(gain).run();
+    sums
+}
+
 fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
     let video = convert(&inputs[0], blended_in(args, &inputs[0].info), planner);
     let (video, layers) = if let Some(image) = inputs.get(1) {
@@ -231,18 +250,16 @@ fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Imag
         ));
     }
     let may_be_absent = planner.has_matched();
+    let alpha = video.planes.get(3).copied();
+    let alpha = alpha.filter(|_| layers[0].alpha_mask.is_some() || args.get(&BEHIND));
+    let chroma_alpha = alpha.map(|alpha| match format.subsampling {
+        (1, 1) => alpha,
+        subsampling => coverage(planner, alpha, subsampling, (format.depth, 16), 1.0),
+    });
     Ok(vec![video.map(|component, plane| {
-        let (LayerPlanes { colour, alpha_mask }, result) =
-            (&layers[component], planner.plane_like(plane));
-        let alpha = video
-            .planes
-            .get(3)
-            .filter(|_| component < 3 && (alpha_mask.is_some() || args.get(&BEHIND)));
-        let (entry, ratio) = match (alpha, alpha_mask) {
-            (Some(_), _) => ("with_translucent", format.subsampling_of(component)),
-            (None, Some(_)) => ("over_opaque", (1, 1)),
-            (None, None) => ("paste", (1, 1)),
-        };
+        let LayerPlanes { colour, alpha_mask } = layers[component];
+        let alpha = [alpha, chroma_alpha, chroma_alpha, None][component];
+        let (hsub, vsub) = format.subsampling_of(component);
         let (position, varies) = (position.clone(), position.varies || may_be_absent);
         let corner = move |moment: &Moment| {
             if may_be_absent && !moment.has(1) {
@@ -251,18 +268,16 @@ fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Imag
                 position.corner(component, moment)
             }
         };
-        let pass = colour::pass(planner, (&SOURCE, entry), ratio, (format.depth, format.depth))
+        planner
+            .pass(&SOURCE, "overlay")
+            .depth(format.depth)
             .lanes(Lanes::Wide)
-            .output(result)
-            .inputs(&[plane, *colour, alpha_mask.unwrap_or(*colour)])
-            .per_frame_if(varies, corner);
-        match alpha {
-            Some(&alpha) => {
-                pass.input(alpha).int(args.get(&BEHIND)).int(alpha_mask.is_none()).run()
-            }
-            None => pass.run(),
-        }
-        result
+            .define("IS_OPAQUE", u8::from(alpha_mask.is_none()))
+            .inputs(&[colour, alpha_mask.unwrap_or(colour)])
+            .per_frame_if(varies, corner)
+            .int(format.peak() as usize * hsub * vsub)
+            .int(args.get(&BEHIND))
+            .map(&Vec::from_iter([plane].into_iter().chain(alpha)))
     })])
 }
 

@@ -1,12 +1,12 @@
 //! Makes layers of a second video, in that video's own section, so once for each of its frames.
 
 use super::still::Layer;
-use super::{LayerPlanes, SOURCE};
+use super::{LayerPlanes, coverage};
 use crate::filters::format::convert_picture;
 use crate::filters::scale::conform;
 use crate::filters::{Picture, Samples, colour};
 use crate::format::VideoInfo;
-use crate::plan::{Image, Lanes, Matching, Planner, Sample};
+use crate::plan::{Image, Matching, Planner};
 
 /// Returns the video and a layer for each of its components, all in one section.
 pub(super) fn plan(
@@ -28,11 +28,8 @@ pub(super) fn plan(
         .take(if format.subsampling == (1, 1) { 1 } else { 2 })
     {
         let Some(&alpha) = image.planes.get(3) else { break };
-        let mask =
-            planner.plane(alpha.width.div_ceil(hsub), alpha.height.div_ceil(vsub), Sample::U8);
-        let pass = colour::pass(planner, (&SOURCE, "coverage"), (hsub, vsub), (depth, 8));
-        pass.lanes(Lanes::Wide).output(mask).input(alpha).run();
-        parts.planes.push(mask);
+        let gain = 255.0 / (image.info.format.peak() as usize * hsub * vsub) as f64;
+        parts.planes.push(coverage(planner, alpha, (hsub, vsub), (depth, 8), gain));
     }
     let [video, parts] =
         planner.matched(&[video.clone(), parts], matching).try_into().expect("two are matched");
