@@ -18,6 +18,9 @@
 // Makes code values of a vector, which is rounded down and must fit an int.
 #define as_code(value) vclamp(TO(int, value), (vint)(0), (vint)(PEAK))
 
+// A CPU's hardware prefetcher stops at each page, and does not follow a flipped plane's rows.
+#define PREFETCH_BELOW(T, plane, x, y) PREFETCH(ROW(T, plane, y + 2) + x)
+
 // As FOR_EACH_VECTOR, but the grid may be for a larger rectangle. A CPU's work-items still get equal
 // shares of the rows.
 #if CPU_SCHEDULE

@@ -1,7 +1,7 @@
 // The prelude of every built-in kernel: vector types, access to planes, and the loop over a plane.
 //
 // The host defines CPU_SCHEDULE, MAY_USE_EXTENSIONS, MAX_LANES, STRIP_ROWS, MAX_GROUP_ITEMS and DEPTH.
-// Compiler extensions stay in this file, each beside its form in standard OpenCL C 1.2.
+// Each compiler extension stands beside its form in standard OpenCL C 1.2.
 
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)

@@ -26,7 +26,7 @@ INLINE void transpose_square(const Plane out, const Plane in, int x, int y, bool
     }
 }
 
-kernel void transpose(PLANE(out), PLANE(in)) {
+kernel void transpose(PLANE(in), PLANE(out)) {
     OPEN(out); OPEN(in);
 #if CPU_SCHEDULE
     const int left = get_global_id(1) * BAND, right = min(left + BAND, in.width);
@@ -65,7 +65,7 @@ INLINE vint halved(const Plane in, int x, int y, int is_cosited) {
 
 // Transposed 4:2:2 chroma is subsampled vertically. This resamples it to be subsampled horizontally
 // again.
-kernel void resubsample(PLANE(out), PLANE(in), int is_cosited) {
+kernel void resubsample(PLANE(in), PLANE(out), int is_cosited) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
         const int quarters = 2 * y - !is_cosited, row = quarters >> 2, fraction = quarters & 3;

@@ -4,7 +4,9 @@ use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
@@ -55,24 +57,28 @@ fn replacing_keeps_links_and_permissions() {
     assert_eq!(folder.names(), ["in.mp4", "out.mp4", "real.mp4"]);
 }
 
+fn with_failing<'a>(call: &str, command: &'a mut Command) -> &'a mut Command {
+    static LIBRARY: LazyLock<PathBuf> =
+        LazyLock::new(|| c_library("files/failing_disk.c", "failing_disk", &[]));
+    command.env("LD_PRELOAD", &*LIBRARY).env("FAILING_CALL", call)
+}
+
 #[test]
 fn a_full_disk_leaves_the_old_output() {
     let folder = Folder::with_clip();
-    // PoCL writes files to load any kernel, so each output gets an input that needs no conversion.
-    folder.run("-i in.mp4 -o in.png");
     for name in ["out.mp4", "out.mkv", "out.ts", "out.y4m", "out.png"] {
-        let input = if name == "out.png" { "in.png" } else { "in.mp4" };
         folder.write(name, "old");
-        let script = format!("ulimit -f 2; $RUN -y -i {input} -o {name} --report report.json");
-        assert_says(
-            &folder.shell(&script).message(1),
-            &format!("cannot write {name}: File too large"),
-        );
+        let mut command = folder.command(&format!("-y -i in.mp4 -o {name} --report report.json"));
+        let message = with_failing("write", &mut command).message(1);
+        assert_says(&message, &format!("cannot write {name}: No space left on device"));
         assert_eq!(
             (folder.read(name), status_in_report(&folder)),
             (b"old".to_vec(), "failed".into())
         );
     }
+    // The limit leaves room for the files that PoCL writes to load a kernel.
+    let script = "ulimit -f 16000; $RUN -y -i in.mp4 -f pad=1280:720 -o out.y4m";
+    assert_says(&folder.shell(script).message(1), "cannot write out.y4m: File too large");
     assert!(!folder.names().concat().contains("partial"));
 }
 
@@ -213,12 +219,11 @@ fn a_replaced_file_keeps_its_owner_and_has_its_index_first() {
 
 #[test]
 fn a_failed_sync_or_close_is_a_failure() {
-    let library = c_library("files/failing_disk.c", "failing_disk", &[]);
     let folder = Folder::with_clip();
     folder.write("old.mp4", "old");
     for (call, output) in [("fdatasync", "new.mp4"), ("close", "old.mp4"), ("close", "new.y4m")] {
         let mut command = folder.command(&format!("-y -i in.mp4 -o {output}"));
-        let message = command.env("LD_PRELOAD", &library).env("FAILING_CALL", call).message(1);
+        let message = with_failing(call, &mut command).message(1);
         assert_says(&message, &format!("cannot write {output}: Input/output error"));
     }
     assert_eq!(folder.names(), ["in.mp4", "old.mp4"]);

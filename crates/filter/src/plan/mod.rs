@@ -164,11 +164,6 @@ pub enum Action {
         stages: Vec<Stencil>,
         planes: Vec<StencilPlanes>,
     },
-    /// A copy by the driver, with no kernel.
-    Copy {
-        from: Plane,
-        to: Plane,
-    },
     ReadBack(ReadBack),
 }
 
@@ -257,7 +252,7 @@ impl Action {
             Self::Pass(pass) => pass.args.iter().filter_map(Arg::read).collect(),
             Self::Pointwise(operation) => operation.reads(),
             Self::Stencil { planes, .. } => planes.iter().map(|pair| pair.from).collect(),
-            Self::Copy { from, .. } | Self::Images(ImagePass { from, .. }) => vec![*from],
+            Self::Images(ImagePass { from, .. }) => vec![*from],
             Self::ReadBack(read_back) => vec![read_back.plane],
         }
     }
@@ -267,7 +262,7 @@ impl Action {
             Self::Pass(pass) => pass.args.iter().filter_map(Arg::written).collect(),
             Self::Pointwise(operation) => operation.writes(),
             Self::Stencil { planes, .. } => planes.iter().map(|pair| pair.to).collect(),
-            Self::Copy { to, .. } | Self::Images(ImagePass { to, .. }) => vec![*to],
+            Self::Images(ImagePass { to, .. }) => vec![*to],
             Self::ReadBack(_) => Vec::new(),
         }
     }

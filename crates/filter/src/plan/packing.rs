@@ -1,9 +1,10 @@
 //! Converts between a frame's layout in memory and the one plane per component that filters see.
 
-use super::{Action, Image, KernelSource, Lanes, PassBuilder, Plane, Planner, Sample, Storage};
+use super::{Image, KernelSource, Lanes, PassBuilder, Plane, Planner, Sample, Storage};
 use crate::format::{Component, VideoInfo};
 
-const SOURCE: KernelSource = KernelSource::File("packing.cl");
+const COPY: KernelSource = KernelSource::File("copy.cl");
+const FILL: KernelSource = KernelSource::File("fill.cl");
 const DEINTERLEAVE: KernelSource = KernelSource::File("deinterleave.cl");
 const INTERLEAVE: KernelSource = KernelSource::File("interleave.cl");
 
@@ -21,15 +22,11 @@ pub(super) struct Deinterleaved {
 impl Planner {
     /// Copies between planes of one size and sample type.
     pub fn copy(&mut self, from: Plane, to: Plane) {
-        if self.is_whole(from) && self.is_whole(to) {
-            self.add(Action::Copy { from, to });
-        } else {
-            self.packing_pass("copy", to.sample).output(to).input(from).run();
-        }
+        self.packing_pass((&COPY, "copy"), to.sample).pointwise(&[from], &[to]);
     }
 
     pub fn fill(&mut self, plane: Plane, value: u32) {
-        self.packing_pass("fill", plane.sample).output(plane).int(value).run();
+        self.packing_pass((&FILL, "fill"), plane.sample).int(value).pointwise(&[], &[plane]);
     }
 
     /// Records that `packed` holds the RGB `image` in its format's layout, so that it need not be
@@ -169,9 +166,13 @@ impl Planner {
         }
     }
 
-    fn packing_pass(&mut self, entry: &str, sample: Sample) -> PassBuilder<'_> {
+    fn packing_pass(
+        &mut self,
+        (source, name): (&KernelSource, &str),
+        sample: Sample,
+    ) -> PassBuilder<'_> {
         assert!(matches!(sample, Sample::U8 | Sample::U16), "only pictures are packed");
-        self.pass(&SOURCE, entry).lanes(Lanes::Wide).depth(8 * sample.bytes() as u32)
+        self.pass(source, name).lanes(Lanes::Wide).depth(8 * sample.bytes() as u32)
     }
 }
 

@@ -74,6 +74,14 @@ impl Plane {
     pub fn row_bytes(self) -> usize {
         self.width * self.sample.bytes()
     }
+
+    pub(super) fn overlaps(self, other: Self) -> bool {
+        let [a, b] = [self, other].map(|it| if it.flipped { it.upside_down() } else { it });
+        let starts_before_end = |a: Self, b: Self| {
+            a.origin.0 < b.origin.0 + b.width && a.origin.1 < b.origin.1 + b.height
+        };
+        a.store == b.store && starts_before_end(a, b) && starts_before_end(b, a)
+    }
 }
 
 /// A picture on the device: a plane for each component, in the order Y, U, V, A or R, G, B, A,

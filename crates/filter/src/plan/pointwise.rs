@@ -1,5 +1,5 @@
-//! Pointwise operations: work that makes each sample from the samples at the same position in other
-//! planes.
+//! Pointwise operations: work that makes each sample by itself, from the samples at the same position
+//! in other planes, or from any samples of a plane that is already in memory.
 //!
 //! They are a kind of step of their own so that lowering can fuse them. A run of them becomes one
 //! kernel, which keeps the planes between them in registers. `kernels/pointwise.cl` says how to
@@ -38,13 +38,16 @@ impl Pointwise {
         self.call.args.iter().filter_map(Arg::written).chain(self.to.iter().copied()).collect()
     }
 
-    /// Whether all that this needs of `earlier` is in registers when one kernel runs both.
+    /// Whether one kernel can run both: all that this needs of `earlier` is then in registers, and
+    /// it overwrites nothing that `earlier` reads or writes.
     pub(super) fn can_follow(&self, earlier: &Self) -> bool {
         let written = earlier.writes();
+        let used = [earlier.reads(), written.clone()].concat();
         let is_written = |plane: &Plane| written.iter().any(|it| it.store == plane.store);
         let is_handed_on = |plane| earlier.to.contains(plane) && earlier.size() == self.size();
         self.from.iter().all(|plane| !is_written(plane) || is_handed_on(plane))
             && !self.call.args.iter().filter_map(Arg::read).any(|plane| is_written(&plane))
+            && !self.writes().iter().any(|own| used.iter().any(|it| it.overlaps(*own)))
     }
 
     fn function(&self, index: usize) -> KernelSource {
@@ -143,6 +146,7 @@ impl Kernel {
         for (slot, &plane) in operation.from.iter().enumerate() {
             if !self.registers.contains_key(&plane) {
                 let (sample, name) = (plane.sample.name(), self.parameter(Arg::Input(plane)));
+                self.body.push(format!("    PREFETCH_BELOW({sample}, {name}, x, y);"));
                 self.hold(plane, &format!("TO(int, LOAD({sample}, {name}, x, y))"));
             }
             self.body.push(format!("    v[{slot}] = {};", self.registers[&plane]));
@@ -155,6 +159,7 @@ impl Kernel {
             self.hold(plane, &format!("v[{slot}]"));
             if is_needed(plane) {
                 let (sample, name) = (plane.sample.name(), self.parameter(Arg::Output(plane)));
+                self.body.push(format!("    PREFETCH_BELOW({sample}, {name}, x, y);"));
                 self.body
                     .push(format!("    STORE({sample}, {name}, x, y, TO({sample}, v[{slot}]));"));
             }

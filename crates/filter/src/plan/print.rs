@@ -11,7 +11,6 @@ impl Step {
             Action::Pass(pass) | Action::Pointwise(Pointwise { call: pass, .. }) => &pass.name,
             Action::Images(pass) => &pass.entry,
             Action::Stencil { .. } => "stencil",
-            Action::Copy { .. } => "driver copy",
             Action::ReadBack(_) => "read back",
         };
         format!("{}: {what}", self.owner)

@@ -237,7 +237,7 @@ impl Planner {
                 pass.args.iter().any(|arg| matches!(arg, Arg::PerFrame(..)))
             }
             Action::Images(_) | Action::ReadBack(_) => true,
-            Action::Stencil { .. } | Action::Copy { .. } => false,
+            Action::Stencil { .. } => false,
         };
         !self.drafts[index].is_shared
             && !self.plan.states.iter().any(|state| state.section == index)

@@ -33,15 +33,16 @@ fn a_row_of_stencils_is_one_pass_in_any_layout() {
 }
 
 #[test]
-fn a_component_that_is_left_alone_costs_no_kernel() {
+fn a_component_that_is_left_alone_is_only_copied() {
     let luma_only = format!("convolution={SHARPEN}");
-    assert_eq!(steps(&luma_only, PixelFormat::NV12), "convolution: stencil\noutput: driver copy\n");
-    assert_eq!(steps("erosion=0", PixelFormat::YUY2), "output: driver copy\n");
+    assert_eq!(steps(&luma_only, PixelFormat::NV12), "convolution: stencil\noutput: copy\n");
+    assert_eq!(steps("erosion=0", PixelFormat::YUY2), "output: copy\n");
 }
 
 #[test]
 fn components_that_differ_are_split_and_woven() {
-    let expected = "input: deinterleave\nerosion: stencil\nerosion: stencil\noutput: driver copy\noutput: interleave\n";
+    let expected =
+        "input: deinterleave\nerosion: stencil\nerosion: stencil\noutput: copy, interleave\n";
     assert_eq!(steps("erosion=255:0:1:2", PixelFormat::NV12), expected);
 }
 
@@ -71,11 +72,18 @@ fn fusion_passes_over_other_work_but_not_over_a_reader_or_a_switch() {
         ("negate,eq=gamma=2", "eq: gamma_table\nnegate+eq: negate, eq\n"),
         ("negate,erosion,negate", "negate: negate\nerosion: stencil\nnegate: negate\n"),
         ("negate,vflip,negate", "negate: negate\nnegate: negate\n"),
-        ("negate,eq=enable=n", "negate: negate\neq: eq if enabled\neq: driver copy if disabled\n"),
+        ("negate,eq=enable=n", "negate: negate\neq: eq if enabled\neq: copy if disabled\n"),
     ];
     for (chain, expected) in cases {
         assert_eq!(steps(chain, PixelFormat::GRAY8), expected);
     }
+}
+
+#[test]
+fn tiles_share_a_pass_unless_one_covers_another() {
+    let stacked = |layout| steps(&format!("split,xstack=layout={layout}"), PixelFormat::GRAY8);
+    assert_eq!(stacked("0_0|w0_0").matches("place").count(), 1);
+    assert_eq!(stacked("0_0|8_0").matches("place").count(), 2);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::device::cl::{Buffer, CompiledKernel, Event};
 use crate::device::fitting::FittedPass;
 use crate::device::pool::Pool;
 use crate::device::{Block, Device};
-use crate::plan::{Action, Condition, Pass, Plane, ReadBack, Step, WorkSize};
+use crate::plan::{Action, Condition, Pass, ReadBack, Step, WorkSize};
 
 /// A step with what it needs on the device.
 pub struct ReadyStep {
@@ -20,7 +20,6 @@ pub struct ReadyStep {
 enum StepCommand {
     Launch { pass: Pass, kernel: CompiledKernel, size: WorkSize },
     Images(ReadyImages),
-    Copy { from: Plane, to: Plane },
     ReadBack { read_back: ReadBack, packed: Buffer, blocks: Pool<Block> },
 }
 
@@ -35,7 +34,6 @@ impl ReadyStep {
             Action::Images(pass) => StepCommand::Images(
                 ReadyImages::new(device, pass).with_context(|| step.owner.clone())?,
             ),
-            Action::Copy { from, to } => StepCommand::Copy { from, to },
             Action::ReadBack(read_back) => {
                 let packed = device
                     .context()
@@ -62,9 +60,6 @@ impl ReadyStep {
                 run.launch(pass, kernel, *size, after, needs_event)
             }
             StepCommand::Images(images) => images.enqueue(run, &self.label, after).map(Some),
-            StepCommand::Copy { from, to } => {
-                run.copy(run.place(*to), run.place(*from), *from, after).map(Some)
-            }
             StepCommand::ReadBack { read_back, packed, blocks } => {
                 run.read_back(read_back, packed, blocks, after).map(Some)
             }

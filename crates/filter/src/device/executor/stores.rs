@@ -241,7 +241,7 @@ mod tests {
         let mut image = planner.input(0, VideoInfo::new(PixelFormat::GRAY8, 64, 10).into());
         for _ in 0..20 {
             let next = planner.plane_like(image.planes[0]);
-            planner.copy(image.planes[0], next);
+            planner.copy(image.planes[0].upside_down(), next);
             image.planes[0] = next;
         }
         assert_eq!(assign(&planner.finish(&[image]).lowered(Schedule::Gpu)).0, [640, 640]);

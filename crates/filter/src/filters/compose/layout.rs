@@ -39,10 +39,10 @@ impl Layout {
         self.canvas.check_size()?;
         let (output, fill) =
             (planner.image(self.canvas), code_values(&self.canvas, self.fill.unwrap_or_default()));
+        for (&canvas, code) in output.planes.iter().zip(fill).filter(|_| self.fill.is_some()) {
+            planner.fill(canvas, code as u32);
+        }
         for (component, &canvas) in output.planes.iter().enumerate() {
-            if self.fill.is_some() {
-                planner.fill(canvas, fill[component] as u32);
-            }
             for (index, image) in images.iter().enumerate() {
                 let [columns, rows] = self.cell(index, &image.info, component);
                 if !columns.is_empty() && !rows.is_empty() {
@@ -50,10 +50,10 @@ impl Layout {
                     let corner = move |moment: &Moment| {
                         if moment.has(index) { [0; 2] } else { OUT_OF_SIGHT }
                     };
-                    placing_pass(planner, to, image.planes[component])
+                    placing_pass(planner, image.planes[component])
                         .per_frame_if(may_be_absent, corner)
                         .int(fill[component])
-                        .run();
+                        .pointwise(&[], &[to]);
                 }
             }
         }

@@ -127,7 +127,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
         let shift = move |moment: &Moment| {
             in_component(&info, component, rectangle.corner(moment)).map(|position| -position)
         };
-        placing_pass(planner, to, from).per_frame(shift).int(0).run();
+        placing_pass(planner, from).per_frame(shift).int(0).pointwise(&[], &[to]);
         to
     });
     Ok(Image { info, ..output })
@@ -149,11 +149,11 @@ mod tests {
     use crate::plan::Schedule;
 
     #[test]
-    fn cropping_and_flipping_copy_each_plane_once_in_any_layout() {
+    fn cropping_and_flipping_are_one_copy_in_any_layout() {
         let chain = Chain::parse("crop=40:20:6:2,vflip,crop=30:10:2:4").unwrap();
         for format in PixelFormat::ALL {
             let plan = chain.plan(&VideoInfo::new(format, 64, 48)).unwrap().lowered(Schedule::Cpu);
-            assert_eq!(plan.to_string(), "output: copy\n".repeat(format.planes()), "{format}");
+            assert_eq!(plan.to_string(), "output: copy\n", "{format}");
         }
     }
 }

@@ -2,10 +2,12 @@
 
 use anyhow::Result;
 
-use super::{SOURCE, moving_pass};
+use super::moving_pass;
 use crate::filters::{Filter, Picture, Reference, Samples};
 use crate::param::Args;
-use crate::plan::{Image, Lanes, Planner};
+use crate::plan::{Image, KernelSource, Lanes, Planner};
+
+const SOURCE: KernelSource = KernelSource::File("mirror.cl");
 
 pub static HFLIP: Filter = Filter {
     name: "hflip",
@@ -32,7 +34,7 @@ pub static VFLIP: Filter = Filter {
 fn plan_hflip(_: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     Ok(input.map(|_, from| {
         let to = planner.plane_like(from);
-        moving_pass(planner, &SOURCE, "mirror", (to, from)).lanes(Lanes::Wide).run();
+        moving_pass(planner, &SOURCE, "mirror", from).lanes(Lanes::Wide).pointwise(&[], &[to]);
         to
     }))
 }

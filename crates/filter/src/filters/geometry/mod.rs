@@ -17,7 +17,7 @@ use crate::format::VideoInfo;
 use crate::param::Expr;
 use crate::plan::{KernelSource, Lanes, PassBuilder, Plane, Planner};
 
-const SOURCE: KernelSource = KernelSource::File("geometry.cl");
+const PLACE: KernelSource = KernelSource::File("place.cl");
 
 /// A position at which no picture shows.
 pub const OUT_OF_SIGHT: [i32; 2] = [1 << 20; 2];
@@ -28,15 +28,15 @@ fn moving_pass<'a>(
     planner: &'a mut Planner,
     source: &KernelSource,
     entry: &str,
-    (to, from): (Plane, Plane),
+    from: Plane,
 ) -> PassBuilder<'a> {
-    planner.pass(source, entry).depth(8 * to.sample.bytes() as u32).output(to).input(from)
+    planner.pass(source, entry).depth(8 * from.sample.bytes() as u32).input(from)
 }
 
-/// Starts a pass that copies `from` into `to`. The caller adds an `int2`, the position of `from`
-/// within `to`, and an `int` that fills the rest.
-pub fn placing_pass(planner: &mut Planner, to: Plane, from: Plane) -> PassBuilder<'_> {
-    moving_pass(planner, &SOURCE, "place", (to, from)).lanes(Lanes::Wide)
+/// Starts a pointwise operation that copies `from`. The caller adds an `int2`, the position of
+/// `from` within the result, and an `int` that fills the rest.
+pub fn placing_pass(planner: &mut Planner, from: Plane) -> PassBuilder<'_> {
+    moving_pass(planner, &PLACE, "place", from).lanes(Lanes::Wide)
 }
 
 /// The values that the expressions of `crop` and `pad` see.

@@ -136,7 +136,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let (output, fill) = (planner.image(info), code_values(&info, args.get(&COLOUR)));
     for (component, (&from, &to)) in input.planes.iter().zip(&output.planes).enumerate() {
         let corner = in_component(&info, component, corner);
-        placing_pass(planner, to, from).value(corner).int(fill[component]).run();
+        placing_pass(planner, from).value(corner).int(fill[component]).pointwise(&[], &[to]);
     }
     Ok(output)
 }

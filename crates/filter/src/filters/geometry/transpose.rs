@@ -116,7 +116,8 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
         if needs_resubsampling(&input.info, component) {
             let between = planner.plane(from.height, from.width, from.sample);
             transpose(planner, between, from);
-            moving_pass(planner, &SOURCE, "resubsample", (to, between))
+            moving_pass(planner, &SOURCE, "resubsample", between)
+                .output(to)
                 .define("BAND", BAND)
                 .int(input.info.colour.siting.left)
                 .run();
@@ -134,7 +135,8 @@ pub fn transpose(planner: &mut Planner, to: Plane, from: Plane) {
             Schedule::Cpu => Grid::Items(1, from.width.div_ceil(BAND)),
             Schedule::Gpu => Grid::ItemsInGroups { count: squares, group: GPU_GROUP },
         };
-        moving_pass(planner, &SOURCE, "transpose", (to, from))
+        moving_pass(planner, &SOURCE, "transpose", from)
+            .output(to)
             .define("BAND", BAND)
             .grid(grid)
             .run();

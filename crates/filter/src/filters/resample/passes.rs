@@ -29,7 +29,10 @@ impl Resampler {
         if is_halved(&self.vertical, CENTRED_AREA) && (halves(CENTRED_AREA) || halves(COSITED_AREA))
         {
             let pass = planner.pass(&HALVE, "halve").lanes(Lanes::Wide).depth(depth);
-            pass.define("IS_COSITED", u8::from(halves(COSITED_AREA))).output(to).input(from).run();
+            pass.define("IS_COSITED", u8::from(halves(COSITED_AREA)))
+                .define("SUM", if depth > 12 { "uint" } else { "ushort" })
+                .input(from)
+                .pointwise(&[], &[to]);
             return to;
         }
         planner.by_schedule(|planner, schedule| match schedule {

@@ -133,7 +133,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     Ok(padded.map(|component, from| {
         let to = planner.plane_like(from);
         let corner = |moment: &Moment| if moment.has(0) { [0; 2] } else { OUT_OF_SIGHT };
-        placing_pass(planner, to, from).per_frame(corner).int(fill[component]).run();
+        placing_pass(planner, from).per_frame(corner).int(fill[component]).pointwise(&[], &[to]);
         to
     }))
 }

@@ -1,0 +1,1 @@
+INLINE void POINTWISE(private vint *v, int x, int y) {}
