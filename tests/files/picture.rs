@@ -2,6 +2,7 @@
 
 use super::folder::{Folder, PICTURE, assert_says};
 use super::probe::mean_difference;
+use crate::support::Run;
 
 const COLOUR: &str = "pix_fmt color_range color_space color_primaries color_transfer";
 
@@ -97,6 +98,19 @@ fn the_bitstream_outranks_the_container_and_the_user_both() {
     assert_eq!(folder.video("out.mp4", COLOUR), "yuv420p10le pc bt2020nc bt2020 smpte2084");
     folder.run("-y -i in.mp4 --input-color limited,transfer=hlg -o out.mp4");
     assert_eq!(folder.video("out.mp4", COLOUR), "yuv420p10le tv bt2020nc bt2020 arib-std-b67");
+}
+
+#[test]
+fn hevc_of_two_frames_keeps_its_times_whatever_the_heap_held() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("{PICTURE} -frames 2 in.mp4"));
+    for fill in ["1", "254"] {
+        folder
+            .command("-y -i in.mp4 --codec hevc -o out.mp4")
+            .env("MALLOC_PERTURB_", fill)
+            .message(0);
+        assert_eq!(folder.times("out.mp4", "v:0"), folder.times("in.mp4", "v:0"));
+    }
 }
 
 #[test]

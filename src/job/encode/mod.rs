@@ -114,7 +114,14 @@ impl VideoEncoder {
             Some(codec) => {
                 let fitted = VideoInfo::builder(format, size.0, size.1).build()?;
                 let outputs = stream.job.outputs().filter(|it| it.container().is_some()).count();
-                Parallel::new(encoding.encoders, codec, tuning, fitted, outputs)
+                Parallel::new(
+                    encoding.encoders,
+                    codec,
+                    tuning,
+                    fitted,
+                    outputs,
+                    stream.observer.clone(),
+                )
             }
             None => None,
         };
@@ -144,7 +151,7 @@ impl Encoder {
         let sink = match self {
             Encoder::Element(element) => {
                 let (codec, caps) = packets::codec_of(&element)?;
-                let durations = packets::Durations::of(&element)?;
+                let times = packets::FrameTimes::of(&element)?;
                 row.push(element.clone());
                 if matches!(codec.as_str(), "h264" | "hevc" | "av1") {
                     let parser = parts::parser_for(&caps)
@@ -158,8 +165,8 @@ impl Encoder {
                 feed::consumer(&caps, move |sample| {
                     let Some(sample) = sample else { return take(None) };
                     let track = |first: &Packet| packets::track_of(&element, &codec, first);
-                    packets::packet_of(sample, &durations)?
-                        .map_or(Ok(()), |packet| take(Some((packet, &track))))
+                    let packet = packets::packet_of(sample, &mut parts::lock(&times))?;
+                    packet.map_or(Ok(()), |packet| take(Some((packet, &track))))
                 })
             }
             Encoder::Library { name, options, .. } => {

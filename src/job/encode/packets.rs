@@ -40,30 +40,48 @@ pub fn codec_of(encoder: &gst::Element) -> Result<(String, gst::Caps)> {
         .with_context(|| format!("what {name} makes is not known"))
 }
 
-/// How long each frame in an encoder lasts, by its running time. A parser after the encoder would
-/// say that all last as long.
-#[derive(Clone, Default)]
-pub struct Durations(Arc<Mutex<BTreeMap<Nanos, Nanos>>>);
+/// The running times of the frames that an encoder has been given.
+#[derive(Default)]
+pub struct FrameTimes {
+    first: Option<Nanos>,
+    latest: Nanos,
+    /// How long each frame in the encoder lasts. A parser after it would say that all last as long.
+    durations: BTreeMap<Nanos, Nanos>,
+}
 
-impl Durations {
-    pub fn of(encoder: &gst::Element) -> Result<Self> {
+impl FrameTimes {
+    pub fn of(encoder: &gst::Element) -> Result<Arc<Mutex<Self>>> {
         /// No encoder holds this many frames, but some drop frames.
         const MAX_FRAMES: usize = 1000;
-        let durations = Self::default();
-        let known = durations.clone();
+        let times = Arc::new(Mutex::new(Self::default()));
+        let known = times.clone();
         feed::watch_frames(encoder, move |time, frame| {
-            let mut known = parts::lock(&known.0);
-            known.extend(frame.duration().map(|duration| (time, nanos(duration))));
-            if known.len() > MAX_FRAMES {
-                known.pop_first();
+            let Self { first, latest, durations } = &mut *parts::lock(&known);
+            (*first, *latest) = (first.or(Some(time)), time);
+            durations.extend(frame.duration().map(|duration| (time, nanos(duration))));
+            if durations.len() > MAX_FRAMES {
+                durations.pop_first();
             }
         })?;
-        Ok(durations)
+        // An encoder starts decoding early by the time of its first few frames. Given fewer, x265
+        // takes that time from uninitialized memory, and a parser would move the frames by it.
+        let known = times.clone();
+        parts::pad(encoder, "src")?.add_probe(gst::PadProbeType::BUFFER, move |_, probed| {
+            let Self { first, latest, .. } = *parts::lock(&known);
+            if let Some(packet) = probed.buffer_mut()
+                && let Some((pts, dts)) = packet.pts().zip(packet.dts())
+                && (dts > pts || nanos(pts - dts) > 2 * (latest - first.unwrap_or(0)))
+            {
+                packet.make_mut().set_dts(pts);
+            }
+            gst::PadProbeReturn::Ok
+        });
+        Ok(times)
     }
 }
 
 /// Returns `None` for a header that is no frame.
-pub fn packet_of(sample: &gst::Sample, durations: &Durations) -> Result<Option<Packet>> {
+pub fn packet_of(sample: &gst::Sample, times: &mut FrameTimes) -> Result<Option<Packet>> {
     let (buffer, segment) = sample.buffer().zip(sample.segment()).context("a frame has no time")?;
     let has_stream_header =
         sample.caps().and_then(|it| it.structure(0)).is_some_and(|it| it.has_field("streamheader"));
@@ -73,7 +91,7 @@ pub fn packet_of(sample: &gst::Sample, durations: &Durations) -> Result<Option<P
         return Ok(None);
     }
     let pts = running_time(segment, buffer.pts());
-    let own = pts.and_then(|pts| parts::lock(&durations.0).remove(&pts));
+    let own = pts.and_then(|pts| times.durations.remove(&pts));
     Ok(Some(Packet {
         pts,
         dts: running_time(segment, buffer.dts()).or(pts),

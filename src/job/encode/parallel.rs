@@ -21,11 +21,11 @@ use super::cuts::Cuts;
 use super::encoders::{self, Tuning};
 use super::{Codec, Take};
 use crate::av::{Packet, Track};
-use crate::job::faults;
 use crate::job::feed::{self, Feed};
 use crate::job::parts::{self, lock};
 use crate::job::stream::Frame;
 use crate::job::time::Nanos;
+use crate::job::{Observer, faults};
 
 /// The most that the frames which wait for a job's encoders may take, unless the user names a count.
 const MAX_WAITING_BYTES: usize = 2 << 30;
@@ -38,6 +38,7 @@ pub struct Parallel {
     codec: Codec,
     tuning: Tuning,
     video: VideoInfo,
+    observer: Arc<dyn Observer>,
 }
 
 impl Parallel {
@@ -48,6 +49,7 @@ impl Parallel {
         tuning: Tuning,
         video: VideoInfo,
         outputs: usize,
+        observer: Arc<dyn Observer>,
     ) -> Option<Self> {
         // A bit rate is kept over the whole stream, and a live stream's frames cannot wait.
         if tuning.bitrate.is_some() || tuning.live_key_interval.is_some() {
@@ -56,7 +58,7 @@ impl Parallel {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let count = default_count(codec, &video, cores, outputs)?;
         let count = wanted.map_or(count, |wanted| wanted as usize);
-        (count > 1).then_some(Self { count, codec, tuning, video })
+        (count > 1).then_some(Self { count, codec, tuning, video, observer })
     }
 
     /// A sink for raw frames that hands `take` the packets of all pieces in order. Once
@@ -84,11 +86,18 @@ impl Parallel {
         })?;
 
         let (mut cuts, mut pieces, mut piece) = (Cuts::new(key_interval), Some(pieces), None);
+        let mut given = 0;
         feed::consumer(&feed::raw_video(), move |sample| {
             let Some(sample) = sample else {
                 (pieces, piece) = (None, None);
-                return joined.recv().map_or(Ok(()), |mut take| take(None));
+                let Ok((mut take, taken)) = joined.recv() else { return Ok(()) };
+                if taken < given && (shared.is_stopped)() {
+                    let text = format!("only the first {taken} of {given} frames were encoded");
+                    shared.parallel.observer.notice(&text);
+                }
+                return take(None);
             };
+            given += 1;
             let frame = sample.buffer_owned().zip(sample.caps_owned());
             let (buffer, caps) = frame.context("a frame has no format")?;
             if cuts.is_cut(&buffer, &VideoInfo::from_caps(&caps)?)? {
@@ -194,18 +203,20 @@ impl Shared {
         Ok(())
     }
 
-    fn join<T: Take>(&self, pieces: Receiver<Receiver<Encoded>>, mut take: T) -> Result<T> {
-        let mut times = DecodingTimes::default();
+    /// Returns `take`, and how many packets it was given.
+    fn join<T: Take>(&self, pieces: Receiver<Receiver<Encoded>>, mut take: T) -> Result<(T, u64)> {
+        let (mut times, mut taken) = (DecodingTimes::default(), 0);
         for piece in pieces {
             for (mut packet, track) in piece {
                 times.set(&mut packet);
                 take(Some((packet, &|_| track.clone().context("the track is unknown"))))?;
+                taken += 1;
             }
             if (self.is_stopped)() {
                 break;
             }
         }
-        Ok(take)
+        Ok((take, taken))
     }
 }
 
