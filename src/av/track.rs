@@ -121,9 +121,17 @@ impl Track {
 
     /// FFmpeg's name for the video's pixel format, or nothing if that is unknown.
     pub fn pixel_format(&self) -> String {
-        // The demuxer took the number from this enum.
-        let format = unsafe { std::mem::transmute::<i32, ffi::AVPixelFormat>(self.raw().format) };
+        // A library that is newer than its headers may know formats that the enum lacks.
+        let number =
+            Some(self.raw().format).filter(|&it| it < ffi::AVPixelFormat::AV_PIX_FMT_NB as i32);
+        let format =
+            unsafe { std::mem::transmute::<i32, ffi::AVPixelFormat>(number.unwrap_or(-1)) };
         unsafe { text(ffi::av_get_pix_fmt_name(format)) }
+    }
+
+    /// Whether the video's frames may be shown in another order than they are stored in.
+    pub fn may_reorder(&self) -> bool {
+        self.raw().video_delay > 0
     }
 
     /// It is 0 if no packet of the audio has been seen.

@@ -92,6 +92,14 @@ fn hardware_is_for_long_jobs_and_its_refusal_changes_no_frame() {
 }
 
 #[test]
+fn frames_whose_times_do_not_increase_are_neither_lost_nor_repeated() {
+    for options in ["-bf 0 -bsf:v setts=ts=floor(N/4)*40", "-bsf:v setts=ts=N*40"] {
+        let decoded = run(&clip(options), "-i in.mkv --decoders 2", &[("NVDEC_FAIL", "123")]);
+        assert_eq!(decoded.frames.len(), FRAMES, "{options}");
+    }
+}
+
+#[test]
 fn a_change_of_size_gives_the_frames_that_software_gives() {
     let folder = Folder::new();
     for (size, name) in [("64x64", "a.ts"), ("86x48", "b.ts")] {

@@ -55,6 +55,14 @@ fn parameter_sets_that_come_only_once_reach_later_pieces() {
 }
 
 #[test]
+fn times_in_the_order_of_decoding_prevent_cuts() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("{CLIP} {OPEN_GOP} bare.h264"));
+    folder.ffmpeg("-i bare.h264 -c copy in.mp4");
+    assert_eq!(compare(&folder, "-i in.mp4"), 1);
+}
+
+#[test]
 fn a_gradual_refresh_is_not_cut_although_it_has_key_frames() {
     let folder = Folder::new();
     folder.ffmpeg("-f lavfi -i testsrc2=256x32:d=6 -x264-params intra-refresh=1:keyint=12 in.mp4");
@@ -105,5 +113,6 @@ fn damage_in_a_later_piece_is_reported() {
     folder.write("in.mp4", file);
     let message = folder.run("-i in.mp4 --no-hwaccel --decoders 3 -o null");
     assert_says(&message, "of 350 frames could not be decoded");
+    assert!(!folder.run("-i in.mp4 --duration 9 --decoders 3 -o null").contains("warning"));
     assert_says(&folder.command("-i in.mp4 --decoders 0 -o null").message(2), "1..=64");
 }

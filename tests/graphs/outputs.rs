@@ -30,12 +30,12 @@ fn each_input_frame_is_uploaded_once_and_only_if_it_is_shown() {
         let log = command.arg("run").args(arguments.split(' ')).message(0);
         ["upload: ns", "download: ns"].map(|label| log.matches(label).count())
     };
-    assert_eq!(transfers(&format!("{LADDER} --map high -o null --map low -o null")), [42, 84]);
+    assert_eq!(transfers(&format!("{LADDER} --map high -o a.raw --map low -o b.raw")), [42, 84]);
     assert_eq!(
-        transfers("-i a.mp4 -i logo.png -i c.mp4 -f overlay[x];[x][2]hstack -o null"),
+        transfers("-i a.mp4 -i logo.png -i c.mp4 -f overlay[x];[x][2]hstack -o c.raw"),
         [25 + 1 + 15, 25]
     );
-    assert_eq!(transfers("-i b.mp4 -f erosion,trim=1:1.2,setpts=2*PTS,fps=60 -o null"), [6, 24]);
+    assert_eq!(transfers("-i b.mp4 -f erosion,trim=1:1.2,setpts=2*PTS,fps=60 -o d.raw"), [6, 24]);
 }
 
 #[test]

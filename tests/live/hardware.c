@@ -1,5 +1,5 @@
 // A plugin of codecs that claim to be hardware. Each wraps a software codec, and those that
-// FAILING_CODECS names fail at their first frame.
+// FAILING_CODECS names fail at their first frame, or at their tenth if it also says "late".
 #include <gst/gst.h>
 #include <string.h>
 
@@ -15,7 +15,6 @@ typedef struct {
 
 static const Codec CODECS[] = {
     {"vah264dec", DECODER, "avdec_h264", H264, "video/x-raw"},
-    {"vajpegdec", DECODER, "jpegdec", "image/jpeg, sof-marker=0", "video/x-raw"},
     {"vah264enc", ENCODER, "x264enc", "video/x-raw, format=NV12", H264},
     {"vah264lpenc", ENCODER, "x264enc", "video/x-raw, format=NV12", H264},
 };
@@ -26,6 +25,9 @@ typedef struct {
 } CodecClass;
 
 static GstPadProbeReturn fail(GstPad *pad, GstPadProbeInfo *probed, gpointer element) {
+    int frames = GPOINTER_TO_INT(g_object_get_data(element, "frames")) + 1;
+    g_object_set_data(element, "frames", GINT_TO_POINTER(frames));
+    if (frames < 10 && strstr(g_getenv("FAILING_CODECS"), "late")) return GST_PAD_PROBE_OK;
     GST_ELEMENT_ERROR(element, STREAM, FAILED, ("the stand-in has failed"), (NULL));
     return GST_PAD_PROBE_DROP;
 }

@@ -36,6 +36,17 @@ fn a_live_input_is_decoded_in_hardware_and_reconnects_in_software_if_that_fails(
 }
 
 #[test]
+fn a_job_whose_hardware_encoder_fails_starts_again_in_software() {
+    let folder = Folder::new();
+    folder.ffmpeg("-f lavfi -i color=s=1280x720 -frames 12 in.y4m");
+    let mut command = folder.command("-i in.y4m -o out.mp4");
+    let log = with_hardware(&mut command, "vah264enc late").message(0);
+    assert_says(&log, "starting again without hardware");
+    assert_says(&log, "(x264enc)");
+    assert_eq!(folder.frame_count("out.mp4"), 12);
+}
+
+#[test]
 fn the_first_encoder_that_works_is_used_for_what_it_can_tag() {
     let folder = Folder::new();
     folder.ffmpeg("-f lavfi -i color=s=1280x720 -frames 1 in.y4m");

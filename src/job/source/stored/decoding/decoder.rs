@@ -167,17 +167,17 @@ impl Decoder {
         };
         let (time, packets) = &mut lock(&self.setup.timings)[usize::from(is_hardware)];
         (*time, *packets) = (*time + start.elapsed(), packets.saturating_add(1));
-        // Without a frame's time, another decoder could not find its place.
-        let are_timed = frames.iter().all(|frame| frame.time.is_some());
-        ensure!(are_timed || !is_hardware, "a frame has no time");
-        if !are_timed {
-            self.history.clear();
-        }
         frames.retain(|frame| {
             let is_repeat = self.is_catching_up && frame.time <= self.latest;
             self.is_catching_up &= frame.time < self.latest;
             !is_repeat
         });
+        // Another decoder finds its place by the frames' times.
+        let times = [self.latest].into_iter().chain(frames.iter().map(|frame| frame.time));
+        if !times.is_sorted_by(|earlier, later| earlier < later) {
+            ensure!(!is_hardware, "the frames' times do not increase");
+            self.history.clear();
+        }
         Ok(frames)
     }
 
@@ -200,7 +200,7 @@ impl Decoder {
             (!self.setup.has_hardware_failed.swap(true, Relaxed), self.inner.name());
         if is_first && self.latest.is_some() {
             let text =
-                format!("{name} has failed ({error:#}); software goes on, with no frame lost");
+                format!("{name} has stopped ({error:#}); software goes on, with no frame lost");
             self.setup.stream.observer.notice(&text);
         }
     }

@@ -4,6 +4,7 @@
 //! and on every picture of an MP4 without a table of key frames.
 
 use crate::av::{Packet, SideData, Track};
+use crate::job::time::Nanos;
 
 /// H.264 allows this many parameter sets at once, and HEVC fewer.
 const MAX_PARAMETER_SETS: usize = 288;
@@ -33,6 +34,11 @@ pub struct EntryPoints {
     /// Those from within the stream, in the order in which each last came.
     parameter_sets: Vec<Vec<u8>>,
     extradata: Option<SideData>,
+    /// The highest time so far.
+    reached: Option<Nanos>,
+    /// Whether the packets' times are known to be those at which their frames are shown. A bare
+    /// stream with B-frames that was put into a container has them in the order of decoding.
+    has_true_times: bool,
 }
 
 impl EntryPoints {
@@ -48,7 +54,14 @@ impl EntryPoints {
         // MP4's configuration record starts with its version, and a byte stream with zeros.
         let record = Some(track.extradata()).filter(|header| header.first() == Some(&1));
         let length_size = record.and_then(|it| it.get(length_at)).map(|it| usize::from(it & 3) + 1);
-        Self { codec, length_size, parameter_sets: Vec::new(), extradata: None }
+        Self {
+            codec,
+            length_size,
+            parameter_sets: Vec::new(),
+            extradata: None,
+            reached: None,
+            has_true_times: !track.may_reorder(),
+        }
     }
 
     pub fn may_come(&self) -> bool {
@@ -66,7 +79,11 @@ impl EntryPoints {
             Codec::Av1 => has_sequence_header(&packet.data).then_some(false),
             codec => self.inspect_units(codec, &packet.data),
         };
-        let is_open = is_open.filter(|_| packet.is_key)?;
+        self.has_true_times |= packet.pts < self.reached;
+        let is_in_order =
+            self.reached.is_none() || (self.has_true_times && packet.pts > self.reached);
+        self.reached = self.reached.max(packet.pts);
+        let is_open = is_open.filter(|_| packet.is_key && is_in_order)?;
         let mut entry = Packet { data: Vec::new(), ..packet.clone() };
         for set in &self.parameter_sets {
             match self.length_size {

@@ -170,7 +170,9 @@ impl Pieces {
     fn lacks_packets(&self, state: &State, least: usize) -> bool {
         let wants = |last: &Piece| {
             let may_cut = last.packet_bytes < MAX_PACKET_BYTES && self.vacancy(state).is_some();
-            last.packets.len() < least || self.overlap.is_some() || may_cut
+            // Past the job's end, the last piece reads on only once its frames are waited for.
+            let is_due = self.reached < self.until || state.pieces.len() == 1;
+            (last.packets.len() < least && is_due) || self.overlap.is_some() || may_cut
         };
         !state.has_ended && state.pieces.back().is_some_and(wants)
     }
@@ -195,8 +197,10 @@ impl Pieces {
             |first: &mut Piece| Vec::from_iter(first.frames.drain(..first.frames.len().min(BATCH)));
         let frames = state.pieces.front_mut().map(take).unwrap_or_default();
         state.frame_bytes -= bytes_of(&frames);
-        let is_over = |first: &mut Piece| first.frames.is_empty() && first.outcome.is_some();
-        if let Some(first) = state.pieces.pop_front_if(is_over) {
+        let is_over = |first: &Piece| first.frames.is_empty() && first.outcome.is_some();
+        if state.pieces.front().is_some_and(is_over)
+            && let Some(first) = state.pieces.pop_front()
+        {
             state.gone += 1;
             self.findings.extend(&first.findings);
             first.outcome.transpose()?;
@@ -245,7 +249,9 @@ impl Pieces {
             // A decoder that has failed may be gone.
             last.checked_sub(1).inspect(|&before| state.pieces[before].give(shared));
         }
-        state.pieces.back_mut().map(|last| last.give(packet));
+        if let Some(last) = state.pieces.back_mut() {
+            last.give(packet);
+        }
         shared.changed.notify_all();
         Ok(())
     }
