@@ -87,10 +87,11 @@ fn attempt(stream: &Arc<Stream>, session: &mut Session) -> Result<Ending> {
     // else is read or connected to.
     let (files, others): (Vec<_>, _) = sources.iter().partition(|it| it.stream.input.is_file());
     let start = |source: &Arc<Source>| source.start(graph.warm_up(), graph.waker());
-    files.into_iter().try_for_each(start)?;
+    files.iter().copied().try_for_each(start)?;
     bus::set_state(&graph.pipeline, gst::State::Playing).inspect_err(|_| {
         sources.close();
         bus::shut_down(&graph.pipeline);
+        files.iter().for_each(|source| source.wait_for_end());
     })?;
 
     sinks.start(graph.waker())?;

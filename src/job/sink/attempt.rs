@@ -46,17 +46,20 @@ impl Attempt {
                 outcome.unwrap_or_else(|error| faults::post(&pipeline, &error));
             },
         )?;
-        let mut stall = StallTimer::default();
+        let (mut stall, mut is_stuck) = (StallTimer::default(), false);
         let outcome = bus::watch(&attempt.pipeline, |message| match message {
             Some(message) => bus::is_end(message).inspect_err(|_| {
                 let element = message.src().and_then(|it| it.downcast_ref());
                 let is_hardware = element.is_some_and(|it| parts::is_of_class(it, "Hardware"));
                 sink.has_hardware_failed.fetch_or(is_hardware, Relaxed);
             }),
-            None => attempt.check_progress(&mut stall).map(|()| sink.is_abandoned.load(Relaxed)),
+            None => attempt
+                .check_progress(&mut stall)
+                .inspect_err(|_| is_stuck = true)
+                .map(|()| sink.is_abandoned.load(Relaxed)),
         });
         attempt.is_over.store(true, Relaxed);
-        attempt.close(outcome.is_ok());
+        attempt.close(outcome.is_ok(), is_stuck);
         outcome
     }
 
@@ -106,13 +109,13 @@ impl Attempt {
         Ok(())
     }
 
-    fn close(&self, has_succeeded: bool) {
+    fn close(&self, has_succeeded: bool, is_stuck: bool) {
         self.window.get().inspect(|window| window.close());
         if has_succeeded && self.sink.policy().role == Role::Network {
             std::thread::sleep(LINGER);
         }
         // A sink that is stuck would keep the user waiting, and the end of the process frees it.
-        if has_succeeded || self.sink.phase() == Phase::Running {
+        if !is_stuck || self.sink.phase() == Phase::Running {
             bus::shut_down(&self.pipeline);
         }
     }

@@ -150,6 +150,14 @@ impl Source {
             || waited > if self.stream.is_stored() { TICK } else { SHUTDOWN_LIMIT }
     }
 
+    /// A driver corrupts the heap if the process exits while the source's thread is starting it.
+    pub fn wait_for_end(&self) {
+        let start = Instant::now();
+        while self.outcome.get().is_none() && start.elapsed() < SHUTDOWN_LIMIT {
+            std::thread::sleep(TICK);
+        }
+    }
+
     pub fn wants_video(&self) -> bool {
         self.wants_video.load(Relaxed)
     }
