@@ -86,8 +86,12 @@ impl VideoDecoder {
             "vp9" if track.tag("alpha_mode") == Some("1") => "libvpx-vp9".into(),
             _ => String::new(),
         };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let (threads, kind) = match threading {
             Threading::Hardware => ("1", "slice"),
+            // libavcodec would take one thread more than there are cores. So few threads often all
+            // wait for each other's frames, which leaves two cores idle for a tenth of the time.
+            Threading::Frames if (2..7).contains(&cores) => ("8", "slice+frame"),
             Threading::Frames => ("auto", "slice+frame"),
             Threading::Slices => ("auto", "slice"),
         };
