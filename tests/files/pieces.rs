@@ -1,5 +1,9 @@
 //! Several encoders at work on one output.
 
+use std::io::Write;
+use std::process::Stdio;
+use std::time::Duration;
+
 use super::folder::{Folder, assert_says};
 use super::probe::{assert_same_times, mean_difference};
 use super::safety::{signal, start_stuck};
@@ -66,6 +70,19 @@ fn a_piece_that_fails_fails_the_job() {
     assert_says(&command.env("LD_PRELOAD", library).message(1), "cannot write out.mkv: x264enc");
     assert_eq!(folder.names(), ["in.mkv"]);
     folder.refuses("-i in.mkv --encoders 2 --bitrate 1M -o out.mkv", 2, "--bitrate");
+}
+
+#[test]
+fn frames_that_wait_for_an_encoder_make_encoding_the_bottleneck() {
+    let (folder, library) = (long_clip(), c_library("files/slow_x264.c", "slow_x264", &[]));
+    let mut command = folder.command("-i - --encoders 3 --preset ultrafast -o out.mkv");
+    command.env("LD_PRELOAD", library).stdin(Stdio::piped()).stderr(Stdio::piped());
+    let mut job = command.spawn().unwrap();
+    job.stdin.as_mut().unwrap().write_all(&folder.read("in.mkv")).unwrap();
+    // The input stays open meanwhile, so the only frames that wait are in the encoders' own queues.
+    std::thread::sleep(Duration::from_secs(2));
+    let message = String::from_utf8(job.wait_with_output().unwrap().stderr).unwrap();
+    assert_says(&message, "the bottleneck was encoding");
 }
 
 #[test]

@@ -11,6 +11,9 @@ mod parallel;
 pub mod picture;
 mod settings;
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
 use anyhow::{Context, Result, bail};
 use gst_video::{VideoColorMatrix, VideoFormatInfo, VideoInfo};
 
@@ -128,17 +131,19 @@ impl VideoEncoder {
         Ok(Self { encoder, parallel, name, is_hardware, row })
     }
 
-    /// The elements for `pipeline`, ending in a sink, that encode its frames for `take`. Once
-    /// `is_stopped`, frames that wait for an encoder may be left out of the end.
+    /// The elements for `pipeline`, ending in a sink, that encode its frames for `take`. Frames
+    /// that wait for one of several encoders are counted in `waiting`. Once `is_stopped`, they may
+    /// be left out of the end.
     pub fn into_row(
         self,
         pipeline: &gst::Pipeline,
         repeats_headers: bool,
+        waiting: Arc<AtomicU64>,
         is_stopped: impl Fn() -> bool + Send + Sync + 'static,
         take: impl Take,
     ) -> Result<Vec<gst::Element>> {
         let encoding = match self.parallel {
-            Some(it) => vec![it.into_sink(pipeline, repeats_headers, is_stopped, take)?],
+            Some(it) => vec![it.into_sink(pipeline, repeats_headers, waiting, is_stopped, take)?],
             None => self.encoder.into_row(repeats_headers, take)?,
         };
         Ok([self.row, encoding].concat())

@@ -10,6 +10,8 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::sync::{Arc, Mutex};
 
@@ -67,6 +69,7 @@ impl Parallel {
         self,
         pipeline: &gst::Pipeline,
         repeats_headers: bool,
+        waiting: Arc<AtomicU64>,
         is_stopped: impl Fn() -> bool + Send + Sync + 'static,
         take: impl Take,
     ) -> Result<gst::Element> {
@@ -77,6 +80,7 @@ impl Parallel {
             parallel: self,
             pipeline: pipeline.downgrade(),
             repeats_headers,
+            waiting,
             is_stopped: Box::new(is_stopped),
         });
         let (finished, joined) = mpsc::channel();
@@ -98,6 +102,7 @@ impl Parallel {
                 return take(None);
             };
             given += 1;
+            shared.waiting.fetch_add(1, Relaxed);
             let frame = sample.buffer_owned().zip(sample.caps_owned());
             let (buffer, caps) = frame.context("a frame has no format")?;
             if cuts.is_cut(&buffer, &VideoInfo::from_caps(&caps)?)? {
@@ -133,6 +138,8 @@ struct Shared {
     parallel: Parallel,
     pipeline: gst::glib::WeakRef<gst::Pipeline>,
     repeats_headers: bool,
+    /// How many frames no encoder has taken yet.
+    waiting: Arc<AtomicU64>,
     is_stopped: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
@@ -190,8 +197,9 @@ impl Shared {
         let opening = lock(&OPENING);
         feed.announce(&first.caps);
         drop(opening);
+        let rest = frames.into_iter().take_while(|_| !(self.is_stopped)());
         let mut frames =
-            [first].into_iter().chain(frames.into_iter().take_while(|_| !(self.is_stopped)()));
+            [first].into_iter().chain(rest).inspect(|_| _ = self.waiting.fetch_sub(1, Relaxed));
         // A refusal has failed the pipeline, unless that is being shut down.
         if frames.all(|frame| feed.push(frame.buffer, &frame.caps).is_ok()) {
             feed.end();

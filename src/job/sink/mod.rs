@@ -158,10 +158,11 @@ impl Sinks {
 
     /// Whether frames wait for a sink that encodes or writes them.
     pub fn are_behind(&self) -> bool {
-        let is_full = |sink: &Sink| sink.frames.counts().queued() >= FRAMES_BEFORE_WAITING as u64;
+        let waiting =
+            |it: &Sink| it.frames.counts().queued() + it.waiting_for_encoders.load(Relaxed);
         self.0.iter().any(|it| {
             it.output != super::Output::Null
-                && (is_full(it) || it.frames.is_closed())
+                && (waiting(it) >= FRAMES_BEFORE_WAITING as u64 || it.frames.is_closed())
                 && it.outcome().is_none()
         })
     }

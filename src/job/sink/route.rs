@@ -163,7 +163,8 @@ fn muxed(
         is_over.load(Relaxed)
             || watched.hurried.get().is_some_and(|since| since.elapsed() > MAX_CATCH_UP)
     };
-    let row = encoder.into_row(&attempt.pipeline, repeats_headers, is_stopped, move |encoded| {
+    let (pipeline, waiting) = (&attempt.pipeline, sink.waiting_for_encoders.clone());
+    let row = encoder.into_row(pipeline, repeats_headers, waiting, is_stopped, move |encoded| {
         let Some((packet, track)) = encoded else { return lock(&mux).finish() };
         let time = packet.pts;
         lock(&mux).write_video(packet, track).map(|()| count(time))

@@ -35,6 +35,8 @@ pub struct Sink {
     pub audio_encoding: AudioEncoding,
     pub stream: Arc<Stream>,
     pub frames: Backlog<Frame>,
+    /// How many frames have left the backlog, and wait for one of several encoders.
+    pub waiting_for_encoders: Arc<AtomicU64>,
     /// The source's decoded audio, or its packets, whichever the sink takes.
     pub audio: Backlog<Packet>,
     pub packets: Arc<Spool>,
@@ -84,6 +86,7 @@ impl Sink {
             audio_encoding: audio.clone(),
             stream: stream.clone(),
             frames: Backlog::default(),
+            waiting_for_encoders: Arc::default(),
             audio: Backlog::default(),
             packets: Arc::default(),
             choices: OnceLock::new(),
