@@ -16,6 +16,7 @@ use super::pixels::{CHROMA_SITES, is_full_range, is_rgb};
 use super::track::display_matrix;
 use super::{Nanos, Packet, Track, fraction, hardware};
 use crate::format::{self, Family, Matrix, PictureType, PixelFormat};
+use crate::sync::CORES;
 
 pub struct Decoded {
     pub buffer: gst::Buffer,
@@ -86,12 +87,11 @@ impl VideoDecoder {
             "vp9" if track.tag("alpha_mode") == Some("1") => "libvpx-vp9".into(),
             _ => String::new(),
         };
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let (threads, kind) = match threading {
             Threading::Hardware => ("1", "slice"),
-            // libavcodec would take one thread more than there are cores. So few threads often all
-            // wait for each other's frames, which leaves two cores idle for a tenth of the time.
-            Threading::Frames if (2..7).contains(&cores) => ("8", "slice+frame"),
+            // "auto" is one thread more than there are cores. Threads wait for each other's
+            // reference frames, so with that few, two cores are idle for a tenth of the time.
+            Threading::Frames if (2..7).contains(&*CORES) => ("8", "slice+frame"),
             Threading::Frames => ("auto", "slice+frame"),
             Threading::Slices => ("auto", "slice"),
         };

@@ -28,6 +28,7 @@ use crate::job::parts::{self, lock};
 use crate::job::stream::Frame;
 use crate::job::time::Nanos;
 use crate::job::{Observer, faults};
+use crate::sync::CORES;
 
 /// The most that the frames which wait for a job's encoders may take, unless the user names a count.
 const MAX_WAITING_BYTES: usize = 2 << 30;
@@ -57,8 +58,7 @@ impl Parallel {
         if tuning.bitrate.is_some() || tuning.live_key_interval.is_some() {
             return None;
         }
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let count = default_count(codec, &video, cores, outputs)?;
+        let count = default_count(codec, &video, *CORES, outputs)?;
         let count = wanted.map_or(count, |wanted| wanted as usize);
         (count > 1).then_some(Self { count, codec, tuning, video, observer })
     }

@@ -7,7 +7,7 @@ use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 use super::host_frame::HostPlane;
 use crate::format::{Layout, VideoInfo};
-use crate::sync::lock;
+use crate::sync::{CORES, lock};
 
 /// One server core copies about a tenth of what the bus carries, so more threads gain nothing.
 const MAX_HELPERS: usize = 11;
@@ -19,10 +19,9 @@ const BYTES_PER_TASK: usize = 128 << 10;
 const BYTES_WORTH_SHARING: usize = 512 << 10;
 
 static HELPERS: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> = LazyLock::new(|| {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let name = |index| format!("clstream-copy{index}");
     ThreadPoolBuilder::new()
-        .num_threads((cores - 1).clamp(1, MAX_HELPERS))
+        .num_threads((*CORES - 1).clamp(1, MAX_HELPERS))
         .thread_name(name)
         .build()
 });

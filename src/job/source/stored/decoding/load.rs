@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use cpu_time::ProcessTime;
 use nix::fcntl::{FcntlArg, fcntl};
 
+use crate::sync::CORES;
+
 /// CPU time is counted too coarsely for shorter samples.
 const SAMPLE_TIME: Duration = Duration::from_millis(100);
 
@@ -18,10 +20,6 @@ pub struct Load {
     pub inputs: usize,
     /// The cores that this process left unused during the latest sample.
     pub spare_cores: f64,
-}
-
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 fn range(kind: i32, start: i64, end: i64) -> libc::flock {
@@ -63,7 +61,7 @@ impl Load {
         if wall.elapsed() >= SAMPLE_TIME {
             let used = cpu.elapsed().div_duration_f64(wall.elapsed());
             self.restart();
-            self.spare_cores = cores() as f64 - used;
+            self.spare_cores = *CORES as f64 - used;
         }
     }
 }

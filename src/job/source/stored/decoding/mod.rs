@@ -103,7 +103,7 @@ impl Decoding {
 
     /// From now on several decoders may work ahead, though not past the time `until`.
     pub fn spread(&mut self, until: Nanos) -> Result<()> {
-        let may_gain = self.setup.hardware().is_some() || load::cores() > 2;
+        let may_gain = self.setup.hardware().is_some() || *crate::sync::CORES > 2;
         let is_wanted = self.setup.stream.job.decoders.map_or(may_gain, |decoders| decoders > 1);
         self.way = match std::mem::replace(&mut self.way, Way::Stopped(Findings::default())) {
             Way::Serial(decoder) => {

@@ -10,13 +10,13 @@ use anyhow::Result;
 
 use super::decoder::{Decoder, Setup};
 use super::entry::{Entry, EntryPoints};
-use super::load::{Load, cores};
+use super::load::Load;
 use crate::av::{Decoded, Findings, Hardware, Packet};
 use crate::job::bus::TICK;
 use crate::job::faults;
 use crate::job::parts::lock;
 use crate::job::time::Nanos;
-use crate::sync::wait_while;
+use crate::sync::{CORES, wait_while};
 
 /// A new decoder costs about as much as some frames do, so short groups of pictures are joined.
 const MIN_PACKETS: usize = 100;
@@ -160,7 +160,7 @@ impl Pieces {
         }
         // Jobs side by side would each take the same cores for spare.
         let has_cores =
-            self.load.inputs == 1 && self.load.spare_cores >= (cores() as f64 / 4.0).max(2.0);
+            self.load.inputs == 1 && self.load.spare_cores >= (*CORES as f64 / 4.0).max(2.0);
         let is_waited_for = state.pieces.front().is_some_and(|first| first.frames.is_empty());
         (asked.is_none() && has_cores && is_waited_for && self.setup.cores_keep_up())
             .then_some(true)
