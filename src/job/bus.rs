@@ -14,6 +14,9 @@ pub const TICK: Duration = Duration::from_millis(100);
 /// How long a pipeline may take to shut down before it is left to the end of the process.
 pub const SHUTDOWN_LIMIT: Duration = Duration::from_secs(5);
 
+/// Several elements may each fail one attempt to shut a pipeline down.
+const SHUTDOWN_ATTEMPTS: usize = 10;
+
 /// Hands `is_over` each message, and `None` at each tick, until it returns true or fails.
 pub fn watch(
     pipeline: &gst::Pipeline,
@@ -109,9 +112,46 @@ pub fn shut_down(pipeline: &gst::Pipeline) {
     let pipeline = pipeline.clone();
     // The thread gives up its reference first, so that it never frees elements while the process exits.
     let _ = std::thread::Builder::new().name("shutdown".into()).spawn(move || {
-        let outcome = pipeline.set_state(gst::State::Null);
-        drop(pipeline);
-        let _ = done.send(outcome);
+        // If an element posts an error meanwhile, GStreamer may stop halfway and leave the elements
+        // upstream running. Freeing those would crash, so a pipeline that never stops is kept.
+        if (0..SHUTDOWN_ATTEMPTS).any(|_| pipeline.set_state(gst::State::Null).is_ok()) {
+            drop(pipeline);
+        } else {
+            std::mem::forget(pipeline);
+        }
+        let _ = done.send(());
     });
     let _ = is_done.recv_timeout(SHUTDOWN_LIMIT);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_during_the_shutdown_does_not_leave_the_source_running() {
+        gst::init().unwrap();
+        // The bin never finishes prerolling, like a decodebin that has yet to give a frame.
+        let text =
+            "videotestsrc name=source is-live=true ! ( valve name=failing drop=true ! fakesink )";
+        let pipeline: gst::Pipeline = gst::parse::launch(text).unwrap().downcast().unwrap();
+        set_state(&pipeline, gst::State::Playing).unwrap();
+        let failing = pipeline.by_name("failing").unwrap().downgrade();
+        let fail = move || {
+            gst::element_error!(failing.upgrade().unwrap(), gst::StreamError::Failed, ["broken"]);
+        };
+        // The element fails once before the shutdown, and again as it is stopped.
+        fail();
+        pipeline.bus().unwrap().set_sync_handler(move |_, message| {
+            if let gst::MessageView::StateChanged(change) = message.view()
+                && change.current() == gst::State::Ready
+                && message.src().is_some_and(|it| it.name() == "failing")
+            {
+                fail();
+            }
+            gst::BusSyncReply::Drop
+        });
+        shut_down(&pipeline);
+        assert_eq!(pipeline.by_name("source").unwrap().current_state(), gst::State::Null);
+    }
 }
