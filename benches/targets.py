@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from contenders import wall_seconds
 from material import Shape
-from rows import FIVE, THREE
+from rows.core import FIVE, THREE
 from runs import Run
 
 

@@ -42,7 +42,7 @@ fn one_of<T: Copy + Send + Sync + 'static>(
 }
 
 pub fn run(arguments: DoctorArgs) -> Result<ExitCode> {
-    let named = arguments.filters.iter().map(|name| find_filter(name, ALL).map_err(usage));
+    let named = arguments.filters.iter().map(|name| find_filter(name, &ALL).map_err(usage));
     let named = named.collect::<Result<Vec<_>>>()?;
     let (failures, lacks) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let show = |Finding { subject, verdict }: Finding| {
@@ -72,7 +72,7 @@ pub fn run(arguments: DoctorArgs) -> Result<ExitCode> {
         if arguments.dialect.is_empty() { vec![device.dialect()] } else { arguments.dialect };
     check_filters(
         &device,
-        if named.is_empty() { ALL } else { &named },
+        if named.is_empty() { &ALL } else { &named },
         &dialects,
         arguments.coverage,
         show,

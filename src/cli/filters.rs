@@ -23,7 +23,7 @@ pub struct FiltersArgs {
 
 pub fn run(arguments: FiltersArgs) -> Result<ExitCode> {
     let text = match arguments.name {
-        Some(name) => describe(find_filter(&name, ALL).map_err(usage)?),
+        Some(name) => describe(find_filter(&name, &ALL).map_err(usage)?),
         None => list(),
     };
     print(&text)?;

@@ -44,7 +44,7 @@ pub struct Chain {
 impl Chain {
     /// Reads FFmpeg's syntax for filter graphs. Every error is a usage error.
     pub fn parse(text: &str) -> Result<Self> {
-        Self::parse_among(text, filters::ALL)
+        Self::parse_among(text, &filters::ALL)
     }
 
     fn parse_among(text: &str, known: &[&'static Filter]) -> Result<Self> {

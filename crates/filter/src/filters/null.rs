@@ -1,6 +1,8 @@
 //! Filters that do nothing, so that a pasted FFmpeg chain runs unchanged.
 
 use super::Filter;
+
+pub static FILTERS: &[&Filter] = &[&HWDOWNLOAD, &HWUPLOAD, &NULL];
 use crate::param::Param;
 
 const DERIVE_DEVICE: Param<String> =

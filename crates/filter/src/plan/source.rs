@@ -88,9 +88,9 @@ mod tests {
 
     #[test]
     fn an_included_file_is_put_in_place_and_lines_keep_their_numbers() {
-        let source = KernelSource::File("box.cl");
+        let source = KernelSource::File("blur/box.cl");
         let line = source.text().lines().position(|it| it == "#include \"rows.cl\"").unwrap() + 1;
-        let rest = format!("#endif\n#line {} \"box.cl\"\n", line + 1);
+        let rest = format!("#endif\n#line {} \"blur/box.cl\"\n", line + 1);
         assert!(expanded(&source).contains(&format!("{}{rest}", embedded("rows.cl"))));
     }
 

@@ -18,7 +18,7 @@ fn filter_names_are_distinct_and_not_among_those_we_lack() {
 
 #[test]
 fn option_names_are_distinct_and_can_be_typed() {
-    for filter in ALL {
+    for filter in ALL.iter() {
         let mut seen = HashSet::from(["enable"]);
         for name in filter.params.iter().flat_map(|param| param.names()) {
             assert!(seen.insert(name), "{}: {name} is declared twice", filter.name);
@@ -29,7 +29,7 @@ fn option_names_are_distinct_and_can_be_typed() {
 
 #[test]
 fn every_default_is_allowed() {
-    for filter in ALL {
+    for filter in ALL.iter() {
         for param in filter.params.iter().filter(|param| !param.default_text().is_empty()) {
             let refusal = param.parse(&param.default_text()).err();
             assert_eq!(refusal, None, "{}: {}", filter.name, param.name());
@@ -39,7 +39,7 @@ fn every_default_is_allowed() {
 
 #[test]
 fn every_filter_has_examples_that_use_it_and_print_back() {
-    for filter in ALL {
+    for filter in ALL.iter() {
         assert!(!filter.examples.is_empty(), "{} has no example", filter.name);
         for example in filter.examples {
             let chain = Chain::parse(example).unwrap_or_else(|error| panic!("{error}"));

@@ -11,17 +11,31 @@ mod tile;
 
 use anyhow::{Result, ensure};
 
-pub use self::blend::{BLEND, MASKEDMERGE};
-pub use self::overlay::{OVERLAY, OVERLAY_OPENCL};
-pub use self::planes::{ALPHAEXTRACT, ALPHAMERGE, EXTRACTPLANES};
-pub use self::sources::{COLOR, MOVIE, NULLSRC, video_of_movie};
-pub use self::split::{NULLSINK, SPLIT};
-pub use self::stack::{HSTACK, VSTACK, XSTACK};
-pub use self::tile::TILE;
+pub use self::sources::video_of_movie;
+use super::Filter;
 use super::scale::conform;
 use crate::format::{Family, VideoInfo};
 use crate::param::{Args, Param};
 use crate::plan::{Image, Length, Matching, Planner, WhenEnded};
+
+pub static FILTERS: &[&Filter] = &[
+    &blend::BLEND,
+    &blend::MASKEDMERGE,
+    &overlay::OVERLAY,
+    &overlay::OVERLAY_OPENCL,
+    &planes::ALPHAEXTRACT,
+    &planes::ALPHAMERGE,
+    &planes::EXTRACTPLANES,
+    &sources::COLOR,
+    &sources::MOVIE,
+    &sources::NULLSRC,
+    &split::NULLSINK,
+    &split::SPLIT,
+    &stack::HSTACK,
+    &stack::VSTACK,
+    &stack::XSTACK,
+    &tile::TILE,
+];
 
 /// The most pads that a filter has on one side.
 pub const MAX_PADS: i64 = 128;

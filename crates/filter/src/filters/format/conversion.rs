@@ -8,7 +8,7 @@ use crate::filters::{Picture, Samples};
 use crate::format::{Family, Matrix, PixelFormat, VideoInfo};
 use crate::plan::{Image, KernelSource, PassBuilder, Plane, Planner, Sample};
 
-const SOURCE: KernelSource = KernelSource::File("format.cl");
+const SOURCE: KernelSource = KernelSource::File("format/format.cl");
 
 /// Converts to the format and range of `to`, which also gives the matrix when the input is RGB.
 /// Components that stay as they are cost nothing, and a new alpha is opaque.

@@ -16,6 +16,8 @@ use super::{Aspect, Filter, Reference};
 use crate::format::VideoInfo;
 use crate::param::{Args, Param};
 
+pub static FILTERS: &[&Filter] = &[&FORMAT];
+
 const PIX_FMTS: Param<Vec<FormatRequest>> = Param::custom(
     "pix_fmts",
     "The format; of several, the one that loses least",

@@ -6,8 +6,8 @@ use crate::filters::colour;
 use crate::format::{Family, PixelFormat, Siting, VideoInfo};
 use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, Sample};
 
-const TO_PACKED: KernelSource = KernelSource::File("yuv_to_packed.cl");
-const FROM_PACKED: KernelSource = KernelSource::File("packed_to_yuv.cl");
+const TO_PACKED: KernelSource = KernelSource::File("format/yuv_to_packed.cl");
+const FROM_PACKED: KernelSource = KernelSource::File("format/packed_to_yuv.cl");
 
 /// Returns the components in a pixel's first and third byte, or `None` if these passes cannot
 /// convert the two formats.

@@ -7,7 +7,7 @@ use crate::filters::{Filter, Picture, Reference, Samples};
 use crate::param::Args;
 use crate::plan::{Image, KernelSource, Lanes, Planner};
 
-const SOURCE: KernelSource = KernelSource::File("mirror.cl");
+const SOURCE: KernelSource = KernelSource::File("geometry/mirror.cl");
 
 pub static HFLIP: Filter = Filter {
     name: "hflip",

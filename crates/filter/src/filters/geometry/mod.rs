@@ -1,23 +1,35 @@
 //! Filters that move samples without changing them.
 
+mod aspect;
 mod crop;
 mod flip;
 mod pad;
 mod remap;
 mod transpose;
 
-pub use self::crop::CROP;
-pub use self::flip::{HFLIP, VFLIP};
-pub use self::pad::{PAD, PAD_OPENCL};
-pub use self::remap::{REMAP, REMAP_OPENCL};
-pub use self::transpose::{TRANSPOSE, TRANSPOSE_OPENCL, transpose};
+pub use self::transpose::transpose;
+use super::Filter;
 use super::colour;
 use super::ratio::as_float;
 use crate::format::VideoInfo;
 use crate::param::Expr;
 use crate::plan::{KernelSource, Lanes, PassBuilder, Plane, Planner};
 
-const PLACE: KernelSource = KernelSource::File("place.cl");
+pub static FILTERS: &[&Filter] = &[
+    &aspect::SETDAR,
+    &aspect::SETSAR,
+    &crop::CROP,
+    &flip::HFLIP,
+    &flip::VFLIP,
+    &pad::PAD,
+    &pad::PAD_OPENCL,
+    &remap::REMAP,
+    &remap::REMAP_OPENCL,
+    &transpose::TRANSPOSE,
+    &transpose::TRANSPOSE_OPENCL,
+];
+
+const PLACE: KernelSource = KernelSource::File("geometry/place.cl");
 
 /// A position at which no picture shows.
 pub const OUT_OF_SIGHT: [i32; 2] = [1 << 20; 2];

@@ -12,7 +12,7 @@ use crate::format::VideoInfo;
 use crate::param::{Args, Param};
 use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, Sample, Schedule};
 
-const SOURCE: KernelSource = KernelSource::File("remap.cl");
+const SOURCE: KernelSource = KernelSource::File("geometry/remap.cl");
 
 /// The kernel's entry for a sample that comes from outside the picture.
 const OUTSIDE: u32 = u32::MAX;

@@ -8,7 +8,7 @@ use crate::format::{Siting, VideoInfo};
 use crate::param::{Args, Param};
 use crate::plan::{Grid, Image, KernelSource, Lanes, Plane, Planner, Schedule};
 
-const SOURCE: KernelSource = KernelSource::File("transpose.cl");
+const SOURCE: KernelSource = KernelSource::File("geometry/transpose.cl");
 
 /// The input columns that a CPU work-item takes. They fill whole cache lines.
 const BAND: usize = 64;

@@ -2,6 +2,7 @@
 
 mod header;
 mod program;
+mod program_opencl;
 #[cfg(test)]
 mod tests;
 mod trial;
@@ -19,6 +20,8 @@ use crate::error::did_you_mean;
 use crate::format::{Colour, Family, Matrix, Moment, PixelFormat, VideoInfo};
 use crate::param::{Args, Param, number, reject};
 use crate::plan::{Image, KernelSource, Plane, Planner, State};
+
+pub static FILTERS: &[&Filter] = &[&KERNEL, &program_opencl::PROGRAM_OPENCL];
 
 const FILE: Param<Option<PathBuf>> = Param::file("file", "The OpenCL C file that defines `pixel`");
 

@@ -4,7 +4,7 @@ use crate::filters::Samples;
 use crate::filters::reduction::{self, FIELDS, Totals};
 use crate::plan::{KernelSource, PassBuilder, Plane, Planner};
 
-const SOURCE: KernelSource = KernelSource::File("compare.cl");
+const SOURCE: KernelSource = KernelSource::File("measure/compare.cl");
 
 /// The bands of rows into which a plane is cut. Each takes one work-group.
 pub const BANDS: usize = 64;

@@ -3,4 +3,6 @@
 pub mod compare;
 mod quality;
 
-pub use self::quality::{PSNR, SSIM};
+use super::Filter;
+
+pub static FILTERS: &[&Filter] = &[&quality::PSNR, &quality::SSIM];

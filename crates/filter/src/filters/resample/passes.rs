@@ -5,8 +5,8 @@ use super::weights::{Taps, longest, padded_to_units};
 use crate::format::MAX_SIDE;
 use crate::plan::{Grid, KernelSource, Lanes, PassBuilder, Plane, Planner, Sample, Schedule};
 
-const SOURCE: KernelSource = KernelSource::File("resample.cl");
-const HALVE: KernelSource = KernelSource::File("halve.cl");
+const SOURCE: KernelSource = KernelSource::File("scale/resample.cl");
+const HALVE: KernelSource = KernelSource::File("scale/halve.cl");
 
 /// The rows of a CPU work-item, and the most columns that it writes at once.
 const STRIP: usize = 16;

@@ -7,7 +7,7 @@ use crate::format::{Family, Matrix, PixelFormat, Range, VideoInfo};
 use crate::param::{Args, Param};
 use crate::plan::{Image, KernelSource, Plane, Planner};
 
-const SOURCE: KernelSource = KernelSource::File("matrix.cl");
+const SOURCE: KernelSource = KernelSource::File("scale/matrix.cl");
 
 const fn matrix(name: &'static str, help: &'static str) -> Param<Option<Matrix>> {
     const MATRICES: &[(&str, Option<Matrix>)] = &[

@@ -15,6 +15,8 @@ use crate::format::VideoInfo;
 use crate::param::{Args, Param};
 use crate::plan::{Image, Planner};
 
+pub static FILTERS: &[&Filter] = &[&SCALE, &SCALE_OPENCL];
+
 const INTERLACED: Param<Option<bool>> = Param::choice(
     "interl",
     "Whether to scale each field on its own; `auto` does when the stream is interlaced",

@@ -12,19 +12,26 @@ mod transitions;
 mod trim;
 mod xfade;
 
-pub use self::concat::CONCAT;
-pub use self::fps::{FPS, frame_rate};
-pub use self::mpdecimate::MPDECIMATE;
-pub use self::repeat::{LOOP, REVERSE};
-pub use self::select::SELECT;
-pub use self::setpts::{SETPTS, SETTB};
-pub use self::thumbnail::THUMBNAIL;
-pub use self::tpad::TPAD;
-pub use self::trim::TRIM;
-pub use self::xfade::{XFADE, XFADE_OPENCL};
-use super::Picture;
+pub use self::fps::frame_rate;
 use super::ratio::as_float;
+use super::{Filter, Picture};
 use crate::format::Fraction;
+
+pub static FILTERS: &[&Filter] = &[
+    &concat::CONCAT,
+    &fps::FPS,
+    &mpdecimate::MPDECIMATE,
+    &repeat::LOOP,
+    &repeat::REVERSE,
+    &select::SELECT,
+    &setpts::SETPTS,
+    &setpts::SETTB,
+    &thumbnail::THUMBNAIL,
+    &tpad::TPAD,
+    &trim::TRIM,
+    &xfade::XFADE,
+    &xfade::XFADE_OPENCL,
+];
 
 /// The seconds in one unit of an expression's `PTS`: a frame, or else a microsecond.
 fn time_base(rate: Option<Fraction>) -> f64 {

@@ -13,7 +13,7 @@ use crate::plan::{
     ReportFields, Sample,
 };
 
-const SOURCE: KernelSource = KernelSource::File("mpdecimate.cl");
+const SOURCE: KernelSource = KernelSource::File("time/mpdecimate.cl");
 
 const MAX: Param<i64> = Param::int(
     "max",

@@ -11,7 +11,7 @@ use crate::plan::{
     ReportFields, Sample,
 };
 
-const SOURCE: KernelSource = KernelSource::File("histogram.cl");
+const SOURCE: KernelSource = KernelSource::File("time/histogram.cl");
 
 const BINS: usize = 256;
 const MAX_BANDS: usize = 256;

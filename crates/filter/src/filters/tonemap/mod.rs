@@ -15,6 +15,8 @@ use crate::format::{Colour, Family, Matrix, PixelFormat, Primaries, Range, Trans
 use crate::param::{Args, Param};
 use crate::plan::{Image, KernelSource, Planner, float_literal};
 
+pub static FILTERS: &[&Filter] = &[&TONEMAP, &TONEMAP_OPENCL];
+
 const SOURCE: KernelSource = KernelSource::File("tonemap.cl");
 
 /// The table of gains is indexed by a float's leading bits. It has 512 entries to an octave, from

@@ -21,8 +21,8 @@ use crate::format::{MAX_SIDE, Moment, PixelFormat, VideoInfo};
 use crate::param::{Args, Expr, Param};
 use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, Sample, WhenEnded};
 
-const SOURCE: KernelSource = KernelSource::File("overlay.cl");
-const COVERAGE: KernelSource = KernelSource::File("coverage.cl");
+const SOURCE: KernelSource = KernelSource::File("compose/overlay.cl");
+const COVERAGE: KernelSource = KernelSource::File("compose/coverage.cl");
 
 const VARIABLES: &[&str] = &[
     "W",

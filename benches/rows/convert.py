@@ -1,0 +1,5 @@
+"""Conversions of format, depth and colour space."""
+
+from .row import Row
+
+ROWS: list[Row] = []

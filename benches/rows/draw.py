@@ -1,0 +1,5 @@
+"""Drawing, fading, turning and zooming."""
+
+from .row import Row
+
+ROWS: list[Row] = []

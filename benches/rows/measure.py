@@ -1,0 +1,5 @@
+"""Measuring, and the handling of fields."""
+
+from .row import Row
+
+ROWS: list[Row] = []

@@ -1,0 +1,5 @@
+"""Palettes."""
+
+from .row import Row
+
+ROWS: list[Row] = []

@@ -1,0 +1,5 @@
+"""Text and subtitles."""
+
+from .row import Row
+
+ROWS: list[Row] = []

@@ -1,0 +1,5 @@
+//! Filters that draw text and subtitles.
+
+use super::Filter;
+
+pub static FILTERS: &[&Filter] = &[];
