@@ -13,6 +13,7 @@ mod trim;
 mod xfade;
 
 pub use self::fps::frame_rate;
+pub use self::repeat::running;
 use super::ratio::as_float;
 use super::{Filter, Picture};
 use crate::format::Fraction;
