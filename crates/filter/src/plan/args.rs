@@ -1,5 +1,8 @@
 //! The arguments of a kernel, with the types that its parameters must have.
 
+use std::sync::Arc;
+
+use anyhow::Result;
 use bytemuck::Pod;
 
 use super::{PerFrame, Plane};
@@ -10,6 +13,9 @@ pub enum Arg {
     Input(Plane),
     /// A `PLANE(name)` that the kernel writes.
     Output(Plane),
+    /// A `PLANE(name)` that the host makes for each frame. It is uploaded whenever it is another
+    /// `Arc` than the last.
+    Upload(PerFrame<Result<Arc<Raster>>>),
     /// A `global const` pointer to a constant plane's first element.
     Table(ValueType, Plane),
     /// The bytes of a scalar or vector.
@@ -17,6 +23,14 @@ pub enum Arg {
     PerFrame(ValueType, PerFrame<Vec<u8>>),
     /// An `int`: 1 while the state in this slot holds nothing from an earlier frame.
     Fresh(usize),
+}
+
+/// Tightly packed rows of 32-bit samples in the host's memory. It is never empty.
+#[derive(Clone)]
+pub struct Raster {
+    pub width: usize,
+    pub height: usize,
+    pub words: Vec<u32>,
 }
 
 /// An OpenCL C scalar or vector type.
@@ -63,7 +77,9 @@ impl Arg {
     /// The types of the parameters that this argument fills. A table's is a pointer to its scalars.
     pub fn parameter_types(&self) -> Vec<String> {
         match self {
-            Self::Input(_) | Self::Output(_) => vec!["uchar*".into(), "int4".into()],
+            Self::Input(_) | Self::Output(_) | Self::Upload(_) => {
+                vec!["uchar*".into(), "int4".into()]
+            }
             Self::Table(element, _) => vec![format!("{}*", element.scalar)],
             Self::Value(value, _) | Self::PerFrame(value, _) => vec![value.name()],
             Self::Fresh(_) => vec!["int".into()],
@@ -73,7 +89,7 @@ impl Arg {
     /// The most room that it takes among a kernel's arguments, with the padding that aligns it.
     pub(super) fn max_bytes(&self) -> usize {
         match self {
-            Self::Input(_) | Self::Output(_) => 48,
+            Self::Input(_) | Self::Output(_) | Self::Upload(_) => 48,
             Self::Table(..) | Self::Fresh(_) => 16,
             Self::Value(value, _) | Self::PerFrame(value, _) => 8 * value.lanes,
         }

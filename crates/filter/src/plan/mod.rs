@@ -27,7 +27,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use args::{Arg, KernelValue};
+pub use args::{Arg, KernelValue, Raster};
 pub use grid::{Grid, WorkSize};
 pub use images::{ImagePass, image_groups};
 pub use pace::{

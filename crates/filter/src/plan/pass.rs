@@ -3,9 +3,11 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
+use anyhow::Result;
+
 use super::{
-    Action, Arg, Grid, KernelSource, KernelValue, Lanes, Plane, Planner, Pointwise, Program,
-    Sample, Schedule, State, WorkSize,
+    Action, Arg, Grid, KernelSource, KernelValue, Lanes, PerFrame, Plane, Planner, Pointwise,
+    Program, Raster, Sample, Schedule, State, WorkSize,
 };
 use crate::format::Moment;
 
@@ -99,6 +101,11 @@ impl<'a> PassBuilder<'a> {
 
     pub fn inputs(self, planes: &[Plane]) -> Self {
         planes.iter().fold(self, |pass, &plane| pass.input(plane))
+    }
+
+    /// Adds a plane that the host makes for each frame. An error stops the stream.
+    pub fn upload(self, plane: PerFrame<Result<Arc<Raster>>>) -> Self {
+        self.arg(Arg::Upload(plane))
     }
 
     pub fn table<T: KernelValue>(self, values: &[T]) -> Self {

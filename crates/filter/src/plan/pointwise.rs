@@ -6,6 +6,7 @@
 //! write one.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::{Arg, Grid, KernelSource, Lanes, Pass, Plane, Program, Sample};
 
@@ -129,9 +130,13 @@ struct Kernel {
 impl Kernel {
     /// Adds a parameter for `arg`, and returns its name.
     fn parameter(&mut self, arg: Arg) -> String {
+        let is_same_upload = |known: &Arg| matches!((known, &arg), (Arg::Upload(a), Arg::Upload(b)) if Arc::ptr_eq(a, b));
+        if let Some(index) = self.args.iter().position(is_same_upload) {
+            return format!("arg{index}");
+        }
         let name = format!("arg{}", self.args.len());
         self.parameters.push(match arg {
-            Arg::Input(_) | Arg::Output(_) => {
+            Arg::Input(_) | Arg::Output(_) | Arg::Upload(_) => {
                 self.head.push(format!("OPEN({name});"));
                 format!("PLANE({name})")
             }

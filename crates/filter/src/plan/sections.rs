@@ -234,7 +234,7 @@ impl Planner {
         let depends_on_time = |step: &Step| match &step.action {
             _ if step.when.is_some() => true,
             Action::Pass(pass) | Action::Pointwise(Pointwise { call: pass, .. }) => {
-                pass.args.iter().any(|arg| matches!(arg, Arg::PerFrame(..)))
+                pass.args.iter().any(|arg| matches!(arg, Arg::PerFrame(..) | Arg::Upload(_)))
             }
             Action::Images(_) | Action::ReadBack(_) => true,
             Action::Stencil { .. } => false,

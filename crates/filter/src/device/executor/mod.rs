@@ -7,6 +7,7 @@ mod host_frame;
 mod images;
 mod in_flight;
 mod inlet;
+mod rasters;
 mod section;
 mod section_run;
 mod staging;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::in_flight::PendingReport;
+use super::rasters::Uploads;
 use super::stores::{SectionFrames, Stores};
 use crate::device::cl::{Buffer, BufferView, CompiledKernel, Event};
 use crate::device::pool::Pool;
@@ -36,14 +37,15 @@ impl<'a> SectionRun<'a> {
 
     /// Gives an event only if `needs_event`.
     pub fn launch(
-        &self,
+        &mut self,
         pass: &Pass,
         kernel: &mut CompiledKernel,
         WorkSize { global, group }: WorkSize,
+        uploads: &mut Uploads,
         after: &[Event],
         needs_event: bool,
     ) -> Result<Option<Event>> {
-        let mut index = 0;
+        let (mut index, mut after) = (0, after.to_vec());
         for arg in &pass.args {
             match arg {
                 &(Arg::Input(plane) | Arg::Output(plane)) => {
@@ -51,6 +53,15 @@ impl<'a> SectionRun<'a> {
                     let stride = if plane.flipped { -(stride as i32) } else { stride as i32 };
                     let shape = [offset as i32, stride, plane.width as i32, plane.height as i32];
                     kernel.set_buffer(index, buffer)?;
+                    index += 1;
+                    kernel.set_value(index, bytemuck::bytes_of(&shape))?;
+                }
+                Arg::Upload(make) => {
+                    let plane = make(&self.moment)?;
+                    let shape = [0, 4 * plane.width, plane.width, plane.height].map(|it| it as i32);
+                    let buffer =
+                        uploads.upload(index, plane, self.device, self.work, &mut after)?;
+                    kernel.set_buffer(index, &buffer)?;
                     index += 1;
                     kernel.set_value(index, bytemuck::bytes_of(&shape))?;
                 }
@@ -70,9 +81,9 @@ impl<'a> SectionRun<'a> {
         // SAFETY: each plane's shape lies within its buffer, and kernels keep to their planes.
         unsafe {
             if needs_event {
-                queue.launch(kernel, global, Some(group), after).map(Some)
+                queue.launch(kernel, global, Some(group), &after).map(Some)
             } else {
-                queue.launch_without_event(kernel, global, group, after).map(|()| None)
+                queue.launch_without_event(kernel, global, group, &after).map(|()| None)
             }
         }
     }

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::images::ReadyImages;
+use super::rasters::Uploads;
 use super::section_run::SectionRun;
 use crate::device::cl::{Buffer, CompiledKernel, Event};
 use crate::device::fitting::FittedPass;
@@ -18,7 +19,7 @@ pub struct ReadyStep {
 }
 
 enum StepCommand {
-    Launch { pass: Pass, kernel: CompiledKernel, size: WorkSize },
+    Launch { pass: Pass, kernel: CompiledKernel, size: WorkSize, uploads: Uploads },
     Images(ReadyImages),
     ReadBack { read_back: ReadBack, packed: Buffer, blocks: Pool<Block> },
 }
@@ -29,7 +30,7 @@ impl ReadyStep {
             Action::Pass(pass) => {
                 let FittedPass { kernel, size, .. } =
                     device.fit(&pass).with_context(|| step.owner.clone())?;
-                StepCommand::Launch { pass, kernel, size }
+                StepCommand::Launch { pass, kernel, size, uploads: Uploads::default() }
             }
             Action::Images(pass) => StepCommand::Images(
                 ReadyImages::new(device, pass).with_context(|| step.owner.clone())?,
@@ -56,8 +57,8 @@ impl ReadyStep {
     ) -> Result<Option<Event>> {
         let needs_event = is_last || run.work.needs_every_event();
         let event = match &mut self.command {
-            StepCommand::Launch { pass, kernel, size } => {
-                run.launch(pass, kernel, *size, after, needs_event)
+            StepCommand::Launch { pass, kernel, size, uploads } => {
+                run.launch(pass, kernel, *size, uploads, after, needs_event)
             }
             StepCommand::Images(images) => images.enqueue(run, &self.label, after).map(Some),
             StepCommand::ReadBack { read_back, packed, blocks } => {
@@ -70,11 +71,18 @@ impl ReadyStep {
 
     /// Launches one work-group, because some drivers finish compiling a kernel only then.
     pub fn warm_up(&mut self, run: &mut SectionRun) -> Result<()> {
-        if let StepCommand::Launch { pass, kernel, size: WorkSize { group, .. } } =
+        if let StepCommand::Launch { pass, kernel, size: WorkSize { group, .. }, uploads } =
             &mut self.command
         {
             let event = run
-                .launch(pass, kernel, WorkSize { global: *group, group: *group }, &[], true)
+                .launch(
+                    pass,
+                    kernel,
+                    WorkSize { global: *group, group: *group },
+                    uploads,
+                    &[],
+                    true,
+                )
                 .with_context(|| self.label.clone())?;
             event.map(|event| run.work.record(event));
         } else if let StepCommand::Images(_) = self.command {
