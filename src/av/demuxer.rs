@@ -182,6 +182,13 @@ impl Demuxer {
         }
     }
 
+    /// Stops reading all other tracks.
+    pub fn keep_only(&mut self, track: usize) {
+        for (_, &stream) in self.streams().iter().enumerate().filter(|&(index, _)| index != track) {
+            unsafe { (*stream).discard = ffi::AVDiscard::AVDISCARD_ALL };
+        }
+    }
+
     /// Goes back to the last key frame of `track` before `time`. Returns whether that worked.
     pub fn seek(&mut self, track: usize, time: Nanos) -> bool {
         let time = time.rescale(NANOSECONDS, unsafe { (*self.streams()[track]).time_base });

@@ -6,10 +6,13 @@ use std::time::Duration;
 use anyhow::Result;
 use gst::prelude::*;
 
+use super::time::nanos;
 use super::{AudioEncoding, ColourTags, Encoding, Input, Output, Reporting, parts};
+use crate::assets::subtitles;
 use crate::chain::Chain;
 use crate::device::Device;
 use crate::format::PixelFormat;
+use crate::sync::lock;
 
 #[derive(Clone)]
 pub struct Job {
@@ -54,6 +57,14 @@ pub struct Destination {
 impl Job {
     pub fn outputs(&self) -> impl Iterator<Item = &Output> {
         self.destinations.iter().map(|destination| &destination.output)
+    }
+
+    /// Lets the filters take subtitles from the inputs, and keep them in step with a cut.
+    pub(super) fn lend_inputs_to_subtitles(&self) {
+        let path = |input: &Input| input.files().into_iter().next().filter(|_| input.is_file());
+        let mut host = lock(&subtitles::HOST);
+        (host.inputs, host.start) =
+            (self.inputs.iter().map(path).collect(), self.start.map_or(0, nanos));
     }
 }
 

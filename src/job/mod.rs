@@ -60,6 +60,7 @@ pub fn run(job: &Job, observer: Arc<dyn Observer>) -> Result<Ending> {
         privacy::censor_log(job);
         session.accept_changes(job.control.as_deref(), job.filtering.file.clone())?;
         checks::check_outputs(job)?;
+        job.lend_inputs_to_subtitles();
         engine::run(job, session)
     })
 }

@@ -17,6 +17,9 @@ pub mod assets;
 
 pub mod plan;
 
+#[allow(unsafe_code)]
+mod text;
+
 pub mod filters;
 
 pub mod chain;

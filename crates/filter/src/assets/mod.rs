@@ -2,8 +2,9 @@
 
 mod cube;
 mod image;
+pub mod subtitles;
 mod text;
 
 pub use self::image::read_image;
 pub use cube::{Lut, Table, read_cube};
-pub use text::{MAX_SOURCE_BYTES, read_text};
+pub use text::{MAX_SOURCE_BYTES, read_encoded, read_text};

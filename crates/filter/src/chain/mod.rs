@@ -21,6 +21,7 @@ use self::error::{ChainError, shorten};
 pub use self::link::Link;
 use self::quoting::Token;
 pub use self::quoting::quote;
+use self::syntax::ParsedFilter;
 pub use self::template::{BLANK, fill_blanks};
 pub use self::unknown::find_filter;
 pub use self::wiring::{FIRST_MOVIE, Media, Node, Pad, Source, Wiring, stream_specifier};
@@ -150,12 +151,33 @@ pub fn read_filter_file(path: &Path) -> Result<String> {
 }
 
 fn bind(text: &str, known: &[&'static Filter]) -> Result<(Wiring, Vec<Link>), ChainError> {
-    let parsed = syntax::parse(text)?;
+    let mut parsed = syntax::parse(text)?;
+    add_subtitle_sources(&mut parsed.filters)?;
     let (wiring, mut links) = Wiring::new(&parsed.filters, known)?;
     if let Some(flags) = &parsed.scaler_flags {
         apply_scaler_flags(&mut links, flags)?;
     }
     Ok((wiring, links))
+}
+
+/// Gives each label such as `[0:s:1]` a `sub2video` that writes it, unless some filter does.
+fn add_subtitle_sources(filters: &mut Vec<ParsedFilter>) -> Result<(), ChainError> {
+    let labels = Vec::from_iter(filters.iter().flat_map(|it| it.inputs.clone()));
+    for label in labels {
+        let (input, track) = match *Vec::from_iter(label.name.split(':')) {
+            [input, "s"] => (input.parse::<u8>(), Ok(0u8)),
+            [input, "s", track] => (input.parse(), track.parse()),
+            _ => continue,
+        };
+        let is_written = filters.iter().flat_map(|it| &it.outputs).any(|it| it.name == label.name);
+        if let (Ok(input), Ok(track), false) = (input, track, is_written) {
+            let mut source =
+                syntax::parse(&format!("sub2video=input={input}:si={track}"))?.filters.remove(0);
+            source.options.iter_mut().for_each(|option| option.value.span = label.span.clone());
+            filters.push(ParsedFilter { span: label.span.clone(), outputs: vec![label], ..source });
+        }
+    }
+    Ok(())
 }
 
 /// Applies a leading `sws_flags=` to each `scale` that does not choose its own algorithm.

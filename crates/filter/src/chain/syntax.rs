@@ -28,6 +28,7 @@ pub(super) struct ParsedFilter {
     pub is_chained: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Label {
     pub name: String,
     pub span: Range<usize>,

@@ -1,7 +1,7 @@
 //! Transfer functions, between signals and linear light in nits, and conversions between primaries.
 
 use super::Affine;
-use crate::format::{Primaries, Transfer};
+use crate::format::{Colour, Primaries, Transfer};
 
 /// The exponent of an SDR display (ITU-R BT.1886).
 pub const SDR_GAMMA: f64 = 2.4;
@@ -59,6 +59,16 @@ impl Hdr {
             },
         }
     }
+}
+
+/// For an HDR stream, gives the map from the R'G'B' of SDR graphics to its own.
+pub fn sdr_within_hdr(stream: Colour) -> Option<impl Fn([f64; 3]) -> [f64; 3]> {
+    let (hdr, to_primaries) = (Hdr::of(stream.transfer)?, to_bt709(stream.primaries).inverse());
+    Some(move |rgb: [f64; 3]| {
+        to_primaries
+            .apply(rgb.map(|part| SDR_WHITE * part.powf(SDR_GAMMA)))
+            .map(|nits| hdr.signal(nits))
+    })
 }
 
 /// From linear light in an HDR stream's primaries to BT.709's. Unusual ones count as BT.2020.

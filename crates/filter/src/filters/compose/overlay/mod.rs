@@ -227,6 +227,16 @@ fn coverage(
     sums
 }
 
+/// For each colour of a video with alpha, that alpha summed over the pixels of each sample.
+pub fn alpha_of_components(video: &Image, planner: &mut Planner) -> [Option<Plane>; 4] {
+    let (alpha, format) = (video.planes.get(3).copied(), video.info.format);
+    let for_chroma = alpha.map(|alpha| match format.subsampling {
+        (1, 1) => alpha,
+        subsampling => coverage(planner, alpha, subsampling, (format.depth, 16), 1.0),
+    });
+    [alpha, for_chroma, for_chroma, None]
+}
+
 fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
     let video = convert(&inputs[0], blended_in(args, &inputs[0].info), planner);
     let (video, layers) = if let Some(image) = inputs.get(1) {
@@ -250,15 +260,10 @@ fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Imag
         ));
     }
     let may_be_absent = planner.has_matched();
-    let alpha = video.planes.get(3).copied();
-    let alpha = alpha.filter(|_| layers[0].alpha_mask.is_some() || args.get(&BEHIND));
-    let chroma_alpha = alpha.map(|alpha| match format.subsampling {
-        (1, 1) => alpha,
-        subsampling => coverage(planner, alpha, subsampling, (format.depth, 16), 1.0),
-    });
+    let needs_alpha = layers[0].alpha_mask.is_some() || args.get(&BEHIND);
+    let alphas = if needs_alpha { alpha_of_components(&video, planner) } else { [None; 4] };
     Ok(vec![video.map(|component, plane| {
         let LayerPlanes { colour, alpha_mask } = layers[component];
-        let alpha = [alpha, chroma_alpha, chroma_alpha, None][component];
         let (hsub, vsub) = format.subsampling_of(component);
         let (position, varies) = (position.clone(), position.varies || may_be_absent);
         let corner = move |moment: &Moment| {
@@ -277,7 +282,7 @@ fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Imag
             .per_frame_if(varies, corner)
             .int(format.peak() as usize * hsub * vsub)
             .int(args.get(&BEHIND))
-            .map(&Vec::from_iter([plane].into_iter().chain(alpha)))
+            .map(&Vec::from_iter([plane].into_iter().chain(alphas[component])))
     })])
 }
 

@@ -2,7 +2,7 @@
 
 use image::{DynamicImage, Rgba32FImage};
 
-use crate::filters::colour::light::{self, Hdr, SDR_GAMMA, SDR_WHITE};
+use crate::filters::colour::light::sdr_within_hdr;
 use crate::filters::{Samples, colour};
 use crate::format::VideoInfo;
 
@@ -17,16 +17,12 @@ pub struct Layer {
 /// opaque.
 pub fn layers(image: DynamicImage, is_premultiplied: bool, info: &VideoInfo) -> Vec<Layer> {
     let mut pixels = image.into_rgba32f();
-    let (hdr, to_codes) = (Hdr::of(info.colour.transfer), colour::from_rgb(info));
-    let to_primaries = light::to_bt709(info.colour.primaries).inverse();
+    let (to_hdr, to_codes) = (sdr_within_hdr(info.colour), colour::from_rgb(info));
     for pixel in pixels.pixels_mut() {
         let [red, green, blue, alpha] = pixel.0.map(f64::from);
         let scale = if is_premultiplied && alpha > 0.0 { alpha.recip() } else { 1.0 };
-        let mut rgb = [red, green, blue].map(|part| (part * scale).min(1.0));
-        if let Some(hdr) = hdr {
-            let nits = to_primaries.apply(rgb.map(|part| SDR_WHITE * part.powf(SDR_GAMMA)));
-            rgb = nits.map(|part| hdr.signal(part));
-        }
+        let rgb = [red, green, blue].map(|part| (part * scale).min(1.0));
+        let rgb = to_hdr.as_ref().map_or(rgb, |to_hdr| to_hdr(rgb));
         pixel.0[..3].copy_from_slice(&to_codes.apply(rgb).map(|code| code as f32));
     }
     (0..info.format.components.len()).map(|component| layer(&pixels, info, component)).collect()
