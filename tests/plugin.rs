@@ -63,6 +63,25 @@ fn the_plugin_loads_without_ffmpeg_and_names_a_missing_opencl_library() {
 }
 
 #[test]
+fn a_rare_format_is_negotiated_only_where_no_other_will_do() {
+    let folder = TempDir::new().unwrap();
+    for (before, after, expected) in [
+        ("", "", "A444_10LE"),
+        ("! video/x-raw,format=GBRA ! videoconvert", "", "BGRA"),
+        ("! video/x-raw,format=GBRA ! clfilter", "", "GBRA"),
+        ("", "! video/x-raw,format=RGBA64_LE", "RGBA64_LE"),
+    ] {
+        let pipeline = format!("videotestsrc num-buffers=1 {before} ! clfilter {after}");
+        let mut command = gst_launch(folder.path());
+        command.args(pipeline.split_whitespace()).args(["!", "fakesink"]);
+        command.env("GST_DEBUG", "GST_EVENT:INFO").env("GST_DEBUG_NO_COLOR", "1");
+        let log = command.message(0);
+        let last = log.lines().rfind(|line| line.contains("creating caps event")).unwrap();
+        assert!(last.contains(&format!("format=(string){expected},")), "{pipeline}: {last}");
+    }
+}
+
+#[test]
 fn a_wrong_chain_or_a_failing_sink_ends_gst_launch_with_the_cause() {
     let folder = TempDir::new().unwrap();
     for (pipeline, cause) in [

@@ -10,7 +10,7 @@ INLINE vfloat length_of(Pixels p) {
 
 // Returns alpha minus 0.5, so that the rounding in `store_patch` rounds it down.
 INLINE vfloat opacity(vfloat distance, float2 ramp) {
-    return within_unit((distance - ramp.x) * ramp.y) * 255.0f - 0.5f;
+    return within_unit((distance - ramp.x) * ramp.y) * (float)PEAK - 0.5f;
 }
 
 // `key` is R'G'B' in 0..1.

@@ -1,4 +1,4 @@
-// Blends one component of an image into the video's. The image's planes, `colour` and the 8-bit
+// Blends one component of an image into the video's. The image's planes, `colour` and
 // `alpha_mask`, are placed at `corner`. If the image IS_OPAQUE, the mask is not read.
 //
 // A second input is the video's own alpha, which goes up to `alpha_peak`.
@@ -11,11 +11,11 @@ INLINE void POINTWISE(private vint *v, int x, int y, const Plane colour, const P
         vsample result = load(colour, x, y);
         if (!IS_OPAQUE && INPUTS == 1 && DEPTH == 8) {
             // This divides by 255 exactly, in 16-bit lanes.
-            const vushort weight = TO(ushort, LOAD(uchar, alpha_mask, x, y));
+            const vushort weight = TO(ushort, load(alpha_mask, x, y));
             const vushort sum = TO(ushort, result) * weight + TO(ushort, video) * (weight ^ (ushort)255) + (ushort)128;
             result = TO(SAMPLE, (sum + (sum >> 8)) >> 8);
         } else if (!IS_OPAQUE || INPUTS > 1) {
-            vfloat weight = IS_OPAQUE ? (vfloat)(1.0f) : TO(float, LOAD(uchar, alpha_mask, x, y)) * (1.0f / 255);
+            vfloat weight = IS_OPAQUE ? (vfloat)(1.0f) : TO(float, load(alpha_mask, x, y)) * (1.0f / PEAK);
             if (INPUTS > 1) {
                 const vfloat own = TO(float, v[1]) * (1.0f / alpha_peak), through = weight - weight * own;
                 weight = (is_behind ? through : weight) / vmax(own + through, (vfloat)(1e-6f));

@@ -76,9 +76,17 @@ INLINE int4 eighths(float siting) {
     return siting > 0.0f ? (int4)(1, 3, 3, 1) : (int4)(2, 4, 2, 0);
 }
 
+// A type that holds 64 times a sample.
+#if DEPTH > 10
+#define SUM uint
+#else
+#define SUM ushort
+#endif
+typedef JOIN(v, SUM) vsum;
+
 // Downsamples the columns from `x` on vertically, for chroma row `y`. The result is scaled by 8.
-INLINE vushort downsampled_vertically(const Plane plane, int x, int y, int4 weights) {
-#define TAP(dy, weight) TO(ushort, load(plane, x, y * VSUB + (dy))) * (ushort)(weight)
+INLINE vsum downsampled_vertically(const Plane plane, int x, int y, int4 weights) {
+#define TAP(dy, weight) TO(SUM, load(plane, x, y * VSUB + (dy))) * (SUM)(weight)
 #if VSUB == 1
     return TAP(0, 8);
 #else
@@ -87,20 +95,19 @@ INLINE vushort downsampled_vertically(const Plane plane, int x, int y, int4 weig
 #undef TAP
 }
 
-// The sums are scaled by 64, and fit 16 bits because subsampled formats have at most 10.
 INLINE vfloat downsampled(const Plane plane, int x, int y, float2 siting) {
     const int4 vertical = eighths(siting.y);
 #if HSUB == 1
     return TO(float, downsampled_vertically(plane, x, y, vertical)) * (1.0f / 8);
 #else
     const int4 horizontal = eighths(siting.x);
-    const vushort a = downsampled_vertically(plane, 2 * x - 1, y, vertical);
-    const vushort b = downsampled_vertically(plane, 2 * x - 1 + LANES, y, vertical);
-    const vushort c = downsampled_vertically(plane, 2 * x + 1, y, vertical);
-    const vushort d = downsampled_vertically(plane, 2 * x + 1 + LANES, y, vertical);
-    const vushort sum =
-        EVENS(ushort, a, b) * (ushort)horizontal.x + ODDS(ushort, a, b) * (ushort)horizontal.y +
-        EVENS(ushort, c, d) * (ushort)horizontal.z + ODDS(ushort, c, d) * (ushort)horizontal.w;
+    const vsum a = downsampled_vertically(plane, 2 * x - 1, y, vertical);
+    const vsum b = downsampled_vertically(plane, 2 * x - 1 + LANES, y, vertical);
+    const vsum c = downsampled_vertically(plane, 2 * x + 1, y, vertical);
+    const vsum d = downsampled_vertically(plane, 2 * x + 1 + LANES, y, vertical);
+    const vsum sum =
+        EVENS(SUM, a, b) * (SUM)horizontal.x + ODDS(SUM, a, b) * (SUM)horizontal.y +
+        EVENS(SUM, c, d) * (SUM)horizontal.z + ODDS(SUM, c, d) * (SUM)horizontal.w;
     return TO(float, sum) * (1.0f / 64);
 #endif
 }

@@ -48,6 +48,8 @@ enum Way {
     Share,
     Copy(Option<scaling::Context>),
     Interleave,
+    /// To AYUV64, from planes of this depth.
+    Pack(u32),
     FromHardware,
 }
 
@@ -87,6 +89,10 @@ impl FrameStore {
             Way::FromHardware
         } else if self.interleaved(picture).is_some() {
             Way::Interleave
+        } else if picture.format() == Pixel::YUVA444P12LE {
+            Way::Pack(12)
+        } else if picture.format() == Pixel::YUVA444P16LE {
+            Way::Pack(16)
         } else {
             match pixels::converter(picture, &info)? {
                 None if !self.device.is_discrete() && !self.device.info().is_gpu => Way::Share,
@@ -136,6 +142,7 @@ impl Storing {
                 pixels::interleave(picture, frame, |sample: u8| sample)
             }
             Way::Interleave => pixels::interleave(picture, frame, |sample: u16| sample << 6),
+            Way::Pack(depth) => pixels::pack_ayuv(picture, *depth, frame),
             Way::FromHardware => hardware::download(picture, frame),
         }?;
         if !self.uploads {

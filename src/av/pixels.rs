@@ -35,21 +35,16 @@ pub fn format_for(picture: &Picture) -> Result<PixelFormat> {
         has(ffi::AV_PIX_FMT_FLAG_ALPHA)
     };
     let family = match raw.nb_components {
-        _ if is_rgb(picture) => Family::Rgb,
+        _ if is_paletted || has(ffi::AV_PIX_FMT_FLAG_RGB) => Family::Rgb,
         1 => Family::Gray,
         _ => Family::Yuv,
     };
     Ok(PixelFormat::nearest(
         family,
-        depth > 8,
+        depth as u32,
         has_alpha,
         (raw.log2_chroma_w > 0, raw.log2_chroma_h > 0),
     ))
-}
-
-pub fn is_rgb(picture: &Picture) -> bool {
-    let flags = picture.format().descriptor().map_or(0, |it| unsafe { (*it.as_ptr()).flags });
-    flags & (ffi::AV_PIX_FMT_FLAG_RGB | ffi::AV_PIX_FMT_FLAG_PAL) as u64 != 0
 }
 
 pub fn is_full_range(picture: &Picture) -> bool {
@@ -77,7 +72,6 @@ pub fn converter(from: &Picture, to: &VideoInfo) -> Result<Option<scaling::Conte
     let mut converter =
         converter.with_context(|| format!("cannot convert {:?} frames", from.format()))?;
     let matrix = match from.color_space() {
-        _ if to.is_yuv() && is_rgb(from) => to.colorimetry().matrix().to_iso() as i32,
         space if space != color::Space::Unspecified => ffi::AVColorSpace::from(space) as i32,
         _ if Matrix::guess(height as usize) == Matrix::Bt709 => ffi::SWS_CS_ITU709,
         _ => ffi::SWS_CS_ITU601,
@@ -125,6 +119,72 @@ pub fn interleave<S: bytemuck::Pod>(
         pairs.zip(u.iter().zip(v)).for_each(|(to, (&u, &v))| *to = [align(u), align(v)]);
     }
     Ok(())
+}
+
+/// Copies a planar 4:4:4 picture with alpha, of `depth` bits, to AYUV64. FFmpeg's converter is far
+/// slower, and would leave opaque pixels slightly transparent.
+pub fn pack_ayuv(
+    from: &Picture,
+    depth: u32,
+    mut to: VideoFrameRef<&mut gst::BufferRef>,
+) -> Result<()> {
+    let (stride, shift) = (to.plane_stride()[0] as usize, 16 - depth);
+    for (row, to) in to.plane_data_mut(0)?.chunks_mut(stride).enumerate().take(from.height() as _) {
+        let [y, u, v, alpha] = [0, 1, 2, 3].map(|plane| {
+            let bytes = &from.data(plane)[row * from.stride(plane)..][..2 * from.width() as usize];
+            bytemuck::cast_slice::<u8, u16>(bytes)
+        });
+        let pixels = bytemuck::cast_slice_mut::<u8, [u16; 4]>(to).iter_mut();
+        for (to, ((y, alpha), (u, v))) in pixels.zip(y.iter().zip(alpha).zip(u.iter().zip(v))) {
+            let alpha = alpha << shift | alpha.unbounded_shr(depth - shift);
+            *to = [alpha, y << shift, u << shift, v << shift];
+        }
+    }
+    Ok(())
+}
+
+/// The format in which encoders get frames that GStreamer has this name for. None takes AYUV64.
+pub fn encoded_format(name: &str) -> Pixel {
+    match pixel_format(name) {
+        Pixel::AYUV64LE => Pixel::YUVA444P16LE,
+        same => same,
+    }
+}
+
+/// Copies a frame to a new picture in its [`encoded_format`].
+pub fn to_picture(from: &VideoFrameRef<&gst::BufferRef>) -> Result<Picture> {
+    let (format, width, height) = (encoded_format(from.info().name()), from.width(), from.height());
+    let mut picture = Picture::new(format, width, height);
+    ensure!(!unsafe { (*picture.as_ptr()).data[0] }.is_null(), "out of memory");
+    if format == Pixel::YUVA444P16LE {
+        for (plane, slot) in [1, 2, 3, 0].into_iter().enumerate() {
+            let stride = picture.stride(plane);
+            let rows = from.plane_data(0)?.chunks(from.plane_stride()[0] as usize);
+            for (to, row) in picture.data_mut(plane).chunks_mut(stride).zip(rows) {
+                let pixels = bytemuck::cast_slice::<u8, [[u8; 2]; 4]>(&row[..8 * width as usize]);
+                to.as_chunks_mut().0.iter_mut().zip(pixels).for_each(|(to, it)| *to = it[slot]);
+            }
+        }
+        return Ok(picture);
+    }
+    let (mut planes, mut strides) = ([std::ptr::null(); 4], [0; 4]);
+    for plane in 0..from.n_planes() as usize {
+        planes[plane] = from.plane_data(plane as u32)?.as_ptr();
+        strides[plane] = from.plane_stride()[plane];
+    }
+    unsafe {
+        let raw = &mut *picture.as_mut_ptr();
+        ffi::av_image_copy(
+            raw.data.as_mut_ptr(),
+            raw.linesize.as_mut_ptr(),
+            planes.as_mut_ptr(),
+            strides.as_ptr(),
+            format.into(),
+            raw.width,
+            raw.height,
+        );
+    }
+    Ok(picture)
 }
 
 /// A buffer over the picture's own memory, unless its rows run upward.

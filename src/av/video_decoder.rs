@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use ffmpeg::color;
 use ffmpeg::ffi::{AVColorRange::*, AVColorSpace::*};
 use ffmpeg::frame::{Video as Picture, side_data::Type as Side};
 use gst_video::VideoBufferFlags;
@@ -12,10 +11,10 @@ use gst_video::prelude::*;
 
 use super::colour::{add_hdr, colorimetry};
 use super::frame_store::{FrameStore, Storing};
-use super::pixels::{CHROMA_SITES, is_full_range, is_rgb};
+use super::pixels::{CHROMA_SITES, is_full_range};
 use super::track::display_matrix;
 use super::{Nanos, Packet, Track, fraction, hardware};
-use crate::format::{self, Family, Matrix, PictureType, PixelFormat};
+use crate::format::{self, Family, PictureType, PixelFormat};
 use crate::sync::CORES;
 
 pub struct Decoded {
@@ -242,13 +241,6 @@ impl VideoDecoder {
         let raw = unsafe { &*picture.as_ptr() };
         let (range, matrix) = match format.family {
             Family::Rgb => (AVCOL_RANGE_JPEG, AVCOL_SPC_RGB),
-            Family::Yuv if is_rgb(picture) => match Matrix::guess(picture.height() as usize) {
-                _ if picture.color_primaries() == color::Primaries::BT2020 => {
-                    (AVCOL_RANGE_MPEG, AVCOL_SPC_BT2020_NCL)
-                }
-                Matrix::Bt709 => (AVCOL_RANGE_MPEG, AVCOL_SPC_BT709),
-                _ => (AVCOL_RANGE_MPEG, AVCOL_SPC_SMPTE170M),
-            },
             _ if is_full_range(picture) => (AVCOL_RANGE_JPEG, raw.colorspace),
             _ => (raw.color_range, raw.colorspace),
         };

@@ -3,9 +3,7 @@
 use std::collections::VecDeque;
 
 use anyhow::{Context, Result};
-use ffmpeg::frame::Video as Picture;
 use ffmpeg::{Rescale, codec, ffi};
-use gst_video::prelude::*;
 use gst_video::{VideoFieldOrder, VideoFrameRef, VideoInfo};
 
 use super::{NANOSECONDS, Nanos, Options, Packet, Track, check, dictionary, log, pixels, rational};
@@ -29,6 +27,7 @@ impl VideoEncoder {
             (VideoInfo::from_caps(caps)?, Track::video(codec.id().name(), &[], caps)?);
         let mut encoder = codec::Context::new_with_codec(codec).encoder().video()?;
         check(unsafe { ffi::avcodec_parameters_to_context(encoder.as_mut_ptr(), track.raw()) })?;
+        encoder.set_format(pixels::encoded_format(info.name()));
         encoder.set_time_base(TIME_BASE);
         encoder.set_frame_rate(track.rate.map(rational));
         let scan =
@@ -42,27 +41,8 @@ impl VideoEncoder {
     /// Encodes a frame that is shown at `pts`, and returns the packets that are ready.
     pub fn encode(&mut self, buffer: &gst::BufferRef, pts: Nanos) -> Result<Vec<Packet>> {
         let from = VideoFrameRef::from_buffer_ref_readable(buffer, &self.info)?;
-        let format = pixels::pixel_format(self.info.name());
-        let mut picture = Picture::new(format, self.info.width(), self.info.height());
-        let (mut planes, mut strides) = ([std::ptr::null(); 4], [0; 4]);
-        for plane in 0..from.n_planes() as usize {
-            planes[plane] = from.plane_data(plane as u32)?.as_ptr();
-            strides[plane] = from.plane_stride()[plane];
-        }
+        let mut picture = pixels::to_picture(&from)?;
         let (raw, tags) = (unsafe { &mut *picture.as_mut_ptr() }, self.track.raw());
-        anyhow::ensure!(!raw.data[0].is_null(), "out of memory");
-        unsafe {
-            let (data, sizes) = (raw.data.as_mut_ptr(), raw.linesize.as_mut_ptr());
-            ffi::av_image_copy(
-                data,
-                sizes,
-                planes.as_mut_ptr(),
-                strides.as_ptr(),
-                format.into(),
-                raw.width,
-                raw.height,
-            );
-        }
         (raw.color_range, raw.colorspace) = (tags.color_range, tags.color_space);
         (raw.color_primaries, raw.color_trc) = (tags.color_primaries, tags.color_trc);
         raw.sample_aspect_ratio = tags.sample_aspect_ratio;

@@ -34,6 +34,38 @@ fn subsampling_depth_and_alpha_are_kept() {
 }
 
 #[test]
+fn planar_rgb_and_deep_alpha_lose_no_bit() {
+    let folder = Folder::new();
+    let fade = "format=gbrap16le,geq=r=X*999:g=Y*2111:b=X*Y*31:a=X*1021+Y";
+    for (format, codec, output) in [
+        ("gbrp", "rawvideo", "out.mkv"),
+        ("argb", "rawvideo", "out.png"),
+        ("gbrap10le", "ffv1", "out.mkv"),
+        ("yuva420p10le", "ffv1", "out.mkv"),
+        ("rgba64le", "ffv1", "out.mkv"),
+        ("rgba64le", "ffv1", "out.png"),
+    ] {
+        let source = format!("-f lavfi -i color=s=63x30:d=0.04 -vf {fade}");
+        folder.ffmpeg(&format!("{source} -pix_fmt {format} -c:v {codec} in.nut"));
+        let codec = if output == "out.mkv" { "--codec ffv1" } else { "" };
+        folder.run(&format!("-y -i in.nut -f hflip {codec} -o {output} -o out.raw"));
+        let expected = folder.pixels("in.nut", &format!("hflip,format={format}"));
+        assert!(folder.read("out.raw") == expected, "{format}");
+        assert!(folder.pixels(output, &format!("format={format}")) == expected, "{format}");
+    }
+    folder.run("-i out.png -o again.raw");
+    assert!(folder.read("again.raw") == folder.read("out.raw"));
+    folder.run("-i out.png --codec prores -o out.mov");
+    assert_eq!(folder.video("out.mov", "profile pix_fmt"), "4444 yuva444p12le");
+    folder.assert_alike("out.mov", "out.png", "format=rgba");
+    // ProRes 4444 is decoded to 12 bits, and FFV1 holds them in 16.
+    folder.run("-i out.mov --codec ffv1 -o deep.mkv");
+    folder.run("-i deep.mkv --codec ffv1 -o again.mkv");
+    assert_eq!(folder.video("again.mkv", "pix_fmt"), "yuva444p16le");
+    assert!(folder.pixels("again.mkv", "null") == folder.pixels("out.mov", "format=yuva444p16le"));
+}
+
+#[test]
 fn every_codec_keeps_hdr_and_full_range_or_converts() {
     let folder = Folder::new();
     let keys = "color_range color_space color_primaries color_transfer";

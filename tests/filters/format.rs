@@ -59,3 +59,21 @@ fn the_output_carries_its_range() {
     let header = String::from_utf8_lossy(output.split(|&byte| byte == b'\n').next().unwrap());
     assert!(header.contains("C444") && header.contains("XCOLORRANGE=FULL"), "{header}");
 }
+
+#[test]
+fn deep_video_gets_deep_alpha() {
+    let ramp = |format| Video::from_fn((format, 256, 4), 1, |_, _, x, y| (4 * x + y) as i32);
+    let (opaque, faded) = (ramp("yuv420p10le"), ramp("yuva420p10le"));
+    let full = ["--input-color", "full"];
+    assert_eq!(opaque.ours_as(faded.shape, "split,alphamerge", &full), faded);
+
+    let keyed = opaque.ours_as(faded.shape, "chromakey=0x000000:0.00001:1:yuv=1", &[]);
+    assert_eq!(keyed.frames[0][..3], opaque.frames[0]);
+    assert!(keyed.frames[0][3].values.iter().any(|&alpha| alpha > 255));
+
+    // White over black gives the alpha itself.
+    let white =
+        Video::from_fn(faded.shape, 1, |_, c, x, y| [1023, 512, 512, (4 * x + y) as i32][c]);
+    let blend = "split[a][b];[a]format=yuv420p10,negate[black];[black][b]overlay";
+    assert_eq!(white.ours_as(opaque.shape, blend, &full).frames[0][0], opaque.frames[0][0]);
+}

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::support::{Run, cached_ffmpeg, clstream, ffmpeg};
 
-/// An FFmpeg pixel format (planar YUV, gray, `rgb24` or `rgba`), a width and a height.
+/// An FFmpeg pixel format (planar YUV, gray, `rgb24`, `rgba` or `rgba64le`), a width and a height.
 pub type Shape = (&'static str, usize, usize);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -147,7 +147,7 @@ impl Video {
     pub fn save(&self, folder: &Path) -> PathBuf {
         let (name, codec) = match self.shape.0 {
             "rgb24" | "rgba" if self.frames.len() == 1 => ("in.png", "png"),
-            "rgb24" | "rgba" | "yuva420p" => ("in.mkv", "ffv1"),
+            other if other.starts_with("rgb") || other.starts_with("yuva") => ("in.mkv", "ffv1"),
             // FFmpeg 5.1 gets the chroma rows of Y4M wrong at odd widths above 8 bits.
             deep if deep.starts_with("yuv") && deep.ends_with("le") && self.shape.1 % 2 == 1 => {
                 ("in.mkv", "ffv1")
@@ -230,7 +230,7 @@ fn plane_sizes((format, width, height): Shape) -> Vec<(usize, usize)> {
     };
     let count = match format {
         "gray" | "gray16le" => 1,
-        "rgba" | "yuva420p" => 4,
+        _ if format.starts_with("rgba") || format.starts_with("yuva") => 4,
         _ => 3,
     };
     [(width, height), second, second, (width, height)][..count].to_vec()

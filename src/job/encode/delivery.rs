@@ -82,9 +82,6 @@ fn step_on_device(stream: &VideoInfo, target: VideoFormat) -> Option<PixelFormat
     // The filter subsamples by frame, which would mix the colours of two fields.
     let needs_fields = stream.is_interlaced() && is_420(&want) && !is_420(&have);
     let step = match target {
-        // The filters have no deep RGB, and at 16 bits videoconvert is within a level of 8.
-        VideoFormat::Rgba64Le if stream.has_alpha() => VideoFormat::A44410le,
-        VideoFormat::Rgba64Le => VideoFormat::Y44410le,
         _ if needs_fields && want.depth()[0] > 8 => VideoFormat::I42210le,
         _ if needs_fields => VideoFormat::Y42b,
         _ => target,

@@ -75,8 +75,8 @@ pub fn choose(codec: Codec, tuning: &Tuning, video: &VideoInfo) -> Result<Encode
                 Yv12 | Nv12 | Nv21 => I420,
                 Yuy2 | Uyvy => Y42b,
                 P01010le => I42010le,
-                _ if video.is_rgb() && video.has_alpha() => Bgra,
-                _ if video.is_rgb() => Bgrx,
+                _ if video.is_rgb() && !is_deep && video.has_alpha() => Bgra,
+                _ if video.is_rgb() && !is_deep => Bgrx,
                 own => own,
             };
             // Version 3 has checksums, and each frame is a key frame, as archives want it.

@@ -160,7 +160,11 @@ fn nearest_native(stream: &VideoInfo) -> Result<VideoFormat> {
     };
     let info = stream.format_info();
     let subsampled = (info.w_sub().get(1) > Some(&0), info.h_sub().get(1) > Some(&0));
-    let nearest =
-        PixelFormat::nearest(family, picture::is_deep(stream), stream.has_alpha(), subsampled);
+    let nearest = PixelFormat::nearest(
+        family,
+        stream.format_info().depth()[0],
+        stream.has_alpha(),
+        subsampled,
+    );
     Ok(PixelFormat::from_name(stream.name()).unwrap_or(nearest).name.parse()?)
 }

@@ -21,25 +21,18 @@ const DEFAULT_JPEG_QUALITY: u8 = 92;
 pub struct PictureReader {
     paths: std::vec::IntoIter<PathBuf>,
     device: Device,
-    has_told_of_depth: bool,
 }
 
 impl PictureReader {
     pub fn new(paths: Vec<PathBuf>, device: Device) -> Self {
-        Self { paths: paths.into_iter(), device, has_told_of_depth: false }
+        Self { paths: paths.into_iter(), device }
     }
 }
 
 impl FrameReader for PictureReader {
-    fn read(&mut self, observer: &dyn Observer) -> Result<Option<(gst::Caps, gst::Buffer)>> {
+    fn read(&mut self, _: &dyn Observer) -> Result<Option<(gst::Caps, gst::Buffer)>> {
         let Some(path) = self.paths.next() else { return Ok(None) };
-        let picture = read_image(&path)?;
-        let is_deep =
-            matches!(picture.color(), ColorType::La16 | ColorType::Rgb16 | ColorType::Rgba16);
-        if is_deep && !std::mem::replace(&mut self.has_told_of_depth, true) {
-            observer.notice("16-bit colour pictures are filtered at 8 bits");
-        }
-        into_frame(picture, &self.device).map(Some)
+        into_frame(read_image(&path)?, &self.device).map(Some)
     }
 }
 
@@ -47,6 +40,9 @@ fn into_frame(picture: DynamicImage, device: &Device) -> Result<(gst::Caps, gst:
     let (format, picture) = match picture.color() {
         ColorType::L8 => (VideoFormat::Gray8, picture),
         ColorType::L16 => (VideoFormat::Gray16Le, picture),
+        ColorType::La16 | ColorType::Rgb16 | ColorType::Rgba16 => {
+            (VideoFormat::Rgba64Le, picture.into_rgba16().into())
+        }
         colour if colour.has_alpha() => (VideoFormat::Rgba, picture.into_rgba8().into()),
         _ => (VideoFormat::Rgb, picture.into_rgb8().into()),
     };

@@ -12,7 +12,20 @@ use crate::format::{Fraction, Layout, MAX_SIDE, PixelFormat, PlaneLayout, VideoI
 use crate::plan::Length;
 
 pub fn supported() -> gst::Caps {
-    let formats = PixelFormat::ALL.map(|format| VideoFormat::from_string(format.name));
+    in_formats(&PixelFormat::ALL)
+}
+
+/// Answers a caps query: those of the `possible` caps that its `filter` allows, in the filter's order.
+pub fn answer(filter: Option<&gst::Caps>, possible: gst::Caps) -> gst::Caps {
+    let Some(filter) = filter else { return possible };
+    let allowed = filter.intersect_with_mode(&possible, gst::CapsIntersectMode::First);
+    let preferred = in_formats(PixelFormat::PREFERRED);
+    let preferred = allowed.intersect_with_mode(&preferred, gst::CapsIntersectMode::First);
+    if preferred.is_empty() { allowed } else { preferred }
+}
+
+fn in_formats(formats: &[PixelFormat]) -> gst::Caps {
+    let formats = formats.iter().map(|format| VideoFormat::from_string(format.name));
     let sides = 1..=MAX_SIDE as i32;
     let caps = gst_video::VideoCapsBuilder::new().format_list(formats);
     caps.width_range(sides.clone()).height_range(sides).build()

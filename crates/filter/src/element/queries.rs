@@ -74,9 +74,6 @@ impl ClFilter {
         };
         let possible =
             transform_caps(&other_pad.peer_query_caps(filter.map(transform_caps).as_ref()));
-        filter.map_or_else(
-            || possible.clone(),
-            |filter| filter.intersect_with_mode(&possible, gst::CapsIntersectMode::First),
-        )
+        caps::answer(filter, possible)
     }
 }

@@ -78,11 +78,31 @@ impl PixelFormat {
     pub const I420_10: Self = Self::I420.with_depth("I420_10LE", "yuv420p10le", 10);
     pub const I422_10: Self = Self::Y42B.with_depth("I422_10LE", "yuv422p10le", 10);
     pub const Y444_10: Self = Self::Y444.with_depth("Y444_10LE", "yuv444p10le", 10);
-
+    pub const A420_10: Self = Self::A420.with_depth("A420_10LE", "yuva420p10le", 10);
+    pub const A422_10: Self =
+        Self { subsampling: (2, 1), ..Self::A420.with_depth("A422_10LE", "yuva422p10le", 10) };
     pub const A444_10: Self =
         Self { subsampling: (1, 1), ..Self::A420.with_depth("A444_10LE", "yuva444p10le", 10) };
+    pub const ARGB: Self =
+        Self::rgb("ARGB", "argb", &[at(0, 1, 4), at(0, 2, 4), at(0, 3, 4), at(0, 0, 4)]);
+    pub const ABGR: Self =
+        Self::rgb("ABGR", "abgr", &[at(0, 3, 4), at(0, 2, 4), at(0, 1, 4), at(0, 0, 4)]);
+    pub const GBR: Self = Self::rgb("GBR", "gbrp", &[at(2, 0, 1), at(0, 0, 1), at(1, 0, 1)]);
+    pub const GBRA: Self =
+        Self::rgb("GBRA", "gbrap", &[at(2, 0, 1), at(0, 0, 1), at(1, 0, 1), at(3, 0, 1)]);
+    pub const GBR_10: Self = Self::GBR.with_depth("GBR_10LE", "gbrp10le", 10);
+    pub const GBRA_10: Self = Self::GBRA.with_depth("GBRA_10LE", "gbrap10le", 10);
+    pub const RGBA64: Self = Self::RGBA.with_depth("RGBA64_LE", "rgba64le", 16);
+    pub const AYUV64: Self = Self {
+        components: Self::ARGB.components,
+        ..Self::Y444.with_depth("AYUV64", "ayuv64le", 16)
+    };
 
-    pub const ALL: [Self; 22] = [
+    /// The formats from which a source that offers several must choose, if it can. Sources take
+    /// the deepest format that they are allowed, so a longer list would change what pipelines carry.
+    pub const PREFERRED: &[Self] = Self::ALL.split_at(22).0;
+
+    pub const ALL: [Self; 32] = [
         Self::I420,
         Self::YV12,
         Self::NV12,
@@ -105,6 +125,16 @@ impl PixelFormat {
         Self::I422_10,
         Self::Y444_10,
         Self::A444_10,
+        Self::A420_10,
+        Self::A422_10,
+        Self::ARGB,
+        Self::ABGR,
+        Self::GBR,
+        Self::GBRA,
+        Self::GBR_10,
+        Self::GBRA_10,
+        Self::RGBA64,
+        Self::AYUV64,
     ];
 
     const fn yuv(
@@ -140,19 +170,23 @@ impl PixelFormat {
     /// horizontal and the vertical axis.
     pub fn nearest(
         family: Family,
-        is_deep: bool,
+        depth: u32,
         has_alpha: bool,
         is_subsampled: (bool, bool),
     ) -> Self {
         let (shallow, deep) = match (family, is_subsampled) {
-            _ if has_alpha => (Self::RGBA, Self::A444_10),
+            (Family::Yuv, (true, true)) if has_alpha => (Self::RGBA, Self::A420_10),
+            (Family::Yuv, (true, false)) if has_alpha => (Self::RGBA, Self::A422_10),
+            (Family::Yuv, _) if has_alpha && depth > 10 => (Self::RGBA, Self::AYUV64),
+            (Family::Yuv, _) if has_alpha => (Self::RGBA, Self::A444_10),
+            _ if has_alpha => (Self::RGBA, Self::RGBA64),
             (Family::Gray, _) => (Self::GRAY8, Self::GRAY16),
-            (Family::Rgb, _) => (Self::RGB, Self::Y444_10),
+            (Family::Rgb, _) => (Self::RGB, Self::RGBA64),
             (Family::Yuv, (true, true)) => (Self::I420, Self::I420_10),
             (Family::Yuv, (true, false)) => (Self::Y42B, Self::I422_10),
             (Family::Yuv, (false, _)) => (Self::Y444, Self::Y444_10),
         };
-        if is_deep { deep } else { shallow }
+        if depth > 8 { deep } else { shallow }
     }
 
     /// Finds a format by GStreamer's name or FFmpeg's. The final `le` of FFmpeg's name is optional.

@@ -99,7 +99,8 @@ fn shapes(coverage: Coverage, is_first_trial: bool) -> Vec<(PixelFormat, (usize,
         Coverage::Small if is_first_trial => vec![(nv12, (17, 7)), (rgba, (1, 1)), (p010, (3, 3))],
         Coverage::Small => vec![(nv12, (17, 7)), (PixelFormat::GRAY8, (3, 1))],
         Coverage::Full if is_first_trial => {
-            let at_an_edge = PixelFormat::ALL.into_iter().zip(SIZES.into_iter().rev().cycle());
+            let at_an_edge =
+                PixelFormat::PREFERRED.iter().copied().zip(SIZES.into_iter().rev().cycle());
             let every_size =
                 SIZES.into_iter().chain([MEDIUM]).map(|size| (PixelFormat::I420, size));
             let every_format = PixelFormat::ALL.map(|format| (format, TYPICAL));

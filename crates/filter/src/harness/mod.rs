@@ -21,7 +21,7 @@ use self::expectation::{Clip, FilterOutput};
 use crate::chain::{Chain, Media, quote};
 use crate::device::{Device, Executor, OutputFrame};
 use crate::filters::{Aspect, Filter};
-use crate::format::Moment;
+use crate::format::{Family, Moment, PixelFormat};
 use crate::plan::{Dialect, Plan};
 
 /// Gives the number of cases that agreed, or describes the first that did not.
@@ -51,7 +51,7 @@ pub fn check(
             |&number: &usize| clip::generate(&case.info, frames, case.seed + 2 * number as u64);
         let clips = Vec::from_iter(plan.inputs.keys().map(clip));
         let expected = expectation::of(&chain, &clips).with_context(|| case.to_string())?;
-        let tolerance = chain.links.iter().map(|link| link.filter.max_error).sum();
+        let tolerance = tolerance(&chain, &case);
         for &dialect in &case.dialects {
             let device = device.imitating(dialect);
             // Drivers may spell types in ways of their own, which must not fail a user's quick check.
@@ -69,6 +69,14 @@ pub fn check(
         Some((trial, error)) => Err(error.context(format!("`{trial}` is refused in every case"))),
         None => Ok(agreed),
     }
+}
+
+/// Floats cannot carry 16 bits through a colour matrix and a curve, so errors in such colour count in
+/// 12-bit steps.
+fn tolerance(chain: &Chain, case: &Case) -> u32 {
+    let PixelFormat { family, depth, .. } = case.info.format;
+    let step = if family != Family::Gray && depth == 16 { 16 } else { 1 };
+    chain.links.iter().map(|link| link.filter.max_error * step).sum()
 }
 
 /// The trial's text, with each fixture's name replaced by the path of a file made for this case.

@@ -9,7 +9,7 @@ use gst_video::{VideoChromaSite, VideoColorRange, VideoFieldOrder, VideoFormat, 
 use super::FRAME_MARK;
 use crate::format::PixelFormat;
 use crate::job::Observer;
-use crate::job::encode::picture::ALPHA_LOST;
+use crate::job::encode::picture::{ALPHA_LOST, is_deep};
 use crate::job::frames::packed::write_plane;
 use crate::job::frames::{DEFAULT_RATE, Frame, FrameWriter, buffered};
 
@@ -58,7 +58,7 @@ impl<W: Write + Send + 'static> FrameWriter for Y4mWriter<W> {
             return stream.format();
         }
         observer.notice("Y4M holds no RGB, so it is converted to 4:4:4 YUV");
-        VideoFormat::Y444
+        if is_deep(stream) { VideoFormat::Y44410le } else { VideoFormat::Y444 }
     }
 
     fn write(&mut self, frame: &Frame) -> Result<()> {

@@ -204,13 +204,10 @@ impl AggregatorImpl for ClMixer {
         match query.view_mut() {
             gst::QueryViewMut::Allocation(query) => self.core.propose(query),
             gst::QueryViewMut::Caps(query) => {
-                let filter = query.filter_owned().unwrap_or_else(gst::Caps::new_any);
-                query.set_result(
-                    &filter.intersect_with_mode(
-                        &pad.pad_template_caps(),
-                        gst::CapsIntersectMode::First,
-                    ),
-                );
+                query.set_result(&caps::answer(
+                    query.filter_owned().as_ref(),
+                    pad.pad_template_caps(),
+                ));
                 true
             }
             _ => self.parent_sink_query_pre_queue(pad, query),

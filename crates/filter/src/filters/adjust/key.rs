@@ -5,7 +5,7 @@ use std::f64::consts::SQRT_2;
 use anyhow::Result;
 
 use crate::filters::colour::{self, Affine, GainOffset};
-use crate::filters::format::{as_yuv, convert, convert_picture, in_format};
+use crate::filters::format::{as_yuv, convert, convert_picture, in_format, with_alpha};
 use crate::filters::{Aspect, Filter, Picture, Reference, Samples};
 use crate::format::{Family, PixelFormat, Range, VideoInfo};
 use crate::param::{Args, Param};
@@ -27,9 +27,10 @@ const YUV: Param<bool> = Param::flag("yuv", "Reads `color` as 8-bit Y, U and V",
 pub static COLORKEY: Filter = Filter {
     name: "colorkey",
     about: "Makes pixels transparent that are near a colour in RGB.",
-    details: "The key replaces any alpha that the picture had. RGB leaves as RGBA or BGRA. YUV and \
-        gray leave as `yuva420p`, where FFmpeg converts them to RGB; put `format=rgba` first to \
-        keep full-size chroma. Follow it with `overlay=file=IMAGE:behind=1` for a new background.",
+    details: "The key replaces any alpha that the picture had. The depth is kept. YUV stays \
+        YUV, where FFmpeg converts it to RGB. At 8 bits, YUV and gray leave as `yuva420p`; put \
+        `format=rgba` first to keep full-size chroma. Follow it with \
+        `overlay=file=IMAGE:behind=1` for a new background.",
     examples: &["colorkey=0x00ff00:0.3:0.1"],
     trials: &["colorkey=0x508c64:0.1:0.3", "colorkey=white:0.45"],
     ..colorkey::<false>()
@@ -120,11 +121,11 @@ fn from_key(args: &Args, info: &VideoInfo) -> Affine {
     }
 }
 
-fn with_alpha(info: &VideoInfo) -> VideoInfo {
-    let format = match info.format.family {
-        Family::Rgb if info.format.components[0].offset == 0 => PixelFormat::RGBA,
-        Family::Rgb => PixelFormat::BGRA,
-        Family::Yuv | Family::Gray => PixelFormat::A420,
+fn keyed_stream(info: &VideoInfo) -> VideoInfo {
+    let format = match info.format {
+        PixelFormat::BGR | PixelFormat::BGRX => PixelFormat::BGRA,
+        PixelFormat { family: Family::Yuv | Family::Gray, depth: 8, .. } => PixelFormat::A420,
+        _ => return with_alpha(info),
     };
     in_format(info, format)
 }
@@ -136,20 +137,21 @@ fn keyed(
     (entry, ramp): (&str, Ramp),
     arguments: impl FnOnce(PassBuilder<'_>) -> PassBuilder<'_>,
 ) -> Image {
-    let (format, to) = (input.info.format, with_alpha(&input.info));
-    if format.depth > 8 || format.family == Family::Yuv && format.subsampling != (2, 2) {
+    let (format, to) = (input.info.format, keyed_stream(&input.info));
+    if format.family == Family::Yuv && format.subsampling != to.format.subsampling {
         planner.notice(format!(
-            "{entry}: {format} becomes 8-bit 4:2:0, the only YUV format that has alpha"
+            "{entry}: {format} becomes 4:2:0, the only 8-bit YUV format that has alpha"
         ));
     }
     let mut output = convert(input, to, planner);
-    output.planes[3] = planner.plane(to.width, to.height, Sample::U8);
+    output.planes[3] = planner.plane(to.width, to.height, Sample::of(format));
     let colours = [0, 1, 2].map(|index| *input.planes.get(index).unwrap_or(&input.planes[0]));
-    let pass = colour::pass(planner, (&SOURCE, entry), format.subsampling, (format.depth, 8))
-        .grid(colour::covering(colours[1]))
-        .output(output.planes[3])
-        .inputs(&colours)
-        .value([ramp.start as f32, ramp.slope as f32]);
+    let pass =
+        colour::pass(planner, (&SOURCE, entry), format.subsampling, (format.depth, format.depth))
+            .grid(colour::covering(colours[1]))
+            .output(output.planes[3])
+            .inputs(&colours)
+            .value([ramp.start as f32, ramp.slope as f32]);
     arguments(pass).run();
     output
 }
@@ -172,9 +174,10 @@ fn plan_chromakey(args: &Args, input: &Image, planner: &mut Planner) -> Result<I
 }
 
 fn keyed_picture(input: &Picture, ramp: Ramp, distance: impl Fn(i32, i32) -> f64) -> Picture {
-    let mut output = convert_picture(input, with_alpha(&input.info));
+    let mut output = convert_picture(input, keyed_stream(&input.info));
+    let peak = f64::from(output.info.format.peak());
     output.planes[3] = Samples::from_fn(input.info.width, input.info.height, |x, y| {
-        (((distance(x, y) - ramp.start) * ramp.slope).clamp(0.0, 1.0) * 255.0) as i32
+        (((distance(x, y) - ramp.start) * ramp.slope).clamp(0.0, 1.0) * peak) as i32
     });
     output
 }

@@ -156,7 +156,8 @@ pub fn recoloured(
     let changed = |x, y| encode.apply(change(decode.apply(pixel_at(input, x, y))));
     Picture::from_fn(output, input.moment, |component, x, y| {
         if component == 3 {
-            return input.planes[3].at(x, y);
+            let recoding = coding(&input.info, 3).onto(coding(&output, 3));
+            return nearest_code(&output, recoding.apply(input.planes[3].at(x, y).into()));
         }
         let (hsub, vsub) = output.format.subsampling_of(component);
         let sum: f64 = block_at((hsub, vsub), x, y).map(|(x, y)| changed(x, y)[component]).sum();

@@ -9,9 +9,14 @@ use crate::format::{Family, PixelFormat, Range, VideoInfo};
 const ON_DEVICE: [&str; 6] = ["opencl", "cuda", "vaapi", "qsv", "vulkan", "drm_prime"];
 
 /// FFmpeg's formats that we lack, and the nearest that we have.
-const NEAREST: [(&str, &str); 6] = [
-    ("gbrp 0rgb 0bgr rgb48 rgb48le gbrp10 gbrp10le gbrp16le gbrpf32le", "rgb24"),
-    ("gbrap argb abgr yuva444p yuva422p rgba64 rgba64le", "rgba"),
+const NEAREST: [(&str, &str); 11] = [
+    ("0rgb 0bgr", "rgb0"),
+    ("rgb48 rgb48le rgb48be rgba64be gbrp12 gbrp12le gbrp16 gbrp16le", "rgba64le"),
+    ("gbrap12 gbrap12le gbrap16 gbrap16le bgra64 bgra64le", "rgba64le"),
+    ("yuva420p16 yuva420p16le", "yuva420p10le"),
+    ("yuva422p yuva422p12 yuva422p12le yuva422p16 yuva422p16le", "yuva422p10le"),
+    ("yuva444p", "yuva444p10le"),
+    ("yuva444p12 yuva444p12le yuva444p16 yuva444p16le", "ayuv64le"),
     ("yuv420p12 yuv420p12le yuv420p16 yuv420p16le p016 p016le", "yuv420p10le"),
     ("yuv422p12 yuv422p12le yuv422p16 yuv422p16le", "yuv422p10le"),
     ("yuv444p12 yuv444p12le yuv444p16 yuv444p16le", "yuv444p10le"),
@@ -62,6 +67,7 @@ pub fn parse_list(text: &str) -> Result<Vec<FormatRequest>, String> {
 /// format, and then to the first.
 pub fn best(wanted: &[FormatRequest], input: &VideoInfo) -> VideoInfo {
     let (from, area) = (input.format, |it: PixelFormat| it.subsampling.0 * it.subsampling.1);
+    let is_planar_rgb = |it: PixelFormat| it.family == Family::Rgb && it.planes() > 1;
     let cost = |output: &VideoInfo| {
         let to = output.format;
         let losses = [
@@ -73,7 +79,7 @@ pub fn best(wanted: &[FormatRequest], input: &VideoInfo) -> VideoInfo {
             output.colour.range != input.colour.range,
         ];
         let excess = (to.depth.abs_diff(from.depth), area(to).abs_diff(area(from)));
-        (losses, excess, to.components.len(), to != from)
+        (losses, excess, to.components.len(), to != from, is_planar_rgb(to) != is_planar_rgb(from))
     };
     wanted.iter().map(|it| it.stream(input)).min_by_key(cost).unwrap_or(*input)
 }
@@ -109,8 +115,19 @@ mod tests {
     }
 
     #[test]
+    fn alpha_is_added_without_a_loss_of_depth_or_chroma() {
+        for from in PixelFormat::ALL {
+            let to = with_alpha(&VideoInfo::new(from, 8, 8)).format;
+            assert!(to.has_alpha() && to.depth >= from.depth, "{from} to {to}");
+            assert_eq!(to.subsampling, from.subsampling, "{from} to {to}");
+        }
+        assert_eq!(with_alpha(&VideoInfo::new(PixelFormat::GBR, 8, 8)).format, PixelFormat::GBRA);
+    }
+
+    #[test]
     fn an_unknown_name_gets_advice() {
-        for (name, advice) in [("gbrp", "`rgb24`"), ("nv12|yuv420", "`yuv420p`"), ("", "lists")] {
+        for (name, advice) in [("rgb48", "`rgba64le`"), ("nv12|yuv420", "`yuv420p`"), ("", "lists")]
+        {
             let message = parse_list(name).unwrap_err();
             assert!(message.contains(advice), "{message}");
         }

@@ -39,9 +39,15 @@ pub fn convert_by(
     output
 }
 
+/// Returns the alpha plane of `input` converted to `to`, unless `to` has none.
+pub fn convert_alpha(input: &Image, to: VideoInfo, planner: &mut Planner) -> Option<Plane> {
+    let mut conversion = Conversion { input, to, upsampling: Upsampling::Bilinear, planner };
+    to.format.has_alpha().then(|| conversion.component(3))
+}
+
 /// Plans a filter that works on YUV or gray. RGB is converted for it to BT.601 YUV, as in FFmpeg,
-/// and back. The YUV has two more bits, so that the round trip loses nothing. A row of such filters
-/// shares one round trip.
+/// and back. The YUV has two more bits, up to 16, so that the round trip loses nothing. A row of
+/// such filters shares one round trip.
 pub fn through_yuv(
     input: &Image,
     planner: &mut Planner,
@@ -70,9 +76,10 @@ pub fn picture_through_yuv(input: &Picture, filter: impl FnOnce(&Picture) -> Pic
     output
 }
 
-/// The YUV in which FFmpeg's filters see an RGB stream, at 10 bits.
+/// The YUV in which FFmpeg's filters see an RGB stream, with two more bits.
 pub fn as_yuv(info: &VideoInfo) -> VideoInfo {
-    let mut yuv = in_format(info, PixelFormat::Y444_10);
+    let depth = (info.format.depth + 2).min(16);
+    let mut yuv = in_format(info, PixelFormat { depth, ..PixelFormat::Y444_10 });
     yuv.colour.matrix = Matrix::Bt601;
     yuv
 }

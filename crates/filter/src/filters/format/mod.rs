@@ -8,7 +8,9 @@ mod packed;
 use anyhow::Result;
 pub use choice::{FormatRequest, with_alpha};
 pub use colourimetry::in_format;
-pub use conversion::{as_yuv, convert, convert_picture, picture_through_yuv, through_yuv};
+pub use conversion::{
+    as_yuv, convert, convert_alpha, convert_picture, picture_through_yuv, through_yuv,
+};
 
 use self::colourimetry::Upsampling;
 use self::conversion::{convert_by, convert_picture_by};
@@ -41,9 +43,11 @@ pub static FORMAT: Filter = Filter {
         (`NV12`), `nv21` (`NV21`), `yuv422p` (`Y42B`), `yuv444p` (`Y444`), `yuva420p` (`A420`), \
         `yuyv422` (`YUY2`), `uyvy422` (`UYVY`), `gray` (`GRAY8`), `gray16le` (`GRAY16_LE`), \
         `rgb24` (`RGB`), `bgr24` (`BGR`), `rgba` (`RGBA`), `bgra` (`BGRA`), `rgb0` (`RGBx`), \
-        `bgr0` (`BGRx`), `p010le` (`P010_10LE`), `yuv420p10le` (`I420_10LE`), `yuv422p10le` \
-        (`I422_10LE`), `yuv444p10le` (`Y444_10LE`) and `yuva444p10le` (`A444_10LE`). \
-        `opencl` changes nothing.\n\n\
+        `bgr0` (`BGRx`), `argb` (`ARGB`), `abgr` (`ABGR`), `gbrp` (`GBR`), `gbrap` (`GBRA`), \
+        `p010le` (`P010_10LE`), `yuv420p10le` (`I420_10LE`), `yuv422p10le` (`I422_10LE`), \
+        `yuv444p10le` (`Y444_10LE`), `yuva420p10le` (`A420_10LE`), `yuva422p10le` (`A422_10LE`), \
+        `yuva444p10le` (`A444_10LE`), `gbrp10le` (`GBR_10LE`), `gbrap10le` (`GBRA_10LE`), \
+        `rgba64le` (`RGBA64_LE`) and `ayuv64le` (`AYUV64`). `opencl` changes nothing.\n\n\
         YUV keeps its matrix and range, except that `yuvj420p`, `yuvj422p` and `yuvj444p` ask for \
         full range. Conversion to RGB or gray gives full range. RGB becomes limited-range YUV, by \
         BT.709 above 576 rows and else by BT.601, where FFmpeg always takes BT.601; RGB with \
@@ -66,6 +70,7 @@ pub static FORMAT: Filter = Filter {
         "format=yuv444p10",
         "format=p010",
         "format=gray16",
+        "format=rgba64",
         "format=YUY2",
         "format=rgb0:flags=neighbor",
     ],

@@ -13,8 +13,12 @@ const FROM_PACKED: KernelSource = KernelSource::File("format/packed_to_yuv.cl");
 /// convert the two formats.
 fn outer_bytes(yuv: PixelFormat, rgb: PixelFormat) -> Option<[usize; 2]> {
     let suits = (yuv.family, yuv.depth, yuv.subsampling.0) == (Family::Yuv, 8, 2)
-        && (rgb.family, rgb.components[0].step) == (Family::Rgb, 4);
-    suits.then(|| if rgb.components[0].offset == 0 { [0, 2] } else { [2, 0] })
+        && (rgb.family, rgb.depth, rgb.components[0].step) == (Family::Rgb, 8, 4);
+    match rgb.components[0].offset {
+        0 if suits => Some([0, 2]),
+        2 if suits => Some([2, 0]),
+        _ => None,
+    }
 }
 
 fn fixed(value: f64, bits: u32) -> i32 {

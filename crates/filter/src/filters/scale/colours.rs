@@ -105,8 +105,13 @@ impl Recolour {
         let converted = match args.get(&FORMAT) {
             Some(wanted) => wanted.stream(&from),
             None if implies_yuv && from.format.family == Family::Rgb => {
-                let has_alpha = from.format.has_alpha();
-                in_format(&from, if has_alpha { PixelFormat::A420 } else { PixelFormat::Y444 })
+                let format = match (from.format.depth > 8, from.format.has_alpha()) {
+                    (false, false) => PixelFormat::Y444,
+                    (false, true) => PixelFormat::A420,
+                    (true, false) => PixelFormat::Y444_10,
+                    (true, true) => PixelFormat::A444_10,
+                };
+                in_format(&from, format)
             }
             None => from,
         };

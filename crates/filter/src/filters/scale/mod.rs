@@ -45,7 +45,7 @@ pub static SCALE: Filter = Filter {
         `bicubic`, and the other extra flags change nothing.\n\n\
         `in_range` and `in_color_matrix` correct the stream's tags, and `out_range` and \
         `out_color_matrix` convert. RGB becomes YUV when it is given `out_color_matrix` or a limited \
-        `out_range`: 4:4:4, or `yuva420p` if it has alpha.",
+        `out_range`: 4:4:4, or `yuva420p` if it has alpha and 8 bits.",
     params: &[
         &size::WIDTH,
         &size::HEIGHT,

@@ -9,7 +9,7 @@ use anyhow::Result;
 use self::curve::{ToneCurve, ToneOperator, UNIT};
 use super::colour::light::{self, HLG_PEAK, Hdr, SDR_GAMMA};
 use super::colour::{self, Affine};
-use super::format::{FormatRequest, convert, convert_picture};
+use super::format::{FormatRequest, convert, convert_alpha, convert_picture};
 use super::{Aspect, Filter, Picture, Reference};
 use crate::format::{Colour, Family, Matrix, PixelFormat, Primaries, Range, Transfer, VideoInfo};
 use crate::param::{Args, Param};
@@ -172,7 +172,7 @@ impl ToneMapping {
         let gains: Vec<_> =
             TABLE_INDICES.map(|it| self.curve.gain(middle(it).into()) as f32).collect();
         let mut output = planner.image(self.output);
-        output.planes.splice(3.., input.planes.get(3).copied());
+        output.planes.splice(3.., convert_alpha(input, self.output, planner));
         colour::block_pass(planner, (&SOURCE, "tonemap"), input, &output)
             .define("HLG", u8::from(self.hdr == Hdr::Hlg))
             .define("TOE", float_literal(TOE))

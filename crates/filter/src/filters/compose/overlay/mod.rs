@@ -66,7 +66,7 @@ const FORMAT: Param<Option<PixelFormat>> = Param::choice(
         ("yuv422p10", Some(PixelFormat::I422_10)),
         ("yuv444", Some(PixelFormat::Y444)),
         ("rgb", Some(PixelFormat::RGB)),
-        ("gbrp", Some(PixelFormat::RGB)),
+        ("gbrp", Some(PixelFormat::GBR)),
         ("auto", None),
     ],
 );
@@ -191,7 +191,7 @@ impl OverlayPosition {
 /// The part of the image that is blended into one component, on the device.
 struct LayerPlanes {
     colour: Plane,
-    /// It has 8 bits. An opaque image has none.
+    /// It has the video's depth. An opaque image has none.
     alpha_mask: Option<Plane>,
 }
 
@@ -245,7 +245,7 @@ fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Imag
     } else {
         let upload = |layer: Layer| LayerPlanes {
             colour: colour::constant(planner, &layer.colour, video.info.format.depth),
-            alpha_mask: Some(colour::constant(planner, &layer.alpha_mask, 8)),
+            alpha_mask: Some(colour::constant(planner, &layer.alpha_mask, video.info.format.depth)),
         };
         let layers = file_layers(args, &video.info)?.into_iter().map(upload).collect();
         (video, layers)
@@ -294,20 +294,19 @@ fn reference(args: &Args, inputs: &[Picture]) -> Result<Picture> {
     let position =
         OverlayPosition::new(args, &input.info, (layers[0].colour.width, layers[0].colour.height))?;
     let corners = [0, 1, 2, 3].map(|component| position.corner(component, &input.moment));
-    let is_behind = args.get(&BEHIND);
+    let (is_behind, peak) = (args.get(&BEHIND), f64::from(input.info.format.peak()));
     Ok(Picture::from_fn(input.info, input.moment, |component, x, y| {
         let (Layer { colour, alpha_mask }, [left, top]) = (&layers[component], corners[component]);
         let is_inside = (0..colour.width as i32).contains(&(x - left))
             && (0..colour.height as i32).contains(&(y - top));
         let image =
-            if is_inside { f64::from(alpha_mask.at(x - left, y - top)) / 255.0 } else { 0.0 };
+            if is_inside { f64::from(alpha_mask.at(x - left, y - top)) / peak } else { 0.0 };
         let weight = match input.planes.get(3) {
             Some(alpha) if component < 3 && image > 0.0 => {
                 let (hsub, vsub) = input.info.format.subsampling_of(component);
                 let block = colour::block_at((hsub, vsub), x, y);
                 let sum: i32 = block.map(|(x, y)| alpha.at(x, y)).sum();
-                let video =
-                    f64::from(sum) / (input.info.format.peak() as usize * hsub * vsub) as f64;
+                let video = f64::from(sum) / (peak * (hsub * vsub) as f64);
                 let seen = if is_behind { image * (1.0 - video) } else { image };
                 seen / (image + video - image * video)
             }

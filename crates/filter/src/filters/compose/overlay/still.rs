@@ -9,7 +9,7 @@ use crate::format::VideoInfo;
 /// The part of the image that is blended into one component.
 pub struct Layer {
     pub colour: Samples,
-    /// The image's alpha at this component's resolution, from 0 to 255.
+    /// The image's alpha at this component's resolution, and at the stream's depth.
     pub alpha_mask: Samples,
 }
 
@@ -47,7 +47,7 @@ fn layer(pixels: &Rgba32FImage, info: &VideoInfo, component: usize) -> Layer {
         colour::nearest_code(info, (sum / weight.max(f32::MIN_POSITIVE)).into())
     });
     let alpha_mask = Samples::from_fn(width, height, |x, y| {
-        block(x, y).map(|pixel| (pixel[3] * 255.0).round() as i32).sum::<i32>()
+        block(x, y).map(|pixel| (pixel[3] * info.format.peak() as f32).round() as i32).sum::<i32>()
             / (hsub * vsub) as i32
     });
     Layer { colour, alpha_mask }

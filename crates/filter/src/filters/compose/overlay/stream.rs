@@ -28,8 +28,9 @@ pub(super) fn plan(
         .take(if format.subsampling == (1, 1) { 1 } else { 2 })
     {
         let Some(&alpha) = image.planes.get(3) else { break };
-        let gain = 255.0 / (image.info.format.peak() as usize * hsub * vsub) as f64;
-        parts.planes.push(coverage(planner, alpha, (hsub, vsub), (depth, 8), gain));
+        let gain =
+            f64::from(format.peak()) / (image.info.format.peak() as usize * hsub * vsub) as f64;
+        parts.planes.push(coverage(planner, alpha, (hsub, vsub), (depth, format.depth), gain));
     }
     let [video, parts] =
         planner.matched(&[video.clone(), parts], matching).try_into().expect("two are matched");
@@ -49,16 +50,18 @@ pub fn layers(image: &Picture, video: &VideoInfo) -> Vec<Layer> {
         image,
         VideoInfo { format: video.format, colour: video.colour, ..image.info },
     );
+    let peak = video.format.peak();
     let layer = |(component, mut colour): (usize, Samples)| {
         let step = video.format.subsampling_of(component);
         let alpha_mask = Samples::from_fn(colour.width, colour.height, |x, y| {
-            let Some(alpha) = image.planes.get(3) else { return 255 };
+            let Some(alpha) = image.planes.get(3) else { return peak as i32 };
             let sum: i32 = colour::block_at(step, x, y).map(|(x, y)| alpha.at(x, y)).sum();
-            (f64::from(sum) * 255.0 / (image.info.format.peak() as usize * step.0 * step.1) as f64)
+            (f64::from(sum) * f64::from(peak)
+                / (image.info.format.peak() as usize * step.0 * step.1) as f64)
                 .round() as i32
         });
         if component == 3 {
-            colour.values.fill(video.format.peak() as i32);
+            colour.values.fill(peak as i32);
         }
         Layer { colour, alpha_mask }
     };
