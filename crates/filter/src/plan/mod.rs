@@ -82,6 +82,8 @@ pub struct Plan {
     pub notices: Vec<String>,
     /// The input frames that the chain holds back before its first output.
     pub frames_held: usize,
+    /// Whether frames that pile up between sections go to a temporary file.
+    pub may_spill: bool,
     pub stores: Vec<Store>,
     pub states: Vec<StateSlot>,
     filters: Vec<PlannedFilter>,

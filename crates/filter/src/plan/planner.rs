@@ -71,6 +71,11 @@ impl Planner {
         self.plan.notices.push(text.into());
     }
 
+    /// For a filter whose input may have to wait for the end of a stream of any length.
+    pub fn allow_spilling(&mut self) {
+        self.plan.may_spill = true;
+    }
+
     pub fn plane(&mut self, width: usize, height: usize, sample: Sample) -> Plane {
         self.store(Storage::Scratch, width, height, sample)
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::frame::DeviceFrame;
 use super::host_frame::HostFrame;
+use super::spill::SpilledFrame;
 use super::upload::{Uploaded, Uploader};
 use crate::device::Device;
 use crate::device::work::Work;
@@ -23,6 +24,7 @@ pub struct Frame<T> {
 pub enum Pixels {
     Host(Arc<Incoming>),
     Device(DeviceFrame),
+    Spilled(SpilledFrame),
 }
 
 pub struct Incoming {

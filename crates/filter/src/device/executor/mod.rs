@@ -10,6 +10,7 @@ mod inlet;
 mod rasters;
 mod section;
 mod section_run;
+mod spill;
 mod staging;
 mod steps;
 mod stores;
@@ -27,6 +28,7 @@ pub use self::host_frame::HostFrame;
 pub use self::in_flight::{InFlight, OutputFrame, Report};
 use self::inlet::{Frame, Inlet};
 use self::section::ReadySection;
+use self::spill::Spill;
 use self::stores::Stores;
 use super::Device;
 use super::cl::Buffer;
@@ -59,6 +61,7 @@ pub struct Executor<T> {
     due: Option<Progress>,
     /// The size of the buffers that have been made for frames between sections.
     stored_bytes: usize,
+    spill: Spill,
     zeros: Option<Arc<Buffer>>,
     tag: std::marker::PhantomData<T>,
 }
@@ -111,6 +114,7 @@ impl<T: Tag> Executor<T> {
             has_due: false,
             due: None,
             stored_bytes: 0,
+            spill: Spill::default(),
             zeros: None,
             tag: std::marker::PhantomData,
             plan,

@@ -12,13 +12,13 @@ use super::inlet::{Frame, Pixels};
 use super::section_run::SectionRun;
 use super::steps::ReadyStep;
 use super::stores::{SectionFrames, layout_of};
-use super::{Executor, Tag};
+use super::{Executor, Tag, spill};
 use crate::device::Device;
 use crate::device::cl::{Buffer, Event};
 use crate::device::pool::Pool;
 use crate::device::work::Work;
 use crate::format::{Layout, Moment, Slots};
-use crate::plan::{Condition, FrameSet, Plan, Port, Section};
+use crate::plan::{Condition, FrameSet, Plan, Port, Raster, Section};
 
 pub struct ReadySection {
     steps: Vec<ReadyStep>,
@@ -49,6 +49,15 @@ impl Target {
     }
 }
 
+fn laid_out(plane: &Raster, layout: &Layout) -> Vec<u8> {
+    let mut bytes = vec![0; layout.size];
+    for (to, row) in bytes.chunks_mut(layout.planes[0].stride).zip(plane.words.chunks(plane.width))
+    {
+        to[..size_of_val(row)].copy_from_slice(bytemuck::cast_slice(row));
+    }
+    bytes
+}
+
 impl<T: Tag> Executor<T> {
     /// Runs a section and passes its results on.
     pub(super) fn run(
@@ -59,13 +68,20 @@ impl<T: Tag> Executor<T> {
     ) -> Result<()> {
         let (mut inputs, mut after, mut tag) = (Vec::new(), Vec::new(), None);
         for (slot, frame) in set.frames.iter().enumerate() {
+            let made = frame.as_ref().and_then(|frame| frame.downcast_ref::<Raster>());
             let frame = frame.as_ref().and_then(|frame| frame.downcast_ref::<Frame<T>>());
             // The middle frame of a window is the one that is filtered.
             if tag.is_none() || (self.plan.sections[index].deinterlaces && slot == 1) {
                 tag = frame.and_then(|frame| frame.tag.clone());
             }
             inputs.push(match frame.map(|frame| &frame.pixels) {
-                None => self.blank(index, slot)?,
+                None => match made {
+                    Some(plane) => {
+                        self.restore(index, slot, |layout| Ok(laid_out(plane, layout)))?
+                    }
+                    None => self.blank(index, slot)?,
+                },
+                Some(Pixels::Spilled(frame)) => self.restore(index, slot, |_| frame.read())?,
                 Some(Pixels::Device(frame)) => frame.clone(),
                 Some(Pixels::Host(incoming)) => {
                     let uploaded = self.inlets[&incoming.input].upload(
@@ -111,7 +127,13 @@ impl<T: Tag> Executor<T> {
                 }
                 Target::Output(..) => {}
                 Target::Device(frame) => {
-                    let frame = Arc::new(Frame { pixels: Pixels::Device(frame), tag: tag.clone() });
+                    let pixels = match &computed {
+                        Some(computed) if self.must_spill() => {
+                            Pixels::Spilled(self.spill.write(&self.device, &frame, computed)?)
+                        }
+                        _ => Pixels::Device(frame),
+                    };
+                    let frame = Arc::new(Frame { pixels, tag: tag.clone() });
                     let measures = flight.take_measures(outlet, &self.device);
                     let set = FrameSet {
                         frames: vec![Some(frame)],
@@ -134,6 +156,24 @@ impl<T: Tag> Executor<T> {
             None => self.zeros.insert(self.device.zeroed_buffer(layout.size)?.into()),
         };
         Ok(DeviceFrame::new(FrameMemory::Own(zeros.clone()), &layout))
+    }
+
+    /// Uploads a slot's frame from bytes in the layout that they are told.
+    fn restore(
+        &self,
+        section: usize,
+        slot: usize,
+        bytes: impl FnOnce(&Layout) -> Result<Vec<u8>>,
+    ) -> Result<DeviceFrame> {
+        let layout = layout_of(&self.plan, &self.plan.sections[section].slots[slot].stores);
+        let (bytes, buffer) = (bytes(&layout)?, self.device.context().buffer(layout.size)?);
+        // SAFETY: the bytes outlast the wait.
+        self.device.run_and_wait(|queue| unsafe { queue.write(&buffer, &raw const *bytes) })?;
+        Ok(DeviceFrame::new(FrameMemory::Own(buffer.into()), &layout))
+    }
+
+    fn must_spill(&self) -> bool {
+        self.plan.may_spill && self.stored_bytes > spill::threshold(&self.device)
     }
 
     fn target(
