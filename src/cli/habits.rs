@@ -13,6 +13,7 @@ const FLAGS: &[(&str, &str)] = &[
     ("-ss", "--start"),
     ("-t", "--duration"),
     ("-to", "--end"),
+    ("-loop", "--loop for a GIF, or --duration for a still picture"),
     ("-an", "--no-audio"),
     ("-sn", "--no-subtitles"),
     ("-s", "-f scale=W:H, or --size for a camera or raw frames"),

@@ -120,6 +120,9 @@ struct EncodingArgs {
     /// many as keep the cores busy]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=64), conflicts_with_all = ["bitrate", "encoder"])]
     encoders: Option<u32>,
+    /// How often a GIF is played again: 0 is for ever, and -1 never [default: 0]
+    #[arg(long = "loop", value_name = "N", allow_negative_numbers = true, value_parser = value_parser!(i32).range(-1..=65535))]
+    loops: Option<i32>,
 }
 
 #[derive(Args)]
@@ -199,7 +202,7 @@ fn destination(
     let flags = maps.iter().flat_map(|map| &map.settings).map(|setting| format!("--{setting}"));
     let MapArgs { encoding: own, audio_codec, audio_bitrate } = MapArgs::try_parse_from(flags).map_err(|error| {
         let reason = error.to_string().lines().next().unwrap_or_default().replace("error: ", "").replace("'--", "'");
-        usage(format!("--map: {reason}. Its keys are codec, quality, bitrate, preset, encoder, encoders, audio-codec and audio-bitrate."))
+        usage(format!("--map: {reason}. Its keys are codec, quality, bitrate, preset, encoder, encoders, loop, audio-codec and audio-bitrate."))
     })?;
     let rate = if own.quality.or(own.bitrate).is_some() { &own } else { &all };
     let is_tuned =
@@ -211,6 +214,7 @@ fn destination(
         preset: own.preset.or(all.preset),
         custom: own.encoder.or(all.encoder.filter(|_| !is_tuned)),
         encoders: own.encoders.or(all.encoders),
+        repeats: own.loops.or(all.loops).filter(|&it| it != 0).map(|it| it.max(0) as u16),
     };
     let audio = AudioEncoding {
         codec: audio_codec.or(audio.audio_codec),

@@ -42,6 +42,7 @@ pub enum FileFormat {
     Raw,
     Png,
     Jpeg,
+    Gif,
 }
 
 const EXTENSIONS: &[(&str, FileFormat)] = &[
@@ -57,6 +58,7 @@ const EXTENSIONS: &[(&str, FileFormat)] = &[
     ("png", FileFormat::Png),
     ("jpg", FileFormat::Jpeg),
     ("jpeg", FileFormat::Jpeg),
+    ("gif", FileFormat::Gif),
 ];
 
 impl FileFormat {

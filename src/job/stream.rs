@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::time::{Nanos, nanos, now};
 use super::{Input, Job, Observer, Output};
-use crate::av::{Contents, Track};
+use crate::av::{Contents, Kind, Track};
 
 /// A picture, stamped with its place on the job's timeline.
 #[derive(Clone)]
@@ -37,6 +37,14 @@ pub struct SourceInfo {
     /// The chain that crops and turns the picture as its container says.
     pub orientation: Option<String>,
     pub extras: Extras,
+}
+
+impl SourceInfo {
+    /// Whether the job takes any audio from it, decoded or not.
+    pub fn has_sound(&self) -> bool {
+        let is_audible = |track: &Track| track.kind == Kind::Audio && track.sample_rate() > 0;
+        self.has_audio || self.extras.contents.tracks.iter().any(is_audible)
+    }
 }
 
 /// All of a stored source that is not its picture, for the sinks that copy tracks.

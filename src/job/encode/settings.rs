@@ -21,6 +21,8 @@ pub struct Encoding {
     pub custom: Option<CustomEncoder>,
     /// How many software encoders work on pieces of the stream at once.
     pub encoders: Option<u32>,
+    /// How often a GIF is played again; `None` is for ever.
+    pub repeats: Option<u16>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

@@ -1,7 +1,7 @@
 //! One output of the graph with its sound, on its way to the sinks that take it.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -24,6 +24,7 @@ pub struct Programme {
     /// The packets of each source. There are none if the job's one source feeds the sinks itself.
     pub spools: Vec<Spools>,
     playing: Mutex<Option<Playing>>,
+    first_frame: Once,
 }
 
 struct Playing {
@@ -41,11 +42,17 @@ impl Programme {
             stream,
             spools: (0..spools).map(|_| Spools::default()).collect(),
             playing: Mutex::default(),
+            first_frame: Once::new(),
         })
     }
 
     /// Passes a frame on with the sound that goes with it, in real time if an output is live.
     pub fn take(&self, frame: &Frame, sources: &Sources, filter: &gst::Element) -> Result<()> {
+        self.first_frame.call_once(|| {
+            if sources.iter().filter_map(|it| it.stream.info.get()).any(SourceInfo::has_sound) {
+                self.sinks.mention_silence();
+            }
+        });
         if self.spools.is_empty() {
             self.sinks.offer_frame(frame);
             return Ok(());

@@ -1,5 +1,6 @@
-//! The formats that we read and write ourselves: Y4M, raw frames and pictures.
+//! The formats that we read and write ourselves: Y4M, raw frames, pictures and GIF.
 
+mod gif;
 mod numbering;
 mod packed;
 mod pictures;
@@ -10,6 +11,7 @@ use std::io::{BufWriter, Write};
 use anyhow::Result;
 use gst_video::{VideoFormat, VideoFrameRef, VideoInfo};
 
+pub use self::gif::GifWriter;
 pub use numbering::Numbering;
 pub use packed::{RawReader, RawWriter};
 pub use pictures::{PictureReader, PictureWriter};
@@ -36,6 +38,10 @@ pub trait FrameWriter: Send + 'static {
     fn format_for(&self, stream: &VideoInfo, observer: &dyn Observer) -> VideoFormat;
 
     fn write(&mut self, frame: &Frame) -> Result<()>;
+
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Gathers short rows into few writes, while whole planes pass straight through.

@@ -56,6 +56,21 @@ fn into_frame(picture: DynamicImage, device: &Device) -> Result<(gst::Caps, gst:
     Ok((frames.caps, frame))
 }
 
+/// Says which of a stream's tags are lost in an `output` that has none.
+pub fn name_losses(stream: &VideoInfo, output: &str, observer: &dyn Observer) {
+    if stream.par() != gst::Fraction::from(1) {
+        observer.notice(&format!(
+            "the pixels are not square, which {output} cannot say; \
+             `scale=iw*sar:ih,setsar=1` gives it the video's shape"
+        ));
+    }
+    if is_hdr(stream) {
+        observer.warning(&format!(
+            "{output} has no HDR tags, so it will look pale; add the filter `tonemap`"
+        ));
+    }
+}
+
 pub struct PictureWriter<F> {
     format: FileFormat,
     /// From 1 to 100, as libjpeg has it.
@@ -76,17 +91,7 @@ impl<F: FnMut(&[u8]) -> Result<()> + Send + 'static> PictureWriter<F> {
 
 impl<F: FnMut(&[u8]) -> Result<()> + Send + 'static> FrameWriter for PictureWriter<F> {
     fn format_for(&self, stream: &VideoInfo, observer: &dyn Observer) -> VideoFormat {
-        if stream.par() != gst::Fraction::from(1) {
-            observer.notice(
-                "the pixels are not square, which a picture cannot say; \
-                 `scale=iw*sar:ih,setsar=1` gives it the video's shape",
-            );
-        }
-        if is_hdr(stream) {
-            observer.warning(
-                "a picture has no HDR tags, so it will look pale; add the filter `tonemap`",
-            );
-        }
+        name_losses(stream, "a picture", observer);
         let is_png = self.format == FileFormat::Png;
         if stream.has_alpha() && !is_png {
             observer.notice(&format!("JPEG holds no alpha, {ALPHA_LOST}"));

@@ -27,8 +27,9 @@ pub use self::state::Figures;
 use self::state::Sink;
 pub use self::target::Closing;
 use super::backlog::{FRAMES_BEFORE_WAITING, Overflow};
+use super::endpoint::FileFormat;
 use super::stream::{Frame, Stream};
-use super::{Destination, faults};
+use super::{Destination, Output, faults};
 use crate::av::Packet;
 
 /// How long the filter may lag behind a stored source that no sink needs whole.
@@ -72,8 +73,14 @@ impl Sinks {
             .for_each(|it| it.mention_loss(thing_is, reason));
     }
 
+    /// Says that the inputs' audio is not in the outputs that are videos without any.
+    pub fn mention_silence(&self) {
+        let gifs = self.0.iter().filter(|it| matches!(it.output, Output::File(_, FileFormat::Gif)));
+        gifs.for_each(|sink| sink.mention_loss("the audio is", "a GIF has no sound"));
+    }
+
     /// The first output that has been offered no frame.
-    pub fn find_empty(&self) -> Option<&super::Output> {
+    pub fn find_empty(&self) -> Option<&Output> {
         self.0.iter().find(|sink| sink.frames.counts().offered == 0).map(|sink| &sink.output)
     }
 
@@ -161,7 +168,7 @@ impl Sinks {
         let waiting =
             |it: &Sink| it.frames.counts().queued() + it.waiting_for_encoders.load(Relaxed);
         self.0.iter().any(|it| {
-            it.output != super::Output::Null
+            it.output != Output::Null
                 && (waiting(it) >= FRAMES_BEFORE_WAITING as u64 || it.frames.is_closed())
                 && it.outcome().is_none()
         })

@@ -13,11 +13,12 @@ use super::preview::Window;
 use super::soundtrack::Accompaniment;
 use super::state::Sink;
 use super::{hls, loopback, transport};
+use crate::device::Device;
 use crate::job::Output;
 use crate::job::encode::{Container, Pace, VideoEncoder, delivery};
 use crate::job::endpoint::FileFormat;
 use crate::job::feed::{self, Feed};
-use crate::job::frames::{FrameWriter, PictureWriter, RawWriter, Y4mWriter};
+use crate::job::frames::{FrameWriter, GifWriter, PictureWriter, RawWriter, Y4mWriter};
 use crate::job::parts::{self, lock};
 use crate::job::stream::Frame;
 use crate::job::time::{Nanos, clock_time};
@@ -80,6 +81,11 @@ fn plain(attempt: &Attempt, caps: &gst::Caps, count: Counter) -> Result<Vec<gst:
         Output::File(_, FileFormat::Raw) => {
             written(sink, RawWriter::new(sink.open_target()?.file()?))?
         }
+        Output::File(_, FileFormat::Gif) => {
+            let device = Device::open(job.filtering.device.as_deref())?;
+            let (file, observer) = (sink.open_target()?.file()?, sink.stream.observer.clone());
+            written(sink, GifWriter::new(file, sink.encoding.repeats, device, observer))?
+        }
         Output::File(_, format) => {
             let (target, mut number) = (sink.open_target()?, 0);
             written(
@@ -114,7 +120,7 @@ fn written(sink: &Sink, writer: impl FrameWriter) -> Result<Vec<gst::Element>> {
         })?;
     let consumer = feed::consumer(&feed::raw_video(), move |sample| {
         let Some((caps, buffer)) = sample.and_then(|it| it.caps().zip(it.buffer())) else {
-            return Ok(());
+            return lock(&writer).finish();
         };
         lock(&writer)
             .write(&VideoFrameRef::from_buffer_ref_readable(buffer, &VideoInfo::from_caps(caps)?)?)

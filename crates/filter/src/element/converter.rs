@@ -51,14 +51,24 @@ impl Converter {
         &self.output.caps
     }
 
+    /// Makes the filters forget earlier frames.
+    pub fn reset(&mut self) {
+        self.executor.reset();
+    }
+
     pub fn convert(&mut self, buffer: gst::Buffer) -> Result<gst::Buffer> {
         let is_exclusive = is_exclusive(&buffer);
         let (frame, origin) =
             input_frame(buffer, is_exclusive, self.input.clone(), &Timeline::default())?;
         let timing = origin.timing;
         self.executor.push(0, frame, timing, ())?;
-        let made = self.executor.next()?.map(|run| run.wait()).transpose()?;
-        let made = made.and_then(|mut it| it.frames.pop());
+        // No filter is to wait for the next frame.
+        self.executor.pause(None);
+        let mut made = None;
+        while self.executor.has_due() {
+            let finished = self.executor.next()?.map(|run| run.wait()).transpose()?;
+            made = made.or(finished.and_then(|mut it| it.frames.pop()));
+        }
         let surface = made.context("the conversion gave no frame")?.surface;
         let frame =
             Filtered { output: 0, surface, timing, source: Some(origin.into()), is_repeat: false };
