@@ -34,7 +34,6 @@ BINARY(add, a + b)
 BINARY(atan2, atan2(a, b))
 BINARY(bitand, TO(float, TO(int, a) & TO(int, b)))
 BINARY(bitor, TO(float, TO(int, a) | TO(int, b)))
-BINARY(divide, a / b)
 BINARY(eq, a == b ? ONE : ZERO)
 BINARY(gt, a > b ? ONE : ZERO)
 BINARY(gte, a >= b ? ONE : ZERO)
@@ -46,15 +45,28 @@ BINARY(lte, a <= b ? ONE : ZERO)
 BINARY(max, a > b ? a : b)
 BINARY(min, a < b ? a : b)
 BINARY(multiply, a * b)
-BINARY(pow, pow(a, b))
+BINARY(pow, b == 2.0f ? a * a : pow(a, b))
 TERNARY(between, (a >= b) & (a <= c) ? ONE : ZERO)
 TERNARY(clip, vclamp(a, b, c))
 TERNARY(if, a != 0.0f ? b : c)
 TERNARY(ifnot, a == 0.0f ? b : c)
 TERNARY(lerp, a + (b - a) * c)
 
+// A GPU's division may be a little off, and `floor(30/10)` must not be 2. The remainder corrects it.
+INLINE vfloat expr_divide2(vfloat a, vfloat b) {
+    const vfloat quotient = a / b;
+    if (CPU_SCHEDULE) return quotient;
+    const vfloat corrected = quotient + fma(-quotient, b, a) / b;
+    return corrected == corrected ? corrected : quotient;
+}
+
 // A device's division may be a little off, so the remainder is brought back between 0 and `b`.
 INLINE vfloat expr_mod2(vfloat a, vfloat b) {
     const vfloat rest = a - floor(a / b) * b;
     return rest * b < 0.0f ? rest + b : fabs(rest) >= fabs(b) ? rest - b : rest;
+}
+
+// Clamps a position to 0..last. NaN gives 0.
+INLINE vfloat within(vfloat position, int last) {
+    return vmin(position > 0.0f ? position : ZERO, (vfloat)((float)last));
 }

@@ -1,23 +1,18 @@
 // Computes each sample of a plane by an expression of the samples A to D of up to four others.
 //
-// The host defines VALUE, and the variables that it takes from `values`. It defines A_COLUMN and
-// A_ROW, or B's, if that plane is read at another place. Positions are in units of 1 / `step`.
+// The host defines FIND_VALUE, which declares `value`, and the variables that it takes from `values`.
+// It defines FIND_PLACE_A or FIND_PLACE_B, which declare `column` and `row`, if that plane is read at
+// another place. Positions are in units of 1 / `step`.
 
 #include "expr.cl"
+#include "gather.cl"
 
 #define var_TOP var_A
 #define var_BOTTOM var_B
 
 INLINE vfloat gathered(const Plane plane, vfloat column, vfloat row, int2 step) {
-    const vfloat limit = (vfloat)(65536.0f);
-    int columns[LANES], rows[LANES];
-    WRITE(int, private, columns, TO(int, fmin(fmax(column, ZERO), limit)));
-    WRITE(int, private, rows, TO(int, fmin(fmax(row, ZERO), limit)));
-    float samples[LANES];
-    for (int lane = 0; lane < LANES; lane++) {
-        samples[lane] = SAMPLE_AT(sample, plane, columns[lane] >> (step.x - 1), rows[lane] >> (step.y - 1));
-    }
-    return READ(float, private, samples);
+    const vint x = TO(int, within(column, 65536)), y = TO(int, within(row, 65536));
+    return TO(float, GATHER_AT(SAMPLE, plane, x >> (step.x - 1), y >> (step.y - 1)));
 }
 
 // Where only one of `a` and `b` has a frame, that one is copied.
@@ -30,18 +25,16 @@ kernel void formula(PLANE(out), PLANE(a), PLANE(b), PLANE(c), PLANE(d), int2 ste
     }
     FOR_EACH_VECTOR(x, y, out) {
         const vfloat var_X = TO(float, (lane_numbers() + x) * step.x), var_Y = (vfloat)((float)(y * step.y));
-#ifdef A_COLUMN
-        const vfloat var_A = gathered(a, A_COLUMN, A_ROW, step);
-#else
-        const vfloat var_A = load_as_float(a, x, y);
+        vfloat var_A = load_as_float(a, x, y), var_B = load_as_float(b, x, y);
+#ifdef FIND_PLACE_A
+        { FIND_PLACE_A var_A = gathered(a, column, row, step); }
 #endif
-#ifdef B_COLUMN
-        const vfloat var_B = gathered(b, B_COLUMN, B_ROW, step);
-#else
-        const vfloat var_B = load_as_float(b, x, y);
+#ifdef FIND_PLACE_B
+        { FIND_PLACE_B var_B = gathered(b, column, row, step); }
 #endif
 #define var_C load_as_float(c, x, y)
 #define var_D load_as_float(d, x, y)
-        store(out, x, y, rounded(VALUE));
+        FIND_VALUE
+        store(out, x, y, rounded(value));
     }
 }

@@ -41,19 +41,15 @@ impl Formula {
         planes: &[Plane],
         values: impl Fn(&Moment) -> Values + Send + Sync + 'static,
     ) -> Plane {
-        let mut text = format!("#define VALUE {}\n", self.value.to_opencl());
+        let mut text = format!("#define FIND_VALUE {}\n", self.value.to_opencl("value"));
         for (index, (name, _)) in values(&Moment::default()).into_iter().enumerate() {
             let _ = writeln!(text, "#define var_{name} ((vfloat)(values.s{index:x}))");
         }
         for (name, [column, row]) in
             ["A", "B"].iter().zip(&self.places).filter_map(|(name, it)| Some((name, it.as_ref()?)))
         {
-            let _ = writeln!(
-                text,
-                "#define {name}_COLUMN {}\n#define {name}_ROW {}",
-                column.to_opencl(),
-                row.to_opencl()
-            );
+            let (column, row) = (column.to_opencl("column"), row.to_opencl("row"));
+            let _ = writeln!(text, "#define FIND_PLACE_{name} {column} {row}");
         }
         let result = planner.plane_like(planes[0]);
         let padded = Vec::from_iter(planes.iter().copied().cycle().take(4));

@@ -6,7 +6,7 @@ mod parser;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
+use std::fmt::{self, Write};
 use std::sync::Arc;
 
 /// A checked expression, ready to evaluate. It prints as it was written.
@@ -14,17 +14,22 @@ use std::sync::Arc;
 pub struct Expr {
     text: Arc<str>,
     instructions: Arc<[Instruction]>,
+    /// The instruction that gives the expression's value.
+    result: usize,
 }
 
-/// An expression is kept in postfix order, so that neither evaluating nor dropping it recurses.
+/// The name of a function that a filter supplies itself, and its number of arguments.
+pub type OwnFunction = (&'static str, usize);
+
+/// An expression is a flat list, so that neither evaluating nor dropping it recurses.
 enum Instruction {
     Number(f64),
     Variable(&'static str),
-    /// Pops `operands` values from the stack, and pushes the result of `apply` on them.
     Apply {
-        operands: usize,
-        apply: fn(&[f64]) -> f64,
-        /// The operation's name in `expr.cl`, between `expr_` and the number of operands.
+        /// The indices of earlier instructions.
+        operands: Vec<usize>,
+        /// `None` for an [`OwnFunction`].
+        apply: Option<fn(&[f64]) -> f64>,
         name: &'static str,
     },
 }
@@ -33,58 +38,82 @@ impl Expr {
     /// Parses `text`, which may use `variables`. An error gives only the reason, without the
     /// option's name.
     pub fn parse(text: &str, variables: &[&'static str]) -> Result<Self, String> {
-        Ok(Self { text: text.into(), instructions: parser::parse(text, variables)?.into() })
+        Self::parse_with(text, variables, &[])
+    }
+
+    /// As [`parse`](Self::parse), for text that may also call `functions`.
+    pub fn parse_with(
+        text: &str,
+        variables: &[&'static str],
+        functions: &[OwnFunction],
+    ) -> Result<Self, String> {
+        let (instructions, result) = parser::parse(text, variables, functions)?;
+        Ok(Self { text: text.into(), instructions: instructions.into(), result })
     }
 
     /// Evaluates the expression. A variable that is missing from `values` is NaN.
     pub fn eval(&self, values: &[(&str, f64)]) -> f64 {
-        let mut stack = Vec::new();
-        for instruction in self.instructions.iter() {
-            let value = match *instruction {
-                Instruction::Number(value) => value,
-                Instruction::Variable(name) => {
-                    values.iter().find(|(known, _)| *known == name).map_or(f64::NAN, |pair| pair.1)
-                }
-                Instruction::Apply { operands, apply, .. } => {
-                    let first = stack.len() - operands;
-                    let value = apply(&stack[first..]);
-                    stack.truncate(first);
-                    value
-                }
-            };
-            stack.push(value);
-        }
-        stack[0]
+        self.eval_with(values, |_, _| f64::NAN)
     }
 
-    /// Returns the expression in OpenCL C, for a kernel that includes `expr.cl`. It is made only of
-    /// numbers and of names that we declare: each variable is a `vfloat` called `var_NAME`.
-    pub fn to_opencl(&self) -> String {
-        let mut stack = Vec::new();
+    /// As [`eval`](Self::eval). `call` gets the name and the arguments of each [`OwnFunction`], in
+    /// both branches of an `if`.
+    pub fn eval_with(
+        &self,
+        values: &[(&str, f64)],
+        mut call: impl FnMut(&str, &[f64]) -> f64,
+    ) -> f64 {
+        let (mut results, mut arguments) =
+            (Vec::with_capacity(self.instructions.len()), Vec::new());
         for instruction in self.instructions.iter() {
-            let code = match *instruction {
+            results.push(match instruction {
+                Instruction::Number(value) => *value,
+                Instruction::Variable(name) => {
+                    values.iter().find(|(known, _)| known == name).map_or(f64::NAN, |pair| pair.1)
+                }
+                Instruction::Apply { operands, apply, name } => {
+                    arguments.clear();
+                    arguments.extend(operands.iter().map(|&index| results[index]));
+                    apply.map_or_else(|| call(name, &arguments), |apply| apply(&arguments))
+                }
+            });
+        }
+        results[self.result]
+    }
+
+    /// Returns one line of OpenCL C that declares the `vfloat` called `variable`, with the
+    /// expression's value. It is made only of numbers and of names that we declare: a variable is
+    /// `var_NAME`, and a function of two arguments `expr_NAME2`, as in `expr.cl`.
+    pub fn to_opencl(&self, variable: &str) -> String {
+        let mut line = format!("vfloat {variable}; {{");
+        for (index, instruction) in self.instructions.iter().enumerate() {
+            let code = match instruction {
                 Instruction::Number(value) => {
-                    format!("(vfloat)(as_float({:#x}u))", (value as f32).to_bits())
+                    format!("(vfloat)(as_float({:#x}u))", (*value as f32).to_bits())
                 }
                 Instruction::Variable(name) => format!("var_{name}"),
                 Instruction::Apply { operands, name, .. } => {
-                    let arguments = stack.split_off(stack.len() - operands).join(", ");
-                    format!("expr_{name}{operands}({arguments})")
+                    let arguments = Vec::from_iter(operands.iter().map(|it| format!("e{it}")));
+                    format!("expr_{name}{}({})", operands.len(), arguments.join(", "))
                 }
             };
-            stack.push(code);
+            let _ = write!(line, " const vfloat e{index} = {code};");
         }
-        stack.concat()
+        format!("{line} {variable} = e{}; }}", self.result)
     }
 
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    pub fn uses(&self, variable: &str) -> bool {
-        self.instructions.iter().any(
-            |instruction| matches!(*instruction, Instruction::Variable(name) if name == variable),
-        )
+    /// Whether it uses the variable or the [`OwnFunction`] of this name.
+    pub fn uses(&self, wanted: &str) -> bool {
+        self.instructions.iter().any(|instruction| match *instruction {
+            Instruction::Variable(name) | Instruction::Apply { name, apply: None, .. } => {
+                name == wanted
+            }
+            _ => false,
+        })
     }
 }
 

@@ -32,7 +32,11 @@ fn values_equal_ffmpegs() {
         1/0 -1/0 0/0 PI E PHI 2*PI^2";
     let literals = ".5 5. 1e3 1E-2 1.5e+2k 2E 0x7f 0XfF 0x10k 0.05k 2K 1M 1G 3m 5u 2h 7c 7d 1Ki 2Mi \
         1KiB 2B 6dB -6dB 1-6dB -6dB^2";
-    let mut texts: Vec<_> = [operators, literals].join(" ").split(' ').map(String::from).collect();
+    let registers = "1;2 st(0,3);ld(0)*ld(0) st(1,2)+st(1,ld(1)*5)+ld(1) max(st(2,4);1,ld(2)) \
+        st(0,1);if(0,st(0,2));ld(0) st(0,1);if(1,st(0,2));ld(0) st(0,1);if(0,st(0,2),ld(0)) \
+        ifnot(1,st(9,2),st(9,3));ld(9)";
+    let mut texts: Vec<_> =
+        [operators, literals, registers].join(" ").split(' ').map(String::from).collect();
     let samples = [
         ["2.5", "-2", "7"],
         ["-0.5", "3", "1"],
@@ -76,6 +80,12 @@ fn errors_say_what_is_wrong() {
         ("(1,2)", "expected `)` at `,2)`"),
         ("1+", "a number is missing at the end"),
         ("1 2", "expected an operator at `2`"),
+        ("st(iw,1)", "the first argument of `st` and `ld` must be a digit"),
+        (
+            "if(iw,st(3,1));ld(3)",
+            "`ld(3)` needs an `st(3,...)` that always comes before it, since nothing is kept from \
+             one evaluation to the next",
+        ),
         ("iw>2", "there is no `>` operator: compare with lt, lte, gt, gte or eq"),
     ] {
         assert_eq!(error(text), reason);
@@ -105,7 +115,7 @@ proptest! {
     })]
 
     #[test]
-    fn no_text_panics(text in r"([-+*/^(),. ]|[0-9]{1,3}|0x|[eEkiB]|dB|iw|PI|(if|clip|min|bitor)\(|\PC){0,12}") {
+    fn no_text_panics(text in r"([-+*/^(),.; ]|[0-9]{1,3}|0x|[eEkiB]|dB|iw|PI|(if|st|ld|clip|min|bitor)\(|\PC){0,12}") {
         if let Ok(expr) = Expr::parse(&text, &["iw"]) {
             expr.eval(&[]);
             prop_assert_eq!(expr.to_string(), text);
