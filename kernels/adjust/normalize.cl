@@ -59,6 +59,18 @@ kernel void find_sums(PLANE(parts), PLANE(in), PLANE(mask), int is_masked) {
     if (item_in_group() == 0) store_totals(parts, get_group_id(1), totals);
 }
 
+// Each work-group combines an equal share of `parts` into one row.
+kernel void fold_parts(PLANE(out), PLANE(parts)) {
+    OPEN(out); OPEN(parts);
+    const int count = parts.height / out.height;
+    Totals totals = NO_TOTALS;
+    for (int y = item_in_group(); y < count; y += GROUP_ITEMS) {
+        totals = combined(totals, load_totals(parts, (int)get_group_id(1) * count + y));
+    }
+    REDUCE_GROUP(totals)
+    if (item_in_group() == 0) store_totals(out, get_group_id(1), totals);
+}
+
 // Returns one frame's measurement: the two values that are to become the ends of the target range,
 // in NORM_STEPS, and a frame count of 1. Measurements are added up for smoothing.
 INLINE long4 measure_of(Totals totals, int norm) {

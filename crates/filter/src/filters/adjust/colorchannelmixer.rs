@@ -2,12 +2,16 @@
 
 use anyhow::Result;
 
+use super::intensity::{self, Intensity};
+use super::round_trip::with_pixels;
 use crate::filters::colour::{self, GainOffset};
 use crate::filters::format::{convert, convert_picture, in_format};
 use crate::filters::{Aspect, Filter, Picture, Reference};
 use crate::format::{Family, PixelFormat, VideoInfo};
 use crate::param::{Args, Param};
-use crate::plan::{Image, Planner};
+use crate::plan::{Image, KernelSource, Planner};
+
+const SOURCE: KernelSource = KernelSource::File("adjust/colorchannelmixer.cl");
 
 const fn gain(name: &'static str, default: f64) -> Param<f64> {
     Param::float(
@@ -24,34 +28,29 @@ static GAINS: [[Param<f64>; 4]; 4] = [
     [gain("br", 0.0), gain("bg", 0.0), gain("bb", 1.0), gain("ba", 0.0)],
     [gain("ar", 0.0), gain("ag", 0.0), gain("ab", 0.0), gain("aa", 1.0)],
 ];
+const PRESERVE: Param<Intensity> = intensity::option("pc");
+const AMOUNT: Param<f64> = Param::float("pa", "How far `pc` applies", 0.0, 0.0..=1.0);
 
 pub static COLORCHANNELMIXER: Filter = Filter {
     name: "colorchannelmixer",
     about: "Makes each of red, green, blue and alpha a weighted sum of all four.",
     details: "The picture becomes 8-bit RGB, unless only `aa` is given. One without alpha gets none.",
+    #[rustfmt::skip]
     params: &[
-        &GAINS[0][0],
-        &GAINS[0][1],
-        &GAINS[0][2],
-        &GAINS[0][3],
-        &GAINS[1][0],
-        &GAINS[1][1],
-        &GAINS[1][2],
-        &GAINS[1][3],
-        &GAINS[2][0],
-        &GAINS[2][1],
-        &GAINS[2][2],
-        &GAINS[2][3],
-        &GAINS[3][0],
-        &GAINS[3][1],
-        &GAINS[3][2],
-        &GAINS[3][3],
+        &GAINS[0][0], &GAINS[0][1], &GAINS[0][2], &GAINS[0][3],
+        &GAINS[1][0], &GAINS[1][1], &GAINS[1][2], &GAINS[1][3],
+        &GAINS[2][0], &GAINS[2][1], &GAINS[2][2], &GAINS[2][3],
+        &GAINS[3][0], &GAINS[3][1], &GAINS[3][2], &GAINS[3][3],
+        &PRESERVE, &AMOUNT,
     ],
     examples: &[
         "colorchannelmixer=.393:.769:.189:0:.349:.686:.168:0:.272:.534:.131",
         "format=rgba,colorchannelmixer=aa=0.5",
     ],
-    trials: &["colorchannelmixer=rr=.5:rg=.25:ba=-.25:ar=.5:aa=.5", "colorchannelmixer=aa=0.4"],
+    trials: &[
+        "colorchannelmixer=rr=.5:rg=.25:ba=.25:ar=.5:aa=.5:pc=avg:pa=.1",
+        "colorchannelmixer=aa=0.4",
+    ],
     changes: &[Aspect::Format],
     plan,
     reference: Reference::Frame(reference),
@@ -66,11 +65,8 @@ fn mixed_in(args: &Args, input: &VideoInfo) -> Option<VideoInfo> {
     args.texts().any(|(name, _)| name != "aa").then_some(info)
 }
 
-/// The gain of each of a picture's `channels` in one component. Channels that it lacks get 0.
-fn row(args: &Args, component: usize, channels: usize) -> [f64; 4] {
-    std::array::from_fn(
-        |from| if from < channels { args.get(&GAINS[component][from]) } else { 0.0 },
-    )
+fn gains(args: &Args) -> [[f64; 4]; 4] {
+    GAINS.each_ref().map(|row| row.each_ref().map(|gain| args.get(gain)))
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
@@ -90,10 +86,13 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
         planner.notice(format!("colorchannelmixer keeps 8 of the video's {depth} bits"));
     }
     let rgb = convert(input, info, planner);
-    Ok(rgb.map(|component, _| {
-        let gains = row(args, component, rgb.planes.len());
-        colour::weighted_sum(planner, "mix", &rgb.planes, gains, info.format.depth)
-    }))
+    let output = planner.image(info);
+    (planner.pass(&SOURCE, "mix").depth(info.format.depth))
+        .value(gains(args).map(|row| row.map(|gain| gain as f32)))
+        .int(args.get(&PRESERVE) as i32)
+        .float(args.get(&AMOUNT))
+        .pointwise(&rgb.planes, &output.planes);
+    Ok(output)
 }
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {
@@ -103,9 +102,13 @@ fn reference(args: &Args, input: &Picture) -> Result<Picture> {
             input.rounded(f64::from(input.planes[component].at(x, y)) * gain)
         }));
     };
-    let rgb = convert_picture(input, info);
-    Ok(Picture::from_fn(info, rgb.moment, |component, x, y| {
-        let terms = rgb.planes.iter().zip(row(args, component, rgb.planes.len()));
-        rgb.rounded(terms.map(|(plane, gain)| gain * f64::from(plane.at(x, y))).sum())
+    let (gains, measure, amount) = (gains(args), args.get(&PRESERVE), args.get(&AMOUNT));
+    Ok(with_pixels(&convert_picture(input, info), |pixel| {
+        let mut mixed = gains.map(|row| (0..4).map(|i| row[i] * pixel[i]).sum::<f64>());
+        let gain = measure.preserving_gain(pixel, mixed);
+        for value in &mut mixed[..3] {
+            *value += (value.clamp(0.0, info.format.peak().into()) * gain - *value) * amount;
+        }
+        mixed
     }))
 }

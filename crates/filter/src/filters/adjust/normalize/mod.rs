@@ -3,6 +3,7 @@
 mod passes;
 mod reference;
 
+pub use self::passes::find_extremes;
 use anyhow::Result;
 
 use crate::assets::read_image;

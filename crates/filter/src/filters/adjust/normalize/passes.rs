@@ -42,13 +42,7 @@ impl Normalize {
         let history = planner.state(reduction::FIELDS, 1 + smoothing, Sample::U64);
         let entry = if matches!(norm, Norm::L1 | Norm::L2) { "find_sums" } else { "find_extremes" };
         planner.by_schedule(|planner, schedule| {
-            let bands = planes[0].height.div_ceil(if schedule == Schedule::Cpu { 64 } else { 2 });
-            let parts = reduction::totals(planner, bands * planes.len());
-            for (index, &plane) in planes.iter().enumerate() {
-                let own = parts.cropped(0, index * bands, parts.width, bands);
-                let pass = self.pass(planner, entry).grid(reduction::groups(schedule, 1, bands));
-                masked(pass.output(own), plane, mask).run();
-            }
+            let parts = measure(planner, schedule, entry, self.output.format.depth, planes, mask);
             self.pass(planner, "fit_mapping")
                 .grid(reduction::groups(schedule, 1, 1))
                 .outputs(&[mapping, history.next])
@@ -63,9 +57,43 @@ impl Normalize {
     }
 
     fn pass<'a>(&self, planner: &'a mut Planner, entry: &str) -> PassBuilder<'a> {
-        let pass = planner.pass(&SOURCE, entry);
-        pass.define("OUT_DEPTH", self.output.format.depth)
+        pass(planner, entry, self.output.format.depth)
     }
+}
+
+/// Plans a plane of totals, with the minimum and the maximum of each component in its row.
+pub fn find_extremes(image: &Image, planner: &mut Planner) -> Plane {
+    let (planes, depth) = (&image.planes, image.info.format.depth);
+    let totals = reduction::totals(planner, planes.len());
+    planner.by_schedule(|planner, schedule| {
+        let parts = measure(planner, schedule, "find_extremes", depth, planes, None);
+        let grid = reduction::groups(schedule, 1, planes.len());
+        pass(planner, "fold_parts", depth).grid(grid).output(totals).input(parts).run();
+    });
+    totals
+}
+
+/// Plans the totals of each band of rows, with one plane's after another's.
+fn measure(
+    planner: &mut Planner,
+    schedule: Schedule,
+    entry: &str,
+    out_depth: u32,
+    planes: &[Plane],
+    mask: Option<Plane>,
+) -> Plane {
+    let bands = planes[0].height.div_ceil(if schedule == Schedule::Cpu { 64 } else { 2 });
+    let parts = reduction::totals(planner, bands * planes.len());
+    for (index, &plane) in planes.iter().enumerate() {
+        let own = parts.cropped(0, index * bands, parts.width, bands);
+        let pass = pass(planner, entry, out_depth).grid(reduction::groups(schedule, 1, bands));
+        masked(pass.output(own), plane, mask).run();
+    }
+    parts
+}
+
+fn pass<'a>(planner: &'a mut Planner, entry: &str, out_depth: u32) -> PassBuilder<'a> {
+    planner.pass(&SOURCE, entry).define("OUT_DEPTH", out_depth)
 }
 
 fn mask_plane(planner: &mut Planner, mask: &[bool], like: Plane) -> Plane {
