@@ -3,6 +3,7 @@
 mod avgblur;
 mod box_mean;
 mod boxblur;
+mod cas;
 pub mod gaussian;
 mod gblur;
 mod separable;
@@ -15,6 +16,7 @@ pub static FILTERS: &[&Filter] = &[
     &avgblur::AVGBLUR_OPENCL,
     &boxblur::BOXBLUR,
     &boxblur::BOXBLUR_OPENCL,
+    &cas::CAS,
     &gblur::GBLUR,
     &unsharp::UNSHARP,
     &unsharp::UNSHARP_OPENCL,
