@@ -78,3 +78,27 @@ fn template(source: &str, args: &Args) -> Result<Template> {
         Expansion::Strftime => Template::date(source, args.given(&BASE_TIME).map(|it| it * 1000)),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::PixelFormat;
+
+    #[test]
+    fn a_file_is_read_again_and_cannot_stop_the_stream() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("now.txt");
+        std::fs::write(&path, "one %{n}\n").unwrap();
+        let mut args = Args::new(&[&TEXT_FILE, &RELOAD]);
+        args.set("textfile", path.to_str().unwrap()).unwrap();
+        args.set("reload", "2").unwrap();
+        let mut caption = Caption::new(&args, &VideoInfo::new(PixelFormat::GRAY8, 8, 8)).unwrap();
+        let mut at =
+            |number| caption.at(&Moment { number, ..Moment::default() }, &[("n", 5.0)]).unwrap();
+
+        std::fs::write(&path, "two %{broken").unwrap();
+        assert_eq!([at(1), at(2)], ["one 5", "two %{broken"]);
+        std::fs::remove_file(&path).unwrap();
+        assert_eq!(at(4), "two %{broken");
+    }
+}

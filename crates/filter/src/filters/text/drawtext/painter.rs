@@ -192,13 +192,16 @@ impl TextPainter {
     fn arrange(&mut self, layout: &TextLayout) -> Block {
         let (args, lines) = (&self.args, &layout.lines);
         let (top, bottom) = (-lines[0].ink.top, lines[lines.len() - 1].ink.bottom);
-        let ascent = if args.get(&ANCHOR) == Anchor::Font { layout.font_ascent } else { top };
+        let (ascent, descent) = match args.get(&ANCHOR) {
+            Anchor::Font => (layout.font_ascent, layout.font_descent),
+            Anchor::Text | Anchor::Baseline => (top, bottom),
+        };
         let pitch = layout.line_height + args.get(&LINE_SPACING) as i32;
         let below =
             |line: usize| (line as i32).saturating_mul(pitch).clamp(-OUT_OF_SIGHT, OUT_OF_SIGHT);
         let size = [
             lines.iter().map(|it| it.width).max().unwrap_or(0),
-            ascent + below(lines.len() - 1) + bottom,
+            ascent + below(lines.len() - 1) + descent,
         ];
 
         let own_size = [&BOX_WIDTH, &BOX_HEIGHT].map(|it| args.get(it) as i32);
