@@ -1,6 +1,6 @@
 //! `clstream filters`.
 
-use crate::support::{Run, clstream};
+use crate::support::{Run, clstream, ffmpeg};
 
 fn filters(name: Option<&str>) -> String {
     String::from_utf8(clstream().arg("filters").args(name).succeeds().stdout).unwrap()
@@ -22,5 +22,18 @@ fn every_listed_filter_is_described_with_examples() {
 #[test]
 fn an_unknown_name_is_a_usage_error_with_advice() {
     assert!(clstream().args(["filters", "nul"]).message(2).contains("Did you mean `null`?"));
-    assert!(clstream().args(["filters", "zscale"]).message(2).contains("Use `scale`"));
+    assert!(clstream().args(["filters", "libplacebo"]).message(2).contains("Use `scale`"));
+}
+
+#[test]
+fn each_of_ffmpegs_video_filters_exists_or_has_advice() {
+    let list = String::from_utf8(ffmpeg().arg("-filters").succeeds().stdout).unwrap();
+    let rows = list.lines().map(|row| Vec::from_iter(row.split_whitespace()));
+    let rows = Vec::from_iter(rows.filter(|row| row.len() > 3 && row[2].ends_with("V->V")));
+    assert!(rows.len() > 100, "{list}");
+    let known = Vec::from_iter(clstream_filter::filters::ALL.iter().copied());
+    let refusals =
+        rows.iter().filter_map(|row| clstream_filter::chain::find_filter(row[1], &known).err());
+    let unadvised = Vec::from_iter(refusals.filter(|message| message.contains("lists them all")));
+    assert!(unadvised.is_empty(), "{unadvised:#?}");
 }

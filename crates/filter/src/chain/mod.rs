@@ -2,6 +2,7 @@
 
 mod ends;
 mod error;
+mod lacking;
 mod link;
 mod plan;
 mod quoting;

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::error::{ChainError, shorten};
+use super::lacking::AUDIO_FILTERS;
 use super::syntax::{Label, ParsedFilter};
-use super::unknown::AUDIO_FILTERS;
 use super::{Link, find_filter};
 use crate::error::did_you_mean;
 use crate::filters::{self, Filter};

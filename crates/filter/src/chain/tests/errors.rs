@@ -87,9 +87,10 @@ fn an_unknown_filter_gets_advice() {
         ("hflip,scael", "scael", "there is no filter `scael`. Did you mean `scale`?"),
         ("Scale", "Scale", "Did you mean `scale`?"),
         ("qqq", "qqq", "`clstream filters` lists them all."),
-        ("zscale=t=linear", "zscale", "Use `scale` to resize"),
+        ("libplacebo=w=64", "libplacebo", "Use `scale` to resize"),
         ("scale_cuda=48:32", "scale_cuda", "Use `scale`"),
-        ("hqdn3d", "hqdn3d", "Use `tdenoise`"),
+        ("atadenoise", "atadenoise", "Use `tdenoise`"),
+        ("deshake_opencl", "deshake_opencl", "There is no substitute."),
     ]);
 }
 

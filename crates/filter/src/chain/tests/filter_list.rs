@@ -3,16 +3,24 @@
 use std::collections::HashSet;
 
 use crate::chain::Chain;
+use crate::chain::lacking::ADVICE;
 use crate::chain::quoting::is_key_char;
-use crate::chain::unknown::SUBSTITUTES;
 use crate::filters::ALL;
 
 #[test]
 fn filter_names_are_distinct_and_not_among_those_we_lack() {
-    let lacking = SUBSTITUTES.iter().flat_map(|(names, _)| names.split(' '));
+    let lacking = ADVICE.iter().flat_map(|(names, _)| names.split(' '));
     let mut seen = HashSet::new();
     for name in ALL.iter().map(|filter| filter.name).chain(lacking) {
         assert!(seen.insert(name), "{name} is listed twice");
+    }
+}
+
+#[test]
+fn every_chain_in_the_advice_is_valid() {
+    let quoted = ADVICE.iter().flat_map(|(_, advice)| advice.split('`').skip(1).step_by(2));
+    for chain in quoted.filter(|it| !it.starts_with(['-', '[']) && !it.starts_with("clstream")) {
+        Chain::parse(&chain.replace("STEP", "2")).unwrap_or_else(|error| panic!("{error}"));
     }
 }
 
