@@ -6,16 +6,26 @@ use crate::format::{PixelFormat, VideoInfo};
 use crate::param::Args;
 use crate::plan::{Image, KernelSource, Planner, Stencil};
 
-/// `FILTERS=gblur,median cargo test --lib every_filter` checks only those filters.
+/// `FILTERS=gblur,median cargo test --lib every_filter` checks only those filters, and in full.
 #[test]
 fn every_filter_matches_its_reference() {
+    match std::env::var("FILTERS") {
+        Ok(names) => check_filters(|name| names.split(',').any(|it| it == name), Coverage::Full),
+        Err(_) => check_filters(|_| true, Coverage::Quick),
+    }
+}
+
+#[test]
+#[ignore = "slow: `make test-full` runs it"]
+fn all_trials_match_in_all_formats_and_sizes() {
+    check_filters(|_| true, Coverage::Full);
+}
+
+fn check_filters(is_wanted: impl Fn(&str) -> bool, coverage: Coverage) {
     let device = Device::open(None).unwrap();
-    let only = std::env::var("FILTERS").ok();
-    let is_wanted = |name| only.as_ref().is_none_or(|names| names.split(',').any(|it| it == name));
     let filters: Vec<_> = ALL.iter().filter(|filter| is_wanted(filter.name)).collect();
     assert!(!filters.is_empty(), "FILTERS names no filter");
-    let failure =
-        |filter: &&Filter| check(filter, &device, device.dialects(), Coverage::Full).err();
+    let failure = |filter: &&Filter| check(filter, &device, device.dialects(), coverage).err();
     let failures: Vec<_> =
         filters.into_par_iter().filter_map(failure).map(|e| format!("{e:#}")).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
