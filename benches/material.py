@@ -134,8 +134,12 @@ class Material:
         return f"{size}.mp4"
 
 
+def clock(seconds: int) -> str:
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+
+
 def make_side_files(shape: Shape) -> None:
-    """Writes the LUT, images and kernels that the rows' chains read."""
+    """Writes the LUT, images, subtitles and kernels that the rows' chains read."""
     steps = np.linspace(0, 1, 33)
     points = (
         f"{r**0.9:.6f} {0.9 * g + 0.1 * r:.6f} {b**1.1:.6f}"
@@ -153,6 +157,13 @@ def make_side_files(shape: Shape) -> None:
     logo = np.full((270, 480, 4), 200, np.uint8)
     logo[..., 3] = np.arange(480) // 2
     cv2.imwrite("logo.png", logo)
+
+    cues = (
+        f"{n + 1}\n{clock(2 * n)},000 --> {clock(2 * n + 2)},000\n"
+        f"This is subtitle number {n + 1}, and it has\na second line of the usual length.\n"
+        for n in range(3600)
+    )
+    Path("film.srt").write_text("\n".join(cues))
 
     Path("invert.cl").write_text(INVERT)
     Path("vignette.cl").write_text(VIGNETTE)

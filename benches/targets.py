@@ -8,6 +8,7 @@ from typing import NamedTuple
 from contenders import wall_seconds
 from material import Shape
 from rows.core import FIVE, THREE
+from rows.text import CAPTIONED
 from runs import Run
 
 
@@ -70,6 +71,7 @@ def gpu_targets(run: Run) -> Iterator[Target]:
         "Eight 1080p streams", f"{streams:.0f} fps, {share:.0%} of the limit", "80%", share >= 0.8
     )
 
+    yield graph_target(run, "Subtitles, a running clock and a fade", CAPTIONED, shape)
     yield graph_target(run, "A ladder of 1080p, 720p and 360p", LADDER, shape)
     yield graph_target(run, "Four 1080p inputs in a 2160p mosaic", MOSAIC, FULL_HD)
     yield graph_target(run, "The same, scaled to a 1080p mosaic", SMALL_MOSAIC, FULL_HD)
