@@ -1,6 +1,6 @@
-//! `crop`, `pad`, the flips, `transpose` and `remap`.
+//! `crop`, `pad`, the flips, `transpose`, `remap`, `rotate` and `zoompan`.
 
-use super::video::Video;
+use super::video::{Shape, Video};
 use crate::support::{Run, clstream};
 
 fn assert_matches_ffmpeg(input: &Video, chain: &str, (width, height): (usize, usize)) {
@@ -9,7 +9,7 @@ fn assert_matches_ffmpeg(input: &Video, chain: &str, (width, height): (usize, us
     assert_eq!(ours.difference(&input.ffmpegs_as(shape, chain), 0), 0, "{chain} on {shape:?}");
 }
 
-fn refusal(chain: &str) -> String {
+pub fn refusal(chain: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     let input = Video::noise(("yuv420p", 32, 16), 1, 0..=255).save(folder.path());
     clstream().args(["run", "-o", "null", "-f", chain, "-i"]).arg(input).message(2)
@@ -85,6 +85,7 @@ fn a_rectangle_that_cannot_be_is_refused() {
         ("crop=8:8:x=x+1", "its own value"),
         ("pad=30", "from the picture's 32"),
         ("pad=aspect=1e9", "to 16384"),
+        ("rotate=1:ow=oh:oh=ow", "from 1 to 16384"),
     ] {
         let message = refusal(chain);
         assert!(message.contains(reason), "{message}");
@@ -122,4 +123,28 @@ fn remap_matches_ffmpeg_and_names_a_wrong_map() {
         let message = refusal(&format!("remap={options}"));
         assert!(message.contains(reason), "{message}");
     }
+}
+
+/// Waves with no sharp edge, which differ from frame to frame.
+fn waves(shape: Shape, frames: usize) -> Video {
+    Video::from_fn(shape, frames, |frame, component, x, y| {
+        let phase = (frame + component) as f64;
+        (128.0 + 50.0 * (x as f64 / 7.0 + phase).sin() + 50.0 * (y as f64 / 9.0).cos()) as i32
+    })
+}
+
+#[test]
+fn rotate_matches_ffmpeg() {
+    let input = Video::noise(("yuv420p", 96, 64), 1, 0..=255);
+    assert_matches_ffmpeg(&input, "rotate=PI/2:ih:iw", (64, 96));
+    assert_matches_ffmpeg(&input, "rotate=PI:bilinear=0", (96, 64));
+
+    // FFmpeg rounds down. In the first pixel outside the top and left edges, it also interpolates
+    // between the wrong two.
+    let input = waves(("yuv420p", 96, 64), 3);
+    let (shape, chain) = (("yuv420p", 40, 40), "rotate=0.3+n:40:ow");
+    assert!(input.ours_as(shape, chain, &[]).difference(&input.ffmpegs_as(shape, chain), 0) <= 1);
+    let (shape, chain) = (("yuv420p", 115, 102), "rotate=0.5:115:102:red");
+    let psnr = input.ours_as(shape, chain, &[]).psnr(&input.ffmpegs_as(shape, chain));
+    assert!(psnr > 48.0, "{psnr}");
 }

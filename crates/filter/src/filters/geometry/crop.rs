@@ -2,7 +2,10 @@
 
 use anyhow::Result;
 
-use super::{HEIGHT_NAMES, SIZE_VARIABLES, Variables, WIDTH_NAMES, in_component, placing_pass};
+use super::{
+    HEIGHT_NAMES, SIZE_VARIABLES, Variables, WIDTH_NAMES, depends_on_time, in_component,
+    placing_pass,
+};
 use crate::filters::ratio::resized;
 use crate::filters::{Aspect, Filter, Picture, Reference};
 use crate::format::{Moment, VideoInfo};
@@ -84,13 +87,11 @@ impl Rectangle {
     }
 
     fn moves(&self) -> bool {
-        self.position.iter().any(|expression| expression.uses("n") || expression.uses("t"))
+        self.position.iter().any(depends_on_time)
     }
 
     fn corner(&self, moment: &Moment) -> [usize; 2] {
-        let mut variables = self.variables.clone();
-        variables.set(&["n"], moment.number as f64);
-        variables.set(&["t"], moment.seconds());
+        let mut variables = self.variables.at(moment);
         let [x, y] = &self.position;
         let wanted = variables.solve([(x, &["x"]), (y, &["y"])], |_, value| value);
         [0, 1].map(|axis| {

@@ -1,17 +1,18 @@
-//! Filters that move samples without changing them.
+//! Filters that move the picture: cropping, padding, flipping, turning and zooming.
 
 mod aspect;
 mod crop;
 mod flip;
 mod pad;
 mod remap;
+mod rotate;
 mod transpose;
 
 pub use self::transpose::transpose;
 use super::Filter;
 use super::colour;
 use super::ratio::as_float;
-use crate::format::VideoInfo;
+use crate::format::{Moment, VideoInfo};
 use crate::param::Expr;
 use crate::plan::{KernelSource, Lanes, PassBuilder, Plane, Planner};
 
@@ -25,6 +26,7 @@ pub static FILTERS: &[&Filter] = &[
     &pad::PAD_OPENCL,
     &remap::REMAP,
     &remap::REMAP_OPENCL,
+    &rotate::ROTATE,
     &transpose::TRANSPOSE,
     &transpose::TRANSPOSE_OPENCL,
 ];
@@ -51,9 +53,9 @@ pub fn placing_pass(planner: &mut Planner, from: Plane) -> PassBuilder<'_> {
     moving_pass(planner, &PLACE, "place", from).lanes(Lanes::Wide)
 }
 
-/// The values that the expressions of `crop` and `pad` see.
-#[derive(Clone)]
-struct Variables(Vec<(&'static str, f64)>);
+/// The values that a filter's expressions of sizes and positions see.
+#[derive(Clone, Debug)]
+pub struct Variables(Vec<(&'static str, f64)>);
 
 /// Two expressions, such as a width and a height, each with the variables that hold its result.
 type Pair<'a> = [(&'a Expr, &'static [&'static str]); 2];
@@ -64,7 +66,7 @@ const SIZE_VARIABLES: &[&str] =
     &["iw", "ih", "ow", "oh", "in_w", "in_h", "out_w", "out_h", "a", "sar", "dar", "hsub", "vsub"];
 
 impl Variables {
-    fn of(info: &VideoInfo) -> Self {
+    pub fn of(info: &VideoInfo) -> Self {
         let (width, height) = (info.width as f64, info.height as f64);
         let (sar, (hsub, vsub)) = (as_float(info.pixel_aspect), info.format.subsampling);
         Self(vec![
@@ -80,9 +82,18 @@ impl Variables {
         ])
     }
 
-    fn set(&mut self, names: &[&'static str], value: f64) {
+    pub fn set(&mut self, names: &[&'static str], value: f64) {
         self.0.retain(|(name, _)| !names.contains(name));
         self.0.extend(names.iter().map(|&name| (name, value)));
+    }
+
+    /// The same with a frame's number as `n`, and its time as `t`.
+    pub fn at(&self, moment: &Moment) -> Self {
+        Self([&self.0[..], &[("n", moment.number as f64), ("t", moment.seconds())]].concat())
+    }
+
+    pub fn eval(&self, expression: &Expr) -> f64 {
+        expression.eval(&self.0)
     }
 
     /// Evaluates the first expression, the second, and the first again, so that either may use the
@@ -91,11 +102,15 @@ impl Variables {
         let mut values = [f64::NAN; 2];
         for index in [0, 1, 0] {
             let (expression, names) = pair[index];
-            values[index] = adjust(index, expression.eval(&self.0));
+            values[index] = adjust(index, self.eval(expression));
             self.set(names, values[index]);
         }
         values
     }
+}
+
+pub fn depends_on_time(expression: &Expr) -> bool {
+    expression.uses("n") || expression.uses("t")
 }
 
 /// Converts a position in pixels to one in a component's samples.

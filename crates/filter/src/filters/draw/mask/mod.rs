@@ -1,0 +1,211 @@
+//! `mask`.
+//!
+//! Blurring and pixelating both draw a region from the means of a few cells, and from nothing else.
+//! So neither can be undone, as a convolution can, and neither shows more in a larger frame.
+
+mod layout;
+mod region;
+
+use anyhow::{Result, ensure};
+
+use self::layout::{Cells, Layout};
+use self::region::Region;
+use crate::filters::geometry::code_values;
+use crate::filters::{Filter, Picture, Reference, Samples, reduction};
+use crate::format::VideoInfo;
+use crate::param::{Args, Param};
+use crate::plan::{Image, KernelSource, Lanes, Planner, Sample};
+
+const SOURCE: KernelSource = KernelSource::File("draw/mask.cl");
+const MEANS: KernelSource = KernelSource::File("draw/mask_means.cl");
+
+/// The order is that of the kernel's numbers.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Fill,
+    Blur,
+    Pixelate,
+}
+
+const REGIONS: Param<Vec<Region>> = Param::custom(
+    "regions",
+    "What to hide, in fractions of the picture's width and height",
+    "",
+    "rectangles as `X Y WIDTH HEIGHT` and polygons as `X Y X Y X Y...`, separated by `|`; or `none`",
+    Region::parse_list,
+);
+const MODE: Param<Mode> = Param::choice(
+    "mode",
+    "How to hide it",
+    "fill",
+    &[("fill", Mode::Fill), ("blur", Mode::Blur), ("pixelate", Mode::Pixelate)],
+);
+const COLOUR: Param<[u8; 4]> = Param::colour("color", "The colour for `fill`", "black");
+const CELLS: Param<i64> = Param::int(
+    "cells",
+    "For `blur` and `pixelate`, the cells along a region's longer side; fewer hide more",
+    6,
+    1..=10,
+);
+
+pub static MASK: Filter = Filter {
+    name: "mask",
+    about: "Hides parts of the picture, for privacy.",
+    details: "`0 0` is the top left corner and `1 1` the bottom right; numbers may run from -1 to 2. \
+        A pixel is hidden if a region covers any part of it, or of the pixels that it shares its \
+        chroma with. Alpha is hidden too. `blur` and `pixelate` keep only the mean colour of each \
+        cell, so they hide as much at any frame size; a cell is at least 8 pixels a side. They still \
+        show colour and movement, and the cells of a large region can be smaller than a face in it. \
+        `fill` shows nothing. No change of its options compiles anything. FFmpeg has no such filter.",
+    params: &[&REGIONS, &MODE, &COLOUR, &CELLS],
+    examples: &[
+        "mask=0.7 0 0.3 0.25",
+        "mask=0.4 0.2 0.2 0.4|0 1/2 1/3 2/3 1/4 1 0 1:blur",
+        "mask@door=regions=0.1 0.1 0.3 0.6:mode=pixelate:cells=4",
+    ],
+    trials: &[
+        "mask=0.1 0.1 0.7 0.95|0.5 -0.2 1.1 0.4 0.6 0.5 0.9 0.9|1.5 0 0.1 1:blur",
+        "mask=0 0 1 1|0.31 0.2 0.4 0.5:pixelate:cells=10",
+        "mask=0.2 0.2 0.9 0.3 0.1 0.8:color=orange,mask=none",
+    ],
+    plan,
+    reference: Reference::Frame(reference),
+    max_error: 1,
+    ..Filter::PLAIN
+};
+
+/// Returns the regions' layout, and the code values to fill them with.
+fn prepare(args: &Args, info: &VideoInfo) -> Result<(Layout, [i32; 4])> {
+    let missing = || REGIONS.reject("say what to hide, as in `mask=0.7 0 0.3 0.25`.");
+    let (regions, colour) = (args.given(&REGIONS).ok_or_else(missing)?, args.get(&COLOUR));
+    let reason = "a translucent colour hides nothing; leave out the alpha, or use `drawbox`.";
+    ensure!(colour[3] == u8::MAX, COLOUR.reject(reason));
+    Ok((Layout::new(&regions, info, args.get(&CELLS) as usize), code_values(info, colour)))
+}
+
+/// The passes are the same for any regions and any mode, so that a live change compiles nothing.
+fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
+    let ((layout, colour), mode) = (prepare(args, &input.info)?, args.get(&MODE));
+    let (regions, first_spans, spans) =
+        (layout.region_table(), layout.first_span_table(), layout.span_table());
+    // For `fill`, the only cell to measure is one of the empty region at the table's end.
+    let (measured, cells) = match mode {
+        Mode::Fill => (&regions[regions.len() - 6..], 1),
+        _ => (&regions[..], args.get(&CELLS).pow(2) as usize),
+    };
+    Ok(input.map(|component, plane| {
+        let means = planner.plane(cells, measured.len() / 6, Sample::F32);
+        let shift = layout.shift(component);
+        planner.by_schedule(|planner, schedule| {
+            let grid = reduction::groups(schedule, means.width, means.height);
+            let pass = planner.pass(&MEANS, "mask_means").grid(grid);
+            pass.output(means).input(plane).table(measured).value(shift).run();
+        });
+        (planner.pass(&SOURCE, "mask").lanes(Lanes::Wide).input(means))
+            .table(&regions)
+            .table(&first_spans)
+            .table(&spans)
+            .value(shift)
+            .int(mode as i32)
+            .int(colour[component])
+            .map(&[plane])
+    }))
+}
+
+/// One region's cells in one plane.
+struct Mosaic {
+    /// The columns and the rows at which the cells start, and at which the last ones end.
+    edges: [Vec<i32>; 2],
+    means: Vec<Vec<f64>>,
+}
+
+impl Mosaic {
+    fn new(Cells { corner, size, count }: Cells, shift: [i32; 2], plane: &Samples) -> Self {
+        let edge =
+            |axis: usize, cell| (corner[axis] + cell * size[axis] / count[axis]) << shift[axis];
+        let edges = [0, 1].map(|axis| Vec::from_iter((0..=count[axis]).map(|it| edge(axis, it))));
+        let mean = |columns: &[i32], rows: &[i32]| {
+            let (columns, rows) = (
+                columns[0]..columns[1].min(plane.width as i32),
+                rows[0]..rows[1].min(plane.height as i32),
+            );
+            let area = (columns.len() * rows.len()) as f64;
+            let values = rows.flat_map(|y| columns.clone().map(move |x| plane.at(x, y)));
+            values.map(f64::from).sum::<f64>() / area
+        };
+        let row = |rows| edges[0].windows(2).map(|columns| mean(columns, rows)).collect();
+        Self { means: edges[1].windows(2).map(row).collect(), edges }
+    }
+
+    /// Returns the cells that make a column or a row, with their weights.
+    fn weights(&self, mode: Mode, axis: usize, position: i32) -> Vec<(usize, f64)> {
+        let (edges, count) = (&self.edges[axis], self.edges[axis].len() - 1);
+        if mode == Mode::Pixelate {
+            return vec![(edges.partition_point(|&edge| edge <= position) - 1, 1.0)];
+        }
+        let cell_size = f64::from(edges[count] - edges[0]) / count as f64;
+        let at = (f64::from(position - edges[0]) + 0.5) / cell_size;
+        let (cell, part) = (at as usize, at.fract());
+        let (before, after) = ((1.0 - part).powi(2) / 2.0, part.powi(2) / 2.0);
+        let next = (cell + 1).min(count - 1);
+        vec![(cell.saturating_sub(1), before), (cell, 1.0 - before - after), (next, after)]
+    }
+
+    fn at(&self, mode: Mode, x: i32, y: i32) -> f64 {
+        let columns = self.weights(mode, 0, x);
+        let along = |row: usize| columns.iter().map(|it| self.means[row][it.0] * it.1).sum::<f64>();
+        self.weights(mode, 1, y).into_iter().map(|(row, weight)| along(row) * weight).sum()
+    }
+}
+
+fn reference(args: &Args, input: &Picture) -> Result<Picture> {
+    let ((layout, colour), mode) = (prepare(args, &input.info)?, args.get(&MODE));
+    Ok(input.map(|component, plane| {
+        let shift = layout.shift(component);
+        let mosaics =
+            Vec::from_iter(layout.regions.iter().map(|&it| Mosaic::new(it, shift, plane)));
+        Samples::from_fn(plane.width, plane.height, |x, y| {
+            let mut spans = layout.rows[(y >> shift[1]) as usize].iter();
+            match spans.rfind(|span| (span.start..span.end).contains(&(x >> shift[0]))) {
+                None => plane.at(x, y),
+                Some(_) if mode == Mode::Fill => colour[component],
+                Some(span) => input.rounded(mosaics[span.region].at(mode, x, y)),
+            }
+        })
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chain::Chain;
+    use crate::format::PixelFormat;
+    use crate::plan::{Action, Schedule};
+
+    #[test]
+    fn no_option_changes_a_program() {
+        let programs = |options: &str| {
+            let chain = Chain::parse(&format!("eq=1.2,mask={options},negate")).unwrap();
+            let plan = chain.plan(&VideoInfo::new(PixelFormat::NV12, 640, 360)).unwrap();
+            let lowered = [Schedule::Cpu, Schedule::Gpu].map(|it| plan.lowered(it));
+            let steps = lowered.iter().flat_map(|plan| plan.steps());
+            Vec::from_iter(steps.filter_map(|step| match &step.action {
+                Action::Pass(pass) => Some(pass.program.clone()),
+                _ => None,
+            }))
+        };
+        for options in ["0 0 1 1:fill:red", "0 0 0.1 0.1|0 0 1 0 1 1:blur", "0 0 1 1:2:cells=2"] {
+            assert!(programs(options) == programs("none"), "{options}");
+        }
+    }
+
+    #[test]
+    fn interlaced_chroma_is_hidden_in_both_fields() {
+        let info = VideoInfo { interlaced: true, ..VideoInfo::new(PixelFormat::I420, 16, 16) };
+        let layout = Layout::new(&[Region::rectangle(0.0, 6.0 / 16.0, 1.0, 1.0 / 16.0)], &info, 1);
+        let is_hidden =
+            |component, y: usize| !layout.rows[y >> layout.shift(component)[1]].is_empty();
+        assert_eq!(Vec::from_iter((0..16).filter(|&y| is_hidden(0, y))), [4, 5, 6, 7]);
+        assert_eq!(Vec::from_iter((0..8).filter(|&y| is_hidden(1, y))), [2, 3]);
+    }
+}

@@ -1,0 +1,26 @@
+#include "draw/mask_cells.cl"
+#include "reduction.cl"
+
+// A work-group finds the mean of one cell. `means` has a row for each region.
+kernel void mask_means(PLANE(means), PLANE(in), global const int *regions, int2 shift) {
+    OPEN(means); OPEN(in);
+    const int index = get_group_id(0), region = get_group_id(1);
+    const Cells cells = cells_of(regions, region);
+    int2 start = 0, end = 0;
+    if (index < cells.count.x * cells.count.y) {
+        const int2 cell = (int2)(index % cells.count.x, index / cells.count.x);
+        start = cell_start(cells, cell, shift);
+        end = min(cell_start(cells, cell + 1, shift), (int2)(in.width, in.height));
+    }
+    Totals totals = NO_TOTALS;
+    for (int y = start.y + get_local_id(1); y < end.y; y += get_local_size(1)) {
+        vint sum = 0;
+        for (int x = start.x + get_local_id(0) * LANES; x < end.x; x += get_local_size(0) * LANES) {
+            sum += x + lane_numbers() < end.x ? TO(int, load(in, x, y)) : (vint)(0);
+        }
+        FOLD_LANES(int, sum, totals.x, PLUS);
+    }
+    REDUCE_GROUP(totals);
+    const int area = (end.x - start.x) * (end.y - start.y);
+    if (item_in_group() == 0) ROW(float, means, region)[index] = (float)totals.x / max(area, 1);
+}
