@@ -18,24 +18,26 @@ INLINE int item_in_group(void) {
 
 // REDUCE_GROUP leaves the whole group's totals in its first work-item. It declares local memory and
 // has barriers, so use it once, in a kernel's outermost block, where every work-item reaches it.
+// REDUCE_GROUP_BY does the same for a value of any type T, and any way to combine two.
+#define REDUCE_GROUP(totals) REDUCE_GROUP_BY(Totals, combined, totals)
 #if CPU_SCHEDULE
 #define GROUP_ITEMS 1
-#define REDUCE_GROUP(totals)
+#define REDUCE_GROUP_BY(T, combine, totals)
 #else
 #define GROUP_ITEMS FITTED_GROUP(256)
-#define REDUCE_GROUP(totals)                                               \
-    local Totals shared[GROUP_ITEMS];                                      \
+#define REDUCE_GROUP_BY(T, combine, totals)                                \
+    local T shared[GROUP_ITEMS];                                           \
     shared[item_in_group()] = totals;                                      \
     barrier(CLK_LOCAL_MEM_FENCE);                                          \
     if (item_in_group() < 16) {                                            \
         for (int i = item_in_group() + 16; i < GROUP_ITEMS; i += 16)       \
-            totals = combined(totals, shared[i]);                          \
+            totals = combine(totals, shared[i]);                           \
         shared[item_in_group()] = totals;                                  \
     }                                                                      \
     barrier(CLK_LOCAL_MEM_FENCE);                                          \
     if (item_in_group() == 0) {                                            \
         for (int i = 1; i < min(GROUP_ITEMS, 16); i++)                     \
-            totals = combined(totals, shared[i]);                          \
+            totals = combine(totals, shared[i]);                           \
     }
 #endif
 

@@ -2,4 +2,15 @@
 
 from .row import Row
 
-ROWS: list[Row] = []
+ROWS: list[Row] = [
+    Row("cropdetect", "cropdetect"),
+    Row("blackdetect", "blackdetect"),
+    Row("freezedetect", "freezedetect"),
+    Row("scdet", "scdet"),
+    Row("showinfo", "showinfo"),
+    Row("idet", "idet"),
+    Row("fieldmatch", "fieldmatch"),
+    Row("decimate", "decimate"),
+    Row("setfield", "setfield=tff"),
+    Row("fieldorder", "setfield=bff,fieldorder=tff"),
+]

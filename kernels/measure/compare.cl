@@ -1,40 +1,24 @@
-// Measures how two planes differ. Each work-group takes a band of rows, and writes one row of `totals`.
+// Measures how two planes differ.
 
-#include "reduction.cl"
+#include "measure/bands.cl"
 
 #define COMPARED PLANE(totals), PLANE(a), PLANE(b)
 #define OPEN_COMPARED OPEN(totals); OPEN(a); OPEN(b); Totals own = NO_TOTALS
-#define FINISH REDUCE_GROUP(own) if (item_in_group() == 0) store_totals(totals, get_group_id(1), own)
 
-// Runs the statement that follows for this work-item's share of `count` rows.
-#define FOR_EACH_ROW(y, count)                                                        \
-    for (int y = (count) * (int)get_group_id(1) / totals.height + get_local_id(1);   \
-         y < (count) * ((int)get_group_id(1) + 1) / totals.height; y += get_local_size(1))
-
-#define FOR_EACH_COLUMN(x, count) for (int x = get_local_id(0); x < (count); x += get_local_size(0))
-
-// Sums the absolute differences, and their squares. With `is_void`, both sums are 0.
-kernel void differences(COMPARED, int is_void) {
+// Sums the squares of the differences.
+kernel void squared_errors(COMPARED) {
     OPEN_COMPARED;
-    FOR_EACH_ROW(y, is_void ? 0 : a.height) {
+    FOR_EACH_ROW(y, a.height) {
         // A row of squares may not fit 32 bits, so their two halves are summed apart.
-        vuint sum = 0, low = 0, high = 0;
-        FOR_EACH_COLUMN(vector, (a.width + LANES - 1) / LANES) {
-            const int x = vector * LANES;
-            const vsample first = load(a, x, y), second = load(b, x, y);
-            vuint gap = TO(uint, vmax(first, second) - vmin(first, second));
-            gap = lane_numbers() < (vint)(a.width - x) ? gap : (vuint)(0);
-            sum += gap;
+        vuint low = 0, high = 0;
+        ACROSS(x, 0, a.width) {
+            const vuint gap = up_to(a.width, x, TO(uint, gap_between(load(a, x, y), load(b, x, y))));
             low += (gap * gap) & (vuint)(0xffff);
             high += (gap * gap) >> (vuint)(16);
         }
-        long highs = 0;
-        FOLD_LANES(uint, sum, own.x, PLUS)
-        FOLD_LANES(uint, low, own.y, PLUS)
-        FOLD_LANES(uint, high, highs, PLUS)
-        own.y += highs << 16;
+        own.y += sum_of_lanes(low) + (sum_of_lanes(high) << 16);
     }
-    FINISH;
+    FINISH_TOTALS(own);
 }
 
 // Windows are 8 samples square, and start at every fourth column and row.
@@ -71,7 +55,7 @@ kernel void similarities(COMPARED, float2 constants) {
                                 (64 * sum_of(squares) - means + constants.y);
         own.x += convert_long_rte(luminance * structure * 0x1p24f);
     }
-    FINISH;
+    FINISH_TOTALS(own);
 }
 
 // Counts the windows whose absolute differences sum to more than `limit`, and finds the largest
@@ -87,5 +71,5 @@ kernel void changed_windows(COMPARED, int limit) {
         own.x += gap > limit;
         own.w = GREATER(own.w, gap);
     }
-    FINISH;
+    FINISH_TOTALS(own);
 }

@@ -19,9 +19,3 @@ kernel void judge(PLANE(run), PLANE(earlier), PLANE(totals), int bands, int4 max
     }
     *ROW(int, run, 0) = is_kept ? min(-1, sub_sat(before, 1)) : max(1, add_sat(before, 1));
 }
-
-kernel void remember(PLANE(out), PLANE(frame), PLANE(kept), PLANE(run)) {
-    OPEN(out); OPEN(frame); OPEN(kept); OPEN(run);
-    const bool is_kept = *ROW(int, run, 0) < 0;
-    FOR_EACH_VECTOR(x, y, out) store(out, x, y, is_kept ? load(frame, x, y) : load(kept, x, y));
-}

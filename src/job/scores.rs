@@ -21,7 +21,9 @@ impl Scores {
             "ssim" => "ssim_",
             _ => return,
         };
-        let sums = self.0.entry(message.name().to_uppercase()).or_default();
+        let name =
+            message.get::<String>("instance").unwrap_or_else(|_| message.name().to_uppercase());
+        let sums = self.0.entry(name).or_default();
         (sums.frames, sums.peak) = (sums.frames + 1, message.get("peak").unwrap_or(0.0));
         for (name, value) in message
             .iter()

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use gst::prelude::*;
 
 use super::control::Control;
+use super::parts::{factory_name, is_filter};
 use super::report::{FilterStats, Report, Reporting, Status, filters_in};
 use super::scores::Scores;
 use super::signals::{INTERRUPTED_STATUS, StopRequest};
@@ -185,15 +187,24 @@ impl Session {
                 self.observer.warning(&faults::explain_warning(warning));
             }
             gst::MessageView::Element(element) => {
-                element.structure().inspect(|message| self.scores.note(message));
-                let notice = element.structure().filter(|it| it.name() == "clfilter-notice");
-                if let Some(text) = notice.and_then(|notice| notice.get::<&str>("text").ok()) {
-                    self.observer.notice(text);
-                }
+                let source = element.src().and_then(|source| source.downcast_ref());
+                let is_ours = source.is_some_and(|it| is_filter(&factory_name(it)));
+                element.structure().filter(|_| is_ours).inspect(|report| self.tell(report));
             }
             _ => {}
         }
         bus::is_end(message)
+    }
+
+    /// Passes on what a filter has to say to the user.
+    fn tell(&mut self, report: &gst::StructureRef) {
+        self.scores.note(report);
+        let Ok(text) = report.get::<&str>("text") else { return };
+        if report.name() == "clfilter-notice" {
+            return self.observer.notice(text);
+        }
+        let filter = report.get::<&str>("instance").unwrap_or(report.name());
+        text.lines().for_each(|line| self.observer.info(&format!("{filter}: {line}")));
     }
 
     fn measure(&mut self, pipeline: &gst::Pipeline, driver: &dyn Driver, started: Instant) {

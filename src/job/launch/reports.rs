@@ -11,24 +11,26 @@ const INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Reports {
-    /// For each element and kind of report: when one was last shown, and its true-or-false fields.
+    /// For each element and filter: when one was last shown, and its true-or-false fields.
     shown: HashMap<String, (Instant, Vec<bool>)>,
 }
 
 impl Reports {
-    /// A line for one report a second, and for each whose verdict differs from the last.
+    /// A line for one report a second, and for each whose verdict differs from the last. One with
+    /// a `text` is left to the session.
     pub fn line_for(&mut self, message: &gst::message::Element) -> Option<String> {
         let filter = message.src()?.downcast_ref().filter(|it| is_filter(&factory_name(it)))?;
-        let report = message.structure().filter(|report| report.name() != "clfilter-notice")?;
+        let report = message.structure().filter(|report| !report.has_field("text"))?;
         let title = format!("{}: {}", filter.name(), report.name());
         let verdict: Vec<bool> = report.iter().filter_map(|(_, value)| value.get().ok()).collect();
-        let last = self.shown.get(&title);
+        let key = format!("{title} {}", report.get::<&str>("instance").unwrap_or_default());
+        let last = self.shown.get(&key);
         if last.is_some_and(|(at, shown)| at.elapsed() < INTERVAL && *shown == verdict) {
             return None;
         }
         let fields: String =
             report.iter().map(|(key, it)| format!(" {key}={}", brief(it))).collect();
-        self.shown.insert(title.clone(), (Instant::now(), verdict));
+        self.shown.insert(key, (Instant::now(), verdict));
         Some(title + &fields)
     }
 }
@@ -36,7 +38,7 @@ impl Reports {
 /// A list of numbers is shown as its range.
 fn brief(value: &gst::glib::SendValue) -> String {
     let Ok(list) = value.get::<gst::ArrayRef>() else {
-        return value.serialize().map(String::from).unwrap_or_default();
+        return value.get().or_else(|_| value.serialize().map(String::from)).unwrap_or_default();
     };
     let numbers = list.iter().filter_map(|it| it.transform::<f64>().ok()?.get::<f64>().ok());
     let (least, most) = (numbers.clone().reduce(f64::min), numbers.reduce(f64::max));

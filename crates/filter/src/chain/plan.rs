@@ -133,7 +133,7 @@ impl Link {
             let output = self.plan_always(inputs, planner)?.remove(0);
             let after = output.info;
             let rate = if inputs.len() > 1 { before.rate } else { after.rate };
-            if (VideoInfo { interlaced: before.interlaced, rate, ..after }) == before {
+            if (VideoInfo { rate, ..after }).progressive() == before.progressive() {
                 return Ok(output);
             }
             let rule = "only a filter that keeps the stream's size, format, colour and rate can \

@@ -8,7 +8,9 @@ use super::colour;
 use super::frame::{Format, nanoseconds};
 use crate::chain::Chain;
 use crate::filters::Aspect;
-use crate::format::{Fraction, Layout, MAX_SIDE, PixelFormat, PlaneLayout, VideoInfo};
+use crate::format::{
+    Field, FieldMarks, Fraction, Layout, MAX_SIDE, PixelFormat, PlaneLayout, VideoInfo,
+};
 use crate::plan::Length;
 
 pub fn supported() -> gst::Caps {
@@ -51,6 +53,7 @@ pub fn video_info(caps: &gst::Caps) -> Result<VideoInfo> {
         pixel_aspect: positive(parsed.par()).unwrap_or(Fraction::ONE),
         rate: positive(parsed.fps()),
         interlaced: mode != VideoInterlaceMode::Progressive,
+        field_marks: FieldMarks::Unchanged,
     };
     info.check_size()?;
     Ok(info)
@@ -84,6 +87,10 @@ pub fn output_caps(caps: &gst::Caps, input: &VideoInfo, output: &VideoInfo) -> R
     }
     if output.interlaced && !input.interlaced {
         fields.set("interlace-mode", "mixed");
+    }
+    if let FieldMarks::First(field) = output.field_marks {
+        let order = if field == Field::Top { "top-field-first" } else { "bottom-field-first" };
+        fields.set("field-order", order);
     }
     colour::write(fields, input, output);
     Ok(caps)

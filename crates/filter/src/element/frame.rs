@@ -10,7 +10,7 @@ use gst_video::{VideoBufferFlags, VideoFrame, VideoFrameFlags, video_frame::Read
 use super::caps;
 use super::memory::{surface_buffer, surface_of};
 use crate::device::{HostFrame, Surface};
-use crate::format::{Field, Layout, PictureType, PlaneLayout, Timing, VideoInfo};
+use crate::format::{Field, FieldMarks, Layout, PictureType, PlaneLayout, Timing, VideoInfo};
 use crate::stage::Filtered;
 
 /// The format of one pad's frames.
@@ -283,6 +283,14 @@ pub fn output_buffer(frame: Filtered<Origin>, format: &Format, shift: i64) -> gs
     }
     if !made.interlaced && source.is_some_and(|it| it.format.info.interlaced) {
         output.unset_video_flags(Flags::INTERLACED | Flags::TFF | Flags::RFF | Flags::ONEFIELD);
+    }
+    if made.interlaced && made.field_marks != FieldMarks::Unchanged {
+        output.unset_video_flags(Flags::INTERLACED | Flags::TFF);
+        output.set_video_flags(match timing.first_field {
+            Some(Field::Top) => Flags::INTERLACED | Flags::TFF,
+            Some(Field::Bottom) => Flags::INTERLACED,
+            None => Flags::empty(),
+        });
     }
     buffer
 }

@@ -86,6 +86,8 @@ pub enum Reference {
     Source(fn(&Args, &VideoInfo) -> Result<Vec<Picture>>),
     /// For a filter that passes its first input on, and reports on a frame from each.
     Report(fn(&Args, &[Picture]) -> Result<ReportFields>),
+    /// For a filter whose reports depend on other frames: its clip, and all its reports.
+    Reports(fn(&Args, &[Picture]) -> Result<Reported>),
 }
 
 /// A file that the harness makes, for the trials that mention its name.
@@ -122,3 +124,5 @@ impl Filter {
 
 /// All the frames of one stream.
 type Clip = Vec<Picture>;
+
+type Reported = (Clip, Vec<ReportFields>);

@@ -8,4 +8,6 @@ mod stream;
 pub use colour::{Colour, Matrix, Primaries, Range, Siting, Transfer};
 pub use layout::{Layout, PlaneLayout};
 pub use pixel::{Component, Family, PixelFormat};
-pub use stream::{Field, Fraction, MAX_SIDE, Moment, PictureType, Slots, Timing, VideoInfo};
+pub use stream::{
+    Field, FieldMarks, Fraction, MAX_SIDE, Moment, PictureType, Slots, Timing, VideoInfo,
+};

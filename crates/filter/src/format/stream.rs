@@ -22,6 +22,17 @@ pub struct VideoInfo {
     pub rate: Option<Fraction>,
     /// Whether some or all frames are interlaced. Each frame's `Timing` says which.
     pub interlaced: bool,
+    pub field_marks: FieldMarks,
+}
+
+/// What filters have made of the frames' [`Timing::first_field`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FieldMarks {
+    Unchanged,
+    /// Each frame is marked by its content, even in a stream that counts as progressive.
+    Detected,
+    /// This field comes first in every interlaced frame.
+    First(Field),
 }
 
 impl VideoInfo {
@@ -35,7 +46,18 @@ impl VideoInfo {
             pixel_aspect: Fraction::ONE,
             rate: None,
             interlaced: false,
+            field_marks: FieldMarks::Unchanged,
         }
+    }
+
+    /// Whether any frame can be marked as interlaced.
+    pub fn may_be_interlaced(&self) -> bool {
+        self.interlaced || self.field_marks == FieldMarks::Detected
+    }
+
+    /// The stream once no frame is marked as interlaced.
+    pub fn progressive(self) -> Self {
+        Self { interlaced: false, field_marks: FieldMarks::Unchanged, ..self }
     }
 
     pub fn check_size(&self) -> Result<()> {
@@ -110,6 +132,8 @@ pub struct Moment {
     pub timing: Timing,
     /// True for the second of two frames that a deinterlacer makes from one.
     pub second_field: bool,
+    /// For a filter that marks fields: whether it has changed this frame's mark.
+    pub is_remarked: bool,
     /// For a filter that reads several frames: the slots that have one, unless all do.
     pub present: Option<Slots>,
     /// The time since a transition began.

@@ -47,6 +47,11 @@ fn apply(
     match link.filter.reference {
         Reference::Source(source) => output = source(&link.args, &first_input.info)?,
         Reference::Clips(filter) => return filter(&link.args, &clips),
+        Reference::Reports(filter) => {
+            let (clip, own) = filter(&link.args, &clips[0])?;
+            reports.extend(own);
+            output = clip;
+        }
         Reference::Clip(filter) => {
             // Each run of enabled frames is a clip of its own.
             for run in clips[0].chunk_by(|a, b| is_enabled(a) == is_enabled(b)) {

@@ -18,13 +18,13 @@ mod planner;
 mod pointwise;
 mod print;
 mod program;
+mod reports;
 mod sections;
 mod source;
 mod stencil;
 mod succession;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use args::{Arg, KernelValue, Raster};
@@ -40,6 +40,8 @@ pub use plane::{Image, Plane, Position, Sample, State, Storage, Store};
 pub use planner::Planner;
 pub use pointwise::Pointwise;
 pub use program::{Author, Dialect, Lanes, Program, Schedule, float_literal};
+pub use reports::{AnyMemory, Describe, Detector, ReadBack, ReportFields};
+pub use sections::Window;
 pub use source::KernelSource;
 pub use stencil::Stencil;
 
@@ -47,8 +49,6 @@ use crate::format::{Moment, PixelFormat, VideoInfo};
 
 /// A value that the host computes anew for each frame.
 pub type PerFrame<T> = Arc<dyn Fn(&Moment) -> T + Send + Sync>;
-
-pub type ReportFields = serde_json::Map<String, serde_json::Value>;
 
 /// A graph's inputs, by their numbers.
 pub type Inputs = BTreeMap<usize, InputStream>;
@@ -178,22 +178,6 @@ pub struct StencilPlanes {
     /// A bit for each of those components that is copied unfiltered.
     pub passthrough: usize,
 }
-
-/// A small plane that goes to the host with each frame, to become a report or a pacer's measures.
-#[derive(Clone)]
-pub struct ReadBack {
-    pub plane: Plane,
-    pub name: &'static str,
-    /// Where the reports are also written, as JSON lines.
-    pub file: Option<PathBuf>,
-    /// The outlet whose frames it is a measure of; `None` for a report.
-    pub outlet: Option<usize>,
-    pub describe: Arc<Describe>,
-}
-
-/// Makes a report from the plane's rows, which are tightly packed, and aligned for its samples.
-/// An empty report is left out.
-pub type Describe = dyn Fn(&[u8], &Moment) -> ReportFields + Send + Sync;
 
 /// A plane that lasts from one frame to the next.
 #[derive(Clone)]

@@ -1,18 +1,15 @@
 //! What a filter calls to describe its work.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
 use bytemuck::Pod;
 
 use super::packing::Deinterleaved;
 use super::sections::Draft;
 use super::{
     Action, Author, Condition, Image, InputStream, KernelSource, Outlet, OutputStream, PassBuilder,
-    PerFrame, Plan, Plane, PlannedFilter, Port, Position, Program, ReadBack, ReportFields, Sample,
-    Schedule, Section, State, StateSlot, Stencil, StencilPlanes, Step, Storage, Store,
+    PerFrame, Plan, Plane, PlannedFilter, Port, Position, Program, Sample, Schedule, Section,
+    State, StateSlot, Stencil, StencilPlanes, Step, Storage, Store,
 };
-use crate::format::{Moment, VideoInfo};
+use crate::format::VideoInfo;
 
 #[derive(Default)]
 pub struct Planner {
@@ -159,23 +156,6 @@ impl Planner {
             steps(self, schedule);
         }
         self.only_for = None;
-    }
-
-    /// Sends a small plane to the host with each frame, where `describe` makes a report of it.
-    pub fn read_back(
-        &mut self,
-        plane: Plane,
-        name: &'static str,
-        file: Option<PathBuf>,
-        describe: impl Fn(&[u8], &Moment) -> ReportFields + Send + Sync + 'static,
-    ) {
-        self.add(Action::ReadBack(ReadBack {
-            plane,
-            name,
-            file,
-            outlet: None,
-            describe: Arc::new(describe),
-        }));
     }
 
     /// Plans `filter` so that it runs only on frames that pass `test`; the others go by unchanged.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::pace::{Lookahead, Rule};
 use super::{
     Action, Arg, DEFAULT_RATE, Describe, Edit, Fields, Image, Length, Outlet, Pace, Plane, Planner,
-    Pointwise, Port, RateRule, ReadBack, Section, Slot, Step, Storage, frames_within,
+    Pointwise, Port, RateRule, Section, Slot, Step, Storage, frames_within,
 };
 use crate::format::{PixelFormat, VideoInfo};
 
@@ -27,6 +27,13 @@ pub struct Window {
     pub previous: Image,
     pub current: Image,
     pub next: Image,
+}
+
+impl Window {
+    /// A component's previous, current and next plane.
+    pub fn planes(&self, component: usize) -> [Plane; 3] {
+        [&self.previous, &self.current, &self.next].map(|image| image.planes[component])
+    }
 }
 
 impl Planner {
@@ -58,6 +65,11 @@ impl Planner {
     pub fn starts_at_zero(&self, image: &Image) -> bool {
         let source = self.plan.sections[self.section_of(image)].source;
         matches!(source, Port::Input(number) if self.plan.inputs[&number].is_live)
+    }
+
+    /// Whether the current filter has `enable=`.
+    pub fn is_switched(&self) -> bool {
+        self.when.is_some()
     }
 
     /// Says that the picture, or another of its section, goes to more than one filter.
@@ -129,11 +141,20 @@ impl Planner {
         describe: Arc<Describe>,
         pace: Pace,
     ) -> Image {
+        self.add(Action::ReadBack(self.measures(plane, describe)));
+        self.pace_by_reports(input, pace)
+    }
+
+    /// As [`pace_by_measures`](Self::pace_by_measures), with the reports that were planned last as
+    /// the measures.
+    pub fn pace_by_reports(&mut self, input: &Image, pace: Pace) -> Image {
+        let Section { steps, outlets, .. } = self.section();
+        let Some(Step { action: Action::ReadBack(read_back), .. }) = steps.last_mut() else {
+            panic!("the step before a pace by reports is their read-back");
+        };
+        read_back.outlet = Some(outlets.len());
         self.drafts[self.current].sent.clear();
-        let (outlet, port) = (self.section().outlets.len(), self.send(input));
-        let read_back =
-            ReadBack { plane, name: "measures", file: None, outlet: Some(outlet), describe };
-        self.add(Action::ReadBack(read_back));
+        let port = self.send(input);
         let pace = Pace { delay: pace.delay + 1, ..pace };
         self.start_section(std::slice::from_ref(input), vec![(port, None)], pace).remove(0)
     }

@@ -48,7 +48,7 @@ pub fn ensure_same_output(old: &VideoInfo, new: &VideoInfo) -> Result<()> {
         format!("rate from {} to {}", rate(old), rate(new))
     } else if old.pixel_aspect != new.pixel_aspect {
         format!("pixel aspect from {} to {}", old.pixel_aspect, new.pixel_aspect)
-    } else if old.interlaced != new.interlaced {
+    } else if (old.interlaced, old.field_marks) != (new.interlaced, new.field_marks) {
         "interlacing".into()
     } else {
         "colour tags".into()

@@ -12,6 +12,8 @@ pub struct Flow {
     /// Each comes after those that feed it.
     nodes: Vec<Node>,
     pause: Option<Pause>,
+    /// The sections that have ended, until the executor takes note of them.
+    pub ended_sections: Vec<usize>,
 }
 
 struct Node {
@@ -56,7 +58,7 @@ pub enum Progress {
 impl Flow {
     /// `plan` must have been lowered.
     pub fn new(plan: &Plan) -> Self {
-        let mut flow = Self { nodes: Vec::new(), pause: None };
+        let mut flow = Self { nodes: Vec::new(), pause: None, ended_sections: Vec::new() };
         let working = plan.sections.iter().enumerate().filter(|(_, it)| !it.steps.is_empty());
         let sections = working.map(|(section, _)| Port::Outlet { section, outlet: 0 });
         for port in plan.inputs.keys().map(|&number| Port::Input(number)).chain(sections) {
@@ -228,6 +230,9 @@ impl Flow {
     fn end(&mut self, index: usize) {
         let node = &mut self.nodes[index];
         if !std::mem::replace(&mut node.has_ended, true) {
+            if let Port::Outlet { section, .. } = node.port {
+                self.ended_sections.push(section);
+            }
             node.pacer = None;
             node.queues.iter_mut().for_each(Queue::close);
             self.each_reader(index, |_, queue| queue.end());

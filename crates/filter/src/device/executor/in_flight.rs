@@ -1,16 +1,17 @@
 //! Work that the device has been given, and what comes of it.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
 use super::download::PendingSurface;
+use super::stores::Stores;
 use crate::device::cl::Event;
 use crate::device::work::{Span, Work};
 use crate::device::{Block, Device, PooledBlock, Surface};
 use crate::format::{Moment, Timing};
-use crate::plan::{Measures, ReadBack, ReportFields};
+use crate::plan::{Action, AnyMemory, Measures, ReadBack, ReportFields, Section};
 
 /// Dropping it waits for the device too.
 pub struct InFlight<T> {
@@ -26,9 +27,19 @@ pub struct PendingFrame<T> {
     pub tag: Option<T>,
 }
 
+#[derive(Clone)]
 pub struct PendingReport {
+    read_back: ReadBack,
+    memory: AnyMemory,
+    /// `None` stands for the end of the stream.
+    frame: Option<Measured>,
+    /// A detector sees each frame once, though both a pacer and the stage may ask for its report.
+    fields: Arc<OnceLock<ReportFields>>,
+}
+
+#[derive(Clone)]
+pub struct Measured {
     pub read: Event,
-    pub read_back: ReadBack,
     pub block: Arc<PooledBlock>,
     pub moment: Moment,
 }
@@ -57,8 +68,23 @@ pub struct Report {
 }
 
 impl PendingReport {
+    pub fn new(read_back: &ReadBack, stores: &Stores, frame: Option<Measured>) -> Self {
+        let memory = read_back.state.map(|slot| stores.states[slot].memory.clone());
+        let (read_back, memory) = (read_back.clone(), memory.unwrap_or_default());
+        Self { read_back, memory, frame, fields: Arc::default() }
+    }
+
+    /// The read must have ended.
     fn fields(&self) -> ReportFields {
-        (self.read_back.describe)(Block::as_ref(&self.block), &self.moment)
+        let frame = self.frame.as_ref().map(|it| (Block::as_ref(&it.block), &it.moment));
+        self.fields.get_or_init(|| self.read_back.detector.report(&self.memory, frame)).clone()
+    }
+
+    fn report(&self) -> Option<Report> {
+        let ReadBack { name, instance, file, .. } = &self.read_back;
+        let (name, own) = ((*name)?, Some(self.fields()).filter(|it| !it.is_empty())?);
+        let instance = instance.iter().map(|it| ("instance".to_owned(), it.as_str().into()));
+        Some(Report { name, fields: instance.chain(own).collect(), file: file.clone() })
     }
 }
 
@@ -69,22 +95,29 @@ impl<T> InFlight<T> {
             self.frames.into_iter().map(|PendingFrame { output, surface, timing, tag }| {
                 OutputFrame { output, surface: surface.finish(), timing, tag }
             });
-        let reports = self.reports.into_iter().map(|report| Report {
-            name: report.read_back.name,
-            fields: report.fields(),
-            file: report.read_back.file,
-        });
-        Ok(Finished {
-            frames: frames.collect(),
-            reports: reports.filter(|it| !it.fields.is_empty()).collect(),
-            spans,
-        })
+        let reports = self.reports.iter().filter_map(PendingReport::report).collect();
+        Ok(Finished { frames: frames.collect(), reports, spans })
+    }
+
+    /// Adds the last reports of the detectors in a section that has ended.
+    pub(super) fn conclude(&mut self, section: &Section, stores: &Stores) {
+        for step in &section.steps {
+            if let Action::ReadBack(read_back @ ReadBack { state: Some(_), .. }) = &step.action {
+                self.reports.push(PendingReport::new(read_back, stores, None));
+            }
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.work.is_empty() && self.reports.is_empty()
     }
 
     /// Takes what the latest run has read back for an outlet's pacer.
     pub(super) fn take_measures(&mut self, outlet: usize, device: &Device) -> Option<Measures> {
-        let index = self.reports.iter().position(|it| it.read_back.outlet == Some(outlet))?;
-        let (report, device) = (self.reports.remove(index), device.clone());
-        Some(Arc::new(move || device.wait(&report.read, false).map(|()| report.fields())))
+        let report = self.reports.iter_mut().find(|it| it.read_back.outlet == Some(outlet))?;
+        report.read_back.outlet = None;
+        let report = report.clone();
+        let (read, device) = (report.frame.as_ref()?.read.clone(), device.clone());
+        Some(Arc::new(move || device.wait(&read, false).map(|()| report.fields())))
     }
 }

@@ -187,7 +187,9 @@ impl<T: Tag> Executor<T> {
     pub fn reset(&mut self) {
         self.flow = Flow::new(&self.plan);
         self.sections.iter_mut().for_each(|section| section.runs = 0);
-        self.stores.states.iter_mut().for_each(|state| state.is_fresh = true);
+        for state in &mut self.stores.states {
+            (state.is_fresh, state.memory) = (true, Arc::default());
+        }
         self.inlets
             .values_mut()
             .for_each(|inlet| (inlet.recent, inlet.has_ended) = ([].into(), false));
@@ -298,6 +300,9 @@ impl<T: Tag> Executor<T> {
                 }
             }
         }
-        Ok((!flight.work.is_empty()).then_some(flight))
+        for section in self.flow.ended_sections.drain(..) {
+            flight.conclude(&self.plan.sections[section], &self.stores);
+        }
+        Ok((!flight.is_empty()).then_some(flight))
     }
 }

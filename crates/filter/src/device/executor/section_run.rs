@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::in_flight::PendingReport;
+use super::in_flight::{Measured, PendingReport};
 use super::rasters::Uploads;
 use super::stores::{SectionFrames, Stores};
 use crate::device::cl::{Buffer, BufferView, CompiledKernel, Event};
@@ -128,12 +128,8 @@ impl<'a> SectionRun<'a> {
         self.work.record(copied);
         // SAFETY: the work keeps the block, which is not looked at until the work has ended.
         let read = unsafe { self.work.queues.compute.read(block.0.bytes(), (packed, 0), &[])? };
-        self.reports.push(PendingReport {
-            read_back: read_back.clone(),
-            block,
-            moment: self.moment,
-            read: read.clone(),
-        });
+        let frame = Measured { read: read.clone(), block, moment: self.moment };
+        self.reports.push(PendingReport::new(read_back, self.stores, Some(frame)));
         Ok(read)
     }
 }

@@ -11,7 +11,7 @@ use crate::device::cl::{Buffer, BufferView};
 use crate::device::queues::Queues;
 use crate::device::work::Work;
 use crate::format::{Layout, PlaneLayout};
-use crate::plan::{Action, Plan, Port, Position, Storage, Store};
+use crate::plan::{Action, AnyMemory, Plan, Port, Position, Storage, Store};
 
 /// The frames on the device at once, at the default depth.
 const FRAMES_IN_FLIGHT: usize = 2;
@@ -27,6 +27,8 @@ pub struct StateBuffers {
     pub previous: Buffer,
     pub next: Buffer,
     pub is_fresh: bool,
+    /// What a detector remembers on the host.
+    pub memory: AnyMemory,
 }
 
 /// The frames of one run of a section.
@@ -63,7 +65,12 @@ impl Stores {
 
         let states = state_stores(plan).map(|store| {
             let [previous, next] = [(); 2].map(|()| device.zeroed_buffer(size(store)));
-            Ok(StateBuffers { previous: previous?, next: next?, is_fresh: true })
+            Ok(StateBuffers {
+                previous: previous?,
+                next: next?,
+                is_fresh: true,
+                memory: AnyMemory::default(),
+            })
         });
         Ok(Self { buffers, assigned, states: states.collect::<Result<_>>()? })
     }

@@ -241,3 +241,17 @@ fn a_change_whose_report_cannot_be_written_is_refused() {
     rig.push_gray([1]);
     assert_eq!(rig.shades(), [11]);
 }
+
+#[test]
+fn a_detector_remembers_through_a_live_change_and_reports_at_the_end() {
+    let rig = Rig::new("blackdetect@dark=d=0.1").start(GRAY);
+    rig.push_gray([1, 2]);
+    assert_eq!(rig.change("blackdetect@dark=d=0.05,hflip"), None);
+    rig.push_gray([3, 4]);
+    rig.finish();
+    let messages = rig.messages(gst::MessageType::Element);
+    let last = messages.last().unwrap().structure().unwrap();
+    assert_eq!((messages.len(), last.name().as_str()), (2, "blackdetect"));
+    assert_eq!(last.get("instance"), Ok("blackdetect@dark"));
+    assert_eq!((last.get("black_start"), last.get("black_end")), (Ok(0.04), Ok(0.2)));
+}

@@ -1,52 +1,9 @@
 //! The host's side of `compare.cl`.
 
 use crate::filters::Samples;
-use crate::filters::reduction::{self, FIELDS, Totals};
-use crate::plan::{KernelSource, PassBuilder, Plane, Planner};
+use crate::plan::KernelSource;
 
-const SOURCE: KernelSource = KernelSource::File("measure/compare.cl");
-
-/// The bands of rows into which a plane is cut. Each takes one work-group.
-pub const BANDS: usize = 64;
-
-/// Totals for the bands of some components.
-pub struct Comparison {
-    pub totals: Plane,
-}
-
-impl Comparison {
-    pub fn new(planner: &mut Planner, components: usize) -> Self {
-        Self { totals: reduction::totals(planner, components * BANDS) }
-    }
-
-    /// Plans a kernel on one component's planes. `finish` adds its further arguments.
-    pub fn plan(
-        &self,
-        planner: &mut Planner,
-        entry: &str,
-        component: usize,
-        planes: [Plane; 2],
-        finish: impl Fn(PassBuilder) -> PassBuilder,
-    ) {
-        let own = self.totals.cropped(0, component * BANDS, FIELDS, BANDS);
-        planner.by_schedule(|planner, schedule| {
-            let pass = planner.pass(&SOURCE, entry).grid(reduction::groups(schedule, 1, BANDS));
-            finish(pass.output(own).inputs(&planes)).run();
-        });
-    }
-}
-
-/// Each component's sums, from a comparison's totals as they are read back.
-pub fn totals(bytes: &[u8]) -> Vec<Totals> {
-    let add = |all: Totals, &band: &[i64; FIELDS]| {
-        let band = Totals::from(band);
-        Totals { sum: all.sum + band.sum, squares: all.squares + band.squares, ..all }
-    };
-    bytemuck::cast_slice(bytes)
-        .chunks(BANDS)
-        .map(|bands| bands.iter().fold(Totals::default(), add))
-        .collect()
-}
+pub const SOURCE: KernelSource = KernelSource::File("measure/compare.cl");
 
 /// How many windows of 8 samples fit a side, if one starts at every fourth.
 pub fn windows_in(length: usize) -> usize {

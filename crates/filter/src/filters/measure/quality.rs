@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::compare::{self, Comparison, windows_in};
+use super::compare::{self, SOURCE, windows_in};
 use crate::filters::compose::{EOF_ACTION, REPEATLAST, SHORTEST, check_sizes, matching};
+use crate::filters::reduction::{self, Bands, Totals};
 use crate::filters::scale::conform;
 use crate::filters::{Filter, Junction, Pads, Picture, Reference, Samples};
 use crate::format::{Family, Moment, VideoInfo};
@@ -123,6 +124,11 @@ fn similarity(pairs: &[(i64, i64)], info: &VideoInfo) -> f64 {
         / ((first * first + second * second + of_means) * (variances + of_spread))
 }
 
+/// Each component's totals, from what is read back.
+fn totals(info: &VideoInfo, bytes: &[u8]) -> impl Iterator<Item = Totals> {
+    bytes.chunks(bytes.len() / info.format.components.len()).map(reduction::combined)
+}
+
 /// Returns the two pictures in one section and format.
 fn paired(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
     check_sizes(inputs)?;
@@ -132,13 +138,14 @@ fn paired(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Im
 
 fn plan_psnr(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
     let images = paired(args, inputs, planner)?;
-    let (info, comparison) = (images[0].info, Comparison::new(planner, images[0].planes.len()));
+    let (info, comparison) = (images[0].info, Bands::of_totals(planner, images[0].planes.len()));
     for (component, (&a, &b)) in images[0].planes.iter().zip(&images[1].planes).enumerate() {
-        comparison.plan(planner, "differences", component, [a, b], |pass| pass.int(0));
+        comparison
+            .fill(planner, (&SOURCE, "squared_errors"), component, |pass| pass.inputs(&[a, b]));
     }
     let has_both = !planner.has_matched();
-    planner.read_back(comparison.totals, PSNR.name, args.get(&FILE), move |bytes, moment| {
-        let squares = Vec::from_iter(compare::totals(bytes).iter().map(|it| it.squares as f64));
+    planner.read_back(comparison.plane, PSNR.name, args.get(&FILE), move |bytes, moment| {
+        let squares = Vec::from_iter(totals(&info, bytes).map(|it| it.squares as f64));
         if has_both || moment.has(1) { psnr(&info, &squares, moment) } else { ReportFields::new() }
     });
     Ok(images[..1].to_vec())
@@ -146,15 +153,16 @@ fn plan_psnr(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec
 
 fn plan_ssim(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
     let images = paired(args, inputs, planner)?;
-    let (info, comparison) = (images[0].info, Comparison::new(planner, images[0].planes.len()));
+    let (info, comparison) = (images[0].info, Bands::of_totals(planner, images[0].planes.len()));
     let constants = ssim_constants(&info).map(|it| it as f32);
     for (component, (&a, &b)) in images[0].planes.iter().zip(&images[1].planes).enumerate() {
-        comparison.plan(planner, "similarities", component, [a, b], |pass| pass.value(constants));
+        comparison.fill(planner, (&SOURCE, "similarities"), component, |pass| {
+            pass.inputs(&[a, b]).value(constants)
+        });
     }
     let has_both = !planner.has_matched();
-    planner.read_back(comparison.totals, SSIM.name, args.get(&FILE), move |bytes, moment| {
-        let sums =
-            Vec::from_iter(compare::totals(bytes).iter().map(|it| it.sum as f64 * SSIM_UNIT));
+    planner.read_back(comparison.plane, SSIM.name, args.get(&FILE), move |bytes, moment| {
+        let sums = Vec::from_iter(totals(&info, bytes).map(|it| it.sum as f64 * SSIM_UNIT));
         if has_both || moment.has(1) { ssim(&info, &sums, moment) } else { ReportFields::new() }
     });
     Ok(images[..1].to_vec())

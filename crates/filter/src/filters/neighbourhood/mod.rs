@@ -5,6 +5,7 @@ mod edges;
 mod gray;
 mod morphology;
 
+pub use self::gray::{luma, luma_of};
 use super::Filter;
 
 pub static FILTERS: &[&Filter] = &[

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::filters::measure::compare::{self, BANDS, Comparison};
+use crate::filters::measure::change::Kept;
+use crate::filters::measure::{compare, fields, keep_if};
+use crate::filters::reduction::{BANDS, Bands};
 use crate::filters::{Aspect, Filter, Picture, Reference};
 use crate::format::VideoInfo;
 use crate::param::{Args, Param};
-use crate::plan::{
-    Edit, FrameSet, Grid, Image, KernelSource, Lanes, Pace, Pacer, Planner, Pull, Queue,
-    ReportFields, Sample,
-};
+use crate::plan::{Grid, Image, KernelSource, Lanes, Planner, Sample};
 
 const SOURCE: KernelSource = KernelSource::File("time/mpdecimate.cl");
 
@@ -54,20 +53,6 @@ pub static MPDECIMATE: Filter = Filter {
     ..Filter::PLAIN
 };
 
-#[derive(Clone, Debug)]
-struct Verdicts;
-
-impl Pacer for Verdicts {
-    fn next(&mut self, inputs: &mut [Queue]) -> Pull<FrameSet> {
-        while let Some(mut set) = inputs[0].take()? {
-            if set.measures()?["is_kept"] == true {
-                return Ok(Some(set));
-            }
-        }
-        Ok(None)
-    }
-}
-
 /// The two limits for a block, and how many blocks of each component may pass the lower.
 fn limits(args: &Args, info: &VideoInfo) -> ([i32; 2], [i32; 4]) {
     let allowed = |(width, height): (usize, usize)| {
@@ -81,29 +66,21 @@ fn limits(args: &Args, info: &VideoInfo) -> ([i32; 2], [i32; 4]) {
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let ([low, high], allowed) = limits(args, &input.info);
-    let kept =
-        Vec::from_iter(input.planes.iter().map(|it| planner.state(it.width, it.height, it.sample)));
-    let (comparison, run) =
-        (Comparison::new(planner, kept.len()), planner.state(1, 1, Sample::I32));
-    for (component, (&plane, kept)) in input.planes.iter().zip(&kept).enumerate() {
-        comparison.plan(planner, "changed_windows", component, [plane, kept.previous], |pass| {
-            pass.int(low)
+    let kept = Kept::new(planner, &input.planes);
+    let (changes, run) =
+        (Bands::of_totals(planner, input.planes.len()), planner.state(1, 1, Sample::I32));
+    for (component, pair) in kept.pairs().iter().enumerate() {
+        changes.fill(planner, (&compare::SOURCE, "changed_windows"), component, |pass| {
+            pass.inputs(pair).int(low)
         });
     }
     let judge = planner.pass(&SOURCE, "judge").lanes(Lanes::Wide).grid(Grid::Items(1, 1));
-    let judge = judge.output(run.next).inputs(&[run.previous, comparison.totals]).int(BANDS);
+    let judge = judge.output(run.next).inputs(&[run.previous, changes.plane]).int(BANDS);
     judge.value(allowed).int(high).int(args.get(&MAX)).fresh(run).run();
-    for (&plane, kept) in input.planes.iter().zip(&kept) {
-        let pass = planner.pass(&SOURCE, "remember").lanes(Lanes::Wide);
-        pass.output(kept.next).inputs(&[plane, kept.previous, run.next]).run();
-    }
-    let describe = |bytes: &[u8], _: &_| {
-        ReportFields::from_iter([(
-            "is_kept".into(),
-            (bytemuck::cast_slice::<u8, i32>(bytes)[0] < 0).into(),
-        )])
-    };
-    let pace = Pace::new(Verdicts, Edit::Thin).lasting(planner.length(input).map(|_| None));
+    kept.replace_if(planner, run.next);
+    let describe =
+        |bytes: &[u8], _: &_| fields!("is_kept": bytemuck::cast_slice::<u8, i32>(bytes)[0] < 0);
+    let pace = keep_if("is_kept", planner.length(input));
     Ok(planner.pace_by_measures(input, run.next, Arc::new(describe), pace))
 }
 

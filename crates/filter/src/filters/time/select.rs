@@ -5,11 +5,12 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{seconds, time_base};
-use crate::filters::measure::compare::{self, Comparison};
+use crate::filters::measure::change::{SceneChange, scene_score};
+use crate::filters::measure::fields;
 use crate::filters::{Aspect, Filter, Picture, Reference};
-use crate::format::{Family, Field, PictureType, Timing, VideoInfo};
+use crate::format::{Field, PictureType, Timing, VideoInfo};
 use crate::param::{Args, Expr, Param};
-use crate::plan::{Edit, FrameSet, Image, Pace, Pacer, Planner, Pull, Queue, ReportFields};
+use crate::plan::{Edit, FrameSet, Image, Pace, Pacer, Planner, Pull, Queue};
 
 const VARIABLES: &[&str] = &[
     "n",
@@ -98,8 +99,7 @@ impl Selector {
 
     /// `change` is the mean absolute difference from the frame before, in 8-bit steps.
     fn keeps(&mut self, timing: Timing, change: f64) -> bool {
-        // In steady motion the change is steady too, and only a jump in it is a cut.
-        let scene = (change.min((change - self.previous_change).abs()) / 100.0).min(1.0);
+        let scene = (scene_score(change, self.previous_change) / 100.0).min(1.0);
         // Times are rounded to a microsecond, so that a frame at 0.1 s is not a little before 0.1.
         let time = timing.pts.map_or(f64::NAN, |pts| (seconds(pts) * 1e6).round() / 1e6);
         self.first = if self.number == 0.0 { time } else { self.first };
@@ -146,44 +146,23 @@ impl Pacer for Selector {
     }
 }
 
-/// How many components tell a change of scene, and what their summed differences are divided by.
-fn scored(info: &VideoInfo) -> (usize, f64) {
-    let count = if info.format.family == Family::Rgb { info.format.components.len() } else { 1 };
-    (count, ((count * info.width * info.height) << (info.format.depth - 8)) as f64)
-}
-
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let pace = Pace::new(Selector::new(args, &input.info), Edit::Thin)
         .lasting(planner.length(input).map(|_| None));
     if !args.get(&EXPR).uses("scene") {
         return Ok(planner.pace_one(input, pace));
     }
-    let (count, divisor) = scored(&input.info);
-    let comparison = Comparison::new(planner, count);
-    for (component, &plane) in input.planes[..count].iter().enumerate() {
-        let state = planner.state(plane.width, plane.height, plane.sample);
-        comparison.plan(planner, "differences", component, [plane, state.previous], |pass| {
-            pass.fresh(state)
-        });
-        planner.copy(plane, state.next);
-    }
-    let describe = move |bytes: &[u8], _: &_| {
-        let sum: i64 = compare::totals(bytes).iter().map(|totals| totals.sum).sum();
-        ReportFields::from_iter([("change".into(), (sum as f64 / divisor).into())])
-    };
-    Ok(planner.pace_by_measures(input, comparison.totals, Arc::new(describe), pace))
+    let change = SceneChange(input.info);
+    let measures = change.plan(input, planner);
+    let describe = move |measures: &[u8], _: &_| fields!("change": change.mean(measures));
+    Ok(planner.pace_by_measures(input, measures, Arc::new(describe), pace))
 }
 
 fn reference(args: &Args, input: &[Picture]) -> Result<Vec<Picture>> {
-    let (mut selector, (count, divisor)) =
-        (Selector::new(args, &input[0].info), scored(&input[0].info));
+    let (mut selector, change) = (Selector::new(args, &input[0].info), SceneChange(input[0].info));
     let is_kept = |&(index, picture): &(usize, &Picture)| {
-        let planes = picture.planes[..count].iter().zip(&input[index.saturating_sub(1)].planes);
-        let gaps = planes.flat_map(|(now, before)| now.values.iter().zip(&before.values));
-        selector.keeps(
-            picture.moment.timing,
-            gaps.map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / divisor,
-        )
+        let measures = change.measure(input, index);
+        selector.keeps(picture.moment.timing, change.mean(bytemuck::cast_slice(&measures)))
     };
     Ok(input.iter().enumerate().filter(is_kept).map(|(_, picture)| picture.clone()).collect())
 }

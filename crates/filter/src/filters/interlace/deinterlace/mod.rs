@@ -88,12 +88,12 @@ impl DeinterlaceOptions {
     fn new(args: &Args, input: &VideoInfo) -> Option<Self> {
         let marked_only = args.get(&MARKED_ONLY);
         let settings = Self { mode: args.get(&MODE), parity: args.get(&PARITY), marked_only };
-        (input.interlaced || !marked_only).then_some(settings)
+        (input.may_be_interlaced() || !marked_only).then_some(settings)
     }
 
     fn output(&self, input: &VideoInfo) -> VideoInfo {
         let rate = input.rate.map(|rate| if self.mode.each_field { rate * 2 } else { rate });
-        VideoInfo { rate, interlaced: false, ..*input }
+        VideoInfo { rate, ..input.progressive() }
     }
 
     /// Returns the parity of the rows to interpolate, or `None` if the frame is left alone.
@@ -120,14 +120,13 @@ fn plan<const BWDIF: bool>(args: &Args, input: &Image, planner: &mut Planner) ->
         [settings.missing_rows(moment).unwrap_or(-1), moment.second_field.into()]
     };
     for (component, &to) in output.planes.iter().enumerate() {
-        let frames = [&window.previous, &window.current, &window.next];
         planner
             .pass(&SOURCE, "deinterlace")
             .lanes(Lanes::Wide)
             .define("BWDIF", u8::from(BWDIF))
             .grid(Grid::Covering(to.width, to.height.div_ceil(2)))
             .output(to)
-            .inputs(&frames.map(|frame| frame.planes[component]))
+            .inputs(&window.planes(component))
             .per_frame(field)
             .int(settings.mode.checks_combing)
             .run();

@@ -7,7 +7,9 @@ pub use self::focus::FOCUS;
 pub use self::grayconv::GRAYCONV;
 use crate::filters::{Picture, Samples};
 use crate::format::{Family, MAX_SIDE, PixelFormat};
-use crate::plan::{Image, PassBuilder};
+use crate::plan::{Image, KernelSource, PassBuilder, Plane, Planner};
+
+const SOURCE: KernelSource = KernelSource::File("neighbourhood/gray.cl");
 
 /// How a pixel's gray value is computed. The order must match the values of GRAY in gray_window.cl.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +43,22 @@ impl Gray {
             }
         })
     }
+}
+
+/// Returns the plane of luma, which for RGB has to be made.
+pub fn luma(input: &Image, planner: &mut Planner) -> Plane {
+    if input.info.format.family != Family::Rgb {
+        return input.planes[0];
+    }
+    let output = planner.plane_like(input.planes[0]);
+    let pass = Gray::Luma.window(planner.pass(&SOURCE, "gray"), input, 0);
+    with_colours(pass.output(output), input).run();
+    output
+}
+
+/// The reference of [`luma`].
+pub fn luma_of(picture: &Picture) -> Samples {
+    Gray::Luma.of(picture)
 }
 
 /// Adds the three planes that the kernel declares as `COLOURS`.
