@@ -30,6 +30,12 @@ COLOUR = "eq=contrast=1.2:brightness=0.05:saturation=1.3,hue=h=30:s=1.2,negate"
 SHARPEN = "0 -1 0 -1 5 -1 0 -1 0"
 THREE = f"convolution={SHARPEN}:{SHARPEN}:{SHARPEN},erosion,dilation"
 
+GIF_FPS = 12
+GIF = f"fps={GIF_FPS},scale=480:-1:flags=lanczos"
+CUDA_GIF = f"fps={GIF_FPS},scale_cuda=480:270:interp_algo=lanczos"
+# FFmpeg needs these filters for a good GIF, and clstream none.
+PALETTE = "split[a][b];[a]palettegen[p];[b][p]paletteuse"
+
 PRESET, CRF = "veryfast", "23"
 # How much larger or worse than FFmpeg's our file may be, and still count as the same.
 MAX_SIZE_RATIO = 1.02
@@ -43,9 +49,11 @@ class Job(NamedTuple):
     chain: str
     # The least ratio of FFmpeg's time to ours.
     target: float
-    encodes: bool = False
+    # The extension of the file that it writes, if any.
+    extension: str = ""
     # Jobs that run side by side must also take no more CPU time than FFmpeg's.
     copies: int = 1
+    fps: int = FPS
 
 
 class Suite(NamedTuple):
@@ -56,16 +64,19 @@ class Suite(NamedTuple):
     jobs: list[Job]
 
 
+GIF_JOB = Job(f"To a GIF of 480x270 at {GIF_FPS} fps", GIF, 1, "gif", fps=GIF_FPS)
 GPU_JOBS = [
     Job("To 720p, `null`", SCALE, 3.5),
-    Job(f"To 720p, x264 `{PRESET}`", SCALE, 2, encodes=True),
+    Job(f"To 720p, x264 `{PRESET}`", SCALE, 2, "mp4"),
     Job("Eight at once, to 720p, `null`", SCALE, 0.9, copies=8),
+    GIF_JOB,
 ]
 CPU_JOBS = [
     Job("`eq,hue,negate`, `null`", COLOUR, 1),
     Job("To 720p, `null`", SCALE, 1),
-    Job(f"To 720p, x264 `{PRESET}`", SCALE, 1, encodes=True),
+    Job(f"To 720p, x264 `{PRESET}`", SCALE, 1, "mp4"),
     Job("Sharpen, `erosion`, `dilation`, `null`", THREE, 3),
+    GIF_JOB,
 ]
 GPU_SUITE = Suite("3840x2160", "7.5M", minutes=3, repeats=1, jobs=GPU_JOBS)
 CPU_SUITE = Suite("1920x1080", "4M", minutes=0.5, repeats=3, jobs=CPU_JOBS)
@@ -78,7 +89,7 @@ class Ours(NamedTuple):
 
     def command(self, job: Job, video: Path, output: str) -> list[str]:
         command = [self.binary, "run", "--device", self.device, "-y", "-i", str(video)]
-        encoding = ["--preset", PRESET, "--quality", CRF] if job.encodes else []
+        encoding = ["--preset", PRESET, "--quality", CRF] if job.extension == "mp4" else []
         return [*command, "-f", job.chain, *encoding, "-o", output]
 
 
@@ -97,10 +108,12 @@ class Way(NamedTuple):
         command, chain = [self.binary, "-v", "error", "-y"], job.chain
         if self.uses_nvdec:
             command += ["-hwaccel", "cuda", "-hwaccel_output_format", "cuda"]
-            chain = chain.replace(SCALE, CUDA_SCALE) + ",hwdownload,format=nv12" * job.encodes
-        encoding = ["-c:v", "libx264", "-preset", PRESET, "-crf", CRF]
-        command += ["-i", str(video), "-vf", chain]
-        return [*command, *(encoding if job.encodes else ["-f", "null"]), output]
+            chain = chain.replace(SCALE, CUDA_SCALE).replace(GIF, CUDA_GIF)
+            chain += ",hwdownload,format=nv12" * bool(job.extension)
+        chain += f",{PALETTE}" * (job.extension == "gif")
+        x264 = ["-c:v", "libx264", "-preset", PRESET, "-crf", CRF]
+        encoding = {"": ["-f", "null"], "mp4": x264, "gif": []}[job.extension]
+        return [*command, "-i", str(video), "-vf", chain, *encoding, output]
 
 
 class Timing(NamedTuple):
@@ -229,7 +242,7 @@ class Bench:
         )
 
     def output_for(self, job: Job, name: str) -> str:
-        return str(self.folder / f"{name}.mp4") if job.encodes else "null"
+        return str(self.folder / f"{name}.{job.extension}") if job.extension else "null"
 
     def measure(self, job: Job, repeats: int) -> Round:
         """Returns the round with the median ratio. A short run first fills the kernel caches."""
@@ -249,21 +262,23 @@ class Bench:
 
     def psnr(self, job: Job, file: str) -> float:
         """Compares a file with the clip, as FFmpeg filters it in software."""
-        reference, report = self.folder / "reference.mkv", self.folder / "psnr.txt"
+        reference, report = self.folder / f"{job.extension}.mkv", self.folder / "psnr.txt"
+        pixels = "format=gbrp" if job.extension == "gif" else "null"
         if not reference.exists():
-            self.ffmpeg("-i", self.clip, "-vf", job.chain, "-c:v", "ffvhuff", reference)
-        in_order = f"settb=1/{FPS},setpts=N"
+            chain = f"{job.chain},{pixels}"
+            self.ffmpeg("-i", self.clip, "-vf", chain, "-c:v", "ffvhuff", reference)
+        in_order = f"{pixels},settb=1/{job.fps},setpts=N"
         graph = f"[0]{in_order}[a];[1]{in_order}[b];[a][b]psnr=f={report}:shortest=1"
         inputs = ["-i", file, "-stream_loop", "-1", "-i", str(reference)]
         self.ffmpeg(*inputs, "-lavfi", graph, "-f", "null", "-")
         values = [float(value) for value in re.findall(r"psnr_avg:(\S+)", report.read_text())]
-        if len(values) != FPS * self.seconds:
-            raise RuntimeError(f"{file} has {len(values)} frames, not {FPS * self.seconds}")
+        if len(values) != job.fps * self.seconds:
+            raise RuntimeError(f"{file} has {len(values)} frames, not {job.fps * self.seconds}")
         return sum(values) / len(values)
 
     def has_serial_frames(self, job: Job, output: str) -> bool:
         """Says whether a job gives the frames that it gives with one software decoder."""
-        if job.encodes:
+        if job.extension:
             serial = self.output_for(job, "serial")
             output_of(*self.ours.command(job, self.video, serial), *SERIAL)
             return (
@@ -283,7 +298,7 @@ class Bench:
         if job.copies > 1:
             target += ", no more CPU"
             is_met &= ours.cpu_seconds <= best.cpu_seconds
-        if job.encodes:
+        if job.extension:
             size, their_size = (os.path.getsize(it.output) / 1e6 for it in (ours, best))
             psnr, their_psnr = (self.psnr(job, it.output) for it in (ours, best))
             checks.append(f"{size:.2f} MB at {psnr:.2f} dB")

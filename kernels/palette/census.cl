@@ -1,13 +1,13 @@
 // What `palettegen` knows of the pixels so far. census.rs describes the layout.
 
-#define COLUMNS 256
 #define SLOTS (2 * COLUMNS - 1)
 #define MAX_COLOURS 256
 
 #define IS_VISIBLE(pixel) (((pixel) >> 24) != 0)
 
-// Each cell draws one of the pixels that fall on it, by reservoir sampling: the nth takes the place
-// of the last with a chance of 1 in n. The row after the cells is only carried over.
+// Each cell draws one of the pixels that fall on it, by weighted reservoir sampling: a pixel takes
+// the place of the last with a chance of its importance in the total so far. The row after the
+// cells is only carried over.
 kernel void draw_samples(PLANE(next), PLANE(previous), PLANE(in), PLANE(before), int is_fresh,
                          int accumulates, int skips_unchanged) {
     OPEN(next); OPEN(previous); OPEN(in); OPEN(before);
@@ -15,21 +15,23 @@ kernel void draw_samples(PLANE(next), PLANE(previous), PLANE(in), PLANE(before),
     const bool continues = accumulates && !is_fresh;
     FOR_EACH_VECTOR_IN(column, row, COLUMNS, next.height) {
         vint drawn = continues ? LOAD(int, previous, column, row) : (vint)(0);
-        vint count = continues ? LOAD(int, previous, COLUMNS + column, row) : (vint)(0);
-        const vuint cell = TO(uint, row * COLUMNS + column + lane_numbers());
+        vint total = continues ? LOAD(int, previous, COLUMNS + column, row) : (vint)(0);
+        const vuint cell = TO(uint, row * COLUMNS + column + lane_numbers()) * 0x2C1B3C6Du;
         for (int y = row; row < rows && y < in.height; y += rows) {
             for (int x = column; x < in.width; x += COLUMNS) {
                 const vint pixel = LOAD(int, in, x, y);
                 vint counts = x + lane_numbers() < in.width && IS_VISIBLE(pixel);
                 if (continues && skips_unchanged) counts = counts && pixel != LOAD(int, before, x, y);
-                count += counts & 1;
-                vuint random = (cell + (TO(uint, count) << 16)) * 0x9E3779B1u;
+                const vint importance = pixel == LOAD(int, in, x - 1, y) ? (vint)(1) : (vint)(DETAIL_IMPORTANCE);
+                total += counts ? importance : (vint)(0);
+                vuint random = (cell + TO(uint, total)) * 0x9E3779B1u;
                 random = (random ^ random >> 15) * 0x85EBCA6Bu;
-                drawn = counts && TO(float, random >> 8) * TO(float, count) < 0x1p24f ? pixel : drawn;
+                const vint is_drawn = TO(float, random >> 8) * TO(float, total) < TO(float, importance << 24);
+                drawn = counts && is_drawn ? (pixel & 0xFFFFFF) | importance << 24 : drawn;
             }
         }
         STORE(int, next, column, row, drawn);
-        STORE(int, next, COLUMNS + column, row, count);
+        STORE(int, next, COLUMNS + column, row, total);
     }
 }
 

@@ -7,6 +7,7 @@ mod editing;
 mod encoding;
 pub mod folder;
 mod frames;
+mod gif;
 mod habits;
 mod media;
 mod metadata;

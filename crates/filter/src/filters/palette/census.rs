@@ -1,9 +1,10 @@
 //! What the device gathers about a video's colours, in a small plane whose size does not depend on
 //! the video's.
 //!
-//! A grid of cells is laid over the picture again and again. Each cell counts the pixels that fall
-//! on it, and keeps one of them at random. That is a histogram's weighted sample, with no colour
-//! rounded to a bin. A row of the plane has its cells' pixels, and then their counts.
+//! A grid of cells is laid over the picture again and again, and each cell keeps one of the pixels
+//! that fall on it, at random. That gives a weighted sample of the histogram, with no colour rounded
+//! to a bin. A row of the plane has its cells' pixels, each with its importance in place of alpha,
+//! and then each cell's total importance. A sample stands for that total over its own importance.
 //!
 //! A sample may miss a rare colour, so the last row is a hash set of all colours, followed by its
 //! size. It is given up once it has more than a palette holds.
@@ -13,11 +14,14 @@ use std::collections::BTreeSet;
 use super::pixels::{self, OPAQUE};
 use super::{ENTRIES, quantise};
 use crate::filters::Samples;
-use crate::plan::{Grid, Image, KernelSource, Plane, Planner, Sample};
+use crate::plan::{Grid, Image, KernelSource, PassBuilder, Plane, Planner, Sample};
 
 const SOURCE: KernelSource = KernelSource::File("palette/census.cl");
 
 const COLUMNS: usize = 256;
+/// A pixel that differs from the one on its left is this much likelier to be drawn. Otherwise a plain
+/// background would take most samples, and leave few for the text on it.
+const DETAIL_IMPORTANCE: i32 = 16;
 /// The work-items that fill the set.
 const BANDS: usize = 256;
 
@@ -46,9 +50,7 @@ pub fn plan(input: &Image, scope: Scope, planner: &mut Planner) -> Plane {
         (pixels, pixels)
     };
     pixels::pack(input, pixels, planner);
-    planner
-        .pass(&SOURCE, "draw_samples")
-        .depth(8)
+    pass(planner, "draw_samples")
         .grid(Grid::Covering(COLUMNS, rows + 1))
         .output(census.next)
         .inputs(&[census.previous, pixels, before])
@@ -56,14 +58,17 @@ pub fn plan(input: &Image, scope: Scope, planner: &mut Planner) -> Plane {
         .int(scope != Scope::EachFrame)
         .int(scope == Scope::ChangedPixels)
         .run();
-    planner
-        .pass(&SOURCE, "collect_colours")
-        .depth(8)
+    pass(planner, "collect_colours")
         .grid(Grid::ItemsInGroups { count: [BANDS, 1], group: [8, 1] })
         .output(census.next.cropped(0, rows, 2 * COLUMNS, 1))
         .input(pixels)
         .run();
     census.next
+}
+
+fn pass<'a>(planner: &'a mut Planner, entry: &str) -> PassBuilder<'a> {
+    let pass = planner.pass(&SOURCE, entry).depth(8).define("COLUMNS", COLUMNS);
+    pass.define("DETAIL_IMPORTANCE", DETAIL_IMPORTANCE)
 }
 
 /// The reference for [`plan`], after these frames of pixels.
@@ -79,15 +84,18 @@ pub fn of(frames: &[Samples], scope: Scope) -> Vec<i32> {
             if set.len() <= ENTRIES {
                 set.insert(pixel | OPAQUE);
             }
-            let (column, row) = (index % frame.width % COLUMNS, index / frame.width % rows);
+            let (x, y) = (index % frame.width, index / frame.width);
+            let (column, row) = (x % COLUMNS, y % rows);
             let cells = &mut census[2 * COLUMNS * row..];
-            cells[COLUMNS + column] += 1;
-            let count = cells[COLUMNS + column] as u32;
+            let importance =
+                if pixel == frame.at(x as i32 - 1, y as i32) { 1 } else { DETAIL_IMPORTANCE };
+            cells[COLUMNS + column] += importance;
+            let (cell, total) = ((row * COLUMNS + column) as u32, cells[COLUMNS + column] as u32);
             let random =
-                ((row * COLUMNS + column) as u32 + (count << 16)).wrapping_mul(0x9E37_79B1);
+                cell.wrapping_mul(0x2C1B_3C6D).wrapping_add(total).wrapping_mul(0x9E37_79B1);
             let random = (random ^ random >> 15).wrapping_mul(0x85EB_CA6B);
-            if (random >> 8) as f32 * (count as f32) < (1 << 24) as f32 {
-                cells[column] = pixel;
+            if (random >> 8) as f32 * (total as f32) < (importance << 24) as f32 {
+                cells[column] = pixel & !OPAQUE | importance << 24;
             }
         }
     }
@@ -106,8 +114,10 @@ pub fn colours(census: &[i32], count: usize) -> Vec<i32> {
         return slots.iter().copied().filter(|&slot| slot != 0).collect();
     }
     let samples = cells.chunks(2 * COLUMNS).flat_map(|row| row.iter().zip(&row[COLUMNS..]));
-    let samples = samples.filter(|(_, count)| **count > 0);
-    let chosen = quantise::choose(samples.map(|(&it, &count)| (pixels::rgb(it), count)), count);
+    let weighted = |(&pixel, &total): (&i32, &i32)| {
+        (total > 0).then(|| (pixels::rgb(pixel), total as f32 / pixels::alpha(pixel) as f32))
+    };
+    let chosen = quantise::choose(samples.filter_map(weighted), count);
     chosen
         .into_iter()
         .map(|[red, green, blue]| i32::from_le_bytes([red, green, blue, 255]))

@@ -174,7 +174,7 @@ fn pass<'a>(planner: &'a mut Planner, entry: &str) -> PassBuilder<'a> {
 
 /// Finds the rectangle in which a state's pixels have changed.
 fn changes(pixels: State, planner: &mut Planner) -> Plane {
-    let reach = planner.plane(4, 1, Sample::I32);
+    let reach = planner.plane(size_of::<[i32; 4]>(), 1, Sample::U8);
     planner.fill(reach, 0);
     planner.by_schedule(|planner, schedule| {
         let Plane { width, height, .. } = pixels.next;

@@ -68,11 +68,9 @@ impl<'a> Cluster<'a> {
 }
 
 /// Returns at most `count` colours for these, each of which has a positive weight.
-pub fn choose(colours: impl Iterator<Item = ([i32; 3], i32)>, count: usize) -> Vec<[u8; 3]> {
-    let point = |(colour, weight): ([i32; 3], i32)| Point {
-        colour: colour.map(|it| it as f32),
-        weight: weight as f32,
-    };
+pub fn choose(colours: impl Iterator<Item = ([i32; 3], f32)>, count: usize) -> Vec<[u8; 3]> {
+    let point =
+        |(colour, weight): ([i32; 3], _)| Point { colour: colour.map(|it| it as f32), weight };
     let mut points = Vec::from_iter(colours.map(point));
     let mut means = split(&mut points, count);
     for _ in 0..ROUNDS {
@@ -137,8 +135,13 @@ mod tests {
 
     #[test]
     fn each_group_of_colours_gets_its_weighted_mean() {
-        let groups =
-            [([0, 0, 0], 3), ([4, 0, 8], 1), ([200, 0, 0], 1), ([0, 90, 90], 5), ([0, 96, 90], 1)];
+        let groups = [
+            ([0, 0, 0], 3.0),
+            ([4, 0, 8], 1.0),
+            ([200, 0, 0], 1.0),
+            ([0, 90, 90], 5.0),
+            ([0, 96, 90], 1.0),
+        ];
         let mut chosen = choose(groups.into_iter(), 3);
         chosen.sort();
         assert_eq!(chosen, [[0, 91, 90], [1, 0, 2], [200, 0, 0]]);
