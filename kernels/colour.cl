@@ -2,7 +2,9 @@
 //
 // Such a kernel loops over the vectors of a chroma plane. The host defines HSUB and VSUB, the
 // horizontal and vertical chroma subsampling (1 or 2), and OUT_DEPTH, the bit depth that
-// `store_result` writes.
+// `store_result` writes. If it defines DITHER as 1, results are stored with dither.
+
+#include "dither.cl"
 
 #if OUT_DEPTH > 8
 #define RESULT ushort
@@ -15,6 +17,19 @@ typedef JOIN(v, RESULT) vresult;
 // Rounds half up and saturates to OUT_DEPTH bits. `v` must fit an int.
 INLINE vresult as_result(vfloat v) {
     return TO(RESULT, vclamp(TO(int, v + 0.5f), (vint)(0), (vint)((1 << OUT_DEPTH) - 1)));
+}
+
+// As `as_result`, for the samples that `dither` takes these arguments for.
+INLINE vresult as_result_at(vfloat v, int x, int step, int phase, int y) {
+#if DITHER
+    v += dither(x, step, phase, y);
+#endif
+    return as_result(v);
+}
+
+// Rounds and stores a vector.
+INLINE void store_floats(const Plane plane, int x, int y, vfloat v) {
+    store_result(plane, x, y, as_result_at(v, x, 1, 0, y));
 }
 
 INLINE vfloat within_unit(vfloat v) {
@@ -87,9 +102,10 @@ INLINE void store_patch(const Plane plane, int x, int y, const Patch patch) {
         const int line = y * VSUB + row;
         if (line >= plane.height) continue;
 #if HSUB == 1
-        store_result(plane, x, line, as_result(patch.at[row][0]));
+        store_floats(plane, x, line, patch.at[row][0]);
 #else
-        const vresult evens = as_result(patch.at[row][0]), odds = as_result(patch.at[row][1]);
+        const vresult evens = as_result_at(patch.at[row][0], x, 2, 0, line);
+        const vresult odds = as_result_at(patch.at[row][1], x, 2, 1, line);
         vresult left = evens, right = evens;
         left.even = evens.lo, left.odd = odds.lo;
         right.even = evens.hi, right.odd = odds.hi;
@@ -140,6 +156,6 @@ INLINE void store_block(const Picture picture, int x, int y, const Block block, 
         mean.third += pixels.third * weight;
     }
     store_patch(picture.first, x, y, luma);
-    store_result(picture.second, x, y, as_result(weighted(to_codes.s4567, mean)));
-    store_result(picture.third, x, y, as_result(weighted(to_codes.s89ab, mean)));
+    store_floats(picture.second, x, y, weighted(to_codes.s4567, mean));
+    store_floats(picture.third, x, y, weighted(to_codes.s89ab, mean));
 }

@@ -115,8 +115,7 @@ INLINE vfloat downsampled(const Plane plane, int x, int y, float2 siting) {
 kernel void downsample_chroma(PLANE(out), PLANE(in), float2 siting, float2 gain_offset) {
     OPEN(out); OPEN(in);
     FOR_EACH_VECTOR(x, y, out) {
-        store_result(out, x, y,
-                     as_result(downsampled(in, x, y, siting) * gain_offset.x + gain_offset.y));
+        store_floats(out, x, y, downsampled(in, x, y, siting) * gain_offset.x + gain_offset.y);
     }
 }
 
@@ -128,7 +127,7 @@ kernel void rgb_to_chroma(PLANE(u), PLANE(v), PICTURE(in), float2 siting, float1
             downsampled(in.second, x, y, siting),
             downsampled(in.third, x, y, siting),
         };
-        store_result(u, x, y, as_result(weighted(map.s4567, rgb)));
-        store_result(v, x, y, as_result(weighted(map.s89ab, rgb)));
+        store_floats(u, x, y, weighted(map.s4567, rgb));
+        store_floats(v, x, y, weighted(map.s89ab, rgb));
     }
 }

@@ -1,4 +1,4 @@
-//! `format`.
+//! `format`, dither, and the filters that convert or tag colours.
 
 use super::video::Video;
 use crate::support::{Run, clstream};
@@ -76,4 +76,96 @@ fn deep_video_gets_deep_alpha() {
         Video::from_fn(faded.shape, 1, |_, c, x, y| [1023, 512, 512, (4 * x + y) as i32][c]);
     let blend = "split[a][b];[a]format=yuv420p10,negate[black];[black][b]overlay";
     assert_eq!(white.ours_as(opaque.shape, blend, &full).frames[0][0], opaque.frames[0][0]);
+}
+
+#[test]
+fn a_gradient_keeps_its_levels_wherever_the_depth_falls() {
+    // Each 8x8 block is a quarter of an 8-bit step above the last.
+    let ramp = |format| {
+        Video::from_fn(
+            (format, 128, 8),
+            1,
+            |_, c, x, _| if c == 0 { 400 + x as i32 / 8 } else { 512 },
+        )
+    };
+    let worst_block = |input: &Video, format, chain: &str, exact: &dyn Fn(f64) -> f64| {
+        let plane = &input.ours_as((format, 128, 8), chain, &[]).frames[0][0];
+        let error = |block: usize| {
+            let sum: i32 = (0..64).map(|i| plane.at(8 * block + i % 8, i / 8)).sum();
+            (f64::from(sum) / 64.0 - exact(400.0 + block as f64)).abs()
+        };
+        (0..16).map(error).fold(0.0, f64::max)
+    };
+    let (input, luma) = (ramp("yuv420p10le"), |code| code / 4.0);
+    assert!(
+        worst_block(&input, "rgb24", "format=rgb24", &|code| (code - 64.0) * 255.0 / 876.0) < 0.02
+    );
+    let pq = "setparams=color_trc=smpte2084,tonemap";
+    let deep = input.ours(&format!("{pq}=format=yuv420p10le")).frames.remove(0);
+    let toned = |code: f64| f64::from(deep[0].at(8 * (code as usize - 400), 0)) / 4.0;
+    assert!(worst_block(&input, "yuv420p", pq, &toned) < 0.15);
+    for (chain, error) in [
+        ("format=yuv420p", 0.0),
+        ("colormatrix=bt601:bt709,format=yuv420p", 0.0),
+        ("split[a][b];[a]format=yuv420p:dither=none[a];[a][b]overlay", 0.0),
+        ("format=yuv420p:dither=none", 0.5),
+        ("scale=sws_dither=none,format=yuv420p", 0.5),
+    ] {
+        assert_eq!(worst_block(&input, "yuv420p", chain, &luma), error, "{chain}");
+    }
+}
+
+/// Smooth colours, most of them within the gamut.
+fn colours(format: &'static str) -> Video {
+    let scale = if format.ends_with("10le") { 4.0 } else { 1.0 };
+    Video::from_fn((format, SIZE.0, SIZE.1), 1, |_, c, x, y| {
+        let wave = (x as f64 / 16.0 + 2.0 * c as f64).sin();
+        (scale * if c == 0 { 70.0 + 3.5 * y as f64 } else { 128.0 + 30.0 * wave }) as i32
+    })
+}
+
+#[test]
+fn changes_of_colour_match_ffmpeg() {
+    const BT709: &str = "setparams=auto:tv:bt709:bt709:bt709";
+    for (format, chain) in [
+        ("yuv420p", "colormatrix=bt601:bt709"),
+        ("yuv420p", "colorspace=bt709:iall=bt601-6-625:irange=tv"),
+        ("yuv420p", "colorspace=bt709:iall=bt2020:irange=tv:range=pc:fast=1"),
+        ("yuv420p", "colorspace=bt709:trc=srgb:iall=bt470m:irange=tv:wpadapt=vonkries"),
+        ("yuv444p10le", "colorspace=bt2020:iall=bt709:irange=tv"),
+        ("yuv444p10le", &format!("{BT709},zscale=m=170m:r=pc")),
+        ("yuv444p10le", &format!("{BT709},zscale=min=170m:rin=pc")),
+        ("yuv444p10le", &format!("{BT709},zscale=p=2020:t=smpte2084:m=2020_ncl:npl=203")),
+        ("yuv444p10le", &format!("{BT709},zscale=p=2020:t=arib-std-b67:m=2020_ncl")),
+        ("yuv444p10le", &format!("{BT709},zscale=p=smpte432:t=iec61966-2-1")),
+    ] {
+        let input = colours(format);
+        let difference = input.ours(chain).difference(&input.ffmpegs(chain), 0);
+        assert!(difference <= 1, "{chain}: {difference}");
+    }
+}
+
+#[test]
+fn tags_that_are_set_or_converted_reach_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let (input, output) = (mid_range("yuv420p").save(folder.path()), folder.path().join("out.mkv"));
+    for (chain, expected) in [
+        (
+            "setrange=pc,copy,setparams=color_primaries=9:color_trc=bt2020-10:colorspace=bt2020nc",
+            "pc,bt2020nc,bt2020-10,bt2020",
+        ),
+        ("colorspace=bt601-6-625,setparams=color_trc=bt709", "tv,smpte170m,bt709,bt470bg"),
+    ] {
+        clstream()
+            .args(["run", "-y", "-f", chain, "--codec", "ffv1", "-i"])
+            .arg(&input)
+            .arg("-o")
+            .arg(&output)
+            .succeeds();
+        let fields = "stream=color_range,color_space,color_transfer,color_primaries";
+        let mut probe = std::process::Command::new("ffprobe");
+        let tags =
+            probe.args(["-show_entries", fields, "-of", "csv=p=0"]).arg(&output).succeeds().stdout;
+        assert_eq!(String::from_utf8_lossy(&tags).trim(), expected);
+    }
 }

@@ -156,3 +156,25 @@ fn sizes_and_pixel_shapes_are_ffmpegs() {
         assert_eq!(geometry(&ours.stdout), geometry(&theirs.stdout), "{chain}");
     }
 }
+
+#[test]
+fn zscale_resizes_as_ffmpegs_does() {
+    let input = Video::noise(("yuv420p", 64, 48), 1, 64..=192);
+    let linear = "setparams=auto:tv:bt709:bt709:bt709,zscale=t=linear,format=gbrpf32le";
+    let gray = Video::from_fn(("yuv444p", 64, 48), 1, |_, c, x, y| {
+        if c == 0 { input.frames[0][0].at(x, y) } else { 128 }
+    });
+    for (input, (width, height), chain) in [
+        (&input, (40, 30), "zscale=40:-2:cin=left:c=left"),
+        (&input, (96, 64), "zscale=s=96x64:f=spline36:cin=left:c=left"),
+        (&input, (40, 30), "zscale=w=40:h=30:f=spline16:cin=left:c=topleft"),
+        (&input, (96, 64), "zscale=96:64:f=bicubic:cin=center:c=center"),
+        (&input, (64, 48), "zscale=f=lanczos:param_a=4:cin=center:c=left"),
+        (&gray, (32, 24), &format!("{linear},zscale=32:24,zscale=t=709:m=709:r=tv,format=yuv444p")),
+    ] {
+        let shape = (input.shape.0, width, height);
+        let difference =
+            input.ours_as(shape, chain, &[]).difference(&input.ffmpegs_as(shape, chain), 0);
+        assert!(difference <= 1, "{chain}: {difference}");
+    }
+}

@@ -22,26 +22,84 @@ fn scene(brightest: f64) -> Video {
     })
 }
 
+fn tagged(transfer: &str, chain: &str) -> String {
+    format!("setparams=color_primaries=bt2020:color_trc={transfer}:colorspace=bt2020nc,{chain}")
+}
+
+fn recipe(tonemap: &str) -> String {
+    format!(
+        "zscale=t=linear:npl=100,format=gbrpf32le,zscale=p=bt709,{tonemap},\
+         zscale=t=bt709:m=bt709:r=tv,format=yuv420p"
+    )
+}
+
 #[test]
 fn ffmpegs_curves_match_the_zscale_chain() {
     let cases = [
-        ("pq", "smpte2084", 0.7, "hable:desat=0"),
-        ("pq", "smpte2084", 0.7, "reinhard:param=0.4:desat=0"),
-        ("pq", "smpte2084", 0.7, "mobius:desat=1.5"),
-        ("hlg", "arib-std-b67", 0.85, "hable:desat=0"),
-        ("hlg", "arib-std-b67", 0.85, "mobius:desat=0"),
+        ("smpte2084", 0.7, "hable:desat=0"),
+        ("smpte2084", 0.7, "reinhard:param=0.4:desat=0"),
+        ("smpte2084", 0.7, "mobius:desat=1.5"),
+        ("arib-std-b67", 0.85, "hable:desat=0"),
+        ("arib-std-b67", 0.85, "mobius:desat=0"),
     ];
-    for (tag, transfer, brightest, curve) in cases {
+    for (transfer, brightest, curve) in cases {
         let (input, filter) = (scene(brightest), format!("tonemap={curve}:peak=10"));
-        let ours = input.ours_as(SDR, &filter, &["--input-color", &format!("bt2020,{tag}")]);
-        let graph = format!(
-            "setparams=color_primaries=bt2020:color_trc={transfer}:colorspace=bt2020nc,\
-             zscale=t=linear:npl=100,format=gbrpf32le,zscale=p=bt709,{filter},\
-             zscale=t=bt709:m=bt709:r=tv,format=yuv420p"
-        );
-        let psnr = ours.psnr(&input.ffmpegs_as(SDR, &graph));
-        assert!(psnr >= 40.0, "{tag} {curve}: {psnr} dB");
+        let ours = input.ours_as(SDR, &tagged(transfer, &filter), &[]);
+        let psnr = ours.psnr(&input.ffmpegs_as(SDR, &tagged(transfer, &recipe(&filter))));
+        assert!(psnr >= 40.0, "{transfer} {curve}: {psnr} dB");
     }
+}
+
+#[test]
+fn pasted_recipes_give_ffmpegs_picture() {
+    let input = scene(0.7);
+    for (transfer, chain) in [
+        ("smpte2084", &*recipe("tonemap=tonemap=hable:desat=0")),
+        ("arib-std-b67", &recipe("tonemap=reinhard")),
+        ("smpte2084", "zscale=transfer=linear,tonemap=clip,zscale=transfer=bt709,format=yuv420p"),
+        (
+            "smpte2084",
+            "zscale=t=linear:npl=250,tonemap=mobius:desat=0:peak=5,\
+             zscale=p=709:t=709:m=709:r=limited:d=error_diffusion,format=yuv420p",
+        ),
+    ] {
+        let chain = tagged(transfer, chain);
+        let psnr = input.ours_as(SDR, &chain, &[]).psnr(&input.ffmpegs_as(SDR, &chain));
+        assert!(psnr >= 48.0, "{chain}: {psnr} dB");
+    }
+}
+
+#[test]
+fn the_default_keeps_highlights_apart() {
+    // 300, 400, 500, 650 and 800 nits.
+    let signals = [609, 636, 657, 682, 701];
+    let input = Video::from_fn(HDR, 1, |_, c, x, _| if c == 0 { signals[x / 40] } else { 512 });
+    let ours = input.ours_as(SDR, &tagged("smpte2084", "tonemap=dither=none"), &[]);
+    let levels = [0, 40, 80, 120, 160].map(|x| ours.frames[0][0].at(x, 0));
+    assert!(levels.is_sorted_by(|a, b| a + 4 <= *b) && levels[4] <= 230, "{levels:?}");
+}
+
+#[test]
+fn colours_beyond_the_gamut_stay_apart_and_keep_their_hue_and_luminance() {
+    // Two dim greens in BT.2020, which both have negative red in BT.709.
+    let greens = [[60, 110, 60], [20, 110, 20]];
+    let input = Video::from_fn(("rgb24", 2, 1), 1, |_, c, x, _| greens[x][c]);
+    let light = |chain| {
+        let ours =
+            input.ours_as(input.shape, chain, &["--input-color", "primaries=bt2020,transfer=pq"]);
+        [0, 1].map(|x| [0, 1, 2].map(|c| (f64::from(ours.frames[0][c].at(x, 0)) / 255.0).powf(2.4)))
+    };
+    assert_eq!(light("tonemap=bt2390:gamut=clip").map(|[red, ..]| red), [0.0; 2]);
+    let [pale, deep] = light("tonemap=bt2390");
+    assert!(pale[0] > deep[0] && deep[0] > 0.0, "{pale:?} {deep:?}");
+    // By the standards' formulas, the deep one has 30.9 nits, and its blue is 0.283 of the way from
+    // its red to its green.
+    let [red, green, blue] = deep;
+    let nits = 203.0 * (0.2126 * red + 0.7152 * green + 0.0722 * blue);
+    assert!(
+        (nits - 30.9).abs() < 0.5 && ((blue - red) / (green - red) - 0.283).abs() < 0.01,
+        "{nits} {deep:?}"
+    );
 }
 
 #[test]

@@ -127,7 +127,9 @@ fn stretch(have: &VideoInfo, want: &VideoInfo) -> f64 {
 }
 
 fn converter(have: &VideoInfo, want: &VideoInfo) -> Result<gst::Element> {
-    let converter = parts::make_with("videoconvert", &[("n-threads", "0"), ("dither", "none")])?;
+    let depth = |stream: &VideoInfo| stream.format_info().depth()[0];
+    let dither = if depth(want) < depth(have) { "bayer" } else { "none" };
+    let converter = parts::make_with("videoconvert", &[("n-threads", "0"), ("dither", dither)])?;
     let tags = have.colorimetry();
     if have.is_gray() && want.is_yuv() && tags.range() != want.colorimetry().range() {
         // videoconvert changes the range only along with the matrix. To gray, all are alike.

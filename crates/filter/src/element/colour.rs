@@ -12,7 +12,6 @@ use crate::format::{
 pub const LIGHT_LEVEL: &str = "content-light-level";
 pub const MASTERING: &str = "mastering-display-info";
 
-// Where several GStreamer values map to one of ours, the first is the one written to output caps.
 const RANGES: &[(VideoColorRange, Range)] =
     &[(VideoColorRange::Range16_235, Range::Limited), (VideoColorRange::Range0_255, Range::Full)];
 const MATRICES: &[(VideoColorMatrix, Matrix)] = &[
@@ -30,9 +29,6 @@ const PRIMARIES: &[(VideoColorPrimaries, Primaries)] = &[
 ];
 const TRANSFERS: &[(VideoTransferFunction, Transfer)] = &[
     (VideoTransferFunction::Bt709, Transfer::Bt709),
-    (VideoTransferFunction::Bt601, Transfer::Bt709),
-    (VideoTransferFunction::Bt202010, Transfer::Bt709),
-    (VideoTransferFunction::Bt202012, Transfer::Bt709),
     (VideoTransferFunction::Srgb, Transfer::Srgb),
     (VideoTransferFunction::Smpte2084, Transfer::Pq),
     (VideoTransferFunction::AribStdB67, Transfer::Hlg),
@@ -101,7 +97,7 @@ pub fn write(fields: &mut gst::StructureRef, input: &VideoInfo, output: &VideoIn
 }
 
 /// Returns the output's colorimetry. Primaries or a transfer function that the chain did not change
-/// keep the input's exact value, since several GStreamer values can map to one of ours.
+/// keep the input's tag.
 fn output_colorimetry(
     given: Option<VideoColorimetry>,
     old: Colour,

@@ -1,9 +1,9 @@
 //! Filters that do nothing, so that a pasted FFmpeg chain runs unchanged.
 
 use super::Filter;
-
-pub static FILTERS: &[&Filter] = &[&HWDOWNLOAD, &HWUPLOAD, &NULL];
 use crate::param::Param;
+
+pub static FILTERS: &[&Filter] = &[&COPY, &HWDOWNLOAD, &HWUPLOAD, &NULL];
 
 const DERIVE_DEVICE: Param<String> =
     Param::text("derive_device", "Has no effect; `--device` chooses the device", "");
@@ -19,6 +19,13 @@ pub static NULL: Filter = Filter {
     name: "null",
     about: "Leaves the frames unchanged.",
     examples: &["null"],
+    ..Filter::PLAIN
+};
+
+pub static COPY: Filter = Filter {
+    name: "copy",
+    about: "Does nothing: no filter changes a frame that another reads.",
+    examples: &["copy"],
     ..Filter::PLAIN
 };
 

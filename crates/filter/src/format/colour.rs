@@ -53,6 +53,10 @@ pub enum Transfer {
     Other(u32),
 }
 
+impl Transfer {
+    pub const LINEAR: Self = Self::Other(8);
+}
+
 /// Chroma siting. On each axis, a subsampled chroma sample is either co-sited with the first of its
 /// luma samples (`true`) or centred between them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,5 +1,7 @@
 //! What a filter calls to describe its work.
 
+use std::any::Any;
+
 use bytemuck::Pod;
 
 use super::packing::Deinterleaved;
@@ -19,8 +21,8 @@ pub struct Planner {
     pub(super) current: usize,
     pub(super) owner: String,
     pub(super) deinterleaved: Vec<Deinterleaved>,
-    /// Pictures that were converted from another, each with that other.
-    originals: Vec<(Image, Image)>,
+    /// What filters have noted about their pictures, for the filters that follow.
+    notes: Vec<(Image, Box<dyn Any>)>,
     pub(super) depth: u32,
     pub(super) when: Option<Condition>,
     only_for: Option<Schedule>,
@@ -135,18 +137,29 @@ impl Planner {
         to
     }
 
-    /// Records that `image` is only `original` converted. If later filters all take the original
-    /// instead, lowering drops the conversion.
-    pub fn offer_original(&mut self, image: &Image, original: Image) {
-        // While `enable=` has a filter switched off, its original is not made.
+    /// Records how `image` was made, such as from which other picture. If later filters all start
+    /// from there instead, lowering drops the work on `image`.
+    pub fn add_note(&mut self, image: &Image, note: impl Any) {
+        // While `enable=` has a filter switched off, the note would be false.
         if self.when.is_none() {
-            self.originals.push((image.clone(), original));
+            self.notes.push((image.clone(), Box::new(note)));
         }
+    }
+
+    /// Returns the latest note of this type on `image`.
+    pub fn note<T: Any + Clone>(&self, image: &Image) -> Option<T> {
+        let mut notes = self.notes.iter().rev().filter(|(it, _)| it == image);
+        notes.find_map(|(_, note)| note.downcast_ref().cloned())
+    }
+
+    /// Notes that `image` is only `original` converted.
+    pub fn offer_original(&mut self, image: &Image, original: Image) {
+        self.add_note(image, original);
     }
 
     /// Returns the picture that `image` was converted from, if one was offered.
     pub fn original(&self, image: &Image) -> Option<Image> {
-        self.originals.iter().find(|(it, _)| it == image).map(|(_, original)| original.clone())
+        self.note(image)
     }
 
     /// Calls `steps` once for each schedule, where the best algorithms differ.

@@ -7,6 +7,12 @@ use std::array::from_fn;
 pub struct Affine(pub [[f64; 4]; 3]);
 
 impl Affine {
+    pub const IDENTITY: Self = Self::diagonal([1.0; 3]);
+
+    pub const fn diagonal([a, b, c]: [f64; 3]) -> Self {
+        Self([[a, 0.0, 0.0, 0.0], [0.0, b, 0.0, 0.0], [0.0, 0.0, c, 0.0]])
+    }
+
     pub fn linear(rows: [[f64; 3]; 3]) -> Self {
         Self(rows.map(|[a, b, c]| [a, b, c, 0.0]))
     }

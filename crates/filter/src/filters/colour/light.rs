@@ -1,6 +1,9 @@
-//! Transfer functions, between signals and linear light in nits, and conversions between primaries.
+//! Transfer functions, between signals and linear light in nits.
+
+use anyhow::{Result, bail};
 
 use super::Affine;
+use super::primaries::{self, Adaptation};
 use crate::format::{Colour, Primaries, Transfer};
 
 /// The exponent of an SDR display (ITU-R BT.1886).
@@ -10,6 +13,8 @@ pub const SDR_WHITE: f64 = 203.0;
 /// The peak luminance that an HLG display is assumed to have.
 pub const HLG_PEAK: f64 = 1000.0;
 pub const PQ_PEAK: f64 = 10_000.0;
+/// HDR's linear light is counted in units of this many nits, as in FFmpeg.
+pub const UNIT: f64 = 100.0;
 
 // The constants of ITU-R BT.2100.
 const PQ_M: [f64; 2] = [2610.0 / 16384.0, 2523.0 / 32.0];
@@ -71,21 +76,80 @@ pub fn sdr_within_hdr(stream: Colour) -> Option<impl Fn([f64; 3]) -> [f64; 3]> {
     })
 }
 
-/// From linear light in an HDR stream's primaries to BT.709's. Unusual ones count as BT.2020.
-pub fn to_bt709(primaries: Primaries) -> Affine {
-    to_xyz(primaries).then(&to_xyz(Primaries::Bt709).inverse())
+/// A transfer function. HDR's light is in [`UNIT`]s, and SDR's white is 1.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Curve {
+    Hdr(Hdr),
+    Power(f64),
+    /// A line of this `slope` up to the light `knee`, and then a power that is lowered by `offset`.
+    /// It is mirrored below 0.
+    Piecewise {
+        gamma: f64,
+        offset: f64,
+        slope: f64,
+        knee: f64,
+    },
 }
 
-fn to_xyz(primaries: Primaries) -> Affine {
-    const D65: [f64; 3] = [0.3127 / 0.3290, 1.0, 0.3583 / 0.3290];
-    let (x, y) = match primaries {
-        Primaries::Bt709 => ([0.64, 0.30, 0.15], [0.33, 0.60, 0.06]),
-        Primaries::DisplayP3 => ([0.68, 0.265, 0.15], [0.32, 0.69, 0.06]),
-        Primaries::Bt2020 | Primaries::Other(_) => ([0.708, 0.17, 0.131], [0.292, 0.797, 0.046]),
-    };
-    let rows = [x, y, [0, 1, 2].map(|index| 1.0 - x[index] - y[index])];
-    let amounts = Affine::linear(rows).inverse().apply(D65);
-    Affine::linear(rows.map(|row| [0, 1, 2].map(|index| row[index] * amounts[index])))
+impl Curve {
+    pub const LINEAR: Self = Self::Piecewise { gamma: 1.0, offset: 0.0, slope: 1.0, knee: 1e9 };
+
+    /// The curve by which a display shows a signal.
+    pub fn of_display(transfer: Transfer) -> Result<Self> {
+        match transfer {
+            Transfer::Bt709 | Transfer::Other(6 | 7 | 11 | 14 | 15) => Ok(Self::Power(SDR_GAMMA)),
+            _ => Self::of_camera(transfer),
+        }
+    }
+
+    /// The curve by which a camera makes a signal.
+    pub fn of_camera(transfer: Transfer) -> Result<Self> {
+        let piecewise = |gamma, offset, slope, knee| Self::Piecewise { gamma, offset, slope, knee };
+        Ok(match transfer {
+            Transfer::Pq => Self::Hdr(Hdr::Pq),
+            Transfer::Hlg => Self::Hdr(Hdr::Hlg),
+            Transfer::LINEAR => Self::LINEAR,
+            Transfer::Srgb => piecewise(2.4, 0.055, 12.92, 0.003_130_8),
+            Transfer::Bt709 | Transfer::Other(6 | 11 | 14 | 15) => {
+                piecewise(1.0 / 0.45, 0.099_296_826_8, 4.5, 0.018_053_968_5)
+            }
+            Transfer::Other(4) => Self::Power(2.2),
+            Transfer::Other(5) => Self::Power(2.8),
+            Transfer::Other(7) => piecewise(1.0 / 0.45, 0.111_572_196, 4.0, 0.022_821_585_5),
+            Transfer::Other(code) => bail!(
+                "the transfer function with H.273's number {code} cannot be converted; if that \
+                 tag is wrong, correct it with `setparams`"
+            ),
+        })
+    }
+
+    pub fn light(self, signal: f64) -> f64 {
+        match self {
+            Self::Hdr(hdr) => hdr.nits(signal) / UNIT,
+            Self::Power(gamma) => signal.max(0.0).powf(gamma),
+            Self::Piecewise { slope, knee, .. } if signal.abs() < slope * knee => signal / slope,
+            Self::Piecewise { gamma, offset, .. } => {
+                ((signal.abs() + offset) / (1.0 + offset)).powf(gamma).copysign(signal)
+            }
+        }
+    }
+
+    pub fn signal(self, light: f64) -> f64 {
+        match self {
+            Self::Hdr(hdr) => hdr.signal(light * UNIT),
+            Self::Power(gamma) => light.max(0.0).powf(gamma.recip()),
+            Self::Piecewise { slope, knee, .. } if light.abs() < knee => light * slope,
+            Self::Piecewise { gamma, offset, .. } => {
+                (light.abs().powf(gamma.recip()) * (1.0 + offset) - offset).copysign(light)
+            }
+        }
+    }
+}
+
+/// From linear light in an HDR stream's primaries to BT.709's. Unusual ones count as BT.2020.
+pub fn to_bt709(primaries: Primaries) -> Affine {
+    let usual = if let Primaries::Other(_) = primaries { Primaries::Bt2020 } else { primaries };
+    primaries::conversion(usual, Primaries::Bt709, Adaptation::None).expect("these are known")
 }
 
 #[cfg(test)]

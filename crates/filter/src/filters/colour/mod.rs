@@ -2,11 +2,17 @@
 //! colour.cl.
 
 mod affine;
+mod dither;
 pub mod light;
+pub mod primaries;
+mod relight;
+pub mod tone;
 
 use std::array::from_fn;
 
 pub use affine::{Affine, GainOffset};
+pub use dither::{DITHER, Dither};
+pub use relight::Relight;
 
 use super::{Picture, Samples};
 use crate::format::{Family, Moment, Range, VideoInfo};
@@ -152,6 +158,16 @@ pub fn recoloured(
     output: VideoInfo,
     change: impl Fn([f64; 3]) -> [f64; 3],
 ) -> Picture {
+    recoloured_by(input, output, Dither::None, change)
+}
+
+/// As [`recoloured`], for a pass that may dither.
+pub fn recoloured_by(
+    input: &Picture,
+    output: VideoInfo,
+    dither: Dither,
+    change: impl Fn([f64; 3]) -> [f64; 3],
+) -> Picture {
     let (decode, encode) = (to_rgb(&input.info), from_rgb(&output));
     let changed = |x, y| encode.apply(change(decode.apply(pixel_at(input, x, y))));
     Picture::from_fn(output, input.moment, |component, x, y| {
@@ -161,7 +177,7 @@ pub fn recoloured(
         }
         let (hsub, vsub) = output.format.subsampling_of(component);
         let sum: f64 = block_at((hsub, vsub), x, y).map(|(x, y)| changed(x, y)[component]).sum();
-        nearest_code(&output, sum / (hsub * vsub) as f64)
+        nearest_code(&output, sum / (hsub * vsub) as f64 + dither.offset(x, y))
     })
 }
 

@@ -8,6 +8,9 @@ use crate::format::{Family, PixelFormat, Range, VideoInfo};
 /// the device.
 const ON_DEVICE: [&str; 6] = ["opencl", "cuda", "vaapi", "qsv", "vulkan", "drm_prime"];
 
+/// FFmpeg's formats for linear light, which a [`Recipe`](super::Recipe) keeps in floats anyway.
+const FLOATS: [&str; 4] = ["gbrpf32le", "gbrpf32", "gbrapf32le", "gbrapf32"];
+
 /// FFmpeg's formats that we lack, and the nearest that we have.
 const NEAREST: [(&str, &str); 11] = [
     ("0rgb 0bgr", "rgb0"),
@@ -57,10 +60,15 @@ fn unknown(name: &str) -> String {
     format!("clstream has no such pixel format.{hint} `clstream filters format` lists them.")
 }
 
-/// Reads names separated by `|`. The list is empty when it only asks for frames on a device.
+/// Reads names separated by `|`. The list is empty when it only asks for frames on a device, or
+/// for floats.
 pub fn parse_list(text: &str) -> Result<Vec<FormatRequest>, String> {
     let names = text.split('|').map(str::trim).filter(|name| !ON_DEVICE.contains(name));
-    names.map(FormatRequest::parse).collect()
+    names.filter(|name| !FLOATS.contains(name)).map(FormatRequest::parse).collect()
+}
+
+pub fn lists_only_floats(text: &str) -> bool {
+    text.split('|').all(|name| FLOATS.contains(&name.trim()))
 }
 
 /// Returns `input` in the wanted format that loses the least information. Ties go to the cheapest

@@ -3,27 +3,36 @@
 
 use super::colourimetry::{Upsampling, conversion_matrix, in_format, siting_offsets};
 use super::packed;
-use crate::filters::colour::{self, GainOffset};
+use crate::filters::colour::{self, Dither, GainOffset};
 use crate::filters::{Picture, Samples};
 use crate::format::{Family, Matrix, PixelFormat, VideoInfo};
 use crate::plan::{Image, KernelSource, PassBuilder, Plane, Planner, Sample};
 
 const SOURCE: KernelSource = KernelSource::File("format/format.cl");
+const DITHERED_SUM: KernelSource = KernelSource::File("format/dithered_sum.cl");
 
 /// Converts to the format and range of `to`, which also gives the matrix when the input is RGB.
-/// Components that stay as they are cost nothing, and a new alpha is opaque.
+/// Components that stay as they are cost nothing, and a new alpha is opaque. It rounds, so that a
+/// filter loses nothing on the way back from a deeper format of its own.
 pub fn convert(input: &Image, to: VideoInfo, planner: &mut Planner) -> Image {
-    convert_by(input, to, Upsampling::Bilinear, planner)
+    convert_by(input, to, Upsampling::Bilinear, Dither::None, planner)
 }
 
-/// As [`convert`], with a choice of upsampling.
+/// As [`convert`], but with dither if the depth falls. This is for video that stays in the new format.
+pub fn convert_dithered(input: &Image, to: VideoInfo, planner: &mut Planner) -> Image {
+    convert_by(input, to, Upsampling::Bilinear, Dither::Ordered, planner)
+}
+
+/// As [`convert`], with a choice of methods. Alpha is never dithered.
 pub fn convert_by(
     input: &Image,
     to: VideoInfo,
     upsampling: Upsampling,
+    dither: Dither,
     planner: &mut Planner,
 ) -> Image {
-    let mut conversion = Conversion { input, to, upsampling, planner };
+    let dither = dither.between(&input.info, &to);
+    let mut conversion = Conversion { input, to, upsampling, dither, planner };
     let mut planes = match (input.info.format.family, to.format.family) {
         (Family::Yuv, Family::Rgb) => conversion.yuv_to_rgb(),
         (Family::Rgb, Family::Yuv | Family::Gray) => conversion.rgb_to_yuv(),
@@ -31,9 +40,7 @@ pub fn convert_by(
         (_, Family::Gray) => vec![conversion.component(0)],
         _ => (0..3).map(|component| conversion.component(component)).collect(),
     };
-    if to.format.has_alpha() {
-        planes.push(conversion.component(3));
-    }
+    planes.extend(convert_alpha(input, to, planner));
     let output = Image { info: to, planes };
     packed::offer(input, &output, upsampling, planner);
     output
@@ -41,7 +48,8 @@ pub fn convert_by(
 
 /// Returns the alpha plane of `input` converted to `to`, unless `to` has none.
 pub fn convert_alpha(input: &Image, to: VideoInfo, planner: &mut Planner) -> Option<Plane> {
-    let mut conversion = Conversion { input, to, upsampling: Upsampling::Bilinear, planner };
+    let (upsampling, dither) = (Upsampling::Bilinear, Dither::None);
+    let mut conversion = Conversion { input, to, upsampling, dither, planner };
     to.format.has_alpha().then(|| conversion.component(3))
 }
 
@@ -88,6 +96,7 @@ struct Conversion<'a> {
     input: &'a Image,
     to: VideoInfo,
     upsampling: Upsampling,
+    dither: Dither,
     planner: &'a mut Planner,
 }
 
@@ -103,8 +112,14 @@ impl Conversion<'_> {
         let gain_offset = recoding(&from, &to, index);
         let (old, new) = (from.format.subsampling_of(index), to.format.subsampling_of(index));
         if old == new {
-            let depths = (from.format.depth, to.format.depth);
-            return colour::apply_levels(self.planner, source, gain_offset, depths);
+            let GainOffset { gain, offset } = gain_offset;
+            let is_kept =
+                gain_offset == GainOffset::IDENTITY && from.format.depth == to.format.depth;
+            return if is_kept {
+                source
+            } else {
+                self.sum("levels", &[source], [gain, 0.0, 0.0, offset])
+            };
         }
         let plane = self.new_plane(index);
         let pass = if old > new {
@@ -122,7 +137,16 @@ impl Conversion<'_> {
     /// Converts a component that depends on all three of the input's, which are of its size.
     fn mixed(&mut self, name: &str, component: usize) -> Plane {
         let row = conversion_matrix(&self.input.info, &self.to).0[component];
-        colour::weighted_sum(self.planner, name, &self.input.planes[..3], row, self.to.format.depth)
+        self.sum(name, &self.input.planes[..3], row)
+    }
+
+    fn sum(&mut self, name: &str, planes: &[Plane], weights: [f64; 4]) -> Plane {
+        let depth = self.to.format.depth;
+        if self.dither == Dither::None {
+            return colour::weighted_sum(self.planner, name, planes, weights, depth);
+        }
+        let pass = self.planner.pass(&DITHERED_SUM, name).depth(depth);
+        pass.value(weights.map(|it| it as f32)).map(planes)
     }
 
     fn yuv_to_rgb(&mut self) -> Vec<Plane> {
@@ -132,6 +156,7 @@ impl Conversion<'_> {
         let (input, map) = (self.input, conversion_matrix(&self.input.info, &self.to));
         let output = self.planner.image(self.to);
         colour::block_pass(self.planner, (&SOURCE, "to_rgb"), input, &output)
+            .define("DITHER", self.dither.flag())
             .value(self.upsampling.weights(input.info.colour.siting))
             .value(map.argument())
             .run();
@@ -163,6 +188,7 @@ impl Conversion<'_> {
     fn pass(&mut self, entry: &str, ratio: (usize, usize)) -> PassBuilder<'_> {
         let depths = (self.input.info.format.depth, self.to.format.depth);
         colour::pass(self.planner, (&SOURCE, entry), ratio, depths)
+            .define("DITHER", self.dither.flag())
     }
 }
 
@@ -177,12 +203,22 @@ fn recoding(from: &VideoInfo, to: &VideoInfo, component: usize) -> GainOffset {
 
 /// The reference for [`convert`].
 pub fn convert_picture(input: &Picture, to: VideoInfo) -> Picture {
-    convert_picture_by(input, to, Upsampling::Bilinear)
+    convert_picture_by(input, to, Upsampling::Bilinear, Dither::None)
+}
+
+/// The reference for [`convert_dithered`].
+pub fn convert_picture_dithered(input: &Picture, to: VideoInfo) -> Picture {
+    convert_picture_by(input, to, Upsampling::Bilinear, Dither::Ordered)
 }
 
 /// The reference for [`convert_by`].
-pub fn convert_picture_by(input: &Picture, to: VideoInfo, upsampling: Upsampling) -> Picture {
-    let from = input.info;
+pub fn convert_picture_by(
+    input: &Picture,
+    to: VideoInfo,
+    upsampling: Upsampling,
+    dither: Dither,
+) -> Picture {
+    let (from, dither) = (input.info, dither.between(&input.info, &to));
     let is_mixed = (from.format.family == Family::Rgb) != (to.format.family == Family::Rgb);
     let map = conversion_matrix(&from, &to);
     Picture::from_fn(to, input.moment, |component, x, y| {
@@ -196,7 +232,7 @@ pub fn convert_picture_by(input: &Picture, to: VideoInfo, upsampling: Upsampling
             let gain_offset = recoding(&from, &to, component);
             under(component).map_or(absent(&to, component), |value| gain_offset.apply(value))
         };
-        colour::nearest_code(&to, value)
+        colour::nearest_code(&to, value + if component < 3 { dither.offset(x, y) } else { 0.0 })
     })
 }
 

@@ -1,24 +1,37 @@
-//! `format`.
+//! `format`, and the other filters that convert or describe a stream's colours.
 
 mod choice;
+mod colorspace;
 mod colourimetry;
 mod conversion;
 mod packed;
+mod recipe;
+mod setparams;
+pub mod tags;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 pub use choice::{FormatRequest, with_alpha};
 pub use colourimetry::in_format;
 pub use conversion::{
-    as_yuv, convert, convert_alpha, convert_picture, picture_through_yuv, through_yuv,
+    as_yuv, convert, convert_dithered, convert_picture, convert_picture_dithered,
+    picture_through_yuv, through_yuv,
 };
+pub use recipe::{Origin, Recipe};
 
 use self::colourimetry::Upsampling;
-use self::conversion::{convert_by, convert_picture_by};
+use super::colour::DITHER;
 use super::{Aspect, Filter, Reference};
-use crate::format::VideoInfo;
+use crate::format::{Transfer, VideoInfo};
 use crate::param::{Args, Param};
+use crate::plan::{Image, Planner};
 
-pub static FILTERS: &[&Filter] = &[&FORMAT];
+pub static FILTERS: &[&Filter] = &[
+    &colorspace::COLORMATRIX,
+    &colorspace::COLORSPACE,
+    &FORMAT,
+    &setparams::SETPARAMS,
+    &setparams::SETRANGE,
+];
 
 const PIX_FMTS: Param<Vec<FormatRequest>> = Param::custom(
     "pix_fmts",
@@ -47,21 +60,23 @@ pub static FORMAT: Filter = Filter {
         `p010le` (`P010_10LE`), `yuv420p10le` (`I420_10LE`), `yuv422p10le` (`I422_10LE`), \
         `yuv444p10le` (`Y444_10LE`), `yuva420p10le` (`A420_10LE`), `yuva422p10le` (`A422_10LE`), \
         `yuva444p10le` (`A444_10LE`), `gbrp10le` (`GBR_10LE`), `gbrap10le` (`GBRA_10LE`), \
-        `rgba64le` (`RGBA64_LE`) and `ayuv64le` (`AYUV64`). `opencl` changes nothing.\n\n\
+        `rgba64le` (`RGBA64_LE`) and `ayuv64le` (`AYUV64`). `opencl` changes nothing, \
+        and neither does `gbrpf32le` after `zscale=t=linear`.\n\n\
         YUV keeps its matrix and range, except that `yuvj420p`, `yuvj422p` and `yuvj444p` ask for \
         full range. Conversion to RGB or gray gives full range. RGB becomes limited-range YUV, by \
         BT.709 above 576 rows and else by BT.601, where FFmpeg always takes BT.601; RGB with \
         BT.2020 primaries takes that matrix. Chroma is resampled bilinearly at its siting, by \
-        frame and not by field, unless `flags` says otherwise. There is no dithering. Primaries and transfer stay as they are: \
-        use `tonemap` to go from HDR to SDR.",
-    params: &[&PIX_FMTS, &FLAGS],
+        frame and not by field, unless `flags` says otherwise. Primaries and transfer stay as \
+        they are: use `tonemap` to go from HDR to SDR.\n\n\
+        Wherever the depth falls, the colours are dithered: here, in other filters, and on the way \
+        to an output. To round instead, convert first with `dither=none`. Straight after `scale`, \
+        `zscale`, `colorspace` or `tonemap`, that filter makes the new depth, with its own dither.",
+    params: &[&PIX_FMTS, &FLAGS, &DITHER],
     examples: &["format=nv12", "format=yuv420p|yuv420p10le", "format=rgba:flags=neighbor"],
     changes: &[Aspect::Format],
-    plan: |args, input, planner| {
-        Ok(convert_by(input, output(args, &input.info)?, args.get(&FLAGS), planner))
-    },
+    plan,
     reference: Reference::Frame(|args, input| {
-        Ok(convert_picture_by(input, output(args, &input.info)?, args.get(&FLAGS)))
+        Ok(recipe(args, input.info).reference(input, output(args, &input.info)?))
     }),
     max_error: 1,
     trials: &[
@@ -79,5 +94,28 @@ pub static FORMAT: Filter = Filter {
 
 fn output(args: &Args, input: &VideoInfo) -> Result<VideoInfo> {
     let missing = || PIX_FMTS.reject("name a format, as in `format=nv12`.");
-    Ok(choice::best(&args.given(&PIX_FMTS).ok_or_else(missing)?, input))
+    let wanted = args.given(&PIX_FMTS).ok_or_else(missing)?;
+    let needs_floats =
+        args.texts().any(|(name, text)| name == PIX_FMTS.name() && choice::lists_only_floats(text));
+    ensure!(
+        !needs_floats || input.colour.transfer == Transfer::LINEAR,
+        PIX_FMTS
+            .reject("floats are only for use after `zscale=t=linear`. The nearest is `rgba64le`.")
+    );
+    Ok(choice::best(&wanted, input))
+}
+
+fn recipe(args: &Args, from: VideoInfo) -> Recipe {
+    Recipe { upsampling: args.get(&FLAGS), ..Recipe::new(from, args.get(&DITHER)) }
+}
+
+fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
+    let (own, to) = (recipe(args, input.info), output(args, &input.info)?);
+    let earlier = Origin::of(input, planner).filter(|_| to.format.depth != input.info.format.depth);
+    let Some(Origin { mut recipe, planes }) = earlier else {
+        return Ok(own.plan(&input.planes, to, planner));
+    };
+    recipe.upsampling = own.upsampling;
+    recipe.dither = args.given(&DITHER).unwrap_or(recipe.dither);
+    Ok(recipe.plan(&planes, to, planner))
 }

@@ -10,18 +10,21 @@ use crate::plan::{Edit, FrameSet, Image, KernelSource, Lanes, Pace, Pacer, Plann
 
 const SOURCE: KernelSource = KernelSource::File("interlace/fieldorder.cl");
 
-const MODE: Param<Option<Option<Field>>> = Param::choice(
-    "mode",
-    "The field that comes first, or `prog` for progressive; `auto` changes nothing",
-    "auto",
-    &[
+/// An option that marks every frame with a first field or as progressive, or leaves the marks.
+pub type FieldMode = Option<Option<Field>>;
+
+pub const fn field_mode(name: &'static str) -> Param<FieldMode> {
+    const MODES: &[(&str, FieldMode)] = &[
         ("auto", None),
         ("bff", Some(Some(Field::Bottom))),
         ("tff", Some(Some(Field::Top))),
         ("prog", Some(None)),
-    ],
-)
-.numbered(&[-1, 0, 1, 2]);
+    ];
+    let help = "The field that comes first, or `prog` for progressive; `auto` changes nothing";
+    Param::choice(name, help, "auto", MODES).numbered(&[-1, 0, 1, 2])
+}
+
+const MODE: Param<FieldMode> = field_mode("mode");
 
 const ORDER: Param<Field> = Param::choice(
     "order",
@@ -37,13 +40,8 @@ pub static SETFIELD: Filter = Filter {
     params: &[&MODE],
     examples: &["setfield=tff", "setfield=prog", "setfield=bff,yadif=deint=interlaced"],
     changes: &[Aspect::Rate],
-    plan: |args, input, planner| match args.get(&MODE) {
-        Some(field) => Remark::All(field).plan(input, planner),
-        None => Ok(input.clone()),
-    },
-    reference: Reference::Frame(|args, input| {
-        Ok(args.get(&MODE).map_or(input.clone(), |field| Remark::All(field).picture(input)))
-    }),
+    plan: |args, input, planner| set_field(args.get(&MODE), input, planner),
+    reference: Reference::Frame(|args, input| Ok(with_field(args.get(&MODE), input))),
     ..Filter::PLAIN
 };
 
@@ -59,6 +57,15 @@ pub static FIELDORDER: Filter = Filter {
     reference: Reference::Frame(order_reference),
     ..Filter::PLAIN
 };
+
+pub fn set_field(mode: FieldMode, input: &Image, planner: &mut Planner) -> Result<Image> {
+    mode.map_or(Ok(input.clone()), |field| Remark::All(field).plan(input, planner))
+}
+
+/// The reference for [`set_field`].
+pub fn with_field(mode: FieldMode, input: &Picture) -> Picture {
+    mode.map_or(input.clone(), |field| Remark::All(field).picture(input))
+}
 
 #[derive(Clone, Copy, Debug)]
 enum Remark {

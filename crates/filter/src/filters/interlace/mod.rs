@@ -4,7 +4,7 @@ mod decimate;
 mod deinterlace;
 mod fieldmatch;
 mod idet;
-mod marks;
+pub mod marks;
 
 use std::collections::HashMap;
 

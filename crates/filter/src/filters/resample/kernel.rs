@@ -23,6 +23,9 @@ pub enum ResampleKernel {
     RaisedCosine,
     Sinc,
     Spline,
+    /// The natural cubic splines through the nearest four samples, and the nearest six.
+    Spline16,
+    Spline36,
 }
 
 impl ResampleKernel {
@@ -37,7 +40,8 @@ impl ResampleKernel {
             Self::Neighbor => 0.5,
             Self::Area => (stretch + 1.0) / 2.0,
             Self::Bilinear | Self::RaisedCosine => stretch,
-            Self::Bicubic { .. } => 2.0 * stretch,
+            Self::Bicubic { .. } | Self::Spline16 => 2.0 * stretch,
+            Self::Spline36 => 3.0 * stretch,
             Self::Lanczos { lobes } => lobes * stretch,
             Self::Gauss { .. } => 4.0 * stretch,
             Self::Sinc | Self::Spline => 10.0 * stretch,
@@ -57,6 +61,15 @@ impl ResampleKernel {
             Self::RaisedCosine => 1.0 + (PI * t).cos(),
             Self::Sinc => sinc(t),
             Self::Spline => spline(t),
+            Self::Spline16 => cubic_pieces(&[[1.0, -1.0 / 5.0], [-1.0 / 3.0, -7.0 / 15.0]], t),
+            Self::Spline36 => cubic_pieces(
+                &[
+                    [13.0 / 11.0, -3.0 / 209.0],
+                    [-6.0 / 11.0, -156.0 / 209.0],
+                    [1.0 / 11.0, 26.0 / 209.0],
+                ],
+                t,
+            ),
         }
     }
 }
@@ -73,6 +86,14 @@ fn cubic(b: f64, c: f64, t: f64) -> f64 {
         [-b - 6.0 * c, 6.0 * b + 30.0 * c, -12.0 * b - 48.0 * c, 8.0 * b + 24.0 * c]
     };
     coefficients.into_iter().fold(0.0, |value, coefficient| value * t + coefficient) / 6.0
+}
+
+/// A curve that is 1 at 0, and 0 at every other integer. Each piece between two integers is a cubic,
+/// given by its leading coefficient and its first slope.
+fn cubic_pieces(pieces: &[[f64; 2]], t: f64) -> f64 {
+    let [leading, slope] = pieces.get(t as usize).copied().unwrap_or_default();
+    let (start, t) = (f64::from(t < 1.0), t.fract());
+    ((leading * t - (leading + slope + start)) * t + slope) * t + start
 }
 
 /// The cubic spline that interpolates an impulse. It is a sum of B-splines whose heights alternate

@@ -48,7 +48,7 @@ impl Taps {
 mod tests {
     use super::*;
 
-    const KERNELS: [ResampleKernel; 9] = [
+    const KERNELS: [ResampleKernel; 11] = [
         ResampleKernel::Neighbor,
         ResampleKernel::Bilinear,
         ResampleKernel::Area,
@@ -58,10 +58,12 @@ mod tests {
         ResampleKernel::RaisedCosine,
         ResampleKernel::Sinc,
         ResampleKernel::Spline,
+        ResampleKernel::Spline16,
+        ResampleKernel::Spline36,
     ];
 
     fn taps(kernel: ResampleKernel, from: usize, to: usize) -> Vec<Taps> {
-        Axis { from, to, offset: 0.5, is_interlaced: false }.taps(kernel)
+        Axis { from, to, offsets: [0.5; 2], is_interlaced: false }.taps(kernel)
     }
 
     #[test]

@@ -11,9 +11,9 @@ pub struct Axis {
     pub from: usize,
     /// Samples in the output.
     pub to: usize,
-    /// A sample's position within its cell: 0.5 if it is centred, and 0.25 for subsampled chroma
-    /// that is co-sited with its first luma sample.
-    pub offset: f64,
+    /// A sample's position within its cell, in the input and in the output: 0.5 if it is centred,
+    /// and 0.25 for subsampled chroma that is co-sited with its first luma sample.
+    pub offsets: [f64; 2],
     /// Whether even and odd samples are two fields, which must not mix.
     pub is_interlaced: bool,
 }
@@ -26,10 +26,14 @@ pub(super) struct Taps {
 }
 
 impl Axis {
+    pub fn is_kept(&self) -> bool {
+        self.from == self.to && self.offsets[0] == self.offsets[1]
+    }
+
     /// An axis that keeps its size is copied, as in FFmpeg. Kernels that do not interpolate, such as
     /// the Gaussian, would otherwise blur it.
     pub(super) fn taps(&self, kernel: ResampleKernel) -> Vec<Taps> {
-        if self.from == self.to {
+        if self.is_kept() {
             return (0..self.to).map(|first| Taps { first, weights: vec![1.0] }).collect();
         }
         (0..self.to).map(|index| self.taps_of(index, kernel)).collect()
@@ -39,9 +43,9 @@ impl Axis {
         let fields = if self.is_interlaced && self.from > 1 { 2 } else { 1 };
         let field = index % fields;
         let field_size = (self.from - field).div_ceil(fields);
-        let offset = if kernel == ResampleKernel::Neighbor { 0.5 } else { self.offset };
+        let [old, new] = if kernel == ResampleKernel::Neighbor { [0.5; 2] } else { self.offsets };
         // Multiplying first keeps a centre that falls exactly between two samples exact.
-        let in_frame = (index as f64 + offset) * self.from as f64 / self.to as f64 - offset;
+        let in_frame = (index as f64 + new) * self.from as f64 / self.to as f64 - old;
         let centre = (in_frame - field as f64) / fields as f64;
         let stretch = (self.from as f64 / self.to as f64).max(1.0);
 

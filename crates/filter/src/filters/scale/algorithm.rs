@@ -54,7 +54,7 @@ pub const PARAM0: Param<f64> = tuning(
 );
 pub const PARAM1: Param<f64> = tuning("param1", "C for `bicubic` (0.6)");
 
-const fn tuning(name: &'static str, help: &'static str) -> Param<f64> {
+pub const fn tuning(name: &'static str, help: &'static str) -> Param<f64> {
     Param::custom(name, help, "", "a number", crate::param::number)
 }
 

@@ -1,21 +1,22 @@
-//! `scale` and `scale_opencl`.
+//! `scale`, `scale_opencl` and `zscale`.
 
 mod algorithm;
 mod colours;
 mod size;
+mod zscale;
 
 pub use self::colours::conform;
 pub use self::size::parse_size;
 use anyhow::Result;
 
-use self::colours::Recolour;
+use super::format::Origin;
 use super::resample::{Axis, ResampleKernel, Resampler};
 use super::{Aspect, Filter, Picture, Reference, ratio};
 use crate::format::VideoInfo;
 use crate::param::{Args, Param};
 use crate::plan::{Image, Planner};
 
-pub static FILTERS: &[&Filter] = &[&SCALE, &SCALE_OPENCL];
+pub static FILTERS: &[&Filter] = &[&SCALE, &SCALE_OPENCL, &zscale::ZSCALE];
 
 const INTERLACED: Param<Option<bool>> = Param::choice(
     "interl",
@@ -45,7 +46,8 @@ pub static SCALE: Filter = Filter {
         `bicubic`, and the other extra flags change nothing.\n\n\
         `in_range` and `in_color_matrix` correct the stream's tags, and `out_range` and \
         `out_color_matrix` convert. RGB becomes YUV when it is given `out_color_matrix` or a limited \
-        `out_range`: 4:4:4, or `yuva420p` if it has alpha and 8 bits.",
+        `out_range`: 4:4:4, or `yuva420p` if it has alpha and 8 bits. `sws_dither` is for a \
+        `format` that follows directly.",
     params: &[
         &size::WIDTH,
         &size::HEIGHT,
@@ -66,6 +68,7 @@ pub static SCALE: Filter = Filter {
         &algorithm::PARAM1,
         &EVAL,
         &algorithm::ALGO,
+        &colours::DITHER,
     ],
     examples: &[
         "scale=1280:-2",
@@ -133,30 +136,48 @@ impl Resize {
         Image { info: self.output, ..resized }
     }
 
-    /// Returns `None` if the picture keeps its size.
+    fn reference(&self, input: &Picture) -> Picture {
+        input.map(|component, plane| match self.resampler(component) {
+            Some(resampler) => resampler.reference(plane, |value| input.rounded(value)),
+            None => plane.clone(),
+        })
+    }
+
+    /// Returns `None` if the component keeps its size and its siting.
     fn resampler(&self, component: usize) -> Option<Resampler> {
         let Self { input, output, kernel, by_field } = *self;
         let (from, to) = (input.component_size(component), output.component_size(component));
-        let (step, siting) = (input.format.subsampling_of(component), input.colour.siting);
-        let axis = |from, to, step: usize, is_cosited, is_interlaced| {
-            let offset = if is_cosited { 0.5 / step as f64 } else { 0.5 };
-            Axis { from, to, offset, is_interlaced }
+        let step = input.format.subsampling_of(component);
+        let sitings = [input.colour.siting, output.colour.siting];
+        let axis = |from, to, step: usize, are_cosited: [bool; 2], is_interlaced| {
+            let offsets = are_cosited.map(|it| if it { 0.5 / step as f64 } else { 0.5 });
+            Axis { from, to, offsets, is_interlaced }
         };
-        let horizontal = axis(from.0, to.0, step.0, siting.left, false);
-        let vertical = axis(from.1, to.1, step.1, siting.top, by_field);
-        (input != output).then(|| Resampler::new(kernel, horizontal, vertical))
+        let horizontal = axis(from.0, to.0, step.0, sitings.map(|it| it.left), false);
+        let vertical = axis(from.1, to.1, step.1, sitings.map(|it| it.top), by_field);
+        let is_kept = horizontal.is_kept() && vertical.is_kept();
+        (!is_kept).then(|| Resampler::new(kernel, horizontal, vertical))
+    }
+
+    fn notice_fields(&self, planner: &mut Planner) {
+        if self.input.interlaced && !self.by_field && self.output.height != self.input.height {
+            planner.notice(
+                "scaling mixes the two fields of this interlaced stream: put `bwdif` first, or use \
+                 `scale` with `interl=1`",
+            );
+        }
     }
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let resize = Resize::new(args, &input.info)?;
-    if input.info.interlaced && !resize.by_field && resize.output.height != input.info.height {
-        planner.notice(
-            "scaling mixes the two fields of this interlaced stream: put `bwdif` first, or use \
-             `scale` with `interl=1`",
-        );
-    }
-    Ok(Recolour::new(args, &resize.output).plan(resize.plan(input, planner).planes, planner))
+    resize.notice_fields(planner);
+    let (recipe, to) = colours::conversion(args, resize.output);
+    let planes = resize.plan(input, planner).planes;
+    Ok(match args.get(&colours::FORMAT) {
+        Some(_) => recipe.plan(&planes, to, planner),
+        None => Origin { recipe, planes }.offer(to, planner),
+    })
 }
 
 /// Brings a picture to the size, format and colour of the stream `like`.
@@ -169,9 +190,6 @@ pub fn fit(input: &Image, like: &VideoInfo, planner: &mut Planner) -> Image {
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {
     let resize = Resize::new(args, &input.info)?;
-    let resized = input.map(|component, plane| match resize.resampler(component) {
-        Some(resampler) => resampler.reference(plane, |value| input.rounded(value)),
-        None => plane.clone(),
-    });
-    Ok(Recolour::new(args, &resize.output).reference(resized))
+    let (recipe, to) = colours::conversion(args, resize.output);
+    Ok(recipe.reference(&resize.reference(input), to))
 }

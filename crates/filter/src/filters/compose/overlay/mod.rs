@@ -12,7 +12,7 @@ use image::{ImageFormat, Rgba, RgbaImage};
 use self::still::Layer;
 use super::{EOF_ACTION, REPEATLAST, SHORTEST, matching};
 use crate::assets::read_image;
-use crate::filters::format::{convert, convert_picture, in_format, with_alpha};
+use crate::filters::format::{convert_dithered, convert_picture_dithered, in_format, with_alpha};
 use crate::filters::geometry::OUT_OF_SIGHT;
 use crate::filters::{
     Aspect, Filter, Fixture, Junction, Pads, Picture, Reference, colour, setting,
@@ -238,7 +238,7 @@ pub fn alpha_of_components(video: &Image, planner: &mut Planner) -> [Option<Plan
 }
 
 fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
-    let video = convert(&inputs[0], blended_in(args, &inputs[0].info), planner);
+    let video = convert_dithered(&inputs[0], blended_in(args, &inputs[0].info), planner);
     let (video, layers) = if let Some(image) = inputs.get(1) {
         ensure!(!args.get(&PREMULTIPLIED), PREMULTIPLIED.reject("this works only with `file`."));
         stream::plan(&video, image, matching(args, true), planner)
@@ -287,7 +287,7 @@ fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Imag
 }
 
 fn reference(args: &Args, inputs: &[Picture]) -> Result<Picture> {
-    let input = &convert_picture(&inputs[0], blended_in(args, &inputs[0].info));
+    let input = &convert_picture_dithered(&inputs[0], blended_in(args, &inputs[0].info));
     let layers = inputs
         .get(1)
         .map_or_else(|| file_layers(args, &input.info), |it| Ok(stream::layers(it, &input.info)))?;

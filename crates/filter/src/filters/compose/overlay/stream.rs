@@ -2,7 +2,7 @@
 
 use super::still::Layer;
 use super::{LayerPlanes, coverage};
-use crate::filters::format::convert_picture;
+use crate::filters::format::convert_picture_dithered;
 use crate::filters::scale::conform;
 use crate::filters::{Picture, Samples, colour};
 use crate::format::VideoInfo;
@@ -46,7 +46,7 @@ pub(super) fn plan(
 
 /// The reference, for an image whose matrix is the video's.
 pub fn layers(image: &Picture, video: &VideoInfo) -> Vec<Layer> {
-    let converted = convert_picture(
+    let converted = convert_picture_dithered(
         image,
         VideoInfo { format: video.format, colour: video.colour, ..image.info },
     );

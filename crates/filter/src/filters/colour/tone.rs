@@ -1,9 +1,37 @@
-//! The tone curves, which compress HDR's range of light into SDR's.
+//! Tone mapping, which compresses HDR's range of light and colour into SDR's.
 
-use crate::filters::colour::light::{Hdr, PQ_PEAK, SDR_WHITE};
+use super::light::{Hdr, PQ_PEAK, SDR_WHITE, UNIT};
 
-/// Linear light is counted in units of this many nits, as in FFmpeg.
-pub const UNIT: f64 = 100.0;
+/// The outer part of the gamut that is compressed to make room for the colours beyond it, as a
+/// fraction of the way from gray to its edge in linear light.
+pub const GAMUT_MARGIN: f64 = 0.1;
+
+#[derive(Clone, Copy)]
+pub struct Tone {
+    pub curve: ToneCurve,
+    /// The weights of red, green and blue in luminance.
+    pub luma: [f64; 3],
+    /// The luminance above which colours fade to white, or 0.
+    pub desaturation: f64,
+    /// Whether colours beyond the gamut are brought into it, at their own hue and luminance.
+    pub compresses_gamut: bool,
+}
+
+impl Tone {
+    pub fn apply(&self, light: [f64; 3]) -> [f64; 3] {
+        let luma = (0..3).map(|index| light[index] * self.luma[index]).sum::<f64>().max(1e-9);
+        let mut kept =
+            if self.desaturation > 0.0 { (self.desaturation / luma).min(1.0) } else { 1.0 };
+        let saturation = 1.0 - light.into_iter().fold(f64::MAX, f64::min) / luma;
+        let knee = 1.0 - GAMUT_MARGIN;
+        if self.compresses_gamut && saturation > knee {
+            kept *= hyperbola(saturation, knee, 1.0, f64::INFINITY) / saturation;
+        }
+        let light = light.map(|part| luma + (part - luma) * kept);
+        let gain = self.curve.gain(light.into_iter().fold(1e-9, f64::max));
+        light.map(|part| part * gain)
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ToneOperator {
@@ -15,6 +43,7 @@ pub enum ToneOperator {
     Hable,
     Mobius,
     Bt2390,
+    Rolloff,
 }
 
 #[derive(Clone, Copy)]
@@ -44,7 +73,8 @@ impl ToneCurve {
                 light / (light + half_way) * (peak + half_way) / peak
             }
             ToneOperator::Hable => hable(light) / hable(peak),
-            ToneOperator::Mobius => mobius(light, param(0.3), peak),
+            ToneOperator::Mobius => hyperbola(light, param(0.3), 1.0, peak),
+            ToneOperator::Rolloff => rolloff(light * UNIT, param(1.0), peak * UNIT) / SDR_WHITE,
             ToneOperator::Bt2390 => bt2390(light * UNIT, param(0.5), peak * UNIT) / SDR_WHITE,
         };
         (mapped / light).clamp(0.0, STEEPEST)
@@ -58,14 +88,22 @@ fn hable(light: f64) -> f64 {
     quadratic(angle * straight, above) / quadratic(straight, below) - above / below
 }
 
-/// This curve is linear up to `knee`, and continues smoothly as a hyperbola that reaches 1 at
+/// This curve is linear up to `knee`, and continues smoothly as a hyperbola that reaches `white` at
 /// `peak`.
-fn mobius(light: f64, knee: f64, peak: f64) -> f64 {
-    if light <= knee || peak <= 1.0 {
-        return light;
+fn hyperbola(value: f64, knee: f64, white: f64, peak: f64) -> f64 {
+    if value <= knee || peak <= white {
+        return value;
     }
-    let bend = (1.0 - knee).recip() - (peak - knee).recip();
-    knee + (light - knee) / (1.0 + bend * (light - knee))
+    let bend = (white - knee).recip() - (peak - knee).recip();
+    knee + (value - knee) / (1.0 + bend * (value - knee))
+}
+
+/// A hyperbola on PQ signals, in nits, with its knee placed as [`bt2390`] does. That curve levels
+/// off, and gives the last stop below the peak almost no contrast. This one is still rising there.
+fn rolloff(nits: f64, knee_offset: f64, peak: f64) -> f64 {
+    let [white, top] = [SDR_WHITE, peak.clamp(SDR_WHITE, PQ_PEAK)].map(|it| Hdr::Pq.signal(it));
+    let knee = (white - knee_offset * (top - white)).max(0.0);
+    Hdr::Pq.nits(hyperbola(Hdr::Pq.signal(nits).min(top), knee, white, top))
 }
 
 /// The roll-off of ITU-R BT.2390, in nits: a Hermite spline on PQ signals.
@@ -89,7 +127,7 @@ mod tests {
     #[test]
     fn curves_rise_to_white_at_the_peak() {
         use ToneOperator::*;
-        for operator in [Linear, Gamma, Clip, Reinhard, Hable, Mobius, Bt2390] {
+        for operator in [Linear, Gamma, Clip, Reinhard, Hable, Mobius, Bt2390, Rolloff] {
             for peak in [2.03, 4.0, 10.0, 100.0] {
                 let at =
                     |light| light * ToneCurve { operator, param: Option::None, peak }.gain(light);
