@@ -149,6 +149,14 @@ fn a_text_larger_than_the_frame_scrolls() {
 }
 
 #[test]
+fn a_random_position_stays_until_it_is_drawn_again() {
+    let chain = "drawtext=text=I:x='if(mod(n,2),x,rand(n*60,n*60+100))'";
+    let video = Studio::new().ours("in.y4m", chain);
+    let [a, b, c, d] = [0, 1, 2, 3].map(|frame| inked_columns(&video, frame)[0]);
+    assert!(a == b && c == d && a < 105 && (120..225).contains(&c), "{a} {b} {c} {d}");
+}
+
+#[test]
 fn subtitle_files_give_ffmpegs_picture() {
     let webvtt = "WEBVTT\n\n00:00.000 --> 00:00.100\n<b>Bold</b> &amp; plain\n";
     let studio = Studio::new().with("a.srt", SUBRIP).with("a.ass", SCRIPT).with("a.vtt", webvtt);
@@ -180,6 +188,8 @@ fn every_encoding_gives_the_same_picture_or_is_named() {
     for file in ["windows.srt", "mac.srt", "little.srt", "big.srt", "latin.srt:charenc=cp1252"] {
         assert!(studio.ours("in.y4m", &format!("subtitles={file}")) == expected, "{file}");
     }
+    let studio = studio.with("a.ass", SCRIPT).with("web.ass", SCRIPT.replace(' ', "\u{a0}"));
+    assert!(studio.ours("in.y4m", "ass=web.ass") == studio.ours("in.y4m", "ass=a.ass"));
     let message = studio.command("in.y4m", "subtitles=latin.srt").message(2);
     assert!(message.contains("is not in UTF-8") && message.contains("charenc="), "{message}");
 }

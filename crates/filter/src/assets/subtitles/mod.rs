@@ -130,9 +130,17 @@ fn read_file(Request { path, track, encoding }: &Request) -> Result<Subtitles> {
     if text.lines().any(|line| line.trim_start().starts_with("Dialogue:"))
         && text.contains("[Events]")
     {
-        return Ok(Subtitles { script: text, is_styled: true, ..Subtitles::default() });
+        let script = text.lines().map(with_plain_spaces).collect();
+        return Ok(Subtitles { script, is_styled: true, ..Subtitles::default() });
     }
     let subtitles = subrip::parse(&text).with_context(|| path.display().to_string())?;
     ensure!(!subtitles.cues.is_empty(), "{} has no subtitles in it", path.display());
     Ok(subtitles)
+}
+
+/// A script that was copied from a web page has no-break spaces between its fields, and libass would
+/// skip those fields. An event's own text, which follows its ninth comma, keeps them.
+fn with_plain_spaces(line: &str) -> String {
+    let text = line.splitn(10, ',').nth(9).filter(|_| line.starts_with("Dialogue:")).unwrap_or("");
+    line[..line.len() - text.len()].replace('\u{a0}', " ") + text + "\n"
 }

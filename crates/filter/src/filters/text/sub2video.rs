@@ -28,7 +28,7 @@ pub static SUB2VIDEO: Filter = Filter {
         subtitles change. `subtitles` is faster, and fits bitmaps to a video that was scaled.",
     params: &[&FILE, &INPUT, &TRACK, &ENCODING],
     examples: &["[0:v][0:s:1]overlay"],
-    trials: &["null[main];sub2video=film.srt,trim=end_frame=3"],
+    trials: &["null[main];sub2video=film.srt,trim=end=1"],
     fixtures: &[SUBRIP],
     junction: Some(Junction { pads: |_| Pads::video(0, 1), plan }),
     reference: Reference::Source(reference),

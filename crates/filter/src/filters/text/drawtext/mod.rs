@@ -46,8 +46,8 @@ const PADDING: Param<[i32; 4]> = Param::custom(
 const LINE_SPACING: Param<i64> =
     Param::int("line_spacing", "Pixels added between lines", 0, -FAR..=FAR);
 const SIZE: Param<Expr> = Param::expr("fontsize", "The font's size in pixels", "16", VARIABLES);
-const X: Param<Expr> = Param::expr("x", "The column of the text's left edge", "0", VARIABLES);
-const Y: Param<Expr> = Param::expr("y", "The row of its top edge", "0", VARIABLES);
+const X: Param<Expr> = position("x", "The column of the text's left edge");
+const Y: Param<Expr> = position("y", "The row of its top edge");
 const SHADOW_X: Param<i64> =
     Param::int("shadowx", "How far the shadow lies to the right", 0, -1000..=1000);
 const SHADOW_Y: Param<i64> = Param::int("shadowy", "How far it lies below", 0, -1000..=1000);
@@ -161,6 +161,13 @@ pub static DRAWTEXT: Filter = Filter {
     max_error: 1,
     ..Filter::PLAIN
 };
+
+const fn position(name: &'static str, help: &'static str) -> Param<Expr> {
+    let allowed =
+        "an expression as for `fontsize`, which may also call `rand(MIN,MAX)` or `random(0)`";
+    let parse = |text: &str| Expr::parse_with(text, VARIABLES, &[("rand", 2), ("random", 1)]);
+    Param::custom(name, help, "0", allowed, parse)
+}
 
 /// Gives the top, right, bottom and left.
 fn parse_padding(text: &str) -> Result<[i32; 4], String> {

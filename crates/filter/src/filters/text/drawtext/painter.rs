@@ -121,7 +121,10 @@ impl TextPainter {
     }
 
     fn eval(&self, option: &Param<Expr>) -> f64 {
-        self.args.get(option).eval(&self.values)
+        self.args.get(option).eval_with(&self.values, |_, arguments| match *arguments {
+            [min, max] => min + (max - min) * fastrand::f64(),
+            _ => fastrand::f64(),
+        })
     }
 
     /// Refuses the options that cannot give a picture on any frame.
