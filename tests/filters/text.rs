@@ -141,10 +141,10 @@ fn white_is_203_nits_on_hdr() {
 
 #[test]
 fn a_text_larger_than_the_frame_scrolls() {
-    let studio = Studio::new().with("credits.txt", "H\n".repeat(100_000));
+    let studio = Studio::new().with("credits.txt", "H\n".repeat(10_000));
     let chain = |y: &str| format!("drawtext=textfile=credits.txt:fontsize=20:x=9:y={y}");
     let (near, far) =
-        (studio.ours("in.y4m", &chain("-lh")), studio.ours("in.y4m", &chain("-lh*(1+n*30000)")));
+        (studio.ours("in.y4m", &chain("-lh")), studio.ours("in.y4m", &chain("-lh*(1+n*3000)")));
     assert!(near == far && near != studio.grey);
 }
 

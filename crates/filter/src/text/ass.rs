@@ -1,6 +1,6 @@
 //! Rendering subtitles with libass.
 
-use std::ffi::{c_char, c_int, c_longlong, c_void};
+use std::ffi::{CStr, c_char, c_int, c_longlong, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::null;
@@ -8,13 +8,38 @@ use std::ptr::null;
 use anyhow::{Result, ensure};
 use cairo::{Format, ImageSurface};
 
+use super::subtitles::Span;
 use super::{Canvas, Rect, Sprite, c_string};
 use crate::assets::subtitles::{Content, Subtitles};
 
 type Library = *mut c_void;
 type Renderer = *mut c_void;
-type Track = *mut c_void;
 type Log = unsafe extern "C" fn(c_int, *const c_char, *mut c_void, *mut c_void);
+
+type Track = *mut TrackHead;
+
+/// The first fields of `ASS_Track`.
+#[repr(C)]
+struct TrackHead {
+    style_counts: [c_int; 2],
+    event_count: c_int,
+    max_events: c_int,
+    styles: *const c_void,
+    events: *const Event,
+}
+
+/// `ASS_Event`.
+#[repr(C)]
+struct Event {
+    start: c_longlong,
+    duration: c_longlong,
+    order_layer_and_style: [c_int; 3],
+    name: *const c_char,
+    margins: [c_int; 3],
+    effect: *const c_char,
+    text: *const c_char,
+    private: *const c_void,
+}
 
 /// The first fields of `ASS_Image`: a mask, and the colour to paint through it.
 #[repr(C)]
@@ -72,6 +97,7 @@ unsafe extern "C" {
 }
 
 const MILLISECOND: i64 = 1_000_000;
+const MOVING_TAGS: [&str; 5] = ["t", "move", "fad", "k", "K"];
 const FEATURE_WRAP_UNICODE: c_int = 3;
 const ANY_FONT_PROVIDER: c_int = 1;
 
@@ -147,6 +173,27 @@ impl AssRenderer {
             ass_set_fonts(renderer, null(), null(), ANY_FONT_PROVIDER, null(), 1);
             Ok(own)
         }
+    }
+
+    /// When each event is on screen.
+    pub fn spans(&self) -> Vec<Span> {
+        let text = |it: *const c_char| {
+            if it.is_null() { "".into() } else { unsafe { CStr::from_ptr(it) }.to_string_lossy() }
+        };
+        let span = |event: &Event| {
+            let (start, text, effect) = (event.start, text(event.text), text(event.effect));
+            let has_moving_tag = text
+                .split('\\')
+                .skip(1)
+                .any(|tag| MOVING_TAGS.iter().any(|it| tag.trim_start().starts_with(it)));
+            let [start, end] = [start, start.saturating_add(event.duration)]
+                .map(|it| it.saturating_mul(MILLISECOND));
+            Span { time: start..end, moves: has_moving_tag || !effect.is_empty() }
+        };
+        let track = unsafe { &*self.track };
+        (0..track.event_count as usize)
+            .map(|index| span(unsafe { &*track.events.add(index) }))
+            .collect()
     }
 
     /// What is on screen at `time`, in nanoseconds. The pixels are shared until they change.

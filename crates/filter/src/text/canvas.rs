@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
-use cairo::{Context, Format, ImageSurface};
+use cairo::{Context, Format, ImageSurface, Operator};
 
 use crate::assets::subtitles::Bitmap;
 use crate::plan::Raster;
@@ -102,8 +102,9 @@ impl Sprite {
 
 /// A sprite while it is painted.
 pub struct Canvas {
-    surface: ImageSurface,
     pub(super) context: Context,
+    /// The memory that `context` paints into, which is therefore dropped after it.
+    raster: Raster,
     /// What lies outside is not kept.
     pub area: Rect,
 }
@@ -112,12 +113,26 @@ impl Canvas {
     pub fn new(area: Rect) -> Result<Self> {
         let area = Rect::around([area]);
         let ([width, height], Rect { left, top, .. }) = (area.size(), area.grown(1));
-        let surface = ImageSurface::create(Format::ARgb32, width + 2, height + 2)?;
+        let (columns, rows) = (width + 2, height + 2);
+        let mut words = vec![0u32; columns as usize * rows as usize];
+        let surface = unsafe {
+            ImageSurface::create_for_data_unsafe(
+                words.as_mut_ptr().cast(),
+                Format::ARgb32,
+                columns,
+                rows,
+                4 * columns,
+            )?
+        };
         let context = Context::new(&surface)?;
         context.rectangle(1.0, 1.0, width.into(), height.into());
         context.clip();
         context.translate((-left).into(), (-top).into());
-        Ok(Self { surface, context, area })
+        Ok(Self {
+            context,
+            raster: Raster { width: columns as usize, height: rows as usize, words },
+            area,
+        })
     }
 
     pub(super) fn set_colour(&self, colour: Colour) {
@@ -125,12 +140,16 @@ impl Canvas {
         self.context.set_source_rgba(red, green, blue, alpha);
     }
 
+    /// Replaces what is in `area`.
     pub fn fill(&self, area: Rect, colour: Colour) -> Result<()> {
         let area = Rect::around([area.intersection(self.area)]);
         let [width, height] = area.size();
         self.set_colour(colour);
         self.context.rectangle(area.left.into(), area.top.into(), width.into(), height.into());
-        Ok(self.context.fill()?)
+        self.context.set_operator(Operator::Source);
+        self.context.fill()?;
+        self.context.set_operator(Operator::Over);
+        Ok(())
     }
 
     /// Paints `colour` through `mask`, whose top left is at `corner`.
@@ -168,11 +187,9 @@ impl Canvas {
     }
 
     pub fn finish(self) -> Result<Sprite> {
-        let (mut words, whole) = (Vec::new(), self.area.grown(1));
-        self.context.status()?;
-        self.surface.with_data(|data| words = bytemuck::cast_slice(data).to_vec())?;
-        let [width, height] = whole.size().map(|side| side as usize);
-        let pixels = Raster { width, height, words }.into();
-        Ok(Sprite { pixels, corner: [whole.left, whole.top], opacity: 1.0 })
+        let Self { context, raster, area } = self;
+        context.status()?;
+        context.target().finish();
+        Ok(Sprite { pixels: raster.into(), corner: [area.left - 1, area.top - 1], opacity: 1.0 })
     }
 }

@@ -1,22 +1,40 @@
 //! Rendering a subtitle track, of text or of bitmaps.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
 
 use anyhow::Result;
 
 use super::ass::AssRenderer;
 use super::{AssSettings, Canvas, Fonts, Rect, Sprite};
 use crate::assets::subtitles::{Bitmap, Content, Subtitles};
+use crate::plan::MAX_TIME;
+use crate::sync::lock;
 
+/// Paints a track only when it changes, and paints the next change on another thread meanwhile.
 pub struct SubtitleRenderer {
+    painter: Arc<Mutex<TrackPainter>>,
+    /// The times at which something comes or goes.
+    pub changes: BTreeSet<i64>,
+    moving: Vec<Range<i64>>,
+    /// These have the time for which the sprite was painted.
+    shown: Option<(i64, Sprite)>,
+    upcoming: Option<(i64, JoinHandle<Result<Sprite>>)>,
+}
+
+pub(super) struct Span {
+    pub time: Range<i64>,
+    /// Whether it may look different on each frame.
+    pub moves: bool,
+}
+
+struct TrackPainter {
     /// Held for text too, so that a live change finds the track already read.
     subtitles: Arc<Subtitles>,
     text: Option<AssRenderer>,
     size: [i32; 2],
-    /// The indices of the bitmap cues in `sprite`.
-    shown: Vec<usize>,
-    sprite: Sprite,
 }
 
 impl SubtitleRenderer {
@@ -24,39 +42,63 @@ impl SubtitleRenderer {
         let text = (!subtitles.script.is_empty())
             .then(|| AssRenderer::new(&subtitles, settings))
             .transpose()?;
+        let spans = match &text {
+            Some(text) => text.spans(),
+            None => subtitles
+                .cues
+                .iter()
+                .map(|cue| Span { time: cue.start..cue.end, moves: false })
+                .collect(),
+        };
         Ok(Self {
-            subtitles,
-            text,
-            size: settings.size,
-            shown: Vec::new(),
-            sprite: Sprite::default(),
+            painter: Mutex::new(TrackPainter { subtitles, text, size: settings.size }).into(),
+            changes: spans.iter().flat_map(|it| [it.time.start, it.time.end]).collect(),
+            moving: spans.into_iter().filter(|it| it.moves).map(|it| it.time).collect(),
+            shown: None,
+            upcoming: None,
         })
     }
 
     /// What is on screen at `time`, in nanoseconds. The pixels are shared until they change.
     pub fn render(&mut self, time: i64) -> Result<Sprite> {
+        let moves = self.moving.iter().any(|span| span.contains(&time));
+        let due = if moves {
+            time
+        } else {
+            self.changes.range(..=time).next_back().map_or(-MAX_TIME, |it| *it)
+        };
+        if let Some((_, sprite)) = self.shown.as_ref().filter(|it| it.0 == due) {
+            return Ok(sprite.clone());
+        }
+        let sprite = match self.upcoming.take().map(|(time, thread)| (time, thread.join())) {
+            Some((time, Ok(sprite))) if time == due => sprite,
+            _ => lock(&self.painter).paint(due),
+        }?;
+        if let Some(&next) = self.changes.range(time + 1..).next().filter(|_| !moves) {
+            let painter = self.painter.clone();
+            self.upcoming =
+                Some((next, thread::Builder::new().spawn(move || lock(&painter).paint(next))?));
+        }
+        Ok(self.shown.insert((due, sprite)).1.clone())
+    }
+}
+
+impl TrackPainter {
+    fn paint(&mut self, time: i64) -> Result<Sprite> {
         if let Some(text) = &mut self.text {
             return text.render(time);
         }
-        let cues = &self.subtitles.cues;
-        let due = Vec::from_iter(
-            (0..cues.len()).filter(|&it| (cues[it].start..cues[it].end).contains(&time)),
-        );
-        if due != self.shown {
-            let bitmaps = due.iter().flat_map(|&index| match &cues[index].content {
-                Content::Bitmaps(bitmaps) => &bitmaps[..],
-                Content::Event(_) => &[],
-            });
-            let frame = Rect::new([0; 2], self.size);
-            let canvas = Canvas::new(
-                Rect::around(bitmaps.clone().map(|it| self.place(it))).intersection(frame),
-            )?;
-            bitmaps
-                .into_iter()
-                .try_for_each(|bitmap| canvas.stretch(bitmap, self.place(bitmap)))?;
-            (self.sprite, self.shown) = (canvas.finish()?, due);
+        let due = self.subtitles.cues.iter().filter(|cue| (cue.start..cue.end).contains(&time));
+        let bitmaps = due.flat_map(|cue| match &cue.content {
+            Content::Bitmaps(bitmaps) => &bitmaps[..],
+            Content::Event(_) => &[],
+        });
+        let area = Rect::around(bitmaps.clone().map(|it| self.place(it)));
+        let canvas = Canvas::new(area.intersection(Rect::new([0; 2], self.size)))?;
+        for bitmap in bitmaps {
+            canvas.stretch(bitmap, self.place(bitmap))?;
         }
-        Ok(self.sprite.clone())
+        canvas.finish()
     }
 
     /// Bitmaps are scaled with the picture's width. A picture of another shape has lost its black bars,

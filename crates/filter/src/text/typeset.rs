@@ -89,12 +89,13 @@ impl Typesetter {
         if self.description.size() != size * SCALE || !self.description.is_size_absolute() {
             self.set_size(size);
         }
-        self.layout.set_text(&text.replace('\0', ""));
         self.glyphs.clear();
         let mut lines = Vec::new();
-        for (line, shaped) in self.layout.lines_readonly().iter().enumerate() {
+        // Pango's time grows with the square of the number of lines that it is given at once.
+        for (line, words) in text.replace('\0', "").split('\n').enumerate() {
+            self.layout.set_text(words);
             let (first, mut pen) = (self.glyphs.len(), 0i32);
-            for run in shaped.runs() {
+            for run in self.layout.lines_readonly().iter().flat_map(|it| it.runs()) {
                 let font = run.item().analysis().font();
                 for glyph in run.glyph_string().glyph_info() {
                     let (id, place) = (glyph.glyph(), glyph.geometry());

@@ -7,7 +7,6 @@ use anyhow::Result;
 
 use super::drawing::Drawing;
 use super::subtitles::{ENCODING, SUBRIP, TRACK, drawing_of, track};
-use crate::assets::subtitles::start_of_job;
 use crate::filters::{Filter, Junction, Pads, Picture, Reference};
 use crate::format::{Moment, PixelFormat, VideoInfo};
 use crate::param::{Args, Param};
@@ -25,7 +24,7 @@ pub static SUB2VIDEO: Filter = Filter {
     about: "Makes a transparent video of a subtitle track, for `overlay`.",
     details: "The labels `[0:s]` and `[0:s:1]` stand for it, as in `[0:v][0:s]overlay`. The video has the size \
         that the track's bitmaps were made for, or else that of the graph's first input, and a frame whenever the \
-        subtitles change. `subtitles` is faster, and fits bitmaps to a video that was scaled.",
+        subtitles change. `subtitles` is faster, plays animations, and fits bitmaps to a video that was scaled.",
     params: &[&FILE, &INPUT, &TRACK, &ENCODING],
     examples: &["[0:v][0:s:1]overlay"],
     trials: &["null[main];sub2video=film.srt,trim=end=1"],
@@ -73,12 +72,8 @@ fn prepare(args: &Args, first_input: &VideoInfo) -> Result<(VideoInfo, Changes, 
         ..VideoInfo::new(PixelFormat::RGBA, width, height)
     };
     info.check_size()?;
-    anyhow::ensure!(!subtitles.cues.is_empty(), "use the `subtitles` filter for an ASS file");
-    let start = start_of_job();
-    let times =
-        subtitles.cues.iter().flat_map(|cue| [cue.start - start, cue.end - start]).collect();
-    let drawing = Drawing { covers_alpha: true, ..drawing_of(subtitles, args, &info)? };
-    Ok((info, Changes { times, next: 0 }, drawing))
+    let (drawing, times) = drawing_of(subtitles, args, &info)?;
+    Ok((info, Changes { times, next: 0 }, Drawing { covers_alpha: true, ..drawing }))
 }
 
 fn plan(args: &Args, _: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {

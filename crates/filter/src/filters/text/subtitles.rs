@@ -1,5 +1,6 @@
 //! `subtitles` and `ass`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -137,14 +138,15 @@ pub(super) fn track(args: &Args, file: Option<PathBuf>, input: usize) -> Result<
 
 fn drawing(args: &Args, info: &VideoInfo) -> Result<Drawing> {
     let subtitles = track(args, args.get(&FILE), 0).map_err(|error| FILE.reject(error))?;
-    drawing_of(subtitles, args, info)
+    Ok(drawing_of(subtitles, args, info)?.0)
 }
 
+/// It also gives the times of the job at which the subtitles change.
 pub(super) fn drawing_of(
     subtitles: Arc<Subtitles>,
     args: &Args,
     info: &VideoInfo,
-) -> Result<Drawing> {
+) -> Result<(Drawing, BTreeSet<i64>)> {
     let size = [info.width as i32, info.height as i32];
     let original = args.given(&ORIGINAL_SIZE).map(|(width, height)| [width as i32, height as i32]);
     let shape = |[width, height]: [i32; 2]| f64::from(width) / f64::from(height);
@@ -171,9 +173,10 @@ pub(super) fn drawing_of(
     let notices = notices.map(|notice| format!("subtitles: {notice}")).collect();
     let (matrix, start) = (matrix(&subtitles), subtitles::start_of_job());
     let mut renderer = SubtitleRenderer::new(subtitles, &settings)?;
+    let changes = renderer.changes.iter().map(|time| time.saturating_sub(start)).collect();
     let painter =
         Box::new(move |moment: &Moment| renderer.render(moment.timing.pts.unwrap_or(0) + start));
-    Ok(Drawing { painter, matrix, covers_alpha: args.get(&ALPHA), notices })
+    Ok((Drawing { painter, matrix, covers_alpha: args.get(&ALPHA), notices }, changes))
 }
 
 /// The matrix with which a script's colours match the video's. A script that names none is for BT.601.
