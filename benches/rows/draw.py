@@ -15,4 +15,5 @@ ROWS: list[Row] = [
     Row("pixelize", "pixelize", cpu_target=1),
     Row("mask, blur", "mask=0.1 0.1 0.2 0.4|0.5 0.4 0.9 0.5 0.8 0.9 0.6 0.8:blur", software=""),
     Row("rotate", "rotate=0.1", cpu_target=1),
+    Row("zoompan", "zoompan=z=1.25:x=iw/10:y=ih/10:d=1:s=1920x1080", cpu_target=1),
 ]

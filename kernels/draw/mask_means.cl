@@ -12,14 +12,16 @@ kernel void mask_means(PLANE(means), PLANE(in), global const int *regions, int2 
         start = cell_start(cells, cell, shift);
         end = min(cell_start(cells, cell + 1, shift), (int2)(in.width, in.height));
     }
-    Totals totals = NO_TOTALS;
+    vfloat sums = 0.0f;
     for (int y = start.y + get_local_id(1); y < end.y; y += get_local_size(1)) {
         vint sum = 0;
         for (int x = start.x + get_local_id(0) * LANES; x < end.x; x += get_local_size(0) * LANES) {
             sum += x + lane_numbers() < end.x ? TO(int, load(in, x, y)) : (vint)(0);
         }
-        FOLD_LANES(int, sum, totals.x, PLUS);
+        sums += TO(float, sum);
     }
+    Totals totals = NO_TOTALS;
+    FOLD_LANES(float, sums, totals.x, PLUS);
     REDUCE_GROUP(totals);
     const int area = (end.x - start.x) * (end.y - start.y);
     if (item_in_group() == 0) ROW(float, means, region)[index] = (float)totals.x / max(area, 1);

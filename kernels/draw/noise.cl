@@ -3,9 +3,12 @@
 // strongest in the middle of the range.
 INLINE void POINTWISE(private vint *v, int x, int y, global const uchar *noise, uint4 keys,
                       int is_averaged) {
-    uint4 hash = (keys + (uint)y) * 0x9e3779b1u;
-    hash = (hash ^ hash >> 15) * 0x85ebca6bu;
-    const uint4 start = ((hash ^ hash >> 13) * 0xc2b2ae35u >> 32 - START_BITS) + (uint)x;
+    global const uchar *stretches[3];
+    UNROLL for (int i = 0; i < 3; i++) {
+        uint hash = ((i == 0 ? keys.s0 : i == 1 ? keys.s1 : keys.s2) + y) * 0x9e3779b1u;
+        hash = (hash ^ hash >> 15) * 0x85ebca6bu;
+        stretches[i] = noise + ((hash ^ hash >> 13) * 0xc2b2ae35u >> 32 - START_BITS) + x;
+    }
 #if DEPTH == 8
     typedef vshort vsum;
 #define AS_SUM(v) TO(short, v)
@@ -14,9 +17,9 @@ INLINE void POINTWISE(private vint *v, int x, int y, global const uchar *noise, 
 #define AS_SUM(v) TO(int, v)
 #endif
     const vsum value = AS_SUM(v[0]);
-    vsum change = AS_SUM(READ(uchar, global, noise + start.s0));
+    vsum change = AS_SUM(READ(uchar, global, stretches[0]));
     if (is_averaged) {
-        change += AS_SUM(READ(uchar, global, noise + start.s1)) + AS_SUM(READ(uchar, global, noise + start.s2));
+        change += AS_SUM(READ(uchar, global, stretches[1])) + AS_SUM(READ(uchar, global, stretches[2]));
         change = (change - (vsum)(3 * 128)) * vmin(value, (vsum)(PEAK + 1) - value) + (vsum)(64) >> 7;
     } else {
         change = (change - (vsum)(128)) * (vsum)(1 << DEPTH - 8);

@@ -86,6 +86,7 @@ fn a_rectangle_that_cannot_be_is_refused() {
         ("pad=30", "from the picture's 32"),
         ("pad=aspect=1e9", "to 16384"),
         ("rotate=1:ow=oh:oh=ow", "from 1 to 16384"),
+        ("zoompan=z=0/0", "not finite"),
     ] {
         let message = refusal(chain);
         assert!(message.contains(reason), "{message}");
@@ -144,7 +145,37 @@ fn rotate_matches_ffmpeg() {
     let input = waves(("yuv420p", 96, 64), 3);
     let (shape, chain) = (("yuv420p", 40, 40), "rotate=0.3+n:40:ow");
     assert!(input.ours_as(shape, chain, &[]).difference(&input.ffmpegs_as(shape, chain), 0) <= 1);
-    let (shape, chain) = (("yuv420p", 115, 102), "rotate=0.5:115:102:red");
+    let (shape, chain) = (("yuv420p", 115, 102), "rotate=0.5:rotw(0.5):roth(0.5):red");
     let psnr = input.ours_as(shape, chain, &[]).psnr(&input.ffmpegs_as(shape, chain));
     assert!(psnr > 48.0, "{psnr}");
+}
+
+#[test]
+fn zoompan_matches_ffmpeg_where_its_window_is_whole_pixels() {
+    let (input, shape) = (waves(("yuv444p", 120, 60), 3), ("yuv444p", 64, 48));
+    for chain in [
+        "zoompan=z=zoom+1:x=px+2*frame+in:y=y+on:d=3-in:s=64x48",
+        "zoompan=z=pzoom+0.5:x=(iw-iw/zoom)/2:y=in_time*100+pduration:d=1:s=64x48:fps=30",
+    ] {
+        let (ours, theirs) = (input.ours_as(shape, chain, &[]), input.ffmpegs_as(shape, chain));
+        // At the window's edge we read the pixels beyond it, where FFmpeg repeats the last.
+        let difference = ours.difference(&theirs, 4);
+        assert!(difference <= 1, "{chain} is {difference} off");
+    }
+}
+
+#[test]
+fn zoompan_makes_a_clip_of_a_still_and_moves_without_jitter() {
+    let spot = Video::from_fn(("rgb24", 96, 64), 1, |_, _, x, y| {
+        (250.0 * (-(x as f64 - 29.5).hypot(y as f64 - 31.5).powi(2) / 30.0).exp()) as i32
+    });
+    let chain = "zoompan=z=zoom+0.004:x=(iw-iw/zoom)/2:y=(ih-ih/zoom)/2:d=20:s=96x64";
+    let clip = spot.ours(chain);
+    assert_eq!(clip.frames.len(), 20);
+    for (frame, step) in clip.frames.iter().zip(1..) {
+        let values = frame[0].values.iter().map(|&value| f64::from(value));
+        let moment: f64 = values.clone().zip((0..96).cycle()).map(|(v, x)| v * f64::from(x)).sum();
+        let error = moment / values.sum::<f64>() - (47.5 - 18.0 * (1.0 + 0.004 * f64::from(step)));
+        assert!(error.abs() < 0.03, "frame {step} is {error} pixels off");
+    }
 }

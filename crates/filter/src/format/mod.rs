@@ -9,5 +9,5 @@ pub use colour::{Colour, Matrix, Primaries, Range, Siting, Transfer};
 pub use layout::{Layout, PlaneLayout};
 pub use pixel::{Component, Family, PixelFormat};
 pub use stream::{
-    Field, FieldMarks, Fraction, MAX_SIDE, Moment, PictureType, Slots, Timing, VideoInfo,
+    Field, FieldMarks, Fraction, MAX_SIDE, Moment, PictureType, Repeat, Slots, Timing, VideoInfo,
 };

@@ -138,6 +138,17 @@ pub struct Moment {
     pub present: Option<Slots>,
     /// The time since a transition began.
     pub elapsed: i64,
+    pub repeat: Repeat,
+}
+
+/// For a filter that makes several frames of each: the input frame's number and time, and which of
+/// how many frames this is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Repeat {
+    pub number: u64,
+    pub pts: Option<i64>,
+    pub index: u32,
+    pub count: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

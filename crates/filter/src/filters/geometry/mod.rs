@@ -7,6 +7,7 @@ mod pad;
 mod remap;
 mod rotate;
 mod transpose;
+mod zoompan;
 
 pub use self::transpose::transpose;
 use super::Filter;
@@ -29,6 +30,7 @@ pub static FILTERS: &[&Filter] = &[
     &rotate::ROTATE,
     &transpose::TRANSPOSE,
     &transpose::TRANSPOSE_OPENCL,
+    &zoompan::ZOOMPAN,
 ];
 
 const PLACE: KernelSource = KernelSource::File("geometry/place.cl");
@@ -59,6 +61,9 @@ pub struct Variables(Vec<(&'static str, f64)>);
 
 /// Two expressions, such as a width and a height, each with the variables that hold its result.
 type Pair<'a> = [(&'a Expr, &'static [&'static str]); 2];
+
+/// The functions that give the width and the height that hold the picture at an angle.
+const TURNED_SIZE: &[(&str, usize)] = &[("rotw", 1), ("roth", 1)];
 
 const WIDTH_NAMES: &[&str] = &["ow", "out_w"];
 const HEIGHT_NAMES: &[&str] = &["oh", "out_h"];
@@ -92,8 +97,13 @@ impl Variables {
         Self([&self.0[..], &[("n", moment.number as f64), ("t", moment.seconds())]].concat())
     }
 
+    /// An expression may have been parsed with [`TURNED_SIZE`].
     pub fn eval(&self, expression: &Expr) -> f64 {
-        expression.eval(&self.0)
+        expression.eval_with(&self.0, |function, arguments| {
+            let value = |name| self.0.iter().find(|it| it.0 == name).map_or(f64::NAN, |it| it.1);
+            let [along, across] = if function == "rotw" { ["iw", "ih"] } else { ["ih", "iw"] };
+            value(along) * arguments[0].cos().abs() + value(across) * arguments[0].sin().abs()
+        })
     }
 
     /// Evaluates the first expression, the second, and the first again, so that either may use the

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{HEIGHT_NAMES, Variables, WIDTH_NAMES, code_values, depends_on_time};
+use super::{HEIGHT_NAMES, TURNED_SIZE, Variables, WIDTH_NAMES, code_values, depends_on_time};
 use crate::filters::time::running;
 use crate::filters::{Aspect, Filter, Picture, Reference};
 use crate::format::{MAX_SIDE, Moment, VideoInfo};
@@ -14,17 +14,21 @@ const SOURCE: KernelSource = KernelSource::File("geometry/rotate.cl");
 /// Positions are in fixed point, so that every device puts the picture's edge in the same place.
 const ONE: i32 = 1 << 16;
 
-const ANGLE_VARIABLES: &[&str] =
+/// A size may use all but the last two.
+const VARIABLES: &[&str] =
     &["iw", "ih", "ow", "oh", "in_w", "in_h", "out_w", "out_h", "hsub", "vsub", "n", "t"];
-const SIZE_VARIABLES: &[&str] = ANGLE_VARIABLES.split_at(ANGLE_VARIABLES.len() - 2).0;
+
+const fn length(name: &'static str, help: &'static str, default: &'static str) -> Param<Expr> {
+    let allowed = "an expression of `iw`, `ih`, `ow`, `oh`, `hsub`, `vsub`, `rotw(A)`, `roth(A)`";
+    let parse = |text: &str| Expr::parse_with(text, &VARIABLES[..VARIABLES.len() - 2], TURNED_SIZE);
+    Param::custom(name, help, default, allowed, parse)
+}
 
 const ANGLE: Param<Expr> =
-    Param::expr("angle", "The clockwise angle in radians, for each frame", "0", ANGLE_VARIABLES)
+    Param::expr("angle", "The clockwise angle in radians, for each frame", "0", VARIABLES)
         .aliases(&["a"]);
-const WIDTH: Param<Expr> =
-    Param::expr("out_w", "The output's width", "iw", SIZE_VARIABLES).aliases(&["ow"]);
-const HEIGHT: Param<Expr> =
-    Param::expr("out_h", "The output's height", "ih", SIZE_VARIABLES).aliases(&["oh"]);
+const WIDTH: Param<Expr> = length("out_w", "The output's width", "iw").aliases(&["ow"]);
+const HEIGHT: Param<Expr> = length("out_h", "The output's height", "ih").aliases(&["oh"]);
 const FILL: Param<[u8; 4]> = Param::custom(
     "fillcolor",
     "The colour around the picture",

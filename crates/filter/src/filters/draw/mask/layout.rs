@@ -39,7 +39,7 @@ impl Layout {
     pub fn new(regions: &[Region], info: &VideoInfo, cells: usize) -> Self {
         let (hsub, vsub) = info.format.subsampling;
         // In interlaced 4:2:0, a row of chroma belongs to every other row of four.
-        let unit = [hsub, if info.interlaced && vsub > 1 { 2 * vsub } else { vsub }];
+        let unit = [hsub, if info.may_be_interlaced() && vsub > 1 { 2 * vsub } else { vsub }];
         let grid = [info.width as f64 / unit[0] as f64, info.height as f64 / unit[1] as f64];
         let rows = vec![Vec::new(); info.height.div_ceil(unit[1])];
         let mut layout = Self { info: *info, unit, regions: Vec::new(), rows };
