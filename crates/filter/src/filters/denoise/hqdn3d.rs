@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::filters::{Filter, Picture, Reference, Samples, components};
 use crate::format::PixelFormat;
 use crate::param::{Args, Param};
-use crate::plan::{Grid, Image, KernelSource, Lanes, PassBuilder, Planner, Sample, Schedule};
+use crate::plan::{Grid, Image, KernelSource, PassBuilder, Planner, Sample, Schedule};
 
 const SOURCE: KernelSource = KernelSource::File("denoise/hqdn3d.cl");
 
@@ -14,7 +14,7 @@ const COLOURS: [bool; 4] = [true, true, true, false];
 /// The rows and the columns that a CPU work-item walks side by side.
 const CPU_ROWS: usize = 4;
 const CPU_BAND: usize = 256;
-/// A multiple of `CPU_ROWS` and of the kernel's `BATCH`.
+/// The kernel may write this many rows and columns too many: its `ROWS` or its `BATCH`.
 const PADDING: usize = 16;
 
 const fn strength(name: &'static str, help: &'static str) -> Param<f64> {
@@ -47,7 +47,7 @@ fn coarse_bits(format: PixelFormat) -> u32 {
 }
 
 /// Returns the spatial and the temporal table, for luma and then for chroma.
-fn tables(args: &Args, format: PixelFormat) -> [[Vec<i32>; 2]; 2] {
+fn tables(args: &Args, format: PixelFormat) -> [[Vec<i16>; 2]; 2] {
     let given = |index: usize, default| match args.get(&STRENGTHS[index]) {
         0.0 => default,
         strength => strength,
@@ -60,16 +60,26 @@ fn tables(args: &Args, format: PixelFormat) -> [[Vec<i32>; 2]; 2] {
 
 /// Returns how far a value moves toward the previous result, for each difference from the most
 /// negative up. That is the difference times a power of their similarity.
-fn table(strength: f64, coarse_bits: u32) -> Vec<i32> {
+fn table(strength: f64, coarse_bits: u32) -> Vec<i16> {
+    // The limit on the strength keeps the entries within 16 bits.
     let power = 0.25_f64.ln() / (1.0 - strength.min(252.0) / 255.0 - 1e-5).ln();
     let step = f64::from(1 << coarse_bits);
     let entry = |index: i32| {
         let difference = f64::from(index) * step + (step - 1.0) / 2.0;
         let similarity = (1.0 - difference.abs() / (255.0 * 256.0)).max(0.0);
-        (difference * similarity.powf(power)).round_ties_even() as i32
+        (difference * similarity.powf(power)).round_ties_even() as i16
     };
     let half = 1 << (16 - coarse_bits);
     (-half..half).map(entry).collect()
+}
+
+fn pass<'a>(
+    planner: &'a mut Planner,
+    entry: &str,
+    [bits, rows, band]: [usize; 3],
+) -> PassBuilder<'a> {
+    let pass = planner.pass(&SOURCE, entry);
+    pass.define("COARSE_BITS", bits).define("ROWS", rows).define("BAND", band)
 }
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
@@ -78,31 +88,23 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let output = input.map_chosen(COLOURS, |plane| planner.plane_like(plane));
     for (component, (&from, &to)) in input.planes.iter().zip(&output.planes).take(3).enumerate() {
         let [spatial, temporal] = components::by_role([luma, chroma, luma], format, component);
-        let [width, height] = [from.width, from.height].map(|it| it.next_multiple_of(PADDING));
-        let smoothed_rows = planner.plane(width, height, Sample::U16);
+        let smoothed_rows = planner.plane(from.width + PADDING, from.height + PADDING, Sample::U16);
         let history = planner.state(from.width, from.height, Sample::U16);
         planner.by_schedule(|planner, schedule| {
-            let (rows, band, lanes, group) = match schedule {
-                Schedule::Cpu => (CPU_ROWS, CPU_BAND, Lanes::Standard, [1, 1]),
-                Schedule::Gpu => (1, 1, Lanes::One, [32, 1]),
+            let (rows, band, group) = match schedule {
+                Schedule::Cpu => (CPU_ROWS, CPU_BAND, [1, 1]),
+                Schedule::Gpu => (1, 1, [32, 1]),
             };
-            let mut pass = |entry, items, finish: &dyn Fn(PassBuilder)| {
-                finish(
-                    (planner.pass(&SOURCE, entry).lanes(lanes))
-                        .define("COARSE_BITS", coarse_bits(format))
-                        .define("ROWS", rows)
-                        .define("BAND", band)
-                        .grid(Grid::ItemsInGroups { count: [items, 1], group }),
-                );
-            };
-            pass("along_rows", from.height.div_ceil(rows), &|pass| {
-                pass.output(smoothed_rows).input(from).table(spatial).run();
-            });
-            pass("down_columns", from.width.div_ceil(band), &|pass| {
-                let pass = pass.outputs(&[to, history.next]);
-                let pass = pass.inputs(&[smoothed_rows, history.previous, from]).fresh(history);
-                pass.table(spatial).table(temporal).run();
-            });
+            let grid = |items| Grid::ItemsInGroups { count: [items, 1], group };
+            let sizes = [coarse_bits(format) as usize, rows, band];
+            let along = pass(planner, "along_rows", sizes).grid(grid(from.height.div_ceil(rows)));
+            along.output(smoothed_rows).input(from).table(spatial).run();
+            let down = pass(planner, "down_columns", sizes).grid(grid(from.width.div_ceil(band)));
+            (down.outputs(&[to, history.next]).inputs(&[smoothed_rows, history.previous, from]))
+                .fresh(history)
+                .table(spatial)
+                .table(temporal)
+                .run();
         });
     }
     Ok(output)
@@ -112,8 +114,9 @@ fn reference(args: &Args, clip: &[Picture]) -> Result<Vec<Picture>> {
     let format = clip[0].info.format;
     let ([luma, chroma], spare_bits) = (&tables(args, format), 16 - format.depth);
     let refined = |code: i32| code << spare_bits | ((1 << spare_bits) - 1) >> 1;
-    let smoothed = |value: i32, previous: i32, table: &[i32]| {
-        value + table[((previous - value + (1 << 16)) >> coarse_bits(format)) as usize]
+    let smoothed = |value: i32, previous: i32, table: &[i16]| {
+        let index = (previous - value + (1 << 16)) >> coarse_bits(format);
+        (value + i32::from(table[index as usize])).clamp(0, u16::MAX.into())
     };
     let mut history = Vec::from_iter(
         clip[0]
