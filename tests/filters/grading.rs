@@ -104,6 +104,14 @@ fn yuv_is_graded_in_rgb_and_keeps_its_format() {
 }
 
 #[test]
+fn mixing_channels_keeps_ten_bits() {
+    let ramp = Video::from_fn(("yuv444p10le", 64, 2), 1, |_, component, x, _| {
+        if component == 0 { 400 + x as i32 } else { 512 }
+    });
+    assert_eq!(ramp.ours("colorchannelmixer=rr=0:rb=1,format=yuv444p10le"), ramp);
+}
+
+#[test]
 fn geq_matches_ffmpeg() {
     // FFmpeg 5.1 cannot interpolate in the last row and column, which 9 and we can.
     let yuv = [

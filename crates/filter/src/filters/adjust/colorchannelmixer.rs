@@ -34,7 +34,8 @@ const AMOUNT: Param<f64> = Param::float("pa", "How far `pc` applies", 0.0, 0.0..
 pub static COLORCHANNELMIXER: Filter = Filter {
     name: "colorchannelmixer",
     about: "Makes each of red, green, blue and alpha a weighted sum of all four.",
-    details: "The picture becomes 8-bit RGB, unless only `aa` is given. One without alpha gets none.",
+    details: "The picture becomes RGB, of 10 bits if it has more than 8, unless only `aa` is given. \
+        One without alpha gets none.",
     #[rustfmt::skip]
     params: &[
         &GAINS[0][0], &GAINS[0][1], &GAINS[0][2], &GAINS[0][3],
@@ -60,7 +61,12 @@ pub static COLORCHANNELMIXER: Filter = Filter {
 
 /// The RGB in which the channels are mixed; `None` if only alpha is scaled.
 fn mixed_in(args: &Args, input: &VideoInfo) -> Option<VideoInfo> {
-    let rgb = if input.format.has_alpha() { PixelFormat::RGBA } else { PixelFormat::RGB };
+    let rgb = match (input.format.depth > 8, input.format.has_alpha()) {
+        (false, false) => PixelFormat::RGB,
+        (false, true) => PixelFormat::RGBA,
+        (true, false) => PixelFormat::GBR_10,
+        (true, true) => PixelFormat::GBRA_10,
+    };
     let info = if input.format.family == Family::Rgb { *input } else { in_format(input, rgb) };
     args.texts().any(|(name, _)| name != "aa").then_some(info)
 }
@@ -82,8 +88,8 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
             colour::apply_levels(planner, it, gain, (depth, depth))
         }));
     };
-    if depth > 8 {
-        planner.notice(format!("colorchannelmixer keeps 8 of the video's {depth} bits"));
+    if depth > info.format.depth {
+        planner.notice(format!("colorchannelmixer keeps 10 of the video's {depth} bits"));
     }
     let rgb = convert(input, info, planner);
     let output = planner.image(info);

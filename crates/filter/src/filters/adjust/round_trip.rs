@@ -41,8 +41,9 @@ pub fn through(
     let original = planner.original(input).filter(|original| original.info == info);
     let filtered = filter(&original.unwrap_or_else(|| convert(input, info, planner)), planner)?;
     let output = convert(&filtered, input.info, planner);
-    // Gray would not show the colours that the next filter would then see.
-    if input.info.format.family != Family::Gray {
+    if input.info.format.family == Family::Gray {
+        planner.notice("gray video stays gray; to tint it, put `format=rgb24` first");
+    } else {
         planner.offer_original(&output, filtered);
     }
     Ok(output)
