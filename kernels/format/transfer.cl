@@ -11,32 +11,42 @@
 
 #if CPU_SCHEDULE
 
-// `log_2` and `exp_2` are polynomials, accurate to about 1e-7. Their arguments and results must be
-// normal floats.
+// These are polynomials, accurate to about 1e-7, or to 1e-4 if they are rough. Their arguments and
+// results must be normal floats.
 
-INLINE vfloat log_2(vfloat v) {
+INLINE vfloat logarithm(vfloat v, bool is_rough) {
     const int root_of_half = 0x3f3504f3;
     const vint exponent = (bits_of(v) - root_of_half) >> 23;
     const vfloat t = from_bits(bits_of(v) - exponent * (1 << 23)) - 1.0f, square = t * t;
+    if (is_rough) return TO(float, exponent) + t * ((1.44176023f - 0.724904751f * t) + square * (0.517518067f - 0.329635481f * t));
     const vfloat low = (1.44269499f - 0.721352931f * t) + square * (0.480916708f - 0.360225182f * t);
     const vfloat high = (0.287288882f - 0.249271822f * t) + square * (0.232652579f - 0.142759734f * t);
     return TO(float, exponent) + t * (low + square * square * high);
 }
 
-INLINE vfloat exp_2(vfloat v) {
+INLINE vfloat exponential(vfloat v, bool is_rough) {
     const vint biased = TO(int, v + 127.5f);
     const vfloat t = v - TO(float, biased - 127), square = t * t;
+    if (is_rough) return from_bits(biased << 23) * (1.0f + t * (0.693282993f + t * (0.242211385f + 0.0550087575f * t)));
     const vfloat high = (0.240221075f + 0.0555035711f * t) + square * (0.00967603192f + 0.00133908634f * t);
     return from_bits(biased << 23) * ((1.00000008f + 0.693147188f * t) + square * high);
 }
 
 #else
-#define log_2 native_log2
-#define exp_2 native_exp2
+#define logarithm(v, is_rough) native_log2(v)
+#define exponential(v, is_rough) native_exp2(v)
 #endif
+
+#define log_2(v) logarithm(v, false)
+#define exp_2(v) exponential(v, false)
 
 INLINE vfloat power(vfloat v, float exponent) {
     return exp_2(log_2(v) * exponent);
+}
+
+// As `power`, for the last step, whose error nothing magnifies.
+INLINE vfloat last_power(vfloat v, float exponent) {
+    return exponential(logarithm(v, OUT_DEPTH == 8) * exponent, OUT_DEPTH == 8);
 }
 
 // Gives `magnitude`, which is not negative, the sign of `v`.
@@ -76,12 +86,12 @@ INLINE vfloat light_of(vfloat signal, float4 curve, float2 limits) {
 INLINE vfloat signal_of(vfloat light, vfloat toe, float4 curve, float2 limits) {
 #if ENCODE == PIECEWISE
     const vfloat l = vclamp(light, (vfloat)(limits.x), (vfloat)(limits.y)), size = magnitude_of(l);
-    const vfloat bright = power(at_least(size, 1e-12f), 1 / curve.x) * (1 + curve.y) - curve.y;
+    const vfloat bright = last_power(at_least(size, 1e-12f), 1 / curve.x) * (1 + curve.y) - curve.y;
     return size < curve.w ? l * curve.z : signed_as(bright, l);
 #else
     const vfloat l = vmax(light, toe);
 #if ENCODE == POWER
-    const vfloat slope = power(l, 1 / curve.x - 1);
+    const vfloat slope = last_power(l, 1 / curve.x - 1);
 #elif ENCODE == HLG
     const vfloat root = power(l * 0.1f, 1 / 2.4f) * 3.46410162f;
     const vfloat bright = log_2(at_least(root * root - 0.28466892f, 0.5f)) * (M_LN2_F * 0.17883277f) + 0.55991073f;
