@@ -83,12 +83,11 @@ kernel void dither_diffused(PLANE(out), PLANE(in), PLANE(palette), PLANE(shown),
             const vint is_due = x >= in.width - sides.s0 && y >= in.height - sides.s1 && x < sides.s2 && y < sides.s3;
             const vint is_own = rows >= LEAD_IN && x >= 0 && x < in.width && y < in.height;
             // These planes all have one stride.
-            const vint place = vclamp(y, (vint)(0), (vint)(in.height - 1)) * (in.stride / 4)
-                + vclamp(x, (vint)(0), (vint)(in.width - 1));
-            vint result = hold > 0 || ANY(is_own && !is_due) ? gather(ROW(int, shown, 0), place) : (vint)(0);
+            const vint place = sample_indices(in, x, y, sizeof(int));
+            vint result = hold > 0 || ANY(is_own && !is_due) ? GATHER(int, ROW(int, shown, 0), place) : (vint)(0);
             vint error[3] = {(vint)(0), (vint)(0), (vint)(0)};
             if (ANY(is_due)) {
-                const vint pixel = gather(ROW(int, in, 0), place);
+                const vint pixel = GATHER(int, ROW(int, in, 0), place);
                 vint rgb[3];
                 FOR_EACH_COLOUR(c) rgb[c] = COMPONENT(pixel, c);
                 // The errors are added in the order in which a scan of the rows would find them.

@@ -4,6 +4,8 @@
 // goes through blocks of them, outward from the pixel's own brightness, until that alone rules out
 // the rest.
 
+#include "gather.cl"
+
 #define ENTRIES 256
 #define BLOCK 16
 
@@ -55,13 +57,6 @@ kernel void sort_palette(PLANE(out), PLANE(in), int alpha_threshold) {
     if (index == 0) TRANSPARENT(out) = transparent;
 }
 
-INLINE vint gather(global const int *values, vint indices) {
-    int lanes[LANES];
-    WRITE(int, private, lanes, indices);
-    FOR_EACH_LANE(lane) lanes[lane] = values[lanes[lane]];
-    return READ(int, private, lanes);
-}
-
 // Returns ENTRIES times the lowest score in a block, plus the index of the entry that has it.
 INLINE vint best_of_block(const Plane palette, int first, const vint *rgb) {
     const vfloat r = TO(float, rgb[0]), g = TO(float, rgb[1]), b = TO(float, rgb[2]);
@@ -92,5 +87,5 @@ INLINE vint nearest(const Plane palette, const vint *rgb) {
             best = vmin(best, best_of_block(palette, first, rgb));
         }
     }
-    return gather(COLOURS(palette), best & (ENTRIES - 1));
+    return GATHER(int, COLOURS(palette), best & (ENTRIES - 1));
 }
