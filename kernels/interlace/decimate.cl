@@ -4,7 +4,7 @@
 
 kernel void gaps_in_strips(PLANE(out), PLANE(a), PLANE(b), int rows) {
     OPEN(out); OPEN(a); OPEN(b);
-    SUM_STRIPS(out, x, y, rows, a.height, gap_between(load(a, x, y), load(b, x, y)))
+    SUM_STRIPS(out, x, y, rows, a.height, gap_between(load_in_strip(a, x, y, rows), load_in_strip(b, x, y, rows)))
 }
 
 // `widths` has the width of a cell in the first plane and in the other two, or 0 if those are left out.

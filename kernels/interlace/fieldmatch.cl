@@ -46,6 +46,13 @@ INLINE vshort magnitude(vshort v) {
 // Gives `bits` in the lanes in which `test` holds, and 0 in the others.
 #define BITS_IF(test, bits) (TO(uchar, test) & BYTES(bits))
 
+INLINE bool has_any(vuchar bits) {
+    uchar lanes[LANES], all = 0;
+    WRITE(uchar, private, lanes, bits);
+    FOR_EACH_LANE(lane) all |= lanes[lane];
+    return all;
+}
+
 // ---- The match that fits better where two of them differ ----
 
 #define SLIGHT 0x01
@@ -86,18 +93,21 @@ kernel void find_areas(PLANE(out), PLANE(marks)) {
         UNROLL for (int dy = -1; dy <= 1; dy++) {
             UNROLL for (int dx = -1; dx <= 1; dx++) counts += LOAD(uchar, marks, x + dx, y + dy);
         }
-        const vuchar above = strong_nearby(marks, x, y - 1), below = strong_nearby(marks, x, y + 1);
-        const vuchar is_tall = (above & (below | strong_nearby(marks, x, y - 2))) | (below & strong_nearby(marks, x, y + 2));
-        const vuchar shape = (is_tall & BITS_IF(counts >= BYTES(4 * STRONG), TALL)) |
-                             (~is_tall & BITS_IF(counts >= BYTES(6 * STRONG), FLAT));
-        const vuchar areas = (own & BITS_IF((counts & BYTES(STRONG - 1)) > BYTES(1), MOVING)) |
-                             (shape & BITS_IF(own >= BYTES(STRONG), 0xff));
+        vuchar areas = own & BITS_IF((counts & BYTES(STRONG - 1)) > BYTES(1), MOVING);
+        const vuchar is_dense = BITS_IF((own >= BYTES(STRONG)) & (counts >= BYTES(4 * STRONG)), 0xff);
+        if (has_any(is_dense)) {
+            const vuchar above = strong_nearby(marks, x, y - 1), below = strong_nearby(marks, x, y + 1);
+            const vuchar is_tall =
+                (above & (below | strong_nearby(marks, x, y - 2))) | (below & strong_nearby(marks, x, y + 2));
+            areas |= is_dense & ((is_tall & BYTES(TALL)) | (~is_tall & BITS_IF(counts >= BYTES(6 * STRONG), FLAT)));
+        }
         STORE(uchar, out, x, row, row == 0 || row == out.height - 1 ? BYTES(0) : areas);
     }
 }
 
-INLINE vuint within(vshort misfit, short least, vuchar areas, uchar kind) {
-    return TO(uint, misfit & (misfit > (vshort)(least)) & TO(short, (areas & BYTES(kind)) != BYTES(0)));
+// Gives the misfits over `least` that lie in an area of this kind, and 0 for the others.
+INLINE vushort within(vshort misfit, short least, vushort areas, ushort kind) {
+    return TO(ushort, misfit & (misfit > (vshort)(least)) & ((areas & (vushort)(kind)) != (vushort)(0)));
 }
 
 // Sums, over each kind of area, how badly the replaced field fits the kept one: for the match so
@@ -105,26 +115,30 @@ INLINE vuint within(vshort misfit, short least, vuchar areas, uchar kind) {
 // at each side, and the rows from `band.x` to `band.y`.
 kernel void sum_misfits(PLANE(totals), WINDOW, PLANE(verdict), int rival, PLANE(areas), int margin, int2 band) {
     OPEN(totals); OPEN_WINDOW; OPEN(verdict); OPEN(areas);
-    const int end = current.width - margin;
+    const int end = current.width - margin, pair[2] = {*ROW(int, verdict, 0), rival};
     Sums own = 0;
     FOR_EACH_ROW(step, areas.height - 2) {
         if (band.x != band.y && 2 * step + 2 >= band.x && 2 * step + 2 <= band.y) continue;
         const int y = 2 * step + 2 - w.replaced, row = step + 1 - w.replaced;
-        UNROLL for (int side = 0; side < 2; side++) {
-            const int match = side ? rival : *ROW(int, verdict, 0);
-            vuint moving = 0, tall = 0, flat = 0;
-            ACROSS(x, margin, end) {
+        FOR_EACH_SPAN(span, margin, end) {
+            const vushort none = 0;
+            vushort moving[2] = {none, none}, tall[2] = {none, none}, flat[2] = {none, none};
+            ACROSS(x, span, end) {
+                const vuchar found = LOAD(uchar, areas, x, row) | LOAD(uchar, areas, x, row + 1);
+                if (!has_any(found)) continue;
+                const vushort kinds = UP_TO(ushort, end, x, found);
                 const vshort kept = level(w, MATCH_C, x, y - 1) + level(w, MATCH_C, x, y + 1) * (vshort)(4) +
                                     level(w, MATCH_C, x, y + 3);
-                const vshort misfit = magnitude((level(w, match, x, y) + level(w, match, x, y + 2)) * (vshort)(3) - kept);
-                const vuchar kinds = LOAD(uchar, areas, x, row) | LOAD(uchar, areas, x, row + 1);
-                moving += up_to(end, x, within(misfit, 23, kinds, MOVING));
-                tall += up_to(end, x, within(misfit, 42, kinds, TALL));
-                flat += up_to(end, x, within(misfit, 42, kinds, FLAT));
+                UNROLL for (int side = 0; side < 2; side++) {
+                    const vshort replaced = level(w, pair[side], x, y) + level(w, pair[side], x, y + 2);
+                    const vshort misfit = magnitude(replaced * (vshort)(3) - kept);
+                    moving[side] += within(misfit, 23, kinds, MOVING);
+                    tall[side] += within(misfit, 42, kinds, TALL);
+                    flat[side] += within(misfit, 42, kinds, FLAT);
+                }
             }
-            const long4 sums = (long4)(sum_of_lanes(moving), sum_of_lanes(tall), sum_of_lanes(flat), 0);
-            if (side) own.hi += sums;
-            else own.lo += sums;
+            own += (Sums)(SUM_OF_LANES(moving[0]), SUM_OF_LANES(tall[0]), SUM_OF_LANES(flat[0]), 0,
+                          SUM_OF_LANES(moving[1]), SUM_OF_LANES(tall[1]), SUM_OF_LANES(flat[1]), 0);
         }
     }
     FINISH_SUMS(own);

@@ -3,22 +3,30 @@
 
 #include "reduction.cl"
 
-// These run the statement that follows for this work-item's share of the rows, of the columns, or
-// of the vectors that start from column `from` up to `end`.
+// These run the statement that follows for this work-item's share of the rows, or of the columns.
 #define FOR_EACH_ROW(y, count)                                                        \
     for (int y = (count) * (int)get_group_id(1) / totals.height + get_local_id(1);   \
          y < (count) * ((int)get_group_id(1) + 1) / totals.height; y += get_local_size(1))
 #define FOR_EACH_COLUMN(x, count) for (int x = get_local_id(0); x < (count); x += get_local_size(0))
-#define ACROSS(x, from, end) \
-    for (int x = (from) + get_local_id(0) * LANES; x < (end); x += get_local_size(0) * LANES)
 
-// Clears those lanes of the vector at column `x` that lie at or past `end`.
-INLINE vuint up_to(int end, int x, vuint v) {
-    if (LIKELY(x <= end - LANES)) return v;
-    return lane_numbers() < (vint)(end - x) ? v : (vuint)(0);
-}
+// A row is summed in spans of 32 vectors for each work-item. Values up to 2047 then fit 16-bit
+// lanes, which are much faster on a CPU. `vpartial` holds the sums of values up to twice PEAK.
+#if DEPTH > 10
+#define PARTIAL uint
+#else
+#define PARTIAL ushort
+#endif
+typedef JOIN(v, PARTIAL) vpartial;
 
-// The sum must fit 32 bits, as that of a row of 18-bit values does.
+#define STEP ((int)get_local_size(0) * LANES)
+#define FOR_EACH_SPAN(span, from, end) for (int span = (from) + get_local_id(0) * LANES; span < (end); span += 32 * STEP)
+#define ACROSS(x, span, end) for (int x = span; x < min(span + 32 * STEP, end); x += STEP)
+
+// Converts the vector at column `x` to T, and clears the lanes at or past `end`.
+#define UP_TO(T, end, x, lanes) (TO(T, lanes) & TO(T, TO(short, lane_numbers()) < (vshort)((short)((end) - (x)))))
+
+// The sum must fit 32 bits.
+#define SUM_OF_LANES(v) sum_of_lanes(TO(uint, v))
 INLINE long sum_of_lanes(vuint v) {
     uint lanes[LANES], sum = 0;
     WRITE(uint, private, lanes, v);

@@ -4,12 +4,11 @@
 kernel void count_dark(PLANE(totals), PLANE(in), int limit) {
     OPEN(totals); OPEN(in);
     Sums own = 0;
-    FOR_EACH_ROW(y, in.height) {
-        vuint count = 0;
-        ACROSS(x, 0, in.width) {
-            count += up_to(in.width, x, TO(uint, load(in, x, y) <= (vsample)((sample)limit)) & (vuint)(1));
-        }
-        own.s0 += sum_of_lanes(count);
+    const vsample brightest = (vsample)((sample)limit);
+    FOR_EACH_ROW(y, in.height) FOR_EACH_SPAN(span, 0, in.width) {
+        vushort count = 0;
+        ACROSS(x, span, in.width) count += UP_TO(ushort, in.width, x, load(in, x, y) <= brightest) & (vushort)(1);
+        own.s0 += SUM_OF_LANES(count);
     }
     FINISH_SUMS(own);
 }

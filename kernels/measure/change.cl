@@ -9,10 +9,10 @@
 kernel void sum_gaps(PLANE(totals), PLANE(a), PLANE(b), int is_void) {
     OPEN(totals); OPEN(a); OPEN(b);
     Sums own = 0;
-    FOR_EACH_ROW(y, is_void ? 0 : a.height) {
-        vuint sum = 0;
-        ACROSS(x, 0, a.width) sum += up_to(a.width, x, TO(uint, gap_between(load(a, x, y), load(b, x, y))));
-        own.s0 += sum_of_lanes(sum);
+    FOR_EACH_ROW(y, is_void ? 0 : a.height) FOR_EACH_SPAN(span, 0, a.width) {
+        vpartial sum = 0;
+        ACROSS(x, span, a.width) sum += UP_TO(PARTIAL, a.width, x, gap_between(load(a, x, y), load(b, x, y)));
+        own.s0 += SUM_OF_LANES(sum);
     }
     FINISH_SUMS(own);
 }

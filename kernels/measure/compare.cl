@@ -8,11 +8,11 @@
 // Sums the squares of the differences.
 kernel void squared_errors(COMPARED) {
     OPEN_COMPARED;
-    FOR_EACH_ROW(y, a.height) {
-        // A row of squares may not fit 32 bits, so their two halves are summed apart.
+    FOR_EACH_ROW(y, a.height) FOR_EACH_SPAN(span, 0, a.width) {
+        // A span of squares may not fit 32 bits, so their two halves are summed apart.
         vuint low = 0, high = 0;
-        ACROSS(x, 0, a.width) {
-            const vuint gap = up_to(a.width, x, TO(uint, gap_between(load(a, x, y), load(b, x, y))));
+        ACROSS(x, span, a.width) {
+            const vuint gap = UP_TO(uint, a.width, x, gap_between(load(a, x, y), load(b, x, y)));
             low += (gap * gap) & (vuint)(0xffff);
             high += (gap * gap) >> (vuint)(16);
         }

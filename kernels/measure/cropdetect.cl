@@ -12,7 +12,7 @@ kernel void sum_rows(PLANE(out), PICTURE) {
     OPEN(out); OPEN_PICTURE;
     const int y = get_group_id(1);
     vuint sum = 0;
-    for (int x = item_in_group() * LANES; x < a.width; x += GROUP_ITEMS * LANES) sum += up_to(a.width, x, PIXELS(x, y));
+    for (int x = item_in_group() * LANES; x < a.width; x += GROUP_ITEMS * LANES) sum += UP_TO(uint, a.width, x, PIXELS(x, y));
     uint own = sum_of_lanes(sum);
     REDUCE_GROUP_BY(uint, PLUS, own)
     if (item_in_group() == 0) ROW(uint, out, 0)[y] = own;

@@ -20,10 +20,10 @@ kernel void moments(PLANE(totals), PLANE(in), int shift) {
     OPEN(totals); OPEN(in);
     Sums own = 0;
     vulong squares = 0, by_column = 0;
-    FOR_EACH_ROW(y, in.height) {
+    FOR_EACH_ROW(y, in.height) FOR_EACH_SPAN(span, 0, in.width) {
         vuint samples = 0, bytes = 0, high_bytes = 0;
-        ACROSS(x, 0, in.width) {
-            const vuint value = up_to(in.width, x, TO(uint, load(in, x, y)));
+        ACROSS(x, span, in.width) {
+            const vuint value = UP_TO(uint, in.width, x, load(in, x, y));
             const vuint stored = DEPTH > 8 ? value << (vuint)(shift) : value;
             const vuint high = stored >> (vuint)(8), both = (stored & (vuint)(255)) + high;
             samples += value, bytes += both, high_bytes += high;

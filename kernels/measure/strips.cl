@@ -12,11 +12,17 @@
         STORE(uint, strips, x, strip, sum);                                                                      \
     }
 
-// A cell is `width` columns of a strip. One outside the plane is empty.
+// A CPU's hardware prefetcher does not follow a walk down the columns.
+INLINE vsample load_in_strip(const Plane plane, int x, int y, int rows) {
+    PREFETCH(ROW(sample, plane, y + rows) + x);
+    return load(plane, x, y);
+}
+
+// A cell is `width` columns of a strip, and at most 256 samples square. One outside the plane is empty.
 INLINE long cell_sum(const Plane strips, int width, int column, int strip) {
     if (strip >= strips.height) return 0;
     global const uint *sums = ROW(uint, strips, strip);
-    long sum = 0;
+    uint sum = 0;
     for (int x = column * width; x < min(column * width + width, strips.width); x++) sum += sums[x];
     return sum;
 }

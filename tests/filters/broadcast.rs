@@ -70,7 +70,7 @@ fn decimate_does_not_close_a_gap_in_the_video() {
         folder.run("-i in.y4m -f \"select='not(between(n,5,14))',decimate,showinfo\" -o null");
     assert_eq!(
         values(&said, "showinfo", "pts_time:"),
-        ["0", "0.05", "0.1", "0.15", "0.6", "0.65", "0.7", "0.75"]
+        ["0.0", "0.05", "0.1", "0.15", "0.6", "0.65", "0.7", "0.75"]
     );
 }
 

@@ -102,6 +102,23 @@ fn reports_have_the_instances_name_and_a_stretch_ends_with_the_cut() {
 }
 
 #[test]
+fn a_stretch_does_not_span_frames_that_were_not_looked_at() {
+    let chain = "blackdetect=d=0.1:enable='not(between(n,12,35))'";
+    let said = programme("yuv420p", 1).run(&format!("-i in.y4m -f \"{chain}\" -o null"));
+    assert_eq!(values(&said, "blackdetect", "black_start:"), ["0.32", "1.44"]);
+    assert_eq!(values(&said, "blackdetect", "black_end:"), ["0.48", "1.6"]);
+}
+
+#[test]
+fn a_branch_that_leads_nowhere_still_reports() {
+    let graph = "split[a][b];[b]idet,nullsink;[a]hflip";
+    assert_says(
+        &programme("yuv420p", 1).run(&format!("-i in.y4m -f {graph} -o null")),
+        "idet: multiple",
+    );
+}
+
+#[test]
 fn cropdetect_says_why_it_has_no_answer() {
     let chain = "cropdetect@late=skip=99,cropdetect=250";
     let said = programme("yuv420p", 1).run(&format!("-i in.y4m -f {chain} -o null"));

@@ -6,7 +6,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::plan::{FrameSet, Length, Pacer, Plan, Port, Queue, Stall};
+use crate::plan::{Action, FrameSet, Length, Pacer, Plan, Port, Queue, Section, Stall, Step};
 
 pub struct Flow {
     /// Each comes after those that feed it.
@@ -63,6 +63,15 @@ impl Flow {
         let sections = working.map(|(section, _)| Port::Outlet { section, outlet: 0 });
         for port in plan.inputs.keys().map(|&number| Port::Input(number)).chain(sections) {
             flow.add(plan, port);
+        }
+        // A section whose frames nobody takes still runs for its reports.
+        for node in flow.nodes.iter_mut().filter(|node| node.readers.is_empty()) {
+            if let Port::Outlet { section, .. } = node.port {
+                let Section { steps, length, .. } = &plan.sections[section];
+                let reports =
+                    |step: &Step| matches!(&step.action, Action::ReadBack(it) if it.name.is_some());
+                node.is_sink |= steps.iter().any(reports) && *length != Length::Endless;
+            }
         }
         flow
     }

@@ -177,18 +177,17 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
         Borders::new(args, &input.info);
     let planes = [0, 1, 2].map(|component| input.planes[component % components]);
     let sums = planner.plane(width + height, 1, Sample::U32);
+    planner.by_schedule(|planner, schedule| {
+        let pass = planner.pass(&SOURCE, "sum_rows").lanes(Lanes::Wide);
+        let pass = pass.grid(reduction::groups(schedule, 1, height));
+        pass.output(sums.cropped(width, 0, height, 1)).inputs(&planes).int(components).run();
+    });
     let strips = reduction::strips(planner, planes[0], STRIP_ROWS);
     reduction::sum_strips(planner, (&SOURCE, "sum_strips"), strips, |pass| {
         pass.inputs(&planes).int(components).int(STRIP_ROWS)
     });
-    let [columns, rows] =
-        [(0, width), (width, height)].map(|(x, count)| sums.cropped(x, 0, count, 1));
+    let columns = sums.cropped(0, 0, width, 1);
     reduction::sum_strips(planner, (&SOURCE, "join_strips"), columns, |pass| pass.input(strips));
-    planner.by_schedule(|planner, schedule| {
-        let pass = planner.pass(&SOURCE, "sum_rows").lanes(Lanes::Wide);
-        let pass = pass.grid(reduction::groups(schedule, 1, height));
-        pass.output(rows).inputs(&planes).int(components).run();
-    });
     planner.detect(sums, CROPDETECT.name, args.get(&FILE), borders);
     Ok(input.clone())
 }

@@ -1,5 +1,7 @@
 //! `blackdetect` and `freezedetect`, which find stretches of time.
 
+use std::mem::replace;
+
 use anyhow::{Result, ensure};
 
 use super::change::{self, Kept, gap_between};
@@ -90,6 +92,8 @@ struct Stretch {
     is_announced: bool,
     /// Where the latest frame ends.
     end: i64,
+    /// The number of the frame that follows it, unless `enable=` leaves some out.
+    next_number: u64,
 }
 
 impl Stretches {
@@ -128,18 +132,19 @@ impl Detector for Stretches {
 
     fn frame(&self, stretch: &mut Stretch, measures: &[u8], moment: &Moment) -> ReportFields {
         let time = time_of(moment);
-        stretch.end = time + moment.timing.duration.unwrap_or(0);
+        let end = replace(&mut stretch.end, time + moment.timing.duration.unwrap_or(0));
+        let follows = replace(&mut stretch.next_number, moment.number + 1) == moment.number;
         let (belongs, may_begin) = match self.kind {
             Kind::Black(least) => (reduction::sums(measures)[0] as f64 >= least, false),
             // Any picture may be the first of a freeze.
             Kind::Freeze => (bytemuck::cast_slice::<u8, i32>(measures)[0] == 0, true),
         };
-        if belongs {
+        if belongs && follows {
             stretch.start.get_or_insert(time);
             return self.announcement(stretch, time).unwrap_or_default();
         }
-        let report = self.conclusion(stretch, time);
-        (stretch.start, stretch.is_announced) = (may_begin.then_some(time), false);
+        let report = self.conclusion(stretch, if follows { time } else { end });
+        (stretch.start, stretch.is_announced) = ((belongs || may_begin).then_some(time), false);
         report.unwrap_or_default()
     }
 
