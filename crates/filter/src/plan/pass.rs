@@ -111,6 +111,11 @@ impl<'a> PassBuilder<'a> {
     pub fn table<T: KernelValue>(self, values: &[T]) -> Self {
         let bytes: &[u8] = bytemuck::cast_slice(values);
         let plane = self.planner.constant(bytes.len(), 1, Sample::U8, bytes);
+        self.table_in::<T>(plane)
+    }
+
+    /// As `table`, for one that an earlier pass has written. It must be a whole plane of one row.
+    pub fn table_in<T: KernelValue>(self, plane: Plane) -> Self {
         self.arg(Arg::Table(T::TYPE, plane))
     }
 

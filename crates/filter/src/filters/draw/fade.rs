@@ -38,7 +38,7 @@ pub static FADE: Filter = Filter {
     about: "Fades the picture in from a colour, or out to one.",
     details: "The colour shows before a fade in, and after a fade out. The video keeps its format, \
         where FFmpeg converts to RGB for any colour but black. As in FFmpeg, a fade to black on \
-        packed RGB takes alpha with it. A still picture lasts as long as it is needed.",
+        packed RGB takes alpha with it. A still picture that meets a video fades as a video does.",
     params: &[&IS_OUT, &START_FRAME, &FRAMES, &ALPHA, &START_TIME, &DURATION, &COLOUR],
     examples: &["fade=in:0:30", "fade=t=out:st=4:d=1:c=white", "fade=in:d=0.5:alpha=1"],
     trials: &["fade=out:0:3:c=orange", "fade=d=0.1:alpha=1"],

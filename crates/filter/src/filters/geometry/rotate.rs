@@ -44,7 +44,7 @@ pub static ROTATE: Filter = Filter {
     about: "Turns the picture by any angle.",
     details: "`rotw(A)` and `roth(A)` give the size that holds all of the picture at the angle A. \
         `none` fills with transparent black, where FFmpeg leaves what the memory held. A still \
-        picture that turns lasts as long as it is needed. For a quarter turn, `transpose` is faster.",
+        picture that meets a video can go on turning. For a quarter turn, `transpose` is faster.",
     params: &[&ANGLE, &WIDTH, &HEIGHT, &FILL, &BILINEAR],
     examples: &["rotate=3*PI/180", "rotate=PI/6:rotw(PI/6):roth(PI/6):white", "rotate=2*PI*t/10"],
     trials: &["rotate=0.3+2*n:iw+3:ih+8:orange@0.5", "vflip,rotate=-1:bilinear=0"],

@@ -4,6 +4,7 @@
 mod kernel;
 mod passes;
 mod weights;
+pub mod window;
 
 pub use self::kernel::ResampleKernel;
 pub use self::weights::Axis;

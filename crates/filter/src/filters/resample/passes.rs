@@ -9,13 +9,13 @@ const SOURCE: KernelSource = KernelSource::File("scale/resample.cl");
 const HALVE: KernelSource = KernelSource::File("scale/halve.cl");
 
 /// The rows of a CPU work-item, and the most columns that it writes at once.
-const STRIP: usize = 16;
+pub(super) const STRIP: usize = 16;
 
 /// How many unpacked input rows of floats fit a CPU's L1 cache. Twice as many of shorts do.
-const STAGED_ROWS: usize = 96;
+pub(super) const STAGED_ROWS: usize = 96;
 
 /// The fractional bits of a fixed-point weight.
-const WEIGHT_BITS: u32 = 14;
+pub(super) const WEIGHT_BITS: u32 = 14;
 
 /// The weights with which `area` halves an axis, for centred samples and for co-sited chroma.
 const CENTRED_AREA: [f64; 3] = [0.0, 0.5, 0.5];
@@ -43,14 +43,11 @@ impl Resampler {
     }
 
     fn in_two_passes(&self, planner: &mut Planner, from: Plane, to: Plane, depth: u32) {
-        let between = planner.plane(from.width, to.height, Sample::F32);
-        let vertical = self.pass(planner, "resample_vertical", depth).output(between).input(from);
-        with_tables_by_tap(vertical, &self.vertical, from.height).run();
-
-        let grid = Grid::Items(to.width, to.height.div_ceil(Lanes::Standard.on_gpu()));
-        let horizontal = self.pass(planner, "resample_horizontal", depth).grid(grid);
-        with_tables_by_tap(horizontal.output(to).input(between), &self.horizontal, from.width)
-            .run();
+        let passes = self.passes(from, to, depth);
+        passes.two(planner, |pass, axis| match axis {
+            0 => with_tables_by_tap(pass, &self.horizontal, from.width),
+            _ => with_tables_by_tap(pass, &self.vertical, from.height),
+        });
     }
 
     fn in_strips(&self, planner: &mut Planner, from: Plane, to: Plane, depth: u32) {
@@ -68,14 +65,8 @@ impl Resampler {
             true => fixed_point(weights).chunks(2).map(|two| pair(two[0], two[1])).collect(),
             false => as_floats(weights),
         };
-        self.pass(planner, "resample", depth)
-            .define("IN_PAIRS", u8::from(in_pairs))
-            .define("WEIGHT_BITS", WEIGHT_BITS)
-            .define("STAGED_ROWS", if is_staged { staged_rows } else { 0 })
-            .define("MAX_WIDTH", if from.width <= 4096 { 4096 } else { MAX_SIDE })
-            .grid(Grid::Items(1, to.height.div_ceil(STRIP)))
-            .output(to)
-            .input(from)
+        self.passes(from, to, depth)
+            .in_strips(planner, in_pairs, is_staged)
             .table(&strip_table(&vertical, 1, 1, vertical_units))
             .int(longest(&vertical))
             .table(&strip_table(&horizontal, unit, 4 / from.sample.bytes(), horizontal_units))
@@ -83,11 +74,8 @@ impl Resampler {
             .run();
     }
 
-    fn pass<'a>(&self, planner: &'a mut Planner, entry: &str, depth: u32) -> PassBuilder<'a> {
-        // Each addition to a float may lose 2^-25 of the peak, so many taps at a high depth need
-        // compensated sums.
-        let may_drift = self.max_taps() << depth > 1 << 23;
-        planner.pass(&SOURCE, entry).depth(depth).define("KAHAN_SUMS", u8::from(may_drift))
+    fn passes(&self, from: Plane, to: Plane, depth: u32) -> Passes {
+        Passes { from, to, depth, max_taps: self.max_taps() }
     }
 
     fn max_taps(&self) -> usize {
@@ -97,9 +85,62 @@ impl Resampler {
     /// Whether 16-bit weights are fine enough, and no weight or sum can overflow.
     fn suits_fixed_point(&self, depth: u32) -> bool {
         let fits = |taps: &Taps| taps.weights.iter().map(|weight| weight.abs()).sum::<f64>() < 1.99;
-        depth <= 10
-            && self.max_taps() << depth <= 2 << WEIGHT_BITS
+        is_fixed_point_precise(self.max_taps(), depth)
             && self.horizontal.iter().chain(&self.vertical).all(fits)
+    }
+}
+
+pub(super) fn is_fixed_point_precise(max_taps: usize, depth: u32) -> bool {
+    depth <= 10 && max_taps << depth <= 2 << WEIGHT_BITS
+}
+
+/// The passes for one plane, without their tables.
+pub(super) struct Passes {
+    pub from: Plane,
+    pub to: Plane,
+    pub depth: u32,
+    pub max_taps: usize,
+}
+
+impl Passes {
+    /// Plans the GPU's passes. `add_tables` gets the axis: 0 for horizontal, and 1 for vertical.
+    pub fn two(
+        &self,
+        planner: &mut Planner,
+        add_tables: impl Fn(PassBuilder<'_>, usize) -> PassBuilder<'_>,
+    ) {
+        let Self { from, to, .. } = *self;
+        let between = planner.plane(from.width, to.height, Sample::F32);
+        add_tables(self.pass(planner, "resample_vertical").output(between).input(from), 1).run();
+
+        let grid = Grid::Items(to.width, to.height.div_ceil(Lanes::Standard.on_gpu()));
+        let horizontal = self.pass(planner, "resample_horizontal").grid(grid);
+        add_tables(horizontal.output(to).input(between), 0).run();
+    }
+
+    /// Starts the CPU's pass. The caller adds the vertical table, and then the horizontal one.
+    pub fn in_strips<'a>(
+        &self,
+        planner: &'a mut Planner,
+        in_pairs: bool,
+        is_staged: bool,
+    ) -> PassBuilder<'a> {
+        let staged_rows = STAGED_ROWS * if in_pairs { 2 } else { 1 };
+        self.pass(planner, "resample")
+            .define("IN_PAIRS", u8::from(in_pairs))
+            .define("WEIGHT_BITS", WEIGHT_BITS)
+            .define("STAGED_ROWS", if is_staged { staged_rows } else { 0 })
+            .define("MAX_WIDTH", if self.from.width <= 4096 { 4096 } else { MAX_SIDE })
+            .grid(Grid::Items(1, self.to.height.div_ceil(STRIP)))
+            .output(self.to)
+            .input(self.from)
+    }
+
+    fn pass<'a>(&self, planner: &'a mut Planner, entry: &str) -> PassBuilder<'a> {
+        // Each addition to a float may lose 2^-25 of the peak, so many taps at a high depth need
+        // compensated sums.
+        let may_drift = self.max_taps << self.depth > 1 << 23;
+        planner.pass(&SOURCE, entry).depth(self.depth).define("KAHAN_SUMS", u8::from(may_drift))
     }
 }
 

@@ -3,15 +3,13 @@
 //! A pacer repeats the frames, and a camera moves the window. They are apart so that a live change
 //! can move the window while the pacer keeps its place.
 
-mod window;
-
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
 
-use self::window::Window;
 use super::{HEIGHT_NAMES, Variables, WIDTH_NAMES};
 use crate::filters::ratio::as_float;
+use crate::filters::resample::window::{self, Window};
 use crate::filters::scale::parse_size;
 use crate::filters::time::{frame_rate, running};
 use crate::filters::{Aspect, Filter, Picture, Reference};
@@ -85,8 +83,8 @@ pub static ZOOMPAN: Filter = Filter {
     name: "zoompan",
     about: "Zooms into a picture and pans across it.",
     details: "The window moves by fractions of a pixel, so it does not jitter as FFmpeg's does, and \
-        needs no `scale` before it. On a still picture it makes a clip of `d` frames; with `d=1` a \
-        moving one lasts as long as it is needed. On video, give `d=1:fps=source_fps`. `zoom`, `x` \
+        needs no `scale` before it. On a still picture it makes a clip of `d` frames. On video, give \
+        `d=1:fps=source_fps`, and put `fps` before it if the rate varies. `zoom`, `x` \
         and `y` hold their last results, and are 1, 0 and 0 again for each input frame. `pzoom`, \
         `px` and `py` are the last results for the input frame before. A live change starts all six \
         afresh.",
@@ -193,7 +191,7 @@ struct Camera {
 
 impl Camera {
     fn window(&mut self, moment: &Moment) -> Window {
-        let start = Window { corner: [0.0; 2], zoom: 1.0 };
+        let start = Window::WHOLE;
         // Only the run that warms the kernels up has no time.
         if moment.timing.pts.is_none() {
             return start;
