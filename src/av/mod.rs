@@ -30,7 +30,7 @@ pub use self::hardware::Hardware;
 pub use self::http::Http;
 pub use self::muxer::{Muxer, can_hold, is_known_extension};
 pub use self::packet::{Packet, SideData};
-pub use self::subtitles::read_subtitles;
+pub use self::subtitles::SubtitleDecoder;
 pub use self::track::{Chapter, Contents, Kind, Tags, Track, encoders_codec, shift_timecode};
 pub use self::video_decoder::{Decoded, Findings, Threading, VideoDecoder};
 pub use self::video_encoder::VideoEncoder;

@@ -1,76 +1,51 @@
-//! Decoding a whole subtitle track, for the filters that burn it in.
+//! Decoding subtitles into cues.
 
-use std::fs::File;
-use std::os::unix::ffi::OsStrExt;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use ffmpeg::packet::Mut;
 use ffmpeg::{decoder, ffi};
 
-use super::{Demuxer, Io, Kind, NANOSECONDS, Nanos, Packet, SECOND, Track, array, text};
-use crate::assets::subtitles::{Bitmap, Content, Cue, Request, Subtitles, wrong_encoding};
+use super::{Contents, Kind, NANOSECONDS, Nanos, Packet, SECOND, Track, array, text};
+use crate::assets::subtitles::{Bitmap, Content, Cue, Subtitles};
 
 const MILLISECOND: Nanos = SECOND / 1000;
 
 /// The length of a cue that states none, unless another follows.
 const UNTIL_THE_END: Nanos = 24 * 3600 * SECOND;
 
-pub fn read_subtitles(Request { path, track, encoding }: &Request) -> Result<Subtitles> {
-    super::init()?;
-    let (name, url) = (path.display(), [b"file:", path.as_os_str().as_bytes()].concat());
-    let open = || Demuxer::open(Io::from_read_seek(File::open(path)?)?, &url, None, &Vec::new());
-    let mut demuxer =
-        open().with_context(|| format!("cannot read {name} as subtitles or as a video"))?;
-    let tracks = demuxer.contents().tracks;
-    let of_kind = |kind| tracks.iter().filter(move |it| it.kind == kind);
-    let (own, count) = (of_kind(Kind::Subtitle), of_kind(Kind::Subtitle).count());
-    let chosen = match *track {
-        Some(number) => own.clone().nth(number),
-        None => own.min_by_key(|it| it.disposition & ffi::AV_DISPOSITION_DEFAULT == 0),
-    };
-    let chosen = chosen.with_context(|| match count {
-        0 => format!("{name} has no subtitles"),
-        _ => format!("the subtitle tracks of {name} are numbered from 0 to {}", count - 1),
-    })?;
+pub struct SubtitleDecoder {
+    decoder: decoder::Opened,
+    subtitles: Subtitles,
+}
 
-    let charset = (encoding.name() != "UTF-8").then(|| ("sub_charenc", encoding.name().to_owned()));
-    let mut decoder = chosen.open_decoder(None, charset.as_slice(), None)?;
-    let origin = of_kind(Kind::Video).chain(of_kind(Kind::Audio)).filter_map(|it| it.start).min();
-    let mut subtitles = Subtitles {
-        script: unsafe { text((*decoder.as_ptr()).subtitle_header.cast()) },
-        is_styled: matches!(&*chosen.codec(), "ass" | "ssa"),
-        fonts: of_kind(Kind::Attachment)
-            .filter(|it| is_font(it))
-            .map(|it| it.extradata().into())
-            .collect(),
-        ..Subtitles::default()
-    };
-    let mut errors = 0;
-    demuxer.keep_only(chosen.index);
-    while let Some(mut packet) = demuxer.read()? {
-        packet.shift(-origin.unwrap_or(0));
-        if packet.track == chosen.index && !decode(&mut decoder, &packet, &mut subtitles.cues) {
-            let is_text_file = origin.is_none() && !subtitles.script.is_empty();
-            ensure!(
-                !is_text_file || str::from_utf8(&packet.data).is_ok(),
-                wrong_encoding(path, encoding)
-            );
-            errors += 1;
-        }
+impl SubtitleDecoder {
+    /// `track` is one of the `contents`, whose fonts it gets.
+    pub fn new(track: &Track, contents: &Contents, encoding: &str) -> Result<Self> {
+        let charset = (encoding != "UTF-8").then(|| ("sub_charenc", encoding.to_owned()));
+        let decoder = track.open_decoder(None, charset.as_slice(), None)?;
+        let fonts = contents.tracks.iter().filter(|it| it.kind == Kind::Attachment && is_font(it));
+        let subtitles = Subtitles {
+            script: unsafe { text((*decoder.as_ptr()).subtitle_header.cast()) },
+            is_styled: matches!(&*track.codec(), "ass" | "ssa"),
+            fonts: fonts.map(|it| it.extradata().into()).collect(),
+            ..Subtitles::default()
+        };
+        Ok(Self { decoder, subtitles })
     }
-    if errors > 0 {
-        subtitles
-            .losses
-            .push(format!("{errors} subtitles in {name} are damaged, and are left out"));
+
+    pub fn is_for_text(&self) -> bool {
+        !self.subtitles.script.is_empty()
     }
-    let raw = unsafe { &*decoder.as_ptr() };
-    subtitles.screen =
-        Some([raw.width, raw.height]).filter(|size| size.iter().all(|&side| side > 0));
-    ensure!(
-        !subtitles.cues.is_empty(),
-        "that subtitle track of {name} is empty; `si` chooses another"
-    );
-    Ok(subtitles)
+
+    /// Adds a packet's cues. Returns false if the packet is damaged.
+    pub fn decode(&mut self, packet: &Packet) -> bool {
+        decode(&mut self.decoder, packet, &mut self.subtitles.cues)
+    }
+
+    pub fn finish(self) -> Subtitles {
+        let raw = unsafe { &*self.decoder.as_ptr() };
+        let screen = (raw.width > 0 && raw.height > 0).then_some([raw.width, raw.height]);
+        Subtitles { screen, ..self.subtitles }
+    }
 }
 
 fn is_font(attachment: &Track) -> bool {
@@ -79,7 +54,6 @@ fn is_font(attachment: &Track) -> bool {
         || matches!(&*attachment.codec(), "ttf" | "otf")
 }
 
-/// Adds a packet's cues, and tells whether it was sound.
 fn decode(decoder: &mut decoder::Opened, packet: &Packet, cues: &mut Vec<Cue>) -> bool {
     let (mut decoded, mut is_complete) = (unsafe { std::mem::zeroed::<ffi::AVSubtitle>() }, 0);
     let status = unsafe {

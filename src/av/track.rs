@@ -19,6 +19,18 @@ pub struct Contents {
     pub chapters: Vec<Chapter>,
 }
 
+impl Contents {
+    /// The tracks of video and of audio.
+    pub fn timed_tracks(&self) -> impl Iterator<Item = &Track> {
+        self.tracks.iter().filter(|it| matches!(it.kind, Kind::Video | Kind::Audio))
+    }
+
+    /// The time from which players count.
+    pub fn start(&self) -> Option<Nanos> {
+        self.timed_tracks().filter_map(|it| it.start).min()
+    }
+}
+
 #[derive(Clone)]
 pub struct Chapter {
     pub start: Nanos,
@@ -96,6 +108,10 @@ impl Track {
         }
         fill(raw);
         Ok(Self { kind, parameters: parameters.into(), ..Self::default() })
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.disposition & ffi::AV_DISPOSITION_DEFAULT != 0
     }
 
     pub fn tagged(&self, tags: Tags) -> Self {

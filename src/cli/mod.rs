@@ -60,7 +60,7 @@ enum Command {
 /// Runs the `clstream` command. The first argument is the program's name.
 pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     crate::device::use_preloaded_runtime();
-    lock(&subtitles::HOST).read_track = Some(crate::av::read_subtitles);
+    lock(&subtitles::HOST).read_track = Some(job::read_subtitles);
     let arguments: Vec<_> = arguments.into_iter().map(run::rewrite_ffmpeg_flags).collect();
     let outcome = Cli::try_parse_from(&arguments).map(|cli| dispatch(cli.command));
     crate::device::await_release();

@@ -8,7 +8,7 @@ use gst::prelude::*;
 
 use super::time::nanos;
 use super::{AudioEncoding, ColourTags, Encoding, Input, Output, Reporting, parts};
-use crate::assets::subtitles;
+use crate::assets::subtitles::{HOST, HostInput};
 use crate::chain::Chain;
 use crate::device::Device;
 use crate::format::PixelFormat;
@@ -61,10 +61,11 @@ impl Job {
 
     /// Lets the filters take subtitles from the inputs, and keep them in step with a cut.
     pub(super) fn lend_inputs_to_subtitles(&self) {
-        let path = |input: &Input| input.files().into_iter().next().filter(|_| input.is_file());
-        let mut host = lock(&subtitles::HOST);
-        (host.inputs, host.start) =
-            (self.inputs.iter().map(path).collect(), self.start.map_or(0, nanos));
+        let lent = |input: &Input| HostInput {
+            path: input.files().into_iter().next().filter(|_| input.is_file()),
+            start: self.start.map_or(0, nanos),
+        };
+        lock(&HOST).inputs = self.inputs.iter().map(lent).collect();
     }
 }
 

@@ -49,7 +49,7 @@ pub use parts::{install_hint, is_installed};
 pub use report::{Percentiles, Reporting};
 pub use session::{Ending, Session};
 pub use sink::{PREVIEW_COMMAND, show_preview};
-pub use source::{Camera, cameras};
+pub use source::{Camera, cameras, read_subtitles};
 pub use time::check_rate;
 
 /// Carries out `clstream run`.

@@ -251,10 +251,36 @@ fn bitmap_subtitles_are_overlaid_as_by_ffmpeg() {
 }
 
 #[test]
+fn subtitles_stay_in_step_with_late_video_and_after_a_clock_jump() {
+    let studio = Studio::new().with("a.sup", presentation_graphics());
+    let inputs =
+        "-itsoffset 0.04 -i in.y4m -f lavfi -i sine=d=0.2 -i a.sup -map 0 -map 1 -map 2 -copyts";
+    for output in ["-c:v ffv1 -c:a flac -c:s copy late.mkv", "-c:v mpeg2video -c:s dvbsub part.ts"]
+    {
+        cached_ffmpeg(&studio.folder, &Vec::from_iter(inputs.split(' ').chain(output.split(' '))));
+    }
+    let part = std::fs::read(studio.folder.path().join("part.ts")).unwrap();
+    let studio = studio.with("twice.ts", part.repeat(2));
+    let has_bar = |input| {
+        let video = studio.result(studio.command(input, "subtitles").arg("--no-audio"));
+        Vec::from_iter(video.frames.iter().map(|frame| frame[0].at(70, 154) > 200))
+    };
+    assert_eq!(has_bar("late.mkv"), [true, true, false, false]);
+    assert_eq!(has_bar("twice.ts"), has_bar("part.ts").repeat(2));
+}
+
+#[test]
+fn empty_text_draws_no_box() {
+    let studio = Studio::new();
+    assert!(studio.ours("in.y4m", "drawtext=text=:box=1:boxborderw=9") == studio.grey);
+}
+
+#[test]
 fn mistakes_name_their_cause() {
     let studio = Studio::new()
         .with("a.srt", SUBRIP)
         .with("a.ass", SCRIPT.replace("DejaVu Serif", "Lost Sans"));
+    let studio = studio.with("timeless.ass", SCRIPT.replace("0:00:00.", "0:00:00,"));
     for (chain, status, cause) in [
         ("drawtext=text=a:font=Lost Sans", 0, "the font `Lost Sans` is not installed"),
         ("ass=a.ass", 0, "the font `Lost Sans` is not installed"),
@@ -266,6 +292,8 @@ fn mistakes_name_their_cause() {
         ("drawtext=text=%{pts:hms}", 2, "hms}"),
         ("drawtext=text=a:fontcolor_expr=%{n}", 2, "no such colour"),
         ("drawtext=x=1", 2, "give `text`"),
+        ("subtitles=a.srt:force_style=BackColour=#ffff00", 2, "&HAABBGGRR"),
+        ("ass=timeless.ass", 0, "1 of the 1 `Dialogue` lines are left out"),
         ("subtitles=lost.srt", 2, "cannot read lost.srt"),
         ("subtitles", 2, "in.y4m has no subtitles"),
         ("subtitles=a.srt:force_style=PrimaryColor=1", 2, "`PrimaryColour`"),

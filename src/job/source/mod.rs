@@ -19,6 +19,7 @@ pub use self::group::Sources;
 use self::live::Intake;
 pub use self::live::{Camera, cameras};
 pub use self::pacer::Pacer;
+pub use self::stored::read_subtitles;
 use super::backlog::Backlog;
 use super::bus::{SHUTDOWN_LIMIT, TICK};
 use super::parts::lock;

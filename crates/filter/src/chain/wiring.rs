@@ -255,7 +255,7 @@ impl Wiring {
                 Some((label, None)) => {
                     let hint = did_you_mean(&label, labels.iter().map(String::as_str));
                     return refuse(format!(
-                        "no filter has the output `[{label}]`.{hint} The inputs are `[0]`, `[1]` and so on, and `[0:a]` is the first one's sound."
+                        "no filter has the output `[{label}]`.{hint} The inputs are `[0]`, `[1]` and so on, and `[0:a]` is the first one's sound and `[0:s]` its subtitles."
                     ));
                 }
             };

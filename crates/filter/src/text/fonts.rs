@@ -1,15 +1,19 @@
 //! Finding fonts with Fontconfig.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
+use std::sync::Mutex;
+use std::time::SystemTime;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use pango::glib::translate::{ToGlibPtr, from_glib_full};
 use pango::prelude::*;
 
 use super::c_string;
+use crate::sync::lock;
 
 type Config = *mut c_void;
 type Pattern = *mut c_void;
@@ -18,7 +22,6 @@ type Substitute = unsafe extern "C" fn(Pattern, *mut c_void);
 #[link(name = "fontconfig")]
 unsafe extern "C" {
     fn FcInitLoadConfigAndFonts() -> Config;
-    fn FcConfigReference(config: Config) -> Config;
     fn FcConfigDestroy(config: Config);
     fn FcConfigAppFontAddFile(config: Config, path: *const c_char) -> c_int;
     fn FcConfigAppFontAddDir(config: Config, path: *const c_char) -> c_int;
@@ -56,7 +59,11 @@ const GENERIC_FAMILIES: [&str; 8] =
     ["sans", "sans-serif", "sansserif", "serif", "mono", "monospace", "cursive", "system-ui"];
 
 /// The system's fonts, and any that the user has named by their path.
+#[derive(Clone, Copy)]
 pub struct Fonts(Config);
+
+// Fontconfig is thread-safe.
+unsafe impl Send for Fonts {}
 
 /// The font that is nearest to the one that was asked for.
 pub struct Face {
@@ -71,15 +78,25 @@ struct OwnedPattern(Pattern);
 impl Fonts {
     /// `own` is a font file, or a folder of them.
     pub fn new(own: Option<&Path>) -> Result<Self> {
-        let Some(path) = own else { return Ok(Self(unsafe { FcConfigReference(null_mut()) })) };
-        let is_folder =
-            path.metadata().with_context(|| format!("cannot read {}", path.display()))?.is_dir();
-        let (fonts, name) =
-            (Self(unsafe { FcInitLoadConfigAndFonts() }), c_string(path.as_os_str().as_bytes()));
-        let add = if is_folder { FcConfigAppFontAddDir } else { FcConfigAppFontAddFile };
-        let is_added = unsafe { add(fonts.0, name.as_ptr()) } != 0;
-        ensure!(is_added, "{} holds no TrueType or OpenType font", path.display());
-        Ok(fonts)
+        // Cairo's caches would keep a part of every set-up alive, so each is made once and never freed.
+        static KNOWN: Mutex<BTreeMap<(PathBuf, SystemTime), Fonts>> = Mutex::new(BTreeMap::new());
+        let Some(path) = own else { return Ok(Self(null_mut())) };
+        let metadata =
+            path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+        match lock(&KNOWN).entry((path.into(), metadata.modified()?)) {
+            Entry::Occupied(known) => Ok(*known.get()),
+            Entry::Vacant(new) => {
+                let (config, name) =
+                    (unsafe { FcInitLoadConfigAndFonts() }, c_string(path.as_os_str().as_bytes()));
+                let add =
+                    if metadata.is_dir() { FcConfigAppFontAddDir } else { FcConfigAppFontAddFile };
+                if unsafe { add(config, name.as_ptr()) } == 0 {
+                    unsafe { FcConfigDestroy(config) };
+                    bail!("{} holds no TrueType or OpenType font", path.display());
+                }
+                Ok(*new.insert(Self(config)))
+            }
+        }
     }
 
     /// Finds a font by a Fontconfig pattern such as `DejaVu Sans:bold`, or else by its `file`.
@@ -157,13 +174,5 @@ impl OwnedPattern {
 impl Drop for OwnedPattern {
     fn drop(&mut self) {
         unsafe { FcPatternDestroy(self.0) }
-    }
-}
-
-impl Drop for Fonts {
-    fn drop(&mut self) {
-        if !self.0.is_null() {
-            unsafe { FcConfigDestroy(self.0) }
-        }
     }
 }

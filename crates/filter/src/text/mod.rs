@@ -5,6 +5,7 @@
 
 mod ass;
 mod canvas;
+mod date;
 mod fonts;
 mod subtitles;
 mod typeset;
@@ -13,6 +14,7 @@ use std::ffi::CString;
 
 pub use self::ass::AssSettings;
 pub use self::canvas::{Canvas, Colour, Rect, Sprite};
+pub use self::date::strftime;
 pub use self::fonts::{Face, Fonts};
 pub use self::subtitles::{SubtitleRenderer, font_notices};
 pub use self::typeset::{Line, TextLayout, Typesetter};

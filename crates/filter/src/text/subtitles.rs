@@ -18,6 +18,8 @@ pub struct SubtitleRenderer {
     painter: Arc<Mutex<TrackPainter>>,
     /// The times at which something comes or goes.
     pub changes: BTreeSet<i64>,
+    /// A notice, if some of the script cannot be read.
+    pub loss: Option<String>,
     moving: Vec<Range<i64>>,
     /// These have the time for which the sprite was painted.
     shown: Option<(i64, Sprite)>,
@@ -50,7 +52,11 @@ impl SubtitleRenderer {
                 .map(|cue| Span { time: cue.start..cue.end, moves: false })
                 .collect(),
         };
+        let written =
+            subtitles.script.lines().filter(|it| it.trim_start().starts_with("Dialogue:")).count();
+        let lost = written.saturating_sub(spans.iter().filter(|it| !it.time.is_empty()).count());
         Ok(Self {
+            loss: (lost > 0).then(|| format!("{lost} of the {written} `Dialogue` lines are left out, as their times are not like `0:01:02.50`, or do not rise")),
             painter: Mutex::new(TrackPainter { subtitles, text, size: settings.size }).into(),
             changes: spans.iter().flat_map(|it| [it.time.start, it.time.end]).collect(),
             moving: spans.into_iter().filter(|it| it.moves).map(|it| it.time).collect(),

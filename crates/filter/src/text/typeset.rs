@@ -11,6 +11,8 @@ use pango::{Font, GlyphString, SCALE};
 use super::fonts::Face;
 use super::{Canvas, Colour, Rect};
 
+const LINE_BREAKS: [char; 7] = ['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'];
+
 /// Sets text in one font, and in others for the characters that it lacks.
 pub struct Typesetter {
     layout: pango::Layout,
@@ -92,7 +94,9 @@ impl Typesetter {
         self.glyphs.clear();
         let mut lines = Vec::new();
         // Pango's time grows with the square of the number of lines that it is given at once.
-        for (line, words) in text.replace('\0', "").split('\n').enumerate() {
+        for (line, words) in
+            text.replace('\0', "").replace("\r\n", "\n").split(LINE_BREAKS).enumerate()
+        {
             self.layout.set_text(words);
             let (first, mut pen) = (self.glyphs.len(), 0i32);
             for run in self.layout.lines_readonly().iter().flat_map(|it| it.runs()) {
@@ -116,16 +120,22 @@ impl Typesetter {
     }
 
     /// Paints the glyphs, with each line's baseline starting at its place in `starts`.
-    pub fn fill(&self, canvas: &Canvas, starts: &[[i32; 2]], colour: Colour) {
-        canvas.set_colour(colour);
-        for (glyph, [x, y]) in visible(&self.glyphs, canvas.area, starts) {
-            canvas.context.move_to(x.into(), y.into());
-            pangocairo::functions::show_glyph_string(
-                &canvas.context,
-                &glyph.font,
-                &mut glyph.alone(),
-            );
+    pub fn fill(&self, canvas: &Canvas, starts: &[[i32; 2]], colour: Colour) -> Result<()> {
+        // Emoji have colours of their own, so opacity is applied to the whole text.
+        let ([red, green, blue, alpha], context) = (colour, &canvas.context);
+        if alpha < u8::MAX {
+            context.push_group();
         }
+        canvas.set_colour([red, green, blue, u8::MAX]);
+        for (glyph, [x, y]) in visible(&self.glyphs, canvas.area, starts) {
+            context.move_to(x.into(), y.into());
+            pangocairo::functions::show_glyph_string(context, &glyph.font, &mut glyph.alone());
+        }
+        if alpha < u8::MAX {
+            context.pop_group_to_source()?;
+            context.paint_with_alpha(f64::from(alpha) / 255.0)?;
+        }
+        Ok(())
     }
 
     /// As `fill`, for the glyphs' shapes with `border` pixels added all around.

@@ -6,6 +6,7 @@ mod container;
 mod damage;
 mod decoding;
 mod selection;
+mod subtitles;
 mod timeline;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Context, Result, bail};
 
 use self::bytes::Bytes;
+pub use self::subtitles::read_subtitles;
 use super::pacer::Pacer;
 use super::{Audience, Source};
 use crate::error::usage;

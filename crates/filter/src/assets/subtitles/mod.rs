@@ -56,20 +56,25 @@ pub struct Bitmap {
 /// What the command lends to the filters. The plugin has none of it, as it does not link FFmpeg's libraries.
 pub struct Host {
     pub read_track: Option<fn(&Request) -> Result<Subtitles>>,
-    /// The path of each of the job's inputs that is a file.
-    pub inputs: Vec<Option<PathBuf>>,
-    /// The inputs' time at which the job's frames begin.
+    /// The inputs of the job that is running.
+    pub inputs: Vec<HostInput>,
+}
+
+pub struct HostInput {
+    /// It is `None` unless the input is a file.
+    pub path: Option<PathBuf>,
+    /// The time within the input at which the job's frames begin.
     pub start: i64,
 }
 
-pub static HOST: Mutex<Host> = Mutex::new(Host { read_track: None, inputs: Vec::new(), start: 0 });
+pub static HOST: Mutex<Host> = Mutex::new(Host { read_track: None, inputs: Vec::new() });
 
-pub fn start_of_job() -> i64 {
-    lock(&HOST).start
+pub fn start_of_input(number: usize) -> i64 {
+    lock(&HOST).inputs.get(number).map_or(0, |input| input.start)
 }
 
 pub fn path_of_input(number: usize) -> Result<PathBuf> {
-    let path = lock(&HOST).inputs.get(number).cloned().flatten();
+    let path = lock(&HOST).inputs.get(number).and_then(|input| input.path.clone());
     path.with_context(|| format!("name the file, as in `subtitles=film.srt`: only `clstream run` can take them from input {number}, if that is a file"))
 }
 
@@ -126,6 +131,7 @@ fn read_file(Request { path, track, encoding }: &Request) -> Result<Subtitles> {
         path.display()
     );
     let (text, is_invalid) = read_encoded(path, MAX_FILE_BYTES, encoding)?;
+    let text = text.trim_end_matches('\0');
     ensure!(!is_invalid && !text.contains('\0'), wrong_encoding(path, encoding));
     if text.lines().any(|line| line.trim_start().starts_with("Dialogue:"))
         && text.contains("[Events]")
@@ -133,7 +139,7 @@ fn read_file(Request { path, track, encoding }: &Request) -> Result<Subtitles> {
         let script = text.lines().map(with_plain_spaces).collect();
         return Ok(Subtitles { script, is_styled: true, ..Subtitles::default() });
     }
-    let subtitles = subrip::parse(&text).with_context(|| path.display().to_string())?;
+    let subtitles = subrip::parse(text).with_context(|| path.display().to_string())?;
     ensure!(!subtitles.cues.is_empty(), "{} has no subtitles in it", path.display());
     Ok(subtitles)
 }

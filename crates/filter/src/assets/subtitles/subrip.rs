@@ -26,25 +26,31 @@ const ENTITIES: [(&str, &str); 6] = [
 const BACKSLASH: &str = "\\\u{2060}";
 
 pub fn parse(text: &str) -> Result<Subtitles> {
-    let (lines, is_webvtt) =
-        (Vec::from_iter(text.lines().map(str::trim)), text.starts_with("WEBVTT"));
-    let is_timing =
-        |line: &str| line.contains("-->") && line.starts_with(|c: char| c.is_ascii_digit());
+    let (lines, is_webvtt) = (Vec::from_iter(text.lines()), text.starts_with("WEBVTT"));
+    let is_timing = |line: &str| {
+        let start = line.split_once("-->").map_or("", |it| it.0.trim());
+        start.starts_with(|it: char| it.is_ascii_digit())
+            && start.matches([':', ',', '.']).count() > 1
+    };
     let mut cues = Vec::new();
     for (index, line) in lines.iter().enumerate().filter(|(_, line)| is_timing(line)) {
         let [start, end] = times(line).with_context(|| {
             format!("line {} must have two times, as in `00:01:02,500 --> 00:01:04,000`", index + 1)
         })?;
-        let rest = &lines[index + 1..];
+        // Automatic captions open with a line of spaces.
+        let opens_blank =
+            lines.get(index + 1).is_some_and(|it| !it.is_empty() && it.trim().is_empty());
+        let rest = &lines[index + 1 + usize::from(opens_blank)..];
         // An empty line ends a WebVTT cue. SubRip's lasts until the next one's number.
-        let length = rest.iter().position(|it| is_timing(it) || is_webvtt && it.is_empty());
+        let length = rest.iter().position(|it| is_timing(it) || is_webvtt && it.trim().is_empty());
         let mut words = &rest[..length.unwrap_or(rest.len())];
         if let (Some(_), [own @ .., number], false) = (length, words, is_webvtt)
-            && number.parse::<u64>().is_ok()
+            && number.trim().parse::<u64>().is_ok()
         {
             words = own;
         }
-        let words = Vec::from_iter(words.iter().copied().filter(|it| !it.is_empty())).join("\n");
+        let words =
+            Vec::from_iter(words.iter().map(|it| it.trim()).filter(|it| !it.is_empty())).join("\n");
         let event = format!("{index},0,Default,,0,0,0,,{}", markup(&words, is_webvtt));
         cues.push(Cue { start, end, content: Content::Event(event) });
     }
@@ -59,12 +65,13 @@ fn times(line: &str) -> Option<[i64; 2]> {
 
 /// Converts a cue's tags. Whatever is no tag stays text.
 fn markup(mut rest: &str, is_webvtt: bool) -> String {
-    let mut ass = String::new();
+    let (mut ass, mut fonts) = (String::new(), Vec::new());
     while let Some(first) = rest.chars().next() {
         let enclosed =
             |open: &str, close| rest.strip_prefix(open)?.split_once(close).map(|it| it.0);
         let entity = ENTITIES.iter().find(|(name, _)| is_webvtt && rest.starts_with(name));
-        let tag = enclosed("<", '>').and_then(|it| Some((it.len() + 2, tag(it, is_webvtt)?)));
+        let tag =
+            enclosed("<", '>').and_then(|it| Some((it.len() + 2, tag(it, is_webvtt, &mut fonts)?)));
         // Many SubRip files borrow ASS's `{\an8}` to place a cue.
         let borrowed = enclosed("{\\", '}').filter(|_| !is_webvtt).map(|it| it.len() + 3);
         let (length, converted) = match (first, tag, borrowed, entity) {
@@ -82,8 +89,9 @@ fn markup(mut rest: &str, is_webvtt: bool) -> String {
     ass
 }
 
-/// Converts what stands between `<` and `>`, if it is a tag.
-fn tag(inside: &str, is_webvtt: bool) -> Option<String> {
+/// Converts what stands between `<` and `>`, if it is a tag. `fonts` has the overrides of the
+/// `<font>` tags that are open.
+fn tag(inside: &str, is_webvtt: bool, fonts: &mut Vec<String>) -> Option<String> {
     let (inside, opens) = inside.strip_prefix('/').map_or((inside, true), |it| (it, false));
     let name = inside.split([' ', '.']).next()?.to_ascii_lowercase();
     let attribute = |key: &str| {
@@ -103,9 +111,14 @@ fn tag(inside: &str, is_webvtt: bool) -> Option<String> {
                 attribute("size=").map(|size| format!("\\fs{size}")),
                 attribute("face=").map(|face| format!("\\fn{face}")),
             ];
-            format!("{{{}}}", String::from_iter(overrides.into_iter().flatten()))
+            fonts.push(overrides.into_iter().flatten().collect());
+            format!("{{{}}}", fonts.concat())
         }
-        "font" => "{\\c\\fs\\fn}".into(),
+        "font" => {
+            fonts.pop();
+            format!("{{\\c\\fs\\fn{}}}", fonts.concat())
+        }
+        "span" | "div" | "p" | "ruby" => String::new(),
         // WebVTT's classes, voices and times do not change the picture.
         _ if is_webvtt && !name.is_empty() => String::new(),
         _ => return None,
@@ -139,6 +152,15 @@ mod tests {
     }
 
     #[test]
+    fn a_line_of_spaces_or_an_arrow_loses_no_text() {
+        assert_eq!(
+            cues("WEBVTT\n\n00:01.000 --> 00:02.000\n \nauto\n \nNOTE x"),
+            [(1000, 2000, "auto".into())]
+        );
+        assert_eq!(cues("1\n0:00:01,0 --> 0:00:02,0\n1990 --> 2000")[0].2, "1990 --> 2000");
+    }
+
+    #[test]
     fn tags_are_converted_and_other_text_stays() {
         for (subrip, ass) in [
             (
@@ -146,6 +168,10 @@ mod tests {
                 "{\\i1}a{\\i0} {\\c&H0080FF&}b{\\c\\fs\\fn}",
             ),
             ("{\\an8}a < b > c <sighs>", "{\\an8}a < b > c <sighs>"),
+            (
+                "<font size=9><font face=A>a</font><span>b",
+                "{\\fs9}{\\fs9\\fnA}a{\\c\\fs\\fn\\fs9}b",
+            ),
             ("{x} C:\\new", "\\{x\\} C:\\\u{2060}new"),
         ] {
             assert_eq!(markup(subrip, false), ass);

@@ -1,23 +1,18 @@
 //! `sub2video`, which is what a label such as `[0:s]` stands for.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::drawing::Drawing;
-use super::subtitles::{ENCODING, SUBRIP, TRACK, drawing_of, track};
+use super::subtitles::{ENCODING, FILE, INPUT, SUBRIP, TRACK, drawing_of, track};
 use crate::filters::{Filter, Junction, Pads, Picture, Reference};
 use crate::format::{Moment, PixelFormat, VideoInfo};
-use crate::param::{Args, Param};
+use crate::param::Args;
 use crate::plan::{Edit, FrameSet, Image, Length, Pace, Pacer, Planner, Pull, Queue, SECOND};
 
 /// After the last subtitle the stream goes on, with empty frames this far apart.
 const IDLE_FRAME_TIME: i64 = 60 * SECOND;
-
-const FILE: Param<Option<PathBuf>> =
-    Param::file("filename", "A file with subtitles, in place of `input`");
-const INPUT: Param<i64> = Param::int("input", "The job's input, from 0", 0, 0..=999);
 
 pub static SUB2VIDEO: Filter = Filter {
     name: "sub2video",
@@ -63,7 +58,7 @@ impl Pacer for Changes {
 }
 
 fn prepare(args: &Args, first_input: &VideoInfo) -> Result<(VideoInfo, Changes, Drawing)> {
-    let subtitles = track(args, args.get(&FILE), args.get(&INPUT) as usize)?;
+    let subtitles = track(args)?;
     let [width, height] = subtitles
         .screen
         .map_or([first_input.width, first_input.height], |it| it.map(|it| it as usize));

@@ -18,12 +18,13 @@ use crate::param::{Args, Param};
 use crate::text::{AssSettings, SubtitleRenderer, font_notices};
 
 /// The fields that libass lets a user override.
-const STYLE_FIELDS: &str = "FontName FontSize PrimaryColour SecondaryColour OutlineColour BackColour \
+const STYLE_FIELDS: &str = "Name FontName FontSize PrimaryColour SecondaryColour OutlineColour BackColour \
     AlphaLevel Bold Italic Underline StrikeOut ScaleX ScaleY Spacing Angle BorderStyle Outline Shadow Blur \
     Alignment Justify MarginL MarginR MarginV Encoding PlayResX PlayResY LayoutResX LayoutResY Timer \
     WrapStyle ScaledBorderAndShadow Kerning";
 
-const FILE: Param<Option<PathBuf>> =
+pub(super) const INPUT: Param<i64> = Param::int("input", "The job's input, from 0", 0, 0..=999);
+pub(super) const FILE: Param<Option<PathBuf>> =
     Param::file("filename", "A subtitle file or a video with subtitles, if not the job's input")
         .aliases(&["f"]);
 const ORIGINAL_SIZE: Param<(usize, usize)> = Param::custom(
@@ -114,21 +115,28 @@ fn parse_style(text: &str) -> Result<Vec<String>, String> {
     let checked = |item: &str| {
         let (key, value) =
             item.split_once('=').ok_or_else(|| format!("`{item:.40}` has no `=`"))?;
-        let (field, known) =
-            (key.rsplit('.').next().unwrap_or(key).trim(), STYLE_FIELDS.split(' '));
-        match known.clone().any(|it| it.eq_ignore_ascii_case(field)) || field == "YCbCr Matrix" {
-            true => Ok(format!("{}={}", key.trim(), value.trim())),
-            false => {
-                Err(format!("a style has no field `{field:.40}`.{}", did_you_mean(field, known)))
-            }
+        let (field, value) = (key.rsplit('.').next().unwrap_or(key).trim(), value.trim());
+        let mut known = STYLE_FIELDS.split(' ').chain(["YCbCr Matrix"]);
+        let hint = did_you_mean(field, known.clone());
+        let field = known
+            .find(|it| it.eq_ignore_ascii_case(field))
+            .ok_or(format!("a style has no field `{field:.40}`.{hint}"))?;
+        if field.ends_with("Colour")
+            && !value.starts_with(|it: char| it.is_ascii_digit() || "&-".contains(it))
+        {
+            return Err(format!(
+                "write `{field}` as `&HAABBGGRR`, such as `&H0000FFFF` for yellow"
+            ));
         }
+        Ok(format!("{}={value}", key.trim()))
     };
     text.split(',').filter(|it| !it.trim().is_empty()).map(checked).collect()
 }
 
-/// Reads the track that the options name, from `file` or else from the job's input of that number.
-pub(super) fn track(args: &Args, file: Option<PathBuf>, input: usize) -> Result<Arc<Subtitles>> {
-    let path = file.map_or_else(|| subtitles::path_of_input(input), Ok)?;
+/// Reads the track that the options name, from a file or else from one of the job's inputs.
+pub(super) fn track(args: &Args) -> Result<Arc<Subtitles>> {
+    let path =
+        args.get(&FILE).map_or_else(|| subtitles::path_of_input(args.get(&INPUT) as usize), Ok)?;
     subtitles::read(Request {
         path,
         track: args.get(&TRACK).try_into().ok(),
@@ -137,8 +145,7 @@ pub(super) fn track(args: &Args, file: Option<PathBuf>, input: usize) -> Result<
 }
 
 fn drawing(args: &Args, info: &VideoInfo) -> Result<Drawing> {
-    let subtitles = track(args, args.get(&FILE), 0).map_err(|error| FILE.reject(error))?;
-    Ok(drawing_of(subtitles, args, info)?.0)
+    Ok(drawing_of(track(args).map_err(|error| FILE.reject(error))?, args, info)?.0)
 }
 
 /// It also gives the times of the job at which the subtitles change.
@@ -170,9 +177,11 @@ pub(super) fn drawing_of(
         wraps_unicode: args.get(&WRAP).unwrap_or(!subtitles.is_styled),
     };
     let notices = subtitles.losses.iter().cloned().chain(font_notices(&subtitles, &settings)?);
-    let notices = notices.map(|notice| format!("subtitles: {notice}")).collect();
-    let (matrix, start) = (matrix(&subtitles), subtitles::start_of_job());
+    let mut notices: Vec<_> = notices.map(|notice| format!("subtitles: {notice}")).collect();
+    let (matrix, start) =
+        (matrix(&subtitles), subtitles::start_of_input(args.get(&INPUT) as usize));
     let mut renderer = SubtitleRenderer::new(subtitles, &settings)?;
+    notices.extend(renderer.loss.take().map(|loss| format!("subtitles: {loss}")));
     let changes = renderer.changes.iter().map(|time| time.saturating_sub(start)).collect();
     let painter =
         Box::new(move |moment: &Moment| renderer.render(moment.timing.pts.unwrap_or(0) + start));

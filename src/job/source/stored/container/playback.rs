@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::Reader;
+use crate::assets::subtitles;
 use crate::av::{Decoded, Kind, VideoDecoder};
 use crate::job::frames::DEFAULT_RATE;
 use crate::job::source::stored::decoding::Decoding;
@@ -10,6 +11,7 @@ use crate::job::source::stored::timeline::{self, Timeline};
 use crate::job::source::stored::{Player, damage, selection};
 use crate::job::stream::{Cut, Extras, Frame, SourceInfo};
 use crate::job::time::{Nanos, SECOND, frames_time};
+use crate::sync::lock;
 
 /// The formats that have an index and seek exactly. Others are decoded up to `--start`.
 const INDEXED: [&str; 3] = ["mov", "matroska", "avi"];
@@ -35,6 +37,9 @@ impl Reader<'_> {
             audio.filter_map(|it| it.start).min(),
         );
         let (cut, known_tracks) = (extras.cut, self.demuxer.contents().tracks.len());
+        if let Some(lent) = lock(&subtitles::HOST).inputs.get_mut(source.number) {
+            lent.start = cut.zero - self.demuxer.contents().start().unwrap_or(stamps.first);
+        }
         let mut player = Player::new(source, self.info(extras));
         let mut timeline = Timeline::new(cut, stamps.counted_rate.or(self.video.rate));
         if self.seek(cut, stamps.first) {

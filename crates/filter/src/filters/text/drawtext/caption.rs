@@ -33,7 +33,10 @@ impl Caption {
             text.is_some() || has_file || timecode.is_some(),
             "give `text`, `textfile` or `timecode`"
         );
-        ensure!(text.is_none() || !has_file, TEXT_FILE.reject("give this or `text`, not both."));
+        ensure!(
+            text.as_ref().is_none_or(String::is_empty) || !has_file,
+            TEXT_FILE.reject("give this or `text`, not both.")
+        );
         let option = if has_file { &TEXT_FILE } else { &TEXT };
         let source = if has_file { read(args) } else { Ok(text.unwrap_or_default()) };
         let source = source.map_err(|error| option.reject(error))?;
@@ -75,7 +78,9 @@ fn template(source: &str, args: &Args) -> Result<Template> {
     match args.get(&EXPANSION) {
         Expansion::None => Ok(Template::literal(source)),
         Expansion::Normal => Template::parse(source, VARIABLES),
-        Expansion::Strftime => Template::date(source, args.given(&BASE_TIME).map(|it| it * 1000)),
+        Expansion::Strftime => {
+            Ok(Template::date(source, args.given(&BASE_TIME).map(|it| it * 1000)))
+        }
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::fmt::Write;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use gst::glib::{self, DateTime};
+use anyhow::{Context, Result, anyhow, bail};
+use gst::glib;
 
+use super::{RANDOM, random};
 use crate::error::did_you_mean;
 use crate::format::Moment;
 use crate::param::{Expr, parse_duration};
 use crate::plan::SECOND;
+use crate::text::strftime;
 
 const FUNCTIONS: [&str; 10] = [
     "n",
@@ -59,8 +61,8 @@ impl Template {
         Self(vec![Part::Text(text.into())])
     }
 
-    pub fn date(format: &str, epoch: Option<i64>) -> Result<Self> {
-        Ok(Self(vec![date(Some(format), true, epoch)?]))
+    pub fn date(format: &str, epoch: Option<i64>) -> Self {
+        Self(vec![date(Some(format), true, epoch)])
     }
 
     /// Expressions may use `variables`. A `%` that no `{` follows is text.
@@ -95,9 +97,9 @@ impl Template {
                     write!(text, "{}", values.iter().find(|it| it.0 == "n").map_or(0.0, |it| it.1))
                 }
                 Part::PictureType => write!(text, "{:?}", moment.timing.picture_type),
-                Part::Number(ref value) => write!(text, "{:.6}", value.eval(values)),
+                Part::Number(ref value) => write!(text, "{:.6}", value.eval_with(values, random)),
                 Part::Integer { ref value, base, digits } => {
-                    match (value.eval(values) as i64, base) {
+                    match (value.eval_with(values, random) as i64, base) {
                         (value, 'x') => write!(text, "{:0digits$x}", value as u32),
                         (value, 'X') => write!(text, "{:0digits$X}", value as u32),
                         (value, 'u') => write!(text, "{:0digits$}", value as u32),
@@ -111,7 +113,7 @@ impl Template {
                 Part::Date { ref format, is_local, epoch } => {
                     let time = epoch
                         .map_or_else(|| glib::real_time() * 1000, |it| it.saturating_add(time));
-                    text.write_str(&strftime(format, time, is_local)?)
+                    text.write_str(&date_text(format, time, is_local))
                 }
             }?;
         }
@@ -140,7 +142,8 @@ fn words(chars: &mut std::str::Chars) -> Result<Vec<String>> {
 }
 
 fn function(words: &[&str], variables: &[&'static str]) -> Result<Part> {
-    let expression = |text| Expr::parse(text, variables).map_err(|reason| anyhow!(reason));
+    let expression =
+        |text| Expr::parse_with(text, variables, RANDOM).map_err(|reason| anyhow!(reason));
     Ok(match *words {
         ["n" | "frame_num"] => Part::FrameNumber,
         ["pict_type"] => Part::PictureType,
@@ -160,7 +163,7 @@ fn function(words: &[&str], variables: &[&'static str]) -> Result<Part> {
             (!format.is_empty()).then(|| format.join(":")).as_deref(),
             zone == "localtime",
             None,
-        )?,
+        ),
         ["pts", ref rest @ ..] => {
             let offset = rest.get(1).map_or(Ok(0), |it| offset(it))?;
             let last = rest.get(2..).filter(|it| !it.is_empty()).map(|it| it.join(":"));
@@ -170,7 +173,7 @@ fn function(words: &[&str], variables: &[&'static str]) -> Result<Part> {
                     Part::Clock { offset, wraps: day.is_some() }
                 }
                 (zone @ ("localtime" | "gmtime"), format) => {
-                    date(format, zone == "localtime", Some(offset))?
+                    date(format, zone == "localtime", Some(offset))
                 }
                 _ => bail!(
                     "the forms are `flt:OFFSET`, `hms:OFFSET:24HH`, and `gmtime` or `localtime` with `:OFFSET:FORMAT`"
@@ -198,10 +201,8 @@ fn offset(text: &str) -> Result<i64> {
     Ok(sign * time.with_context(|| format!("`{text:.40}` is not a time"))?)
 }
 
-fn date(format: Option<&str>, is_local: bool, epoch: Option<i64>) -> Result<Part> {
-    let format = format.unwrap_or(DATE_AND_TIME).to_owned();
-    strftime(&format, 0, is_local)?;
-    Ok(Part::Date { format, is_local, epoch })
+fn date(format: Option<&str>, is_local: bool, epoch: Option<i64>) -> Part {
+    Part::Date { format: format.unwrap_or(DATE_AND_TIME).to_owned(), is_local, epoch }
 }
 
 fn clock(time: i64, wraps: bool) -> String {
@@ -211,9 +212,8 @@ fn clock(time: i64, wraps: bool) -> String {
     format!("{sign}{hours:02}:{:02}:{:02}.{:03}", ms / 60_000 % 60, ms / 1000 % 60, ms % 1000)
 }
 
-/// As C's function, and `%N` or `%1N` to `%6N` are the digits of the second's fraction.
-fn strftime(format: &str, time: i64, is_local: bool) -> Result<String> {
-    ensure!(!format.contains('\0'), "a time's format must be text");
+/// As `strftime`, and `%N` or `%1N` to `%6N` are the digits of the second's fraction.
+fn date_text(format: &str, time: i64, is_local: bool) -> String {
     let fraction = format!("{:09}", time.rem_euclid(SECOND));
     let with_fraction = |piece: &str| {
         let replace = |it: String, digits| it.replace(&format!("%{digits}N"), &fraction[..digits]);
@@ -224,13 +224,7 @@ fn strftime(format: &str, time: i64, is_local: bool) -> Result<String> {
         }
     };
     let plain = Vec::from_iter(format.split("%%").map(with_fraction)).join("%%");
-    let at = if is_local { DateTime::from_unix_local } else { DateTime::from_unix_utc };
-    let text = at(time.div_euclid(SECOND))?.format(&plain).ok();
-    Ok(text
-        .with_context(|| {
-            format!("`{format:.40}` is not a format of strftime; `%%` is a percent sign")
-        })?
-        .into())
+    strftime(&plain, time.div_euclid(SECOND), is_local)
 }
 
 #[cfg(test)]
@@ -252,6 +246,7 @@ mod tests {
             (r"%{pts:hms:23\:00\:00:24HH}", " 00:02:03.250"),
             ("%{pts:gmtime:1700000000}", "2023-11-14 23:15:23"),
             ("%{pts:gmtime:0:%H:%M.%N %1N %%N}", "01:02.250 2 %N"),
+            ("%{pts:gmtime:0:%D %U %^a}", "01/01/70 00 THU"),
             ("%{e:n/2} %{eif:n*2:d:3} %{eif:255:X} %{eif:-n/2:d}", "3.500000 014 FF -3"),
         ] {
             assert_eq!(at(text, 3723.25).unwrap(), expected);
@@ -274,7 +269,6 @@ mod tests {
             ("%{eif:n}", "`d`"),
             ("%{eif:n:d:9999}", "width"),
             ("%{pts:hms:soon}", "not a time"),
-            ("%{localtime:%Q}", "strftime"),
             ("%{n:1}", "arguments"),
         ] {
             let message = format!("{:#}", at(text, 0.0).unwrap_err());

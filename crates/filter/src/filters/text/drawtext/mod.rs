@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use self::painter::drawing;
 use crate::filters::{Filter, Reference};
 use crate::format::MAX_SIDE;
-use crate::param::{Expr, Param, number};
+use crate::param::{Expr, OwnFunction, Param, number};
 use crate::text::Colour;
 
 #[rustfmt::skip]
@@ -19,6 +19,8 @@ const VARIABLES: &[&str] = &[
     "x", "y", "tw", "th", "text_w", "text_h", "lh", "line_h", "ascent", "descent", "max_glyph_a",
     "max_glyph_d", "max_glyph_w", "max_glyph_h", "font_a", "font_d", "top_a", "bottom_d",
 ];
+
+const RANDOM: &[OwnFunction] = &[("rand", 2), ("random", 1)];
 
 const FAR: i64 = MAX_SIDE as i64;
 const MAX_FONT_SIZE: f64 = 4096.0;
@@ -165,8 +167,14 @@ pub static DRAWTEXT: Filter = Filter {
 const fn position(name: &'static str, help: &'static str) -> Param<Expr> {
     let allowed =
         "an expression as for `fontsize`, which may also call `rand(MIN,MAX)` or `random(0)`";
-    let parse = |text: &str| Expr::parse_with(text, VARIABLES, &[("rand", 2), ("random", 1)]);
+    let parse = |text: &str| Expr::parse_with(text, VARIABLES, RANDOM);
     Param::custom(name, help, "0", allowed, parse)
+}
+
+/// Evaluates the functions in [`RANDOM`].
+fn random(_: &str, arguments: &[f64]) -> f64 {
+    let (min, max) = if let [min, max] = *arguments { (min, max) } else { (0.0, 1.0) };
+    min + (max - min) * fastrand::f64()
 }
 
 /// Gives the top, right, bottom and left.

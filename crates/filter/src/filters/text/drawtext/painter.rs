@@ -101,6 +101,9 @@ fn face(args: &Args) -> Result<Face> {
     match args.get(&FONT_FILE) {
         None => Fonts::new(None)?.find(&args.get(&FONT), None).map_err(|error| FONT.reject(error)),
         Some(name) if is_name(&name) => Fonts::new(None)?.find(&name.to_string_lossy(), None),
+        Some(path) if path.is_dir() => {
+            Err(FONT_FILE.reject("this is a folder; name a font file in it."))
+        }
         Some(path) => {
             Fonts::new(Some(&path)).and_then(|it| it.find("", Some(&path))).map_err(|error| {
                 FONT_FILE.reject(format!(
@@ -121,10 +124,7 @@ impl TextPainter {
     }
 
     fn eval(&self, option: &Param<Expr>) -> f64 {
-        self.args.get(option).eval_with(&self.values, |_, arguments| match *arguments {
-            [min, max] => min + (max - min) * fastrand::f64(),
-            _ => fastrand::f64(),
-        })
+        self.args.get(option).eval_with(&self.values, random)
     }
 
     /// Refuses the options that cannot give a picture on any frame.
@@ -160,7 +160,8 @@ impl TextPainter {
         self.set("duration", moment.timing.duration.map_or(f64::NAN, |it| it as f64 / 1e9));
         self.set("pict_type", moment.timing.picture_type as u8);
         let size = self.eval(&SIZE).min(MAX_FONT_SIZE).round() as i32;
-        let wanted = Some((self.caption.at(moment, &self.values)?, size.max(1)));
+        let text = self.caption.at(moment, &self.values)?;
+        let (is_blank, wanted) = (text.is_empty(), Some((text, size.max(1))));
         if let Some((text, size)) = wanted.as_ref().filter(|_| wanted != self.shaped) {
             let layout = self.typesetter.set(text, *size);
             (self.block, self.shaped, self.painted) = (self.arrange(&layout), wanted, None);
@@ -179,7 +180,7 @@ impl TextPainter {
         let opacity = if opacity.is_nan() { 1.0 } else { opacity.clamp(0.0, 1.0) as f32 };
         let visible = self.frame.moved(origin.map(|it| -it));
         let needed = self.block.extent.intersection(visible);
-        if needed.is_empty() || opacity == 0.0 || size < 1 {
+        if needed.is_empty() || is_blank || opacity == 0.0 || size < 1 {
             return Ok(Sprite::default());
         }
         let painted = match self.painted.take() {
@@ -283,7 +284,7 @@ impl TextPainter {
         if border > 0 {
             typesetter.outline(&canvas, starts, border, args.get(&BORDER_COLOUR))?;
         }
-        typesetter.fill(&canvas, starts, colour);
+        typesetter.fill(&canvas, starts, colour)?;
         Ok(Painted { sprite: canvas.finish()?, colour, area })
     }
 }
