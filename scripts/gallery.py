@@ -51,15 +51,50 @@ TINY = Clip("Input: 40x22 pixels", f"{CLOSE},scale={WIDTH // 8}:-2")
 NOISY = Clip("Input: noisy, at 2x", f"{CLOSE},loop=-1:1,noise=alls=24:allf=t", frames=40)
 COMBED = Clip("Input: interlaced, at 2x", f"{CLOSE},format=yuv444p,interlace=lowpass=0", frames=3)
 HDR = Clip("Input: HDR (PQ), as it is coded", f"{WIDE},{TO_PQ}", colour="bt2020,pq")
+LOGO = Clip("Input: with a logo", f"{WIDE},drawtext=text=TV:fontcolor=white:fontsize=28:x=262:y=12")
+BANDED = Clip("Input: banded", "geq='60+4*floor(hypot(X,Y)/90)':140:120,scale=320:180")
+DEEP = Clip(
+    "Input: a 10-bit gradient", "scale=160:90,format=yuv420p10le,geq=494+hypot(X\\,Y)/6:512:512"
+)
+TELECINED = Clip("Input: telecined, at 2x", f"{CLOSE},format=yuv444p,telecine", frames=5)
 FLAT = Clip("Input: low contrast", f"{WIDE},eq=contrast=0.35")
 
 SOBEL = Tile(PLAIN, "format=gray,sobel")
 GRADE = Tile(PLAIN, "lut3d=warm.cube")
 KEY = Tile(PLAIN, "chromakey=0x80a020:0.11:0.02,overlay=file=tiles.png:behind=1")
 SQUARES = Tile(PLAIN, "kernel=pixelate.cl:size=12:right=0.6")
+TITLE = "drawtext=fontsize=36:box=1:y=130"
+# It stretches the middle levels, so that steps of one code value show.
+STRETCH = "lut=val*24-2976"
+
+CAPTIONS = {
+    "arabic.txt": "الأرنب الكبير",
+    "cjk.txt": "大雄兔 うさぎ 토끼",
+    "film.srt": "1\n00:00:00,000 --> 00:00:09,000\nWhat a <i>fine</i> morning!\n",
+    "sign.ass": "[Script Info]\nPlayResY: 180\n[Events]\nFormat: Start, End, Text\nDialogue: "
+    r"0:00:00.00,0:00:09.00,{\pos(70,70)\frz20\fs36\c&H30D0FF&\bord3}Bunny",
+}
 
 GALLERY = [
     [Tile(PLAIN), Tile(PLAIN, "eq=gamma=1.5:saturation=1.7"), Tile(PLAIN, "hue=h=-70"), GRADE],
+    [
+        Tile(PLAIN, "curves=vintage"),
+        Tile(PLAIN, "colorbalance=bs=.4:rm=.3"),
+        Tile(PLAIN, "colorlevels=.2:.2:.2"),
+        Tile(PLAIN, "despill"),
+    ],
+    [
+        Tile(PLAIN, "lut=c1=negval"),
+        Tile(PLAIN, "lutyuv=y=val-mod(val\\,48)"),
+        Tile(PLAIN, "lutrgb=b=0"),
+        Tile(PLAIN, "geq='p(X+9*SW*sin(Y/SH/9),Y)'"),
+    ],
+    [
+        Tile(PLAIN, "colormatrix=bt601:bt2020"),
+        Tile(PLAIN, "colorspace=bt709:iall=bt2020"),
+        Tile(PLAIN, "setparams=range=pc"),
+        Tile(PLAIN, "[0]palettegen=8[p];[0][p]paletteuse"),
+    ],
     [
         Tile(PLAIN, "negate"),
         Tile(PLAIN, "format=gray"),
@@ -79,6 +114,36 @@ GALLERY = [
         Tile(PLAIN, "convolution=-2 -1 0 -1 1 1 0 1 2"),
     ],
     [
+        Tile(PLAIN, f"{TITLE}:text=Big Buck Bunny"),
+        Tile(PLAIN, f"{TITLE}:textfile=arabic.txt"),
+        Tile(PLAIN, f"{TITLE}:textfile=cjk.txt"),
+        Tile(SECOND, "drawtext=timecode='01\\:00\\:00\\:00':box=1:boxborderw=6:x=12:y=12"),
+    ],
+    [
+        Tile(PLAIN, "subtitles=film.srt:force_style=FontSize=32"),
+        Tile(PLAIN, "ass=sign.ass"),
+        Tile(PLAIN, "drawbox=60:30:120:130:red"),
+        Tile(PLAIN, "drawgrid=w=iw/3:h=ih/3:c=white"),
+    ],
+    [
+        Tile(PLAIN, "mask=.25 .15 .25 .4"),
+        Tile(PLAIN, "mask=.25 .15 .25 .4:blur"),
+        Tile(PLAIN, "mask=.1 .1 .6 .2 .4 .9:pixelate"),
+        Tile(PLAIN, "pixelize=10:10"),
+    ],
+    [
+        Tile(SECOND, "fade=out:c=white"),
+        Tile(PLAIN, "vignette=PI/3"),
+        Tile(PLAIN, "noise=alls=50"),
+        Tile(PLAIN, "rotate=PI/12"),
+    ],
+    [
+        Tile(PLAIN, "zoompan=z=zoom+.02:x=60:y=20"),
+        SQUARES,
+        Tile(LOGO),
+        Tile(LOGO, "delogo=258:8:46:30"),
+    ],
+    [
         Tile(PLAIN, "avgblur=sizeX=10:sizeY=1"),
         Tile(PLAIN, "boxblur=3:1"),
         Tile(PLAIN, "gblur=sigma=4"),
@@ -92,18 +157,25 @@ GALLERY = [
     ],
     [Tile(DETAIL, chain) for chain in ("", "unsharp=5:5:2", "erosion", "dilation")],
     [Tile(NOISY, chain) for chain in ("", "median", "nlmeans=s=10", "tdenoise=strength=0.9")],
+    [Tile(NOISY, "hqdn3d=12"), Tile(DETAIL, "cas=1"), Tile(BANDED), Tile(BANDED, "deband")],
+    [
+        Tile(DEEP, f"format=yuv420p:dither=none,{STRETCH}"),
+        Tile(DEEP, f"format=yuv420p,{STRETCH}"),
+        Tile(TELECINED),
+        Tile(TELECINED, "fieldmatch=tff"),
+    ],
     [
         Tile(COMBED),
         Tile(COMBED, "yadif"),
         Tile(COMBED, "bwdif=send_frame"),
         Tile(MOVING, "kernel=motion.cl"),
     ],
-    [Tile(HDR), Tile(HDR, "tonemap"), Tile(FLAT), Tile(FLAT, "normalize")],
+    [Tile(HDR, chain) for chain in ("", "tonemap", "tonemap=bt2390", "tonemap=hable")],
     [
         Tile(TINY, "scale=iw*8:-2:flags=neighbor"),
-        Tile(TINY, "scale=iw*8:-2:flags=lanczos"),
-        Tile(PLAIN, "kernel=vignette.cl:strength=1"),
-        SQUARES,
+        Tile(TINY, "zscale=iw*8:-2:f=lanczos"),
+        Tile(FLAT),
+        Tile(FLAT, "normalize"),
     ],
     [
         Tile(PLAIN, "[0]scale=120:-2[s];[0][s]overlay=8:8"),
@@ -128,8 +200,10 @@ BANNER = {
 
 
 def write_side_inputs(folder: Path) -> None:
-    """Writes the kernels, images and LUT that the chains read."""
+    """Writes the kernels, captions, images and LUT that the chains read."""
     shutil.copytree(ROOT / "kernels/examples", folder, dirs_exist_ok=True)
+    for name, text in CAPTIONS.items():
+        (folder / name).write_text(text, encoding="utf-8")
     y, x = np.mgrid[:HEIGHT, :WIDTH]
     for name, coordinates, end in ("x", x + 9 * np.sin(y / 5), WIDTH), ("y", y, HEIGHT):
         whole = coordinates.round().clip(0, end - 1).astype(np.uint16)
