@@ -1,4 +1,4 @@
-// Loads in which each lane has an address of its own. T is `uchar` or `ushort`.
+// Loads in which each lane has an address of its own. T is `uchar`, `ushort` or `int`.
 //   GATHER(T, table, indices)    the entries of a table, as a `vint`
 //   GATHER_AT(T, plane, x, y)    the samples at the vectors x and y; outside, the nearest inside
 
@@ -14,6 +14,7 @@
     }
 DEFINE_GATHER(uchar)
 DEFINE_GATHER(ushort)
+DEFINE_GATHER(int)
 
 INLINE vint sample_indices(const Plane plane, vint x, vint y, int sample_bytes) {
     const vint row = vclamp(y, (vint)(0), (vint)(plane.height - 1));
