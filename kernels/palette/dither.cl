@@ -9,11 +9,12 @@ INLINE vint squared_distance(const vint *rgb, vint pixel) {
 }
 
 // Returns what a pixel of the input becomes, where `rgb` is its colour after dithering. The pixel
-// that was `shown` stays if its squared distance is less than `hold` above the nearest colour's.
+// that was `shown` stays if its squared distance is less than HOLD_FACTOR times the nearest colour's,
+// plus `hold`.
 INLINE vint choose(const Plane palette, vint pixel, const vint *rgb, int alpha_threshold, vint shown, int hold) {
     vint chosen = nearest(palette, rgb);
     if (hold > 0) {
-        chosen = shown < 0 && squared_distance(rgb, shown) < squared_distance(rgb, chosen) + hold ? shown : chosen;
+        chosen = shown < 0 && squared_distance(rgb, shown) < HOLD_FACTOR * squared_distance(rgb, chosen) + hold ? shown : chosen;
     }
     const int transparent = TRANSPARENT(palette);
     return COMPONENT(pixel, ALPHA) < (transparent == OPAQUE ? 0 : alpha_threshold) ? (vint)(transparent) : chosen;

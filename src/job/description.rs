@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use gst::prelude::*;
 
+use super::endpoint::FileFormat;
 use super::time::nanos;
-use super::{AudioEncoding, ColourTags, Encoding, Input, Output, Reporting, parts};
+use super::{AudioEncoding, Codec, ColourTags, Encoding, Input, Output, Reporting, parts};
 use crate::assets::subtitles::{HOST, HostInput};
 use crate::chain::Chain;
 use crate::device::Device;
@@ -54,6 +55,18 @@ pub struct Destination {
     pub audio: AudioEncoding,
 }
 
+impl Destination {
+    pub(super) fn holds_deep_alpha(&self) -> bool {
+        match self.output {
+            Output::File(_, FileFormat::Muxed(_)) => {
+                matches!(self.encoding.codec, Some(Codec::Prores | Codec::Ffv1))
+            }
+            Output::File(_, format) => format == FileFormat::Png,
+            _ => false,
+        }
+    }
+}
+
 impl Job {
     pub fn outputs(&self) -> impl Iterator<Item = &Output> {
         self.destinations.iter().map(|destination| &destination.output)
@@ -85,6 +98,11 @@ impl Filtering {
         let mut files = Chain::parse(&self.chain).map(|chain| chain.files()).unwrap_or_default();
         files.extend(self.file.clone());
         files
+    }
+
+    /// Whether the chain hides parts of the picture, for privacy.
+    pub(super) fn hides(&self) -> bool {
+        Chain::parse(&self.chain).is_ok_and(|chain| chain.hides())
     }
 
     pub fn open_device(&self) -> Result<Device> {

@@ -53,8 +53,13 @@ fn planar_rgb_and_deep_alpha_lose_no_bit() {
         assert!(folder.read("out.raw") == expected, "{format}");
         assert!(folder.pixels(output, &format!("format={format}")) == expected, "{format}");
     }
-    folder.run("-i out.png -o again.raw");
-    assert!(folder.read("again.raw") == folder.read("out.raw"));
+    folder.run("-i out.png -o again.png");
+    assert!(folder.read("again.png") == folder.read("out.png"));
+    assert_says(&folder.run("-i out.png -o plain.mp4"), "filtered at 8 bits");
+    assert_eq!(folder.video("plain.mp4", "codec_name pix_fmt"), "h264 yuv420p");
+    folder.ffmpeg("-i out.png -pix_fmt gbrp12le -c:v ffv1 opaque.mkv");
+    assert_says(&folder.run("-i opaque.mkv --codec ffv1 -o ten.mkv"), "filtered at 10 bits");
+    assert_eq!(folder.video("ten.mkv", "pix_fmt"), "gbrp10le");
     folder.run("-i out.png --codec prores -o out.mov");
     assert_eq!(folder.video("out.mov", "profile pix_fmt"), "4444 yuva444p12le");
     folder.assert_alike("out.mov", "out.png", "format=rgba");

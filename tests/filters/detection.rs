@@ -119,6 +119,18 @@ fn a_branch_that_leads_nowhere_still_reports() {
 }
 
 #[test]
+fn a_change_of_size_does_not_restart_the_chain() {
+    let folder = Folder::new();
+    for size in ["64x48", "96x72"] {
+        folder.ffmpeg(&format!("-f lavfi -i color=s={size}:d=0.2 -c:v libvpx-vp9 {size}.ivf"));
+    }
+    std::fs::write(folder.path("list.txt"), "file 64x48.ivf\nfile 96x72.ivf").unwrap();
+    folder.ffmpeg("-f concat -i list.txt -c copy both.ivf");
+    let said = folder.run("-i both.ivf -f showinfo -o null");
+    assert_eq!(values(&said, "showinfo", " n:"), Vec::from_iter((0..10).map(|n| n.to_string())));
+}
+
+#[test]
 fn cropdetect_says_why_it_has_no_answer() {
     let chain = "cropdetect@late=skip=99,cropdetect=250";
     let said = programme("yuv420p", 1).run(&format!("-i in.y4m -f {chain} -o null"));

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::geometry::refusal;
 use super::video::Video;
+use crate::files::folder::{Folder, assert_says};
 
 fn assert_near_ffmpeg(input: &Video, chain: &str, tolerance: i32) {
     let difference = input.ours(chain).difference(&input.ffmpegs(chain), 0);
@@ -143,6 +144,37 @@ fn a_blurred_or_pixelated_region_shows_no_detail_at_any_size() {
 }
 
 #[test]
+fn a_region_inside_another_shows_no_more() {
+    let input = Video::noise(("yuv420p", 128, 128), 1, 0..=255);
+    assert_eq!(
+        input.ours("mask=0 0 1 1|0.3 0.3 0.4 0.4:pixelate"),
+        input.ours("mask=0 0 1 1:pixelate")
+    );
+}
+
+#[test]
+fn a_mask_leaves_out_the_cover_picture() {
+    let folder = Folder::with_clip();
+    folder.ffmpeg("-i in.mp4 -frames:v 1 a.png");
+    folder.ffmpeg("-i in.mp4 -i a.png -map 0:v -map 1 -c copy -disposition:v:1 attached_pic a.mp4");
+    folder.run("-i a.mp4 -o kept.mp4");
+    assert_says(
+        &folder.run("-i a.mp4 -f 'mask=0 0 1 1' -o hidden.mp4"),
+        "cover picture is left out",
+    );
+    let tracks = |name| folder.ffprobe(name, "-show_streams")["streams"].as_array().unwrap().len();
+    assert_eq!(["kept.mp4", "hidden.mp4"].map(tracks), [2, 1]);
+}
+
+#[test]
+fn a_random_number_is_one_for_each_frame() {
+    let input = Video::from_fn(("rgb24", 16, 16), 12, |_, _, _, _| 200);
+    let frames = input.ours("vignette='PI/5+random(1)*PI/8':eval=frame:dither=0").frames;
+    assert!(frames.iter().all(|planes| planes[0] == planes[1]));
+    assert!(HashSet::<i32>::from_iter(frames.iter().map(|it| it[0].at(3, 3))).len() > 6);
+}
+
+#[test]
 fn wrong_options_are_refused_with_the_cause() {
     for (chain, reason) in [
         ("mask", "say what to hide"),
@@ -150,6 +182,11 @@ fn wrong_options_are_refused_with_the_cause() {
         ("mask=0 0 1 1|10 10 64 48", "region 2 has 10, but takes fractions"),
         ("mask=0 0 1 1 0.5", "has 5 numbers"),
         ("mask=0.5 0.5 -0.1 0.2", "a width and a height above 0"),
+        ("mask=0.1:0.1:0.5:0.5", "not colons"),
+        ("mask=0.1 0.1 0.3 0.3 0.6 0.5 0.3 0.3", "Put `|` between regions"),
+        ("mask=0.1 0.1 0.9 0.1 0.1 0.9 0.9 0.9", "meets itself"),
+        ("mask=0.1 0.1 0.9 0.9 0.5 0.5", "meets itself"),
+        ("mask=0 0 0.1 0.1:regions=0.5 0.5 0.1 0.1", "given twice"),
         ("mask=0 0 1 1:color=black@0.9", "translucent"),
         ("delogo=x=1:y=1:w=4", "place and size"),
         ("delogo=40:1:4:4", "outside the picture"),

@@ -1,6 +1,7 @@
 //! `format`, dither, and the filters that convert or tag colours.
 
 use super::video::Video;
+use crate::files::folder::{Folder, assert_says};
 use crate::support::{Run, clstream};
 
 const SIZE: (usize, usize) = (200, 32);
@@ -143,6 +144,18 @@ fn changes_of_colour_match_ffmpeg() {
         let difference = input.ours(chain).difference(&input.ffmpegs(chain), 0);
         assert!(difference <= 1, "{chain}: {difference}");
     }
+}
+
+#[test]
+fn what_a_conversion_cannot_do_gets_a_notice() {
+    let folder = Folder::new();
+    colours("yuv420p").save(&folder.path(""));
+    let said = |chain| folder.run(&format!("-i in.y4m -f {chain} -o null"));
+    assert_says(&said("zscale=t=linear,gblur,zscale=t=709"), "bands the shadows");
+    assert!(!said("zscale=t=linear,format=rgba64le,gblur,zscale=t=709").contains("zscale:"));
+    assert_says(&said("format=gbrpf32le"), "the format stays");
+    assert_says(&said("format=rgba,setparams=colorspace=bt709"), "RGB has no matrix");
+    assert_says(&said("pad=iw+8:color=black@0"), "the video has no alpha");
 }
 
 #[test]

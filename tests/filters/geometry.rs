@@ -151,6 +151,13 @@ fn rotate_matches_ffmpeg() {
 }
 
 #[test]
+fn a_clear_fill_lets_the_picture_under_it_show() {
+    let input = Video::from_fn(("yuv420p", 32, 32), 1, |_, _, _, _| 100);
+    let luma = &input.ours("[0]negate,rotate=PI/4:c=none[top];[0][top]overlay").frames[0][0];
+    assert_eq!([luma.at(0, 0), luma.at(16, 16)], [100, 151]);
+}
+
+#[test]
 fn zoompan_matches_ffmpeg_where_its_window_is_whole_pixels() {
     let (input, shape) = (waves(("yuv444p", 120, 60), 3), ("yuv444p", 64, 48));
     for chain in [

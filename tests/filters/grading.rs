@@ -140,7 +140,7 @@ fn mistakes_are_named() {
     let input = Video::noise(("gray", 8, 8), 1, 0..=255).save(folder.path());
     std::fs::write(folder.path().join("short.acv"), [0, 4, 0, 1, 0, 2, 0]).unwrap();
     for (chain, cause) in [
-        ("geq='lumm(X,Y)'", "no function `lumm`. Did you mean `lum`?"),
+        ("geq='lumm(X,Y)'", "no function `lumm` here. Did you mean `lum`?"),
         ("geq='p(X)'", "`p` takes 2 arguments, not 1"),
         ("geq=x", "`x` is not a number or a variable here"),
         ("geq='r(X,Y)'", "read with `lum`, `cb`, `cr`, `alpha` and `p`, not `r`"),

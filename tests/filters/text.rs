@@ -253,10 +253,9 @@ fn bitmap_subtitles_are_overlaid_as_by_ffmpeg() {
 #[test]
 fn subtitles_stay_in_step_with_late_video_and_after_a_clock_jump() {
     let studio = Studio::new().with("a.sup", presentation_graphics());
-    let inputs =
-        "-itsoffset 0.04 -i in.y4m -f lavfi -i sine=d=0.2 -i a.sup -map 0 -map 1 -map 2 -copyts";
-    for output in ["-c:v ffv1 -c:a flac -c:s copy late.mkv", "-c:v mpeg2video -c:s dvbsub part.ts"]
-    {
+    let inputs = "-itsoffset 0.04 -i in.y4m -f lavfi -i sine=d=0.2 -fix_sub_duration -i a.sup -map 0 -map 1 -map 2 -copyts";
+    let broadcast = "-vf tpad=stop=60 -af apad=pad_dur=2.4 -c:v mpeg2video -c:s dvbsub part.ts";
+    for output in ["-c:v ffv1 -c:a flac -c:s copy late.mkv", broadcast] {
         cached_ffmpeg(&studio.folder, &Vec::from_iter(inputs.split(' ').chain(output.split(' '))));
     }
     let part = std::fs::read(studio.folder.path().join("part.ts")).unwrap();
@@ -266,7 +265,10 @@ fn subtitles_stay_in_step_with_late_video_and_after_a_clock_jump() {
         Vec::from_iter(video.frames.iter().map(|frame| frame[0].at(70, 154) > 200))
     };
     assert_eq!(has_bar("late.mkv"), [true, true, false, false]);
-    assert_eq!(has_bar("twice.ts"), has_bar("part.ts").repeat(2));
+    let shown =
+        Vec::from_iter(has_bar("twice.ts").into_iter().zip(0..).filter(|it| it.0).map(|it| it.1));
+    // The second comes ahead of the jump, so its place is only as exact as the tracks' skew.
+    assert!(matches!(shown[..], [0, 1, 62..=64, .., 65]), "{shown:?}");
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::element::Converter;
 use crate::format::{self, Family, PixelFormat};
 use crate::job::encode::{delivery, picture};
 use crate::job::stream::{Frame, Stream};
-use crate::job::{ColourTags, fitting};
+use crate::job::{ColourTags, fitting, parts};
 
 /// The fields in which a later part of the stream may differ from its first frame.
 const CHANGING: [&str; 5] = ["format", "width", "height", "pixel-aspect-ratio", "colorimetry"];
@@ -42,7 +42,14 @@ pub fn element(stream: Arc<Stream>) -> Result<gst::Element> {
         if let Some(chain) = picture::resizing(&now, &kept) {
             let converter = on_device(&caps, &chain)?;
             caps = converter.output_caps().clone();
-            row.push(delivery::converting(converter)?);
+            let resizer = delivery::converting(converter)?;
+            // The scaler tags the siting that it assumed, and any new tag would restart the chain.
+            if wanted.iter().all(|fields| !fields.has_field("chroma-site")) {
+                parts::edit_caps(&parts::pad(&resizer, "src")?, |caps| {
+                    caps.make_mut().iter_mut().for_each(|it| it.remove_field("chroma-site"));
+                });
+            }
+            row.push(resizer);
         }
         row.extend(picture::conversion(&caps, &wanted)?);
         if let Some(chain) = stream.info.get().and_then(|info| info.orientation.as_ref()) {

@@ -21,28 +21,41 @@ const DEFAULT_JPEG_QUALITY: u8 = 92;
 pub struct PictureReader {
     paths: std::vec::IntoIter<PathBuf>,
     device: Device,
+    keeps_deep_alpha: bool,
+    has_told_of_depth: bool,
 }
 
 impl PictureReader {
-    pub fn new(paths: Vec<PathBuf>, device: Device) -> Self {
-        Self { paths: paths.into_iter(), device }
+    /// Colour is read at 8 bits, so that it is encoded in a form that plays everywhere. With
+    /// `keeps_deep_alpha`, a picture that has 16 bits and alpha keeps them.
+    pub fn new(paths: Vec<PathBuf>, device: Device, keeps_deep_alpha: bool) -> Self {
+        Self { paths: paths.into_iter(), device, keeps_deep_alpha, has_told_of_depth: false }
     }
 }
 
 impl FrameReader for PictureReader {
-    fn read(&mut self, _: &dyn Observer) -> Result<Option<(gst::Caps, gst::Buffer)>> {
+    fn read(&mut self, observer: &dyn Observer) -> Result<Option<(gst::Caps, gst::Buffer)>> {
         let Some(path) = self.paths.next() else { return Ok(None) };
-        into_frame(read_image(&path)?, &self.device).map(Some)
+        let picture = read_image(&path)?;
+        let is_deep =
+            matches!(picture.color(), ColorType::La16 | ColorType::Rgb16 | ColorType::Rgba16);
+        let stays_deep = is_deep && picture.has_alpha() && self.keeps_deep_alpha;
+        if is_deep && !stays_deep && !std::mem::replace(&mut self.has_told_of_depth, true) {
+            observer.notice("16-bit colour pictures are filtered at 8 bits");
+        }
+        into_frame(picture, stays_deep, &self.device).map(Some)
     }
 }
 
-fn into_frame(picture: DynamicImage, device: &Device) -> Result<(gst::Caps, gst::Buffer)> {
+fn into_frame(
+    picture: DynamicImage,
+    stays_deep: bool,
+    device: &Device,
+) -> Result<(gst::Caps, gst::Buffer)> {
     let (format, picture) = match picture.color() {
         ColorType::L8 => (VideoFormat::Gray8, picture),
         ColorType::L16 => (VideoFormat::Gray16Le, picture),
-        ColorType::La16 | ColorType::Rgb16 | ColorType::Rgba16 => {
-            (VideoFormat::Rgba64Le, picture.into_rgba16().into())
-        }
+        _ if stays_deep => (VideoFormat::Rgba64Le, picture.into_rgba16().into()),
         colour if colour.has_alpha() => (VideoFormat::Rgba, picture.into_rgba8().into()),
         _ => (VideoFormat::Rgb, picture.into_rgb8().into()),
     };

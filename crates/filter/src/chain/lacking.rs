@@ -20,6 +20,8 @@ pub(super) const ADVICE: &[(&str, &str)] = &[
     ("morpho", "Use `erosion` and `dilation`."),
     ("blurdetect", "Use `focus`."),
     ("blackframe", "Use `blackdetect`."),
+    ("metadata", "Frames carry none. Use `showinfo`, or a measuring filter's `file=`."),
+    ("flip", "Use `hflip,vflip`."),
     ("bbox", "Use `cropdetect`."),
     ("removelogo", "Use `delogo`, which takes a rectangle."),
     ("lenscorrection lensfun perspective v360 shear", "Use `remap` with maps that you make, or your own `kernel`."),
@@ -36,7 +38,7 @@ pub(super) const ADVICE: &[(&str, &str)] = &[
     ("framestep", "Use `select='not(mod(n,STEP))'`."),
     ("sendcmd zmq", "Use `--control` and `clstream ctl`."),
     ("testsrc testsrc2 smptebars smptehdbars pal75bars pal100bars", "Use `-i test`."),
-    ("fifo hwmap hwupload_cuda perms", "Leave it out: frames go to the device and back by themselves."),
+    ("hwmap hwupload_cuda perms", "Leave it out: frames go to the device and back by themselves."),
     (AUDIO_FILTERS, "It is for audio: give it an input such as `[0:a]`, or use `-af`."),
     ("framerate minterpolate", "There is no substitute: `fps` only drops and repeats frames."),
     (
@@ -49,11 +51,11 @@ pub(super) const ADVICE: &[(&str, &str)] = &[
          avsynctest backgroundkey bench bitplanenoise blockdetect ccrepack cellauto chromaber ciescope codecview \
          colorchart colordetect colormap colorspectrum convolve corr cover_rect cue datascope deblock deconvolve \
          dedot deflicker dejudder derain deshake displace dnn_classify dnn_detect dnn_processing doubleweave \
-         drawgraph elbg entropy epx feedback fftfilt field fieldhint find_rect flip floodfill framepack \
+         drawgraph elbg entropy epx feedback fftfilt field fieldhint find_rect floodfill framepack \
          freezeframes frei0r frei0r_src fspp fsync gradients graphmonitor grayworld greyedge guided haldclutsrc \
          histeq histogram hqx hsvhold hysteresis identity il interlace interleave lagfun latency libvmaf life \
          limitdiff lut2 mandelbrot maskedclamp maskedmax maskedmin maskedthreshold maskfun mergeplanes mestimate \
-         metadata midequalizer mptestsrc msad multiply noformat ocr openclsrc oscilloscope perlin phase \
+         midequalizer mptestsrc msad multiply noformat ocr openclsrc oscilloscope perlin phase \
          photosensitivity pixdesctest pixscope pp pp7 premultiply_dynamic qp qrencode random readeia608 readvitc \
          realtime repeatfields rgbtestsrc segment separatefields showcqt showcwt showfreqs showpalette showspatial \
          showspectrum showspectrumpic showvolume showwaves showwavespic shuffleframes shufflepixels sidedata \

@@ -50,7 +50,13 @@ impl Link {
                 }
                 None => link.option_at(index, after_named, value),
             };
-            link.bind_value(&name?, value)?;
+            let name = name?;
+            // Elsewhere the last value counts, as in FFmpeg. Here that could leave a region showing.
+            if link.filter.hides && link.value_spans.iter().any(|(given, _)| *given == name) {
+                let reason = format!("`{name}` is given twice. Put `|` between regions.");
+                return Err(ChainError::new(&value.span, reason));
+            }
+            link.bind_value(&name, value)?;
         }
         Ok(link)
     }

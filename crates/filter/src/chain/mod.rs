@@ -74,6 +74,10 @@ impl Chain {
         self.links.iter().flat_map(|link| link.args.files(FileUse::Written)).collect()
     }
 
+    pub fn hides(&self) -> bool {
+        self.links.iter().any(|link| link.filter.hides)
+    }
+
     /// Turns an error from planning `links[index]` into a usage error that names the filter and
     /// points into the chain's text. A [`Rejection`](crate::param::Rejection) also shows the option
     /// and its value.

@@ -25,6 +25,8 @@ pub struct Filter {
     /// Lists of `KEY=VALUE`, which between them need each program that a slider can need. They are
     /// built ahead for an instance with a name, which is one that the user means to tune.
     pub warm_up: &'static [&'static [&'static str]],
+    /// Whether it is for privacy. A job then copies no picture that has not been through it.
+    pub hides: bool,
     pub plan: fn(&Args, &Image, &mut Planner) -> Result<Image>,
     /// It takes the place of `plan` for a filter that may have other pads than one in and one out.
     pub junction: Option<Junction>,
@@ -113,6 +115,7 @@ impl Filter {
         changes: &[],
         changes_with: &[],
         warm_up: &[],
+        hides: false,
         plan: |_, input, _| Ok(input.clone()),
         junction: None,
         reference: Reference::Frame(|_, input| Ok(input.clone())),

@@ -3,7 +3,7 @@
 use super::Filter;
 use crate::param::Param;
 
-pub static FILTERS: &[&Filter] = &[&COPY, &HWDOWNLOAD, &HWUPLOAD, &NULL];
+pub static FILTERS: &[&Filter] = &[&COPY, &FIFO, &HWDOWNLOAD, &HWUPLOAD, &NULL];
 
 const DERIVE_DEVICE: Param<String> =
     Param::text("derive_device", "Has no effect; `--device` chooses the device", "");
@@ -26,6 +26,13 @@ pub static COPY: Filter = Filter {
     name: "copy",
     about: "Does nothing: no filter changes a frame that another reads.",
     examples: &["copy"],
+    ..Filter::PLAIN
+};
+
+pub static FIFO: Filter = Filter {
+    name: "fifo",
+    about: "Does nothing: frames wait by themselves where a graph needs that.",
+    examples: &["fifo"],
     ..Filter::PLAIN
 };
 

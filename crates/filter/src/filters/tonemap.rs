@@ -51,7 +51,7 @@ const PEAK: Param<f64> = Param::float(
 );
 const GAMUT: Param<Option<bool>> = Param::choice(
     "gamut",
-    "What becomes of colours outside BT.709; `auto` clips them with FFmpeg's curves, as it does",
+    "What becomes of colours outside BT.709; `auto` is `compress` for rolloff and bt2390, and else `clip`",
     "auto",
     &[("auto", None), ("compress", Some(true)), ("clip", Some(false))],
 );
@@ -130,7 +130,7 @@ const COMMON: Filter = Filter {
     ..Filter::PLAIN
 };
 
-/// The tone mapping for light that comes from `source`, and is now that of `linear`.
+/// `source` is the HDR stream's colour, and `linear` that of the light to which the curve applies.
 fn tone(args: &Args, source: &Colour, linear: &Colour) -> Result<Tone> {
     let unless_zero = |param| Some(args.get(param)).filter(|&value| value > 0.0);
     let (operator, param) = (args.get(&CURVE), unless_zero(&PARAM));
@@ -224,8 +224,15 @@ fn in_linear_light(args: &Args, input: &Image, planner: &Planner) -> Result<Orig
          `format=gbrpf32le` between `zscale=t=linear` and this filter."
     );
     let mut tone = tone(args, &recipe.from.colour, &input.info.colour)?;
+    let must_compress = args.get(&GAMUT) == Some(true);
+    ensure!(
+        tone.compresses_gamut || !must_compress,
+        GAMUT.reject(
+            "the gamut is still the input's here. Put `zscale=p=bt709` before this filter."
+        )
+    );
     if args.given(&CURVE).is_none() {
-        (tone.curve.operator, tone.compresses_gamut) = (ToneOperator::None, false);
+        (tone.curve.operator, tone.compresses_gamut) = (ToneOperator::None, must_compress);
     }
     tone.desaturation = args.given(&DESAT).unwrap_or(2.0);
     let light = recipe.light.unwrap_or(Relight::decoding(Curve::LINEAR)).toned(tone);

@@ -100,6 +100,7 @@ impl PixelFormat {
 
     /// The formats from which a source that offers several must choose, if it can. Sources take
     /// the deepest format that they are allowed, so a longer list would change what pipelines carry.
+    /// New formats go at the end of `ALL`.
     pub const PREFERRED: &[Self] = Self::ALL.split_at(22).0;
 
     pub const ALL: [Self; 32] = [
@@ -181,7 +182,7 @@ impl PixelFormat {
             (Family::Yuv, _) if has_alpha => (Self::RGBA, Self::A444_10),
             _ if has_alpha => (Self::RGBA, Self::RGBA64),
             (Family::Gray, _) => (Self::GRAY8, Self::GRAY16),
-            (Family::Rgb, _) => (Self::RGB, Self::RGBA64),
+            (Family::Rgb, _) => (Self::RGB, Self::GBR_10),
             (Family::Yuv, (true, true)) => (Self::I420, Self::I420_10),
             (Family::Yuv, (true, false)) => (Self::Y42B, Self::I422_10),
             (Family::Yuv, (false, _)) => (Self::Y444, Self::Y444_10),

@@ -14,5 +14,5 @@ mod values;
 pub use args::{Args, Rejection, reject};
 pub use colour::parse as parse_colour;
 pub use declaration::{AnyParam, FileUse, Param};
-pub use expr::{Expr, OwnFunction};
+pub use expr::Expr;
 pub use values::{duration as parse_duration, number};

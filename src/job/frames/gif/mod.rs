@@ -22,7 +22,7 @@ use crate::job::time::{Nanos, SECOND, nanos};
 /// Gives each frame a palette. Pixels that are still near enough keep their colours, so that new
 /// palettes cause no flicker, and noise takes no room.
 const QUANTISER: &str = "split[a][b];[a]palettegen=stats_mode=single[p];\
-    [b][p]paletteuse=new=1:strength=0.6:hold=3";
+    [b][p]paletteuse=new=1:strength=0.5:hold=2";
 
 /// GIF's unit of time.
 const TICK: Nanos = SECOND / 100;
@@ -95,6 +95,7 @@ impl<W: Write + Send + 'static> FrameWriter for GifWriter<W> {
             });
             return Ok(());
         };
+        // A frame with no time of its own is still needed if it must clear pixels for this one.
         if animation.delay_until(time) > 0 || uncovers(animation.canvas.pixels(), &picture.pixels) {
             let is_disposed_of = uncovers(&animation.held.pixels, &picture.pixels);
             animation.write_held(time, is_disposed_of, &self.device)?;
@@ -157,7 +158,8 @@ impl<W: Write> Animation<W> {
         if let Some(frame) = draw(quantiser)? {
             return Ok(frame);
         }
-        // The colours that it has kept are no longer on the canvas.
+        // After an exact frame or a disposal, the pixels that the quantiser holds from earlier
+        // palettes are not on the canvas, and may be too many colours to draw again.
         quantiser.reset();
         draw(quantiser)?.context("a frame has more colours than its palette")
     }

@@ -56,4 +56,12 @@ impl Splicer {
         let duration = if packet.duration > 0 { packet.duration } else { time - latest.time };
         self.tracks.insert(packet.track, [Placed { offset, time, duration }, latest]);
     }
+
+    /// Takes a spliced subtitle of a broadcast, which is sent when it is nearly due. One that is far
+    /// from the other tracks has come just ahead of their jump, and is moved to where they are.
+    pub fn keep_in_step(&self, packet: &mut Packet) {
+        let reached = self.tracks.values().map(|[latest, _]| latest.time).max();
+        let lead = packet.time().zip(reached).map(|(time, reached)| time - reached);
+        packet.shift(-lead.filter(|it| !(-MAX_SKEW..MAX_STEP_AHEAD).contains(it)).unwrap_or(0));
+    }
 }

@@ -50,12 +50,10 @@ pub fn read(source: &Arc<Source>) -> Result<()> {
         let reader = Y4mReader::new(bytes.into_reader(), &device()?, observer.as_ref())?;
         read_frames(source, length.map(|it| it / reader.frame_bytes()), reader, "Y4M")
     } else if named.is_some() && bytes.is_picture_file() {
-        read_frames(
-            source,
-            Some(paths.len() as u64),
-            PictureReader::new(paths, device()?),
-            "pictures",
-        )
+        let (count, keeps_deep_alpha) =
+            (paths.len() as u64, job.destinations.iter().all(|it| it.holds_deep_alpha()));
+        let reader = PictureReader::new(paths, device()?, keeps_deep_alpha);
+        read_frames(source, Some(count), reader, "pictures")
     } else {
         container::read(source, bytes)
     }

@@ -47,7 +47,14 @@ pub fn others(mut contents: Contents, stream: &Stream) -> Result<Extras> {
         chosen.push(audio[number]);
     }
     chosen.extend(of_kind(Kind::Subtitle).filter(|_| wanted.subtitles));
-    chosen.extend([Kind::Cover, Kind::Attachment, Kind::Data].into_iter().flat_map(of_kind));
+    if of_kind(Kind::Cover).next().is_some() && stream.job.filtering.hides() {
+        stream
+            .observer
+            .notice("the cover picture is left out, as it may show what the chain hides");
+    } else {
+        chosen.extend(of_kind(Kind::Cover));
+    }
+    chosen.extend([Kind::Attachment, Kind::Data].into_iter().flat_map(of_kind));
     let (numbers, tracks): (_, Vec<Track>) =
         chosen.into_iter().map(|(number, it)| (number, it.clone())).unzip();
     contents.tracks = tracks;

@@ -31,7 +31,10 @@ pub fn read_subtitles(Request { path, track, encoding }: &Request) -> Result<Sub
     let (mut decoder, mut errors) = (SubtitleDecoder::new(chosen, &contents, encoding.name())?, 0);
     while let Some(mut packet) = demuxer.read()? {
         let is_continuous = contents.timed_tracks().any(|it| it.index == packet.track);
-        splicer.iter_mut().for_each(|it| it.splice(&mut packet, is_continuous));
+        if let Some(splicer) = &mut splicer {
+            splicer.splice(&mut packet, is_continuous);
+            splicer.keep_in_step(&mut packet);
+        }
         packet.shift(-contents.start().unwrap_or(0));
         if packet.track == chosen.index && !decoder.decode(&packet) {
             let is_text_file = contents.start().is_none() && decoder.is_for_text();

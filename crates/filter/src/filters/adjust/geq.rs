@@ -5,6 +5,7 @@ use std::fmt::Write;
 use anyhow::{Result, bail};
 
 use super::round_trip::{picture_through, through};
+use crate::filters::format::notice_lack_of_alpha;
 use crate::filters::{Filter, Picture, Reference, Samples};
 use crate::format::{Family, VideoInfo};
 use crate::param::{Args, Expr, Param};
@@ -72,10 +73,8 @@ pub static GEQ: Filter = Filter {
     ],
     plan: |args, input, planner| {
         let equations = Equations::new(args, &input.info)?;
-        if args.given(&ALPHA).is_some() && !input.info.format.has_alpha() {
-            planner.notice(
-                "geq: the video has no alpha, so `a` does nothing; put `format=rgba` first",
-            );
+        if args.given(&ALPHA).is_some() {
+            notice_lack_of_alpha("geq", "`a`", input, planner);
         }
         through(equations.family, input, planner, |it, planner| Ok(equations.plan(it, planner)))
     },

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::round_trip::{picture_through, through};
+use crate::filters::format::notice_lack_of_alpha;
 use crate::filters::{Filter, Picture, Reference, colour};
 use crate::format::{Family, Range, VideoInfo};
 use crate::param::{Args, Expr, Param};
@@ -38,7 +39,12 @@ pub static LUT: Filter = Filter {
     params: &[&COMPONENTS[0], &COMPONENTS[1], &COMPONENTS[2], &COMPONENTS[3]],
     examples: &["lut=c0=negval", "lut=a=val/2"],
     trials: &["lut=negval:gammaval(0.7):a=val/2"],
-    plan: |args, input, planner| Ok(look_up(input, &tables(args, &input.info)?, planner)),
+    plan: |args, input, planner| {
+        if args.given(&COMPONENTS[3]).is_some() {
+            notice_lack_of_alpha("lut", "`a`", input, planner);
+        }
+        Ok(look_up(input, &tables(args, &input.info)?, planner))
+    },
     reference: Reference::Frame(reference),
     ..Filter::PLAIN
 };

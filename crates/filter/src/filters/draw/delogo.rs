@@ -56,10 +56,10 @@ impl Logo {
         let area = [X, Y, WIDTH, HEIGHT].iter().map(given).collect::<Result<_>>()?;
         let logo = Self { info: *info, area };
         let [left, top, right, bottom] = logo.sides(0, &Moment::default()).positions;
-        for (param, length) in [(X, right - left - 1), (Y, bottom - top - 1)] {
-            let reason = format!("the area is empty, or outside the picture of {info}.");
-            ensure!(length > 0 || logo.moves(), param.reject(reason));
-        }
+        ensure!(
+            right - left > 1 && bottom - top > 1 || logo.moves(),
+            "the area of `x`, `y`, `w` and `h` is empty, or outside the picture of {info}."
+        );
         Ok(logo)
     }
 

@@ -60,7 +60,7 @@ pub static NOISE: Filter = Filter {
     about: "Adds noise, such as film grain.",
     details: "The noise is Gaussian and the same in every frame, unless the flags say otherwise. It \
         has the distribution of FFmpeg's at any depth, but other random numbers. An `all_` option \
-        overrides those for one component.",
+        overrides those for one component. On RGB, G and B take R's options unless they have their own.",
     params: &[
         &ALL_SEED,
         &ALL_STRENGTH,
@@ -96,18 +96,16 @@ struct Flags {
 
 impl Flags {
     fn parse(text: &str) -> Result<Self, String> {
-        let mut flags = Self::default();
-        for name in text.split('+') {
-            match name {
-                "a" => flags.is_averaged = true,
-                "p" => flags.is_patterned = true,
-                "t" => flags.is_temporal = true,
-                "u" => flags.is_uniform = true,
-                "" | "0" => {}
-                _ => return Err(format!("there is no flag `{name}`")),
-            }
+        let mut bits = 0;
+        for name in text.split('+').filter(|name| !name.is_empty()) {
+            let named =
+                [("u", 1), ("t", 2), ("a", 8), ("p", 16)].into_iter().find(|it| it.0 == name);
+            let value = named.map(|it| it.1).or(name.parse::<u8>().ok());
+            bits |= value.ok_or_else(|| format!("there is no flag `{name}`"))?;
         }
-        Ok(flags)
+        let [is_uniform, is_temporal, is_averaged, is_patterned] =
+            [1, 2, 8, 16].map(|bit| bits & bit != 0);
+        Ok(Self { is_averaged, is_patterned, is_temporal, is_uniform })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::tags::{self, Tags};
+use super::tags::{self, Numbering, Tags};
 use super::{FormatRequest, Origin, Recipe};
 use crate::filters::colour::light::Curve;
 use crate::filters::colour::primaries::{self, Adaptation};
@@ -42,7 +42,7 @@ struct Side {
 const OUT: Side = Side {
     all: standard("all", "The output's matrix, primaries and transfer function at once"),
     matrix: tags::matrix("space", "The output's matrix"),
-    range: tags::range("range", "The output's range", 1),
+    range: tags::range("range", "The output's range", Numbering::Ffmpeg),
     primaries: tags::primaries("primaries", "The output's primaries"),
     transfer: tags::transfer("trc", "The output's transfer function"),
 };
@@ -50,7 +50,7 @@ const OUT: Side = Side {
 const IN: Side = Side {
     all: standard("iall", "The input's matrix, primaries and transfer function at once"),
     matrix: tags::matrix("ispace", "The input's matrix"),
-    range: tags::range("irange", "The input's range", 1),
+    range: tags::range("irange", "The input's range", Numbering::Ffmpeg),
     primaries: tags::primaries("iprimaries", "The input's primaries"),
     transfer: tags::transfer("itrc", "The input's transfer function"),
 };

@@ -9,7 +9,7 @@ mod recipe;
 mod setparams;
 pub mod tags;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 pub use choice::{FormatRequest, with_alpha};
 pub use colourimetry::in_format;
 pub use conversion::{
@@ -61,7 +61,7 @@ pub static FORMAT: Filter = Filter {
         `yuv444p10le` (`Y444_10LE`), `yuva420p10le` (`A420_10LE`), `yuva422p10le` (`A422_10LE`), \
         `yuva444p10le` (`A444_10LE`), `gbrp10le` (`GBR_10LE`), `gbrap10le` (`GBRA_10LE`), \
         `rgba64le` (`RGBA64_LE`) and `ayuv64le` (`AYUV64`). `opencl` changes nothing, \
-        and neither does `gbrpf32le` after `zscale=t=linear`.\n\n\
+        and neither does `gbrpf32le`, which is for use with [`zscale`](#zscale).\n\n\
         YUV keeps its matrix and range, except that `yuvj420p`, `yuvj422p` and `yuvj444p` ask for \
         full range. Conversion to RGB or gray gives full range. RGB becomes limited-range YUV, by \
         BT.709 above 576 rows and else by BT.601, where FFmpeg always takes BT.601; RGB with \
@@ -95,14 +95,16 @@ pub static FORMAT: Filter = Filter {
 fn output(args: &Args, input: &VideoInfo) -> Result<VideoInfo> {
     let missing = || PIX_FMTS.reject("name a format, as in `format=nv12`.");
     let wanted = args.given(&PIX_FMTS).ok_or_else(missing)?;
-    let needs_floats =
-        args.texts().any(|(name, text)| name == PIX_FMTS.name() && choice::lists_only_floats(text));
-    ensure!(
-        !needs_floats || input.colour.transfer == Transfer::LINEAR,
-        PIX_FMTS
-            .reject("floats are only for use after `zscale=t=linear`. The nearest is `rgba64le`.")
-    );
     Ok(choice::best(&wanted, input))
+}
+
+/// For a filter whose `option` sets alpha.
+pub fn notice_lack_of_alpha(filter: &str, option: &str, input: &Image, planner: &mut Planner) {
+    if !input.info.format.has_alpha() {
+        planner.notice(format!(
+            "{filter}: the video has no alpha, so {option} does nothing; put `format=rgba` first"
+        ));
+    }
 }
 
 fn recipe(args: &Args, from: VideoInfo) -> Recipe {
@@ -111,6 +113,14 @@ fn recipe(args: &Args, from: VideoInfo) -> Recipe {
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let (own, to) = (recipe(args, input.info), output(args, &input.info)?);
+    let needs_floats =
+        args.texts().any(|(name, text)| name == PIX_FMTS.name() && choice::lists_only_floats(text));
+    if needs_floats && input.info.colour.transfer != Transfer::LINEAR {
+        planner.notice(
+            "format: floats exist only after `zscale=t=linear`, so the format stays as it is; \
+             the nearest is `rgba64le`",
+        );
+    }
     let earlier = Origin::of(input, planner).filter(|_| to.format.depth != input.info.format.depth);
     let Some(Origin { mut recipe, planes }) = earlier else {
         return Ok(own.plan(&input.planes, to, planner));

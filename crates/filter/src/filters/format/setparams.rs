@@ -1,18 +1,20 @@
 //! `setparams` and `setrange`.
 
-use super::tags::{self, Tags};
+use super::tags::{self, Numbering, Tags};
 use crate::filters::interlace::marks::{FieldMode, field_mode, set_field, with_field};
 use crate::filters::{Aspect, Filter, Picture, Reference};
-use crate::format::{Matrix, Primaries, Range, Siting, Transfer, VideoInfo};
+use crate::format::{Family, Matrix, Primaries, Range, Siting, Transfer, VideoInfo};
 use crate::param::{Args, Param};
 use crate::plan::Image;
 
 const FIELD_MODE: Param<FieldMode> = field_mode("field_mode");
-const RANGE: Param<Option<Range>> = tags::range("range", "The range of YUV or gray", 1);
+const RANGE: Param<Option<Range>> =
+    tags::range("range", "The range of YUV or gray", Numbering::Ffmpeg);
 const PRIMARIES: Param<Option<Primaries>> = tags::primaries("color_primaries", "The primaries");
 const TRANSFER: Param<Option<Transfer>> = tags::transfer("color_trc", "The transfer function");
 const MATRIX: Param<Option<Matrix>> = tags::matrix("colorspace", "The matrix of YUV");
-const SITING: Param<Option<Siting>> = tags::siting("chroma_location", "Where chroma lies", 1);
+const SITING: Param<Option<Siting>> =
+    tags::siting("chroma_location", "Where chroma lies", Numbering::Ffmpeg);
 const ALPHA_MODE: Param<()> = Param::unsupported("alpha_mode", "alpha is always straight.")
     .accepting(&["auto", "straight", "unknown", "unspecified"]);
 
@@ -29,6 +31,14 @@ pub static SETPARAMS: Filter = Filter {
     changes: &[Aspect::Format],
     changes_with: &[(FIELD_MODE.name(), Aspect::Rate)],
     plan: |args, input, planner| {
+        if input.info.format.family == Family::Rgb
+            && args.get(&MATRIX).is_some_and(|it| it != Matrix::Rgb)
+        {
+            planner.notice(
+                "setparams: RGB has no matrix, so `colorspace` does nothing; \
+                 `scale=out_color_matrix=` chooses the one that it is converted by",
+            );
+        }
         let tagged = Image { info: tagged(args, input.info), ..input.clone() };
         set_field(args.get(&FIELD_MODE), &tagged, planner)
     },

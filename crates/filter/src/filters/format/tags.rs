@@ -3,7 +3,9 @@
 
 use super::colourimetry::in_format;
 use crate::error::did_you_mean;
-use crate::format::{Family, Matrix, PixelFormat, Primaries, Range, Siting, Transfer, VideoInfo};
+use crate::format::{
+    Colour, Family, Matrix, PixelFormat, Primaries, Range, Siting, Transfer, VideoInfo,
+};
 use crate::param::Param;
 
 type Text = &'static str;
@@ -43,6 +45,7 @@ const TRANSFERS: &[(Text, Transfer)] = &[
     ("linear 8", Transfer::LINEAR),
     ("log100 9", Transfer::Other(9)),
     ("log316 10", Transfer::Other(10)),
+    ("iec61966-2-4 xvycc 11", Transfer::Other(11)),
     ("iec61966-2-1 srgb 13", Transfer::Srgb),
     ("bt2020-10 2020_10 14", Transfer::Other(14)),
     ("bt2020-12 2020_12 15", Transfer::Other(15)),
@@ -80,9 +83,22 @@ fn parse<T: Copy>(table: &[(Text, T)], text: &str) -> Result<Option<T>, String> 
         None if KEEP.contains(&text) => Ok(None),
         None => {
             let names = table.iter().flat_map(|(names, _)| names.split(' '));
-            Err(format!("there is no such choice.{}", did_you_mean(text, names)))
+            Err(format!("clstream has no such choice.{}", did_you_mean(text, names)))
         }
     }
+}
+
+/// The usual names of a stream's matrix, primaries and transfer function.
+pub fn names(colour: &Colour) -> [Text; 3] {
+    fn name<T: PartialEq>(table: &[(Text, T)], value: T) -> Text {
+        let names = table.iter().find(|it| it.1 == value).map_or("unknown", |it| it.0);
+        names.split_once(' ').map_or(names, |it| it.0)
+    }
+    [
+        name(MATRICES, colour.matrix),
+        name(PRIMARIES, colour.primaries),
+        name(TRANSFERS, colour.transfer),
+    ]
 }
 
 pub const fn matrix(name: Text, help: Text) -> Param<Option<Matrix>> {
@@ -99,22 +115,26 @@ pub const fn primaries(name: Text, help: Text) -> Param<Option<Primaries>> {
 
 pub const fn transfer(name: Text, help: Text) -> Param<Option<Transfer>> {
     let allowed = "`auto`, `bt709`, `smpte170m`, `smpte240m`, `bt2020-10`, `bt2020-12`, `gamma22`, \
-        `gamma28`, `srgb`, `linear`, `log100`, `log316`, `smpte2084` or `arib-std-b67`, by any of \
+        `gamma28`, `srgb`, `xvycc`, `linear`, `log100`, `log316`, `smpte2084` or `arib-std-b67`, by any of \
         FFmpeg's names or numbers";
     Param::custom(name, help, "auto", allowed, |text| parse(TRANSFERS, text))
 }
 
-/// `limited` is the number that the filter has for that range, and the next one is full range.
-pub const fn range(name: Text, help: Text, limited: usize) -> Param<Option<Range>> {
-    const NUMBERS: &[[i64; 10]] =
-        &[[-1, -1, -1, -1, 0, 0, 0, 1, 1, 1], [-1, -1, 0, 0, 1, 1, 1, 2, 2, 2]];
-    Param::choice(name, help, "auto", RANGES).numbered(&NUMBERS[limited])
+/// Whose numbers a filter takes for ranges and sitings. zimg's start at 0, and FFmpeg's own at 1.
+pub enum Numbering {
+    Zimg,
+    Ffmpeg,
 }
 
-/// `left` is the number that the filter has for that siting, and the others follow.
-pub const fn siting(name: Text, help: Text, left: usize) -> Param<Option<Siting>> {
+pub const fn range(name: Text, help: Text, numbering: Numbering) -> Param<Option<Range>> {
+    const NUMBERS: &[[i64; 10]] =
+        &[[-1, -1, -1, -1, 0, 0, 0, 1, 1, 1], [-1, -1, 0, 0, 1, 1, 1, 2, 2, 2]];
+    Param::choice(name, help, "auto", RANGES).numbered(&NUMBERS[numbering as usize])
+}
+
+pub const fn siting(name: Text, help: Text, numbering: Numbering) -> Param<Option<Siting>> {
     const NUMBERS: &[[i64; 8]] = &[[-1, -1, -1, -1, 0, 1, 2, 3], [-1, -1, 0, 0, 1, 2, 3, 4]];
-    Param::choice(name, help, "auto", SITINGS).numbered(&NUMBERS[left])
+    Param::choice(name, help, "auto", SITINGS).numbered(&NUMBERS[numbering as usize])
 }
 
 /// The tags that a filter's options give.

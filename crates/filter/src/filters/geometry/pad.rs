@@ -6,6 +6,7 @@ use super::{
     HEIGHT_NAMES, SIZE_VARIABLES, Variables, WIDTH_NAMES, as_float, code_values, in_component,
     placing_pass,
 };
+use crate::filters::format::notice_lack_of_alpha;
 use crate::filters::{Aspect, Filter, Picture, Reference};
 use crate::format::{MAX_SIDE, VideoInfo};
 use crate::param::{Args, Expr, Param, number};
@@ -132,6 +133,9 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let (info, corner) = layout(args, &input.info)?;
     if info == input.info {
         return Ok(input.clone());
+    }
+    if args.get(&COLOUR)[3] < u8::MAX {
+        notice_lack_of_alpha("pad", "the colour's alpha", input, planner);
     }
     let (output, fill) = (planner.image(info), code_values(&info, args.get(&COLOUR)));
     for (component, (&from, &to)) in input.planes.iter().zip(&output.planes).enumerate() {

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::{HEIGHT_NAMES, TURNED_SIZE, Variables, WIDTH_NAMES, code_values, depends_on_time};
+use crate::filters::format::{convert, convert_picture, with_alpha};
 use crate::filters::time::running;
 use crate::filters::{Aspect, Filter, Picture, Reference};
 use crate::format::{MAX_SIDE, Moment, VideoInfo};
@@ -43,12 +44,16 @@ pub static ROTATE: Filter = Filter {
     name: "rotate",
     about: "Turns the picture by any angle.",
     details: "`rotw(A)` and `roth(A)` give the size that holds all of the picture at the angle A. \
-        `none` fills with transparent black, where FFmpeg leaves what the memory held. A still \
-        picture that meets a video can go on turning. For a quarter turn, `transpose` is faster.",
+        `none` fills with transparent black, where FFmpeg leaves what the memory held. A \
+        translucent fill gives the video alpha. A still picture that meets a video can go on turning. For a quarter turn, `transpose` is faster.",
     params: &[&ANGLE, &WIDTH, &HEIGHT, &FILL, &BILINEAR],
     examples: &["rotate=3*PI/180", "rotate=PI/6:rotw(PI/6):roth(PI/6):white", "rotate=2*PI*t/10"],
     trials: &["rotate=0.3+2*n:iw+3:ih+8:orange@0.5", "vflip,rotate=-1:bilinear=0"],
-    changes_with: &[(WIDTH.name(), Aspect::Size), (HEIGHT.name(), Aspect::Size)],
+    changes_with: &[
+        (WIDTH.name(), Aspect::Size),
+        (HEIGHT.name(), Aspect::Size),
+        (FILL.name(), Aspect::Format),
+    ],
     plan,
     reference: Reference::Frame(reference),
     max_error: 1,
@@ -97,6 +102,11 @@ impl Rotation {
     }
 }
 
+/// The stream in a format that can hold the fill colour.
+fn fillable(args: &Args, input: &VideoInfo) -> VideoInfo {
+    if args.get(&FILL)[3] < u8::MAX { with_alpha(input) } else { *input }
+}
+
 fn fraction_mask(args: &Args) -> i32 {
     if args.get(&BILINEAR) { ONE - 1 } else { 0 }
 }
@@ -104,6 +114,7 @@ fn fraction_mask(args: &Args) -> i32 {
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let varies = depends_on_time(&args.get(&ANGLE));
     let input = if varies { running(input, planner) } else { input.clone() };
+    let input = convert(&input, fillable(args, &input.info), planner);
     let rotation = Rotation::new(args, &input.info)?;
     let (output, fill) =
         (planner.image(rotation.output), code_values(&input.info, args.get(&FILL)));
@@ -121,6 +132,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
 }
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {
+    let input = &convert_picture(input, fillable(args, &input.info));
     let (rotation, mask) = (Rotation::new(args, &input.info)?, fraction_mask(args));
     let fill = code_values(&input.info, args.get(&FILL));
     let maps = [0, 1, 2, 3].map(|component| rotation.map(component, &input.moment));

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{FILE, fields, seconds};
+use crate::filters::format::tags;
 use crate::filters::reduction::{self, Bands};
 use crate::filters::{Filter, Picture, Reference};
 use crate::format::{Field, Moment, PictureType, VideoInfo};
@@ -117,7 +118,7 @@ fn report(info: &VideoInfo, moment: &Moment, statistics: Option<Statistics>) -> 
         Some(Field::Top) => "T",
         Some(Field::Bottom) => "B",
     };
-    let tag = |tag: &dyn std::fmt::Debug| format!("{tag:?}").to_lowercase();
+    let [matrix, primaries, transfer] = tags::names(&colour);
     let mut report = fields!(
         "n": moment.number, "pts": timing.pts, "pts_time": timing.pts.map(seconds),
         "duration_time": timing.duration.map(seconds),
@@ -129,8 +130,8 @@ fn report(info: &VideoInfo, moment: &Moment, statistics: Option<Statistics>) -> 
     );
     report.extend(statistics.iter().flat_map(|it| it.fields(info)));
     report.extend(fields!(
-        "range": tag(&colour.range), "matrix": tag(&colour.matrix),
-        "primaries": tag(&colour.primaries), "transfer": tag(&colour.transfer)
+        "range": format!("{:?}", colour.range).to_lowercase(),
+        "matrix": matrix, "primaries": primaries, "transfer": transfer
     ));
     let words = Vec::from_iter(report.iter().map(|(key, value)| format!("{key}:{}", plain(value))));
     report.extend(fields!("text": words.join(" ")));

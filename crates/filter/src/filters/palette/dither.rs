@@ -15,6 +15,10 @@ const BAND_ROWS: usize = 64;
 const LEAD_IN: usize = 8;
 const OWN_ROWS: usize = BAND_ROWS - LEAD_IN;
 
+/// A pixel that is held may have this many times the squared error of the nearest colour. So a
+/// coarse palette holds more, and one that fits the picture well stays exact.
+const HOLD_FACTOR: i32 = 3;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dither {
     None,
@@ -30,7 +34,7 @@ pub struct Dithering {
     /// Whether what lies outside the rectangle of changed pixels stays as it is.
     pub skips_unchanged: bool,
     pub alpha_threshold: i32,
-    /// By how much a new colour's squared distance must be less, for it to replace the last.
+    /// The squared error that a held pixel may have on top of that by `HOLD_FACTOR`. 0 holds none.
     pub hold: i32,
 }
 
@@ -68,31 +72,27 @@ impl Dithering {
         let (width, height, taps) = (input.info.width, input.info.height, self.taps());
         // Without diffusion, a pixel that is unchanged comes out the same anyway.
         let skips_unchanged = self.skips_unchanged && !taps.is_empty();
-        let [(pixels, before), (output, shown)] =
-            [skips_unchanged, skips_unchanged || self.hold > 0].map(|is_kept| {
-                let state = is_kept.then(|| planner.state(width, height, Sample::I32));
-                (state.map_or_else(|| pixels::plane_for(&input.info, planner), |it| it.next), state)
-            });
+        let mut plane = |is_kept: bool| {
+            let state = is_kept.then(|| planner.state(width, height, Sample::I32));
+            (state.map_or_else(|| pixels::plane_for(&input.info, planner), |it| it.next), state)
+        };
+        let (pixels, before) = plane(skips_unchanged);
+        let (output, shown) = plane(skips_unchanged || self.hold > 0);
         pixels::pack(input, pixels, planner);
-        let arguments = |pass: PassBuilder<'_>, reach: Option<Plane>| {
+        let run = |pass: PassBuilder<'_>, add_own: &dyn Fn(PassBuilder<'_>) -> PassBuilder<'_>| {
             let pass = pass.output(output).inputs(&[pixels, sorted]);
             let pass = match shown {
                 Some(shown) => pass.input(shown.previous).fresh(shown),
                 None => pass.input(pixels).int(true),
             };
-            let pass = pass.int(self.alpha_threshold).int(self.hold);
-            match reach {
-                Some(reach) => pass.input(reach).table(&taps).int(taps.len()).run(),
-                None => pass
-                    .table(&Vec::from_iter((0..128).map(|it| self.offset(it % 8, it / 16))))
-                    .run(),
-            }
+            add_own(pass.int(self.alpha_threshold).int(self.hold)).run();
         };
         if taps.is_empty() {
-            arguments(pass(planner, "dither_ordered"), None);
+            let offsets = Vec::from_iter((0..128).map(|it| self.offset(it % 8, it / 16)));
+            run(pass(planner, "dither_ordered"), &|pass| pass.table(&offsets));
             return output;
         }
-        let reach = match before {
+        let changed = match before {
             Some(before) => changes(before, planner),
             None => planner.constant(
                 4,
@@ -108,7 +108,8 @@ impl Dithering {
                 (Lanes::One, BAND_ROWS)
             };
             let grid = Grid::Groups { count: [height.div_ceil(OWN_ROWS), 1], size: [items, 1] };
-            arguments(pass(planner, "dither_diffused").lanes(lanes).grid(grid), Some(reach));
+            let diffusion = pass(planner, "dither_diffused").lanes(lanes).grid(grid);
+            run(diffusion, &|pass| pass.input(changed).table(&taps).int(taps.len()));
         });
         output
     }
@@ -162,30 +163,38 @@ impl Dithering {
         let nearest = opaque.min_by_key(|&entry| (distance(entry), rgb(entry).iter().sum::<i32>()));
         let nearest = nearest.unwrap_or(palette[0]) | OPAQUE;
         let stays = |&it: &i32| {
-            self.hold > 0 && alpha(it) > 0 && distance(it) < distance(nearest) + self.hold
+            self.hold > 0
+                && alpha(it) > 0
+                && distance(it) < HOLD_FACTOR * distance(nearest) + self.hold
         };
         shown.filter(stays).unwrap_or(nearest)
     }
 }
 
 fn pass<'a>(planner: &'a mut Planner, entry: &str) -> PassBuilder<'a> {
-    planner.pass(&SOURCE, entry).depth(8).define("BAND_ROWS", BAND_ROWS).define("LEAD_IN", LEAD_IN)
+    planner
+        .pass(&SOURCE, entry)
+        .depth(8)
+        .define("BAND_ROWS", BAND_ROWS)
+        .define("LEAD_IN", LEAD_IN)
+        .define("HOLD_FACTOR", HOLD_FACTOR)
 }
 
-/// Finds the rectangle in which a state's pixels have changed.
+/// Finds the rectangle in which a state's pixels have changed, as the distances of its far sides
+/// from the picture's right, bottom, left and top.
 fn changes(pixels: State, planner: &mut Planner) -> Plane {
-    let reach = planner.plane(size_of::<[i32; 4]>(), 1, Sample::U8);
-    planner.fill(reach, 0);
+    let changed = planner.plane(size_of::<[i32; 4]>(), 1, Sample::U8);
+    planner.fill(changed, 0);
     planner.by_schedule(|planner, schedule| {
         let Plane { width, height, .. } = pixels.next;
         let tile = if schedule == Schedule::Cpu { [width, 16] } else { [1, 32] };
         pass(planner, "find_changes")
             .grid(Grid::Items(width.div_ceil(tile[0]), height.div_ceil(tile[1])))
-            .output(reach)
+            .output(changed)
             .inputs(&[pixels.next, pixels.previous])
             .fresh(pixels)
             .value(tile.map(|it| it as i32))
             .run();
     });
-    reach
+    changed
 }

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::ENTRIES;
 use super::census::{self, Scope};
+use super::paletteuse::USE_ALPHA;
 use super::pixels::{self, OPAQUE};
 use crate::filters::format::in_format;
 use crate::filters::{Aspect, Filter, Picture, Reference, Samples};
@@ -36,7 +37,7 @@ pub static PALETTEGEN: Filter = Filter {
     details: "A video with few enough colours keeps them all. Otherwise they are chosen by k-means \
         in RGB, from a weighted sample of the pixels, where FFmpeg uses median cut. Fully \
         transparent pixels do not count.",
-    params: &[&MAX_COLORS, &RESERVE_TRANSPARENT, &TRANSPARENCY_COLOR, &STATS_MODE],
+    params: &[&MAX_COLORS, &RESERVE_TRANSPARENT, &TRANSPARENCY_COLOR, &STATS_MODE, &USE_ALPHA],
     examples: &["palettegen", "palettegen=max_colors=64:stats_mode=diff"],
     trials: &["palettegen=24", "palettegen=8:stats_mode=diff", "palettegen=256:0:red:single"],
     changes: &[Aspect::Size, Aspect::Format, Aspect::Rate, Aspect::Time],

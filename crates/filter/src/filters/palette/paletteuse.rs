@@ -38,14 +38,14 @@ const NEW: Param<bool> =
     Param::flag("new", "Takes each palette as its time comes, and not only the first", false);
 const ALPHA_THRESHOLD: Param<i64> =
     Param::int("alpha_threshold", "A pixel with less alpha is transparent", 128, 0..=255);
-const USE_ALPHA: Param<()> =
+pub(super) const USE_ALPHA: Param<()> =
     Param::unsupported("use_alpha", "A pixel is opaque or transparent, by `alpha_threshold`.")
         .accepting(&["0", "false"]);
 const STRENGTH: Param<f64> =
     Param::float("strength", "How much of the dithering is applied", 1.0, 0.0..=1.0);
 const HOLD: Param<f64> = Param::float(
     "hold",
-    "A pixel keeps its colour until another is nearer by about this many levels, which makes a GIF smaller",
+    "Above 0, a pixel keeps its colour unless another is clearly nearer, and by about this many levels; that makes a GIF smaller",
     0.0,
     0.0..=255.0,
 );

@@ -23,8 +23,14 @@ const SHORTCUTS: &[(&str, ResampleKernel)] =
     &[("fast_bilinear", ResampleKernel::Bilinear), ("bicublin", ResampleKernel::BICUBIC)];
 
 /// FFmpeg's flags that choose no algorithm. They are accepted and ignored.
-const OTHER_FLAGS: [&str; 5] =
-    ["accurate_rnd", "bitexact", "full_chroma_inp", "full_chroma_int", "print_info"];
+const OTHER_FLAGS: [&str; 6] = [
+    "accurate_rnd",
+    "bitexact",
+    "error_diffusion",
+    "full_chroma_inp",
+    "full_chroma_int",
+    "print_info",
+];
 
 /// The values of FFmpeg's `SWS_` constants, in the order of `KERNELS`.
 const NUMBERS: &[i64] = &[32, 4, 2, 128, 512, 16, 256, 1024, 8];
@@ -43,7 +49,7 @@ pub const FLAGS: Param<Option<ResampleKernel>> = Param::custom(
     "The algorithm, as FFmpeg's scaler takes it",
     "",
     "one of `algo`'s names, `fast_bilinear` or `bicublin`, joined by `+` to any of `accurate_rnd`, \
-     `bitexact`, `full_chroma_inp`, `full_chroma_int` and `print_info`",
+     `bitexact`, `error_diffusion`, `full_chroma_inp`, `full_chroma_int` and `print_info`",
     parse_flags,
 )
 .aliases(&["sws_flags"]);

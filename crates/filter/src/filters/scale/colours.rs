@@ -3,7 +3,7 @@
 use crate::filters::Aspect;
 use crate::filters::colour::Dither;
 use crate::filters::colour::light::Hdr;
-use crate::filters::format::tags::{self, Tags};
+use crate::filters::format::tags::{self, Numbering, Tags};
 use crate::filters::format::{FormatRequest, Recipe, convert_dithered};
 use crate::format::{Family, Matrix, Range, VideoInfo};
 use crate::param::{Args, Param};
@@ -14,8 +14,9 @@ pub const IN_MATRIX: Param<Option<Matrix>> =
 pub const OUT_MATRIX: Param<Option<Matrix>> =
     tags::matrix("out_color_matrix", "The output's YUV matrix");
 pub const IN_RANGE: Param<Option<Range>> =
-    tags::range("in_range", "The range of YUV or gray input", 1);
-pub const OUT_RANGE: Param<Option<Range>> = tags::range("out_range", "The output's range", 1);
+    tags::range("in_range", "The range of YUV or gray input", Numbering::Ffmpeg);
+pub const OUT_RANGE: Param<Option<Range>> =
+    tags::range("out_range", "The output's range", Numbering::Ffmpeg);
 pub const DITHER: Param<Dither> = Dither::param("sws_dither");
 
 pub const FORMAT: Param<Option<FormatRequest>> = Param::custom(

@@ -7,7 +7,7 @@ use super::{Resize, size};
 use crate::filters::colour::light::{Curve, Hdr, UNIT};
 use crate::filters::colour::primaries::{self, Adaptation};
 use crate::filters::colour::{self, Affine, Dither, Relight};
-use crate::filters::format::tags::{self, Tags};
+use crate::filters::format::tags::{self, Numbering, Tags};
 use crate::filters::format::{Origin, Recipe};
 use crate::filters::resample::ResampleKernel;
 use crate::filters::{Aspect, Filter, Picture, Reference, ratio};
@@ -25,19 +25,22 @@ struct Side {
 }
 
 const OUT: Side = Side {
-    range: tags::range("out_range", "The output's range", 0).aliases(&["range", "r"]),
+    range: tags::range("out_range", "The output's range", Numbering::Zimg).aliases(&["range", "r"]),
     primaries: tags::primaries("primaries", "The output's primaries").aliases(&["p"]),
     transfer: tags::transfer("transfer", "The output's transfer function").aliases(&["t"]),
     matrix: tags::matrix("matrix", "The output's matrix").aliases(&["m"]),
-    siting: tags::siting("chromal", "Where the output's chroma lies", 0).aliases(&["c"]),
+    siting: tags::siting("chromal", "Where the output's chroma lies", Numbering::Zimg)
+        .aliases(&["c"]),
 };
 
 const IN: Side = Side {
-    range: tags::range("in_range", "The input's range", 0).aliases(&["rangein", "rin"]),
+    range: tags::range("in_range", "The input's range", Numbering::Zimg)
+        .aliases(&["rangein", "rin"]),
     primaries: tags::primaries("primariesin", "The input's primaries").aliases(&["pin"]),
     transfer: tags::transfer("transferin", "The input's transfer function").aliases(&["tin"]),
     matrix: tags::matrix("matrixin", "The input's matrix").aliases(&["min"]),
-    siting: tags::siting("chromalin", "Where the input's chroma lies", 0).aliases(&["cin"]),
+    siting: tags::siting("chromalin", "Where the input's chroma lies", Numbering::Zimg)
+        .aliases(&["cin"]),
 };
 
 const DITHER: Param<Dither> = colour::DITHER.aliases(&["d"]);
@@ -74,7 +77,7 @@ pub static ZSCALE: Filter = Filter {
         FFmpeg's recipes for HDR work as they are, and run as one pass. From `t=linear` on, light \
         is neither rounded nor clipped for as long as only `zscale`, `tonemap` and \
         `format=gbrpf32le` follow. Any other filter, or an output, gets it in the input's pixel \
-        format, clipped at white. HDR is resized before it is made linear.",
+        format, clipped at white; `format=rgba64le` keeps the shadows smooth. HDR is resized before it is made linear.",
     params: &[
         &size::WIDTH,
         &size::HEIGHT,
@@ -176,13 +179,31 @@ fn light(
     Ok(Some(light))
 }
 
+/// Says what linear light has lost in other filters, where FFmpeg would have held it in floats.
+fn notice_loss_of_light(linear: &VideoInfo, planner: &mut Planner) {
+    let (source, depth) = (planner.first_input().colour.transfer, linear.format.depth);
+    let subject = "zscale: the filters after `zscale=t=linear`";
+    if depth < 16 && source != Transfer::LINEAR {
+        planner.notice(format!(
+            "{subject} got the light in {depth} bits, which bands the shadows; \
+             put `format=rgba64le` before them"
+        ));
+    }
+    if Hdr::of(source).is_some() {
+        planner.notice(format!("{subject} clip light above white; put `tonemap` before them"));
+    }
+}
+
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     size::refuse_lone_width(args)?;
     let (own, to) = geometry(args, input.info)?;
     own.notice_fields(planner);
-    let Origin { mut recipe, mut planes } = Origin::of_linear(input, planner)
-        .filter(|_| own.input.colour.transfer == Transfer::LINEAR)
-        .unwrap_or(Origin {
+    let earlier = Origin::of_linear(input, planner);
+    if earlier.is_none() && input.info.colour.transfer == Transfer::LINEAR {
+        notice_loss_of_light(&input.info, planner);
+    }
+    let Origin { mut recipe, mut planes } =
+        earlier.filter(|_| own.input.colour.transfer == Transfer::LINEAR).unwrap_or(Origin {
             recipe: Recipe::new(own.input, Dither::Ordered),
             planes: input.planes.clone(),
         });

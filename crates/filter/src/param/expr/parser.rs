@@ -10,14 +10,17 @@
 //!
 //! `st` and `ld` are resolved here: a load is the instruction whose value was last stored.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use super::functions::{CONSTANTS, FUNCTIONS};
 use super::{Instruction, OwnFunction, literal};
 use crate::error::did_you_mean;
 
 const MAX_NESTING: usize = 64;
 const REGISTER_FUNCTIONS: [OwnFunction; 2] = [("st", 2), ("ld", 1)];
+const RANDOM_FUNCTIONS: [OwnFunction; 3] = [("random", 1), ("randomi", 3), ("rand", 2)];
 
-/// Without a type, it is the index of the instruction that gives the parsed part's value.
+/// What a part of the text comes to: by default, the index of the instruction that gives its value.
 type Parsed<T = usize> = Result<T, String>;
 
 /// For each register, the instruction whose value it is certain to hold.
@@ -28,7 +31,7 @@ pub(super) fn parse(
     variables: &[&'static str],
     functions: &[OwnFunction],
 ) -> Parsed<(Vec<Instruction>, usize)> {
-    let mut parser = Parser { rest: text.trim(), variables, functions, ..Parser::default() };
+    let mut parser = Parser { text, rest: text.trim(), variables, functions, ..Parser::default() };
     if parser.rest.is_empty() {
         return Err("the value is empty".to_owned());
     }
@@ -42,6 +45,7 @@ pub(super) fn parse(
 
 #[derive(Default)]
 struct Parser<'a> {
+    text: &'a str,
     /// The text still to read. It never starts with white space.
     rest: &'a str,
     variables: &'a [&'static str],
@@ -129,13 +133,14 @@ impl Parser<'_> {
     }
 
     fn call(&mut self, name: &str) -> Parsed {
-        let own = self.functions.iter().chain(&REGISTER_FUNCTIONS);
+        let random = RANDOM_FUNCTIONS.iter().filter(|_| self.frame_number().is_some());
+        let own = self.functions.iter().chain(&REGISTER_FUNCTIONS).chain(random);
         let known = (own.map(|&(name, count)| (name, count..=count, None))).chain(
             FUNCTIONS.iter().map(|(name, arity, apply)| (*name, arity.clone(), Some(*apply))),
         );
         let Some((name, arity, apply)) = known.clone().find(|(known, ..)| *known == name) else {
             let hint = did_you_mean(name, known.map(|(known, ..)| known));
-            return Err(format!("there is no function `{name:.40}`.{hint}"));
+            return Err(format!("there is no function `{name:.40}` here.{hint}"));
         };
         let is_branch = matches!(name, "if" | "ifnot");
         let (operands, registers) = self.parenthesised(|parser| parser.arguments(is_branch))?;
@@ -146,6 +151,9 @@ impl Parser<'_> {
         }
         if matches!(name, "st" | "ld") {
             return self.access_register(operands[0], operands.get(1).copied());
+        }
+        if let (Some(frame), "random" | "randomi" | "rand") = (self.frame_number(), name) {
+            return Ok(self.random(frame, &operands));
         }
         if is_branch {
             let (taken, other) = (registers[1], *registers.get(2).unwrap_or(&registers[0]));
@@ -158,6 +166,28 @@ impl Parser<'_> {
             });
         }
         Ok(self.push(Instruction::Apply { operands, apply, name }))
+    }
+
+    fn frame_number(&self) -> Option<&'static str> {
+        ["on", "n"].into_iter().find(|name| self.variables.contains(name))
+    }
+
+    /// A number between the last two operands, or else from 0 to 1. It follows from the frame's
+    /// number, the text and its own place in that, so all the passes of a frame see the same one.
+    fn random(&mut self, frame: &'static str, operands: &[usize]) -> usize {
+        let mut place = DefaultHasher::new();
+        (self.text, self.rest.len()).hash(&mut place);
+        let place = Instruction::Number((place.finish() as u32).into());
+        let seeds = [Instruction::Variable(frame), place].map(|it| self.push(it));
+        let unit = self.apply("random", &seeds, |x| {
+            fastrand::Rng::with_seed((x[1] as u64) << 32 | x[0] as u64).f64()
+        });
+        match *operands {
+            [.., low, high] => {
+                self.apply("lerp", &[low, high, unit], |x| x[0] + (x[1] - x[0]) * x[2])
+            }
+            _ => unit,
+        }
     }
 
     /// Also returns the registers after each argument. With `is_branch`, all but the first start

@@ -73,7 +73,7 @@ fn errors_say_what_is_wrong() {
     for (text, reason) in [
         (" ", "the value is empty"),
         ("iww/2", "`iww` is not a number or a variable here. Did you mean `iw`?"),
-        ("betwen(1,2,3)", "there is no function `betwen`. Did you mean `between`?"),
+        ("betwen(1,2,3)", "there is no function `betwen` here. Did you mean `between`?"),
         ("if(1)", "`if` takes 2 or 3 arguments, not 1"),
         ("abs(1,2)", "`abs` takes 1 argument, not 2"),
         ("min(iw", "`)` is missing at the end"),

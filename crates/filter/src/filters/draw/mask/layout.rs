@@ -9,6 +9,9 @@ use crate::format::VideoInfo;
 /// No cell is narrower or lower than this many pixels, unless its region is.
 const MIN_CELL: f64 = 8.0;
 
+/// How many numbers a region has in its table.
+pub const REGION_NUMBERS: usize = 6;
+
 /// A region's bounding box within the picture, and how many columns and rows of cells divide it.
 #[derive(Clone, Copy, Default)]
 pub struct Cells {
@@ -43,6 +46,13 @@ impl Layout {
         let grid = [info.width as f64 / unit[0] as f64, info.height as f64 / unit[1] as f64];
         let rows = vec![Vec::new(); info.height.div_ceil(unit[1])];
         let mut layout = Self { info: *info, unit, regions: Vec::new(), rows };
+        // Where regions overlap, the largest is drawn last, since its cells show least.
+        let length = |region: &Region, axis: usize| {
+            let [start, end] = region.extent(axis);
+            (end - start) * [info.width, info.height][axis] as f64
+        };
+        let mut regions = Vec::from_iter(regions);
+        regions.sort_by_key(|it| length(it, 0).max(length(it, 1)) as i64);
         for region in regions {
             layout.add(&region.on_grid(grid), grid.map(|size| size.ceil() as i32), cells);
         }
@@ -81,7 +91,7 @@ impl Layout {
         [self.unit[0] / hsub, self.unit[1] / vsub].map(|samples| samples.ilog2() as i32)
     }
 
-    /// Six numbers for each region, and for one more without cells, since no table may be empty.
+    /// The [`Cells`] of each region, and of one more without cells, since no table may be empty.
     pub fn region_table(&self) -> Vec<i32> {
         let regions = self.regions.iter().copied().chain([Cells::default()]);
         regions.flat_map(|it| [it.corner, it.size, it.count]).flatten().collect()

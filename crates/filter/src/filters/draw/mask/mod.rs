@@ -8,7 +8,7 @@ mod region;
 
 use anyhow::{Result, ensure};
 
-use self::layout::{Cells, Layout};
+use self::layout::{Cells, Layout, REGION_NUMBERS};
 use self::region::Region;
 use crate::filters::geometry::code_values;
 use crate::filters::{Filter, Picture, Reference, Samples, reduction};
@@ -54,9 +54,10 @@ pub static MASK: Filter = Filter {
     details: "`0 0` is the top left corner and `1 1` the bottom right; numbers may run from -1 to 2. \
         A pixel is hidden if a region covers any part of it, or of the pixels that it shares its \
         chroma with. Alpha is hidden too. `blur` and `pixelate` keep only the mean colour of each \
-        cell, so they hide as much at any frame size; a cell is at least 8 pixels a side. They still \
-        show colour and movement, and the cells of a large region can be smaller than a face in it. \
-        `fill` shows nothing. No change of its options compiles anything. FFmpeg has no such filter.",
+        cell, so they hide as much at any frame size; a cell is at least 8 pixels a side, or its \
+        whole region. They still show colour and movement, and the cells of a large region can be smaller than a face in it. \
+        `fill` shows nothing. The input's cover picture is left out of the output. No change of its \
+        options compiles anything. FFmpeg has no such filter.",
     params: &[&REGIONS, &MODE, &COLOUR, &CELLS],
     examples: &[
         "mask=0.7 0 0.3 0.25",
@@ -68,6 +69,7 @@ pub static MASK: Filter = Filter {
         "mask=0 0 1 1|0.31 0.2 0.4 0.5:pixelate:cells=10",
         "mask=0.2 0.2 0.9 0.3 0.1 0.8:color=orange,mask=none",
     ],
+    hides: true,
     plan,
     reference: Reference::Frame(reference),
     max_error: 1,
@@ -86,15 +88,18 @@ fn prepare(args: &Args, info: &VideoInfo) -> Result<(Layout, [i32; 4])> {
 /// The passes are the same for any regions and any mode, so that a live change compiles nothing.
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let ((layout, colour), mode) = (prepare(args, &input.info)?, args.get(&MODE));
+    if layout.regions.len() < args.get(&REGIONS).len() {
+        planner.notice("mask: a region lies outside the picture, so it hides nothing");
+    }
     let (regions, first_spans, spans) =
         (layout.region_table(), layout.first_span_table(), layout.span_table());
     // For `fill`, the only cell to measure is one of the empty region at the table's end.
     let (measured, cells) = match mode {
-        Mode::Fill => (&regions[regions.len() - 6..], 1),
+        Mode::Fill => (&regions[regions.len() - REGION_NUMBERS..], 1),
         _ => (&regions[..], args.get(&CELLS).pow(2) as usize),
     };
     Ok(input.map(|component, plane| {
-        let means = planner.plane(cells, measured.len() / 6, Sample::F32);
+        let means = planner.plane(cells, measured.len() / REGION_NUMBERS, Sample::F32);
         let shift = layout.shift(component);
         planner.by_schedule(|planner, schedule| {
             let grid = reduction::groups(schedule, means.width, means.height);

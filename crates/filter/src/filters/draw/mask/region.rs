@@ -41,12 +41,41 @@ impl Region {
         let region = match (&numbers[..], numbers.as_chunks()) {
             (&[x, y, width, height], _) => Self::rectangle(x, y, width.max(0.0), height.max(0.0)),
             (_, (corners @ [_, _, _, ..], [])) => Self { corners: corners.to_vec() },
+            ([_], _) => return Err("has one number; spaces separate them, not colons".to_owned()),
             _ => return Err(format!("has {} numbers", numbers.len())),
         };
         if (0..2).any(|axis| region.extent(axis)[0] == region.extent(axis)[1]) {
             return Err("needs a width and a height above 0".to_owned());
         }
+        if region.is_tangled() {
+            return Err("has an outline that meets itself. Put `|` between regions, and give a \
+                polygon's corners in their order around it"
+                .to_owned());
+        }
         Ok(region)
+    }
+
+    /// Whether two edges cross or overlap. Such a polygon hides less than its corners suggest.
+    fn is_tangled(&self) -> bool {
+        let ends = self.corners.iter().zip(self.corners.iter().cycle().skip(1));
+        let edges = Vec::from_iter(ends.filter(|(a, b)| a != b).map(|(&a, &b)| [a, b]));
+        // The side of an edge's line on which a point lies, or 0 if it lies on that line.
+        let side = |[a, b]: [[f64; 2]; 2], p: [f64; 2]| {
+            let area = (b[0] - a[0]) * (p[1] - a[1]) - (b[1] - a[1]) * (p[0] - a[0]);
+            i32::from(area > 1e-12) - i32::from(area < -1e-12)
+        };
+        let along = |[a, b]: [[f64; 2]; 2], p: [f64; 2]| {
+            let [x, y] = [b[0] - a[0], b[1] - a[1]];
+            (x * (p[0] - a[0]) + y * (p[1] - a[1])) / (x * x + y * y)
+        };
+        let meet = |one, other: [[f64; 2]; 2]| match other.map(|it| side(one, it)) {
+            [0, 0] => {
+                let [a, b] = other.map(|it| along(one, it).clamp(0.0, 1.0));
+                (a - b).abs() > 1e-9
+            }
+            [a, b] => a * b < 0 && side(other, one[0]) * side(other, one[1]) < 0,
+        };
+        (0..edges.len()).any(|index| edges[..index].iter().any(|&it| meet(edges[index], it)))
     }
 
     /// The least and the greatest coordinate along an axis.

@@ -5,7 +5,6 @@ use std::fmt::Write;
 use anyhow::{Context, Result, anyhow, bail};
 use gst::glib;
 
-use super::{RANDOM, random};
 use crate::error::did_you_mean;
 use crate::format::Moment;
 use crate::param::{Expr, parse_duration};
@@ -97,9 +96,9 @@ impl Template {
                     write!(text, "{}", values.iter().find(|it| it.0 == "n").map_or(0.0, |it| it.1))
                 }
                 Part::PictureType => write!(text, "{:?}", moment.timing.picture_type),
-                Part::Number(ref value) => write!(text, "{:.6}", value.eval_with(values, random)),
+                Part::Number(ref value) => write!(text, "{:.6}", value.eval(values)),
                 Part::Integer { ref value, base, digits } => {
-                    match (value.eval_with(values, random) as i64, base) {
+                    match (value.eval(values) as i64, base) {
                         (value, 'x') => write!(text, "{:0digits$x}", value as u32),
                         (value, 'X') => write!(text, "{:0digits$X}", value as u32),
                         (value, 'u') => write!(text, "{:0digits$}", value as u32),
@@ -142,8 +141,7 @@ fn words(chars: &mut std::str::Chars) -> Result<Vec<String>> {
 }
 
 fn function(words: &[&str], variables: &[&'static str]) -> Result<Part> {
-    let expression =
-        |text| Expr::parse_with(text, variables, RANDOM).map_err(|reason| anyhow!(reason));
+    let expression = |text| Expr::parse(text, variables).map_err(|reason| anyhow!(reason));
     Ok(match *words {
         ["n" | "frame_num"] => Part::FrameNumber,
         ["pict_type"] => Part::PictureType,

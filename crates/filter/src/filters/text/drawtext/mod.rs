@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use self::painter::drawing;
 use crate::filters::{Filter, Reference};
 use crate::format::MAX_SIDE;
-use crate::param::{Expr, OwnFunction, Param, number};
+use crate::param::{Expr, Param, number};
 use crate::text::Colour;
 
 #[rustfmt::skip]
@@ -19,8 +19,6 @@ const VARIABLES: &[&str] = &[
     "x", "y", "tw", "th", "text_w", "text_h", "lh", "line_h", "ascent", "descent", "max_glyph_a",
     "max_glyph_d", "max_glyph_w", "max_glyph_h", "font_a", "font_d", "top_a", "bottom_d",
 ];
-
-const RANDOM: &[OwnFunction] = &[("rand", 2), ("random", 1)];
 
 const FAR: i64 = MAX_SIDE as i64;
 const MAX_FONT_SIZE: f64 = 4096.0;
@@ -48,8 +46,8 @@ const PADDING: Param<[i32; 4]> = Param::custom(
 const LINE_SPACING: Param<i64> =
     Param::int("line_spacing", "Pixels added between lines", 0, -FAR..=FAR);
 const SIZE: Param<Expr> = Param::expr("fontsize", "The font's size in pixels", "16", VARIABLES);
-const X: Param<Expr> = position("x", "The column of the text's left edge");
-const Y: Param<Expr> = position("y", "The row of its top edge");
+const X: Param<Expr> = Param::expr("x", "The column of the text's left edge", "0", VARIABLES);
+const Y: Param<Expr> = Param::expr("y", "The row of its top edge", "0", VARIABLES);
 const SHADOW_X: Param<i64> =
     Param::int("shadowx", "How far the shadow lies to the right", 0, -1000..=1000);
 const SHADOW_Y: Param<i64> = Param::int("shadowy", "How far it lies below", 0, -1000..=1000);
@@ -163,19 +161,6 @@ pub static DRAWTEXT: Filter = Filter {
     max_error: 1,
     ..Filter::PLAIN
 };
-
-const fn position(name: &'static str, help: &'static str) -> Param<Expr> {
-    let allowed =
-        "an expression as for `fontsize`, which may also call `rand(MIN,MAX)` or `random(0)`";
-    let parse = |text: &str| Expr::parse_with(text, VARIABLES, RANDOM);
-    Param::custom(name, help, "0", allowed, parse)
-}
-
-/// Evaluates the functions in [`RANDOM`].
-fn random(_: &str, arguments: &[f64]) -> f64 {
-    let (min, max) = if let [min, max] = *arguments { (min, max) } else { (0.0, 1.0) };
-    min + (max - min) * fastrand::f64()
-}
 
 /// Gives the top, right, bottom and left.
 fn parse_padding(text: &str) -> Result<[i32; 4], String> {

@@ -124,7 +124,7 @@ impl TextPainter {
     }
 
     fn eval(&self, option: &Param<Expr>) -> f64 {
-        self.args.get(option).eval_with(&self.values, random)
+        self.args.get(option).eval(&self.values)
     }
 
     /// Refuses the options that cannot give a picture on any frame.
