@@ -22,6 +22,7 @@ FORMATS = {
     "A420": Format("yuva420p", 2.5),
     "Y444": Format("yuv444p", 3),
     "RGBA": Format("rgba", 4),
+    "RGBx": Format("rgb0", 4),
     "GBR": Format("gbrp", 3),
     "GRAY16_LE": Format("gray16le", 2),
     "I420_10LE": Format("yuv420p10le", 3),

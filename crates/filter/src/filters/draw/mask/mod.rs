@@ -65,7 +65,7 @@ pub static MASK: Filter = Filter {
         "mask@door=regions=0.1 0.1 0.3 0.6:mode=pixelate:cells=4",
     ],
     trials: &[
-        "mask=0.1 0.1 0.7 0.95|0.5 -0.2 1.1 0.4 0.6 0.5 0.9 0.9|1.5 0 0.1 1:blur",
+        "mask=0.1 0.1 0.7 0.95|0.5 -0.2 1.1 0.4 0.6 0.5 0.4 0.9|1.5 0 0.1 1:blur",
         "mask=0 0 1 1|0.31 0.2 0.4 0.5:pixelate:cells=10",
         "mask=0.2 0.2 0.9 0.3 0.1 0.8:color=orange,mask=none",
     ],
