@@ -29,6 +29,7 @@ CUDA_SCALE = "scale_cuda=1280:720:interp_algo=bicubic"
 COLOUR = "eq=contrast=1.2:brightness=0.05:saturation=1.3,hue=h=30:s=1.2,negate"
 SHARPEN = "0 -1 0 -1 5 -1 0 -1 0"
 THREE = f"convolution={SHARPEN}:{SHARPEN}:{SHARPEN},erosion,dilation"
+DETECTORS = "cropdetect,blackdetect,freezedetect,scdet,idet"
 
 GIF_FPS = 12
 GIF = f"fps={GIF_FPS},scale=480:-1:flags=lanczos"
@@ -75,6 +76,7 @@ CPU_JOBS = [
     Job("`eq,hue,negate`, `null`", COLOUR, 1),
     Job("To 720p, `null`", SCALE, 1),
     Job(f"To 720p, x264 `{PRESET}`", SCALE, 1, "mp4"),
+    Job("Five detectors, `null`", DETECTORS, 1),
     Job("Sharpen, `erosion`, `dilation`, `null`", THREE, 3),
     GIF_JOB,
 ]

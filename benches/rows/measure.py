@@ -2,7 +2,7 @@
 
 from .row import Row
 
-ROWS: list[Row] = [
+ROWS = [
     Row("cropdetect", "cropdetect"),
     Row("blackdetect", "blackdetect"),
     Row("freezedetect", "freezedetect"),

@@ -9,7 +9,7 @@ SUBTITLES = "subtitles=film.srt:force_style=FontName=DejaVu Sans"
 CAPTIONED = f"{SUBTITLES},{CLOCK},fade=out:d=7200"
 
 ROWS = [
-    Row("drawtext", f"drawtext=text=The same on every frame:{STYLE}:borderw=3", cpu_target=1),
-    Row("drawtext, a clock", CLOCK, cpu_target=1),
-    Row("subtitles", SUBTITLES, cpu_target=1),
+    Row("drawtext", f"drawtext=text=The same on every frame:{STYLE}:borderw=3"),
+    Row("drawtext, a clock", CLOCK),
+    Row("subtitles", SUBTITLES),
 ]

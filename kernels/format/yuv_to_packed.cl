@@ -1,5 +1,5 @@
 // Converts 8-bit YUV with half-width chroma to opaque, packed RGB of four bytes a pixel, in one
-// pass and in 16-bit lanes.
+// pass and in 16-bit lanes. With PLANAR, `out` takes only red, and two more planes green and blue.
 //
 // `first` and `third` are the chroma planes that contribute to a pixel's first and third byte: V
 // and U for RGBx. The gains are defines, so that the compiler can make `scaled` one instruction.
@@ -64,8 +64,14 @@ INLINE void store_pixels(const Plane out, int x, int y, const Pair halves, bool 
 }
 
 typedef struct {
-    Plane out, luma, first, third;
+    Plane out, out_green, out_blue, luma, first, third;
 } Conversion;
+
+INLINE void store_component(const Plane plane, int x, int y, vshort sum, bool is_inside) {
+    PREFETCH(ROW(uchar, plane, y + VSUB) + x);
+    if (is_inside) WRITE(uchar, global, ROW(uchar, plane, y) + x, TO(uchar, as_byte(sum)));
+    else if (x < plane.width) store(plane, x, y, TO(uchar, as_byte(sum)));
+}
 
 INLINE void convert_block(const Conversion conv, int x, int y, bool is_inside) {
     const Pair own_a = upsample_row(conv.first, x, y, is_inside);
@@ -76,27 +82,45 @@ INLINE void convert_block(const Conversion conv, int x, int y, bool is_inside) {
         const Pair near_a = quarters ? upsample_row(conv.first, x, y + 2 * row - 1, is_inside) : own_a;
         const Pair near_c = quarters ? upsample_row(conv.third, x, y + 2 * row - 1, is_inside) : own_c;
         PREFETCH(ROW(uchar, conv.luma, line + VSUB) + 2 * x);
-        UNROLL for (int i = 0; i < 8 * LANES; i += 64) PREFETCH(ROW(uchar, conv.out, line) + 8 * x + 1024 + i);
+        UNROLL for (int i = 0; i < 8 * LANES * !PLANAR; i += 64) PREFETCH(ROW(uchar, conv.out, line) + 8 * x + 1024 + i);
         UNROLL for (int i = 0; i < 2; i++) {
             const vshort a = toward(own_a.at[i], near_a.at[i], quarters);
             const vshort c = toward(own_c.at[i], near_c.at[i], quarters);
             const vshort luma = (fetch(conv.luma, 2 * x + i * LANES, line, is_inside) - (short)128) * (short)256;
             const vshort gray = scaled(luma, LUMA_GAIN) + (short)OFFSET;
             const vshort green = gray + (scaled(a, FIRST_IN_GREEN) + scaled(c, THIRD_IN_GREEN));
-            const vshort low = as_byte(gray + scaled(a, FIRST_GAIN)) | as_byte(green) << 8;
-            const vshort high = as_byte(gray + scaled(c, THIRD_GAIN)) | (short)0xff00;
+            const vshort first = gray + scaled(a, FIRST_GAIN), third = gray + scaled(c, THIRD_GAIN);
+#if PLANAR
+            store_component(conv.out, 2 * x + i * LANES, line, first, is_inside);
+            store_component(conv.out_green, 2 * x + i * LANES, line, green, is_inside);
+            store_component(conv.out_blue, 2 * x + i * LANES, line, third, is_inside);
+#else
+            const vshort low = as_byte(first) | as_byte(green) << 8, high = as_byte(third) | (short)0xff00;
             store_pixels(conv.out, 2 * x + i * LANES, line, zipped(low, high), is_inside);
+#endif
         }
     }
 }
 
-kernel void yuv_to_packed(PLANE(out), PLANE(luma), PLANE(first), PLANE(third)) {
-    OPEN(out); OPEN(luma); OPEN(first); OPEN(third);
-    const Conversion conv = {out, luma, first, third};
-    FOR_EACH_VECTOR(x, y, first) {
-        const bool is_inside = (x > 0 || !LEFT) && 2 * (x + LANES) + (RIGHT > 0) <= luma.width &&
-                               (y + 1) * VSUB <= luma.height;
+INLINE void convert_frame(const Conversion conv) {
+    FOR_EACH_VECTOR(x, y, conv.first) {
+        const bool is_inside = (x > 0 || !LEFT) && 2 * (x + LANES) + (RIGHT > 0) <= conv.luma.width &&
+                               (y + 1) * VSUB <= conv.luma.height;
         if (EXTENSIONS && is_inside) convert_block(conv, x, y, true);
         else convert_block(conv, x, y, false);
     }
 }
+
+#if PLANAR
+kernel void yuv_to_planar(PLANE(out), PLANE(green), PLANE(blue), PLANE(luma), PLANE(first), PLANE(third)) {
+    OPEN(out); OPEN(green); OPEN(blue); OPEN(luma); OPEN(first); OPEN(third);
+    const Conversion conv = {out, green, blue, luma, first, third};
+    convert_frame(conv);
+}
+#else
+kernel void yuv_to_packed(PLANE(out), PLANE(luma), PLANE(first), PLANE(third)) {
+    OPEN(out); OPEN(luma); OPEN(first); OPEN(third);
+    const Conversion conv = {out, out, out, luma, first, third};
+    convert_frame(conv);
+}
+#endif

@@ -153,6 +153,10 @@ impl Conversion<'_> {
         if self.input.info.format.subsampling == (1, 1) {
             return (0..3).map(|component| self.mixed("to_rgb", component)).collect();
         }
+        if let Some(planes) = packed::to_planar(self.input, self.to, self.upsampling, self.planner)
+        {
+            return planes;
+        }
         let (input, map) = (self.input, conversion_matrix(&self.input.info, &self.to));
         let output = self.planner.image(self.to);
         colour::block_pass(self.planner, (&SOURCE, "to_rgb"), input, &output)

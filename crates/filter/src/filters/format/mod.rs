@@ -88,6 +88,7 @@ pub static FORMAT: Filter = Filter {
         "format=rgba64",
         "format=YUY2",
         "format=rgb0:flags=neighbor",
+        "format=gbrp",
     ],
     ..Filter::PLAIN
 };

@@ -30,18 +30,45 @@ fn fixed(value: f64, bits: u32) -> i32 {
 pub fn offer(input: &Image, output: &Image, upsampling: Upsampling, planner: &mut Planner) {
     let (from, to) = (input.info, output.info);
     let is_opaque = !(from.format.has_alpha() && to.format.has_alpha());
-    let Some([first, third]) = outer_bytes(from.format, to.format).filter(|_| is_opaque) else {
-        return;
-    };
+    let Some(outer) = outer_bytes(from.format, to.format).filter(|_| is_opaque) else { return };
+    let packed = planner.plane(4 * to.width, to.height, Sample::U8);
+    to_rgb(input, &to, outer, upsampling, &[packed], planner);
+    planner.offer_interleaved(output, packed);
+}
+
+/// Plans R, G and B with the same arithmetic. Returns `None` if the formats do not suit.
+pub fn to_planar(
+    input: &Image,
+    to: VideoInfo,
+    upsampling: Upsampling,
+    planner: &mut Planner,
+) -> Option<Vec<Plane>> {
+    let outer = outer_bytes(input.info.format, PixelFormat::RGBA)
+        .filter(|_| to.format.depth == 8 && to.format.planes() > 1)?;
+    let planes = planner.image(to).planes[..3].to_vec();
+    to_rgb(input, &to, outer, upsampling, &planes, planner);
+    Some(planes)
+}
+
+/// `outputs` is one packed plane, or one for each component.
+fn to_rgb(
+    input: &Image,
+    to: &VideoInfo,
+    [first, third]: [usize; 2],
+    upsampling: Upsampling,
+    outputs: &[Plane],
+    planner: &mut Planner,
+) {
+    let (from, is_planar) = (input.info, outputs.len() > 1);
     // Red comes from V, and blue from U.
-    let (map, chroma) = (conversion_matrix(&from, &to), |primary: usize| 2 - primary / 2);
+    let (map, chroma) = (conversion_matrix(&from, to), |primary: usize| 2 - primary / 2);
     // The offset is in 32nds. 16 of them round to the nearest, and one more makes up for the
     // products being rounded down.
     let offset = fixed(map.apply([128.0; 3])[1], 5) + 17;
-    let packed = planner.plane(4 * to.width, to.height, Sample::U8);
     let [left, right, above, below] = upsampling.weights(from.colour.siting).map(|it| it * 4.0);
     planner
-        .pass(&TO_PACKED, "yuv_to_packed")
+        .pass(&TO_PACKED, if is_planar { "yuv_to_planar" } else { "yuv_to_packed" })
+        .define("PLANAR", u8::from(is_planar))
         .depth(8)
         .lanes(Lanes::Wide)
         .define("VSUB", from.format.subsampling.1)
@@ -56,10 +83,9 @@ pub fn offer(input: &Image, output: &Image, upsampling: Upsampling, planner: &mu
         .define("FIRST_IN_GREEN", fixed(map.0[1][chroma(first)], 13))
         .define("THIRD_IN_GREEN", fixed(map.0[1][chroma(third)], 13))
         .grid(colour::covering(input.planes[1]))
-        .output(packed)
+        .outputs(outputs)
         .inputs(&[0, chroma(first), chroma(third)].map(|component| input.planes[component]))
         .run();
-    planner.offer_interleaved(output, packed);
 }
 
 /// Plans Y, U and V directly from packed RGB. Returns `None` if `input` is not available packed, or

@@ -103,10 +103,13 @@ impl Recipe {
         }
         let mut output = planner.image(to);
         output.planes.splice(3.., convert_alpha(input, to, planner));
+        let coding = |info: &VideoInfo| (info.format.depth, info.colour.range);
+        let only_adds = coding(&input.info) == coding(&to) && to.format.depth <= 10;
         match &self.light {
             Some(light) => light.plan(input, &output, dither, planner),
             None => colour::block_pass(planner, (&MATRIX, "change_matrix"), input, &output)
                 .define("DITHER", dither.flag())
+                .define("ONLY_ADDS", u8::from(only_adds))
                 .value(colour::to_rgb(&input.info).then(&colour::from_rgb(&to)).argument())
                 .run(),
         }
