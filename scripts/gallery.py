@@ -157,7 +157,7 @@ GALLERY = [
     ],
     [Tile(DETAIL, chain) for chain in ("", "unsharp=5:5:2", "erosion", "dilation")],
     [Tile(NOISY, chain) for chain in ("", "median", "nlmeans=s=10", "tdenoise=strength=0.9")],
-    [Tile(NOISY, "hqdn3d=12"), Tile(DETAIL, "cas=1"), Tile(BANDED), Tile(BANDED, "deband")],
+    [Tile(NOISY, "hqdn3d=24"), Tile(DETAIL, "cas=0.7"), Tile(BANDED), Tile(BANDED, "deband")],
     [
         Tile(DEEP, f"format=yuv420p:dither=none,{STRETCH}"),
         Tile(DEEP, f"format=yuv420p,{STRETCH}"),

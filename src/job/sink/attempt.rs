@@ -101,8 +101,8 @@ impl Attempt {
         let counts = sink.frames.counts();
         let has_work = counts.queued() > 0 || sink.frames.is_closed();
         let still_for = stall.observe(counts.taken + sink.delivered(), has_work);
-        let limit =
-            policy.stall_limit(sink.phase(), sink.stream.job.timeout.unwrap_or(DEFAULT_TIMEOUT));
+        let timeout = sink.stream.job.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        let limit = policy.stall_limit(sink.phase(), sink.has_started.load(Relaxed), timeout);
         ensure!(still_for <= limit, "it took nothing for {limit:?}");
         let waited = sink.hurried.get().map(Instant::elapsed).unwrap_or_default();
         ensure!(policy.is_waited_for() || waited < MAX_FINISH, "it is too slow to finish");

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::job::Output;
 use crate::job::backlog::Overflow;
 use crate::job::encode::Pace;
+use crate::job::retry::DEFAULT_TIMEOUT;
 use crate::job::stream::Stream;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,13 +93,17 @@ impl Policy {
 
     /// How long the sink may take nothing before it counts as failed. A sink that a stored source
     /// waits for has no limit of its own, since the whole job has one.
-    pub fn stall_limit(self, phase: Phase, timeout: Duration) -> Duration {
+    pub fn stall_limit(self, phase: Phase, has_started: bool, timeout: Duration) -> Duration {
         match (self.role, phase) {
             _ if self.renames() && !self.is_pipe => Duration::MAX,
             (Role::Recording | Role::Playlist, Phase::Hurried) => Duration::from_secs(10),
             (_, Phase::Hurried) => Duration::from_secs(2),
             _ if self.keeps_every_frame() => Duration::MAX,
             (Role::Recording | Role::Playlist, _) => timeout.max(Duration::from_secs(30)),
+            // A short job can end while its output's kernels are still being compiled.
+            (Role::Pipe | Role::Preview, Phase::Ending) if !has_started => {
+                timeout.max(DEFAULT_TIMEOUT)
+            }
             (_, Phase::Ending) => Duration::from_secs(5),
             (Role::Network, Phase::Running) => timeout,
             (Role::Pipe | Role::Preview, Phase::Running) => Duration::MAX,
