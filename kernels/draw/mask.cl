@@ -11,7 +11,7 @@ INLINE void POINTWISE(private vint *v, int x, int y, const Plane means, global c
         if (start >= LANES || end <= 0) continue;
         vsample cover = (vsample)((sample)colour);
         if (mode != 0) {
-            const Cells cells = cells_of(regions, spans[3 * span + 2]);
+            const Cells cells = CELLS_OF(regions, spans[3 * span + 2]);
             global const float *own = ROW(float, means, spans[3 * span + 2]);
             const vfloat value = mode == 1 ? blurred(cells, own, x, y, shift) : pixelated(cells, own, x, y, shift);
             cover = TO(SAMPLE, as_code(value + 0.5f));

@@ -3,10 +3,9 @@ typedef struct {
     int2 corner, size, count;
 } Cells;
 
-INLINE Cells cells_of(global const int *regions, int region) {
-    const Cells cells = {vload2(3 * region, regions), vload2(3 * region + 1, regions), vload2(3 * region + 2, regions)};
-    return cells;
-}
+// An initialiser. A function that returned the struct would compile to a hint that Oclgrind cannot run.
+#define CELLS_OF(regions, region) \
+    {vload2(3 * (region), regions), vload2(3 * (region) + 1, regions), vload2(3 * (region) + 2, regions)}
 
 // The first sample of a cell, in a plane with `1 << shift` samples in a unit.
 INLINE int2 cell_start(Cells cells, int2 cell, int2 shift) {

@@ -5,7 +5,7 @@
 kernel void mask_means(PLANE(means), PLANE(in), global const int *regions, int2 shift) {
     OPEN(means); OPEN(in);
     const int index = get_group_id(0), region = get_group_id(1);
-    const Cells cells = cells_of(regions, region);
+    const Cells cells = CELLS_OF(regions, region);
     int2 start = 0, end = 0;
     if (index < cells.count.x * cells.count.y) {
         const int2 cell = (int2)(index % cells.count.x, index / cells.count.x);

@@ -10,9 +10,10 @@ kernel void rotate_plane(PLANE(out), PLANE(in), int8 map, int fraction_mask, int
         const vint u = map.s0 + y * map.s4 + (x + lane_numbers()) * map.s2;
         const vint v = map.s1 + y * map.s5 + (x + lane_numbers()) * map.s3;
         const vint is_inside = (u >> 16 >= -1) & (u >> 16 <= in.width) & (v >> 16 >= -1) & (v >> 16 <= in.height);
-        const vint inner_u = clamp(u, 0, in.width - 1 << 16) & (fraction_mask | ~0xffff);
-        const vint inner_v = clamp(v, 0, in.height - 1 << 16) & (fraction_mask | ~0xffff);
-        const vint column = min(inner_u >> 16, in.width - 1 - right), row = min(inner_v >> 16, in.height - 1 - below);
+        const vint inner_u = vclamp(u, (vint)(0), (vint)(in.width - 1 << 16)) & (fraction_mask | ~0xffff);
+        const vint inner_v = vclamp(v, (vint)(0), (vint)(in.height - 1 << 16)) & (fraction_mask | ~0xffff);
+        const vint column = vmin(inner_u >> 16, (vint)(in.width - 1 - right));
+        const vint row = vmin(inner_v >> 16, (vint)(in.height - 1 - below));
 
         int offsets[LANES];
         WRITE(int, private, offsets, row * in.stride + column * (int)sizeof(sample));

@@ -22,12 +22,14 @@ kernel void draw_samples(PLANE(next), PLANE(previous), PLANE(in), PLANE(before),
                 const vint pixel = LOAD(int, in, x, y);
                 vint counts = x + lane_numbers() < in.width && IS_VISIBLE(pixel);
                 if (continues && skips_unchanged) counts = counts && pixel != LOAD(int, before, x, y);
-                const vint importance = pixel == LOAD(int, in, x - 1, y) ? (vint)(1) : (vint)(DETAIL_IMPORTANCE);
-                total += counts ? importance : (vint)(0);
+                // These are masks, since Oclgrind miscomputes a choice between two constant vectors here.
+                const vint is_detail = pixel != LOAD(int, in, x - 1, y);
+                const vint importance = counts & (1 + (is_detail & (DETAIL_IMPORTANCE - 1)));
+                total += importance;
                 vuint random = (cell + TO(uint, total)) * 0x9E3779B1u;
                 random = (random ^ random >> 15) * 0x85EBCA6Bu;
-                const vint is_drawn = TO(float, random >> 8) * TO(float, total) < TO(float, importance << 24);
-                drawn = counts && is_drawn ? (pixel & 0xFFFFFF) | importance << 24 : drawn;
+                const vint is_drawn = TO(float, random >> 8) * TO(float, total) < TO(float, importance) * 0x1p24f;
+                drawn = is_drawn ? (pixel & 0xFFFFFF) | importance << 24 : drawn;
             }
         }
         STORE(int, next, column, row, drawn);

@@ -78,7 +78,9 @@ impl Job {
             path: input.files().into_iter().next().filter(|_| input.is_file()),
             start: self.start.map_or(0, nanos),
         };
-        lock(&HOST).inputs = self.inputs.iter().map(lent).collect();
+        let mut host = lock(&HOST);
+        host.inputs = self.inputs.iter().map(lent).collect();
+        host.reads_audio = self.tracks.audio.as_ref().is_none_or(|numbers| !numbers.is_empty());
     }
 }
 

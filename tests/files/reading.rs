@@ -18,7 +18,7 @@ fn rare_formats_give_their_picture() {
     ] {
         folder.ffmpeg(&format!("{PICTURE} -frames 3 {options} {name}"));
         let message = folder.run(&format!("-y -i {name} --codec ffv1 -o out.mkv"));
-        assert_eq!(message.contains("16-bit video is filtered at 10"), options.contains("422p16"));
+        assert_eq!(message.contains("16-bit video is filtered at 10"), options.contains("16le"));
         folder.assert_alike("out.mkv", name, "format=yuv444p");
     }
 }

@@ -121,11 +121,14 @@ fn a_branch_that_leads_nowhere_still_reports() {
 #[test]
 fn a_change_of_size_does_not_restart_the_chain() {
     let folder = Folder::new();
-    for size in ["64x48", "96x72"] {
-        folder.ffmpeg(&format!("-f lavfi -i color=s={size}:d=0.2 -c:v libvpx-vp9 {size}.ivf"));
+    for (size, start) in [("64x48", 0.0), ("96x72", 0.2)] {
+        folder.ffmpeg(&format!(
+            "-f lavfi -i color=s={size}:d=0.2 -output_ts_offset {start} -c:v libvpx-vp9 {size}.ivf"
+        ));
     }
-    std::fs::write(folder.path("list.txt"), "file 64x48.ivf\nfile 96x72.ivf").unwrap();
-    folder.ffmpeg("-f concat -i list.txt -c copy both.ivf");
+    const HEADER_BYTES: usize = 32;
+    let [first, second] = ["64x48.ivf", "96x72.ivf"].map(|name| folder.read(name));
+    folder.write("both.ivf", [&first, &second[HEADER_BYTES..]].concat());
     let said = folder.run("-i both.ivf -f showinfo -o null");
     assert_eq!(values(&said, "showinfo", " n:"), Vec::from_iter((0..10).map(|n| n.to_string())));
 }

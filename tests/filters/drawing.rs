@@ -168,9 +168,9 @@ fn a_mask_leaves_out_the_cover_picture() {
 
 #[test]
 fn a_random_number_is_one_for_each_frame() {
-    let input = Video::from_fn(("rgb24", 16, 16), 12, |_, _, _, _| 200);
+    let input = Video::from_fn(("yuv444p", 16, 16), 12, |_, _, _, _| 200);
     let frames = input.ours("vignette='PI/5+random(1)*PI/8':eval=frame:dither=0").frames;
-    assert!(frames.iter().all(|planes| planes[0] == planes[1]));
+    assert!(frames.iter().all(|planes| planes[1] == planes[2]));
     assert!(HashSet::<i32>::from_iter(frames.iter().map(|it| it[0].at(3, 3))).len() > 6);
 }
 

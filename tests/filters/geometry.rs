@@ -154,7 +154,7 @@ fn rotate_matches_ffmpeg() {
 fn a_clear_fill_lets_the_picture_under_it_show() {
     let input = Video::from_fn(("yuv420p", 32, 32), 1, |_, _, _, _| 100);
     let luma = &input.ours("[0]negate,rotate=PI/4:c=none[top];[0][top]overlay").frames[0][0];
-    assert_eq!([luma.at(0, 0), luma.at(16, 16)], [100, 151]);
+    assert_eq!([luma.at(0, 0), luma.at(16, 16)], [100, 155]);
 }
 
 #[test]

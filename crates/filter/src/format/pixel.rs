@@ -200,6 +200,12 @@ impl PixelFormat {
         })
     }
 
+    /// Planar 4:4:4 YUV with this depth and alpha. It is for use inside a filter, since it may not
+    /// be the format that its name says.
+    pub fn as_planar_444(self) -> Self {
+        Self { depth: self.depth, ..if self.has_alpha() { Self::A444_10 } else { Self::Y444 } }
+    }
+
     /// The largest code value.
     pub fn peak(self) -> u32 {
         (1 << self.depth) - 1

@@ -133,7 +133,7 @@ pub struct Moment {
     /// True for the second of two frames that a deinterlacer makes from one.
     pub second_field: bool,
     /// For a filter that marks fields: whether it has changed this frame's mark.
-    pub is_remarked: bool,
+    pub has_new_marking: bool,
     /// For a filter that reads several frames: the slots that have one, unless all do.
     pub present: Option<Slots>,
     /// The time since a transition began.

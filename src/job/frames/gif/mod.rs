@@ -22,7 +22,7 @@ use crate::job::time::{Nanos, SECOND, nanos};
 /// Gives each frame a palette. Pixels that are still near enough keep their colours, so that new
 /// palettes cause no flicker, and noise takes no room.
 const QUANTISER: &str = "split[a][b];[a]palettegen=stats_mode=single[p];\
-    [b][p]paletteuse=new=1:strength=0.5:hold=2";
+    [b][p]paletteuse=new=1:strength=0.5:hold=3";
 
 /// GIF's unit of time.
 const TICK: Nanos = SECOND / 100;

@@ -6,8 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::{Context, Result, ensure};
 
 use super::clock::Splicer;
-use crate::assets::subtitles::{Request, Subtitles, wrong_encoding};
+use crate::assets::subtitles::{HOST, Request, Subtitles, wrong_encoding};
 use crate::av::{self, Demuxer, Io, Kind, SubtitleDecoder};
+use crate::sync::lock;
 
 pub fn read_subtitles(Request { path, track, encoding }: &Request) -> Result<Subtitles> {
     av::init()?;
@@ -24,13 +25,15 @@ pub fn read_subtitles(Request { path, track, encoding }: &Request) -> Result<Sub
     })?;
 
     // Only the picture and the sound show where a stream's clock jumps.
+    let reads_audio = lock(&HOST).reads_audio;
     let mut splicer = demuxer.has_discontinuities().then(Splicer::default);
     if splicer.is_none() {
         demuxer.keep_only(chosen.index);
     }
     let (mut decoder, mut errors) = (SubtitleDecoder::new(chosen, &contents, encoding.name())?, 0);
     while let Some(mut packet) = demuxer.read()? {
-        let is_continuous = contents.timed_tracks().any(|it| it.index == packet.track);
+        let own = contents.timed_tracks().find(|it| it.index == packet.track);
+        let is_continuous = own.is_some_and(|it| it.kind == Kind::Video || reads_audio);
         if let Some(splicer) = &mut splicer {
             splicer.splice(&mut packet, is_continuous);
             splicer.keep_in_step(&mut packet);

@@ -58,6 +58,8 @@ pub struct Host {
     pub read_track: Option<fn(&Request) -> Result<Subtitles>>,
     /// The inputs of the job that is running.
     pub inputs: Vec<HostInput>,
+    /// Whether the job reads audio, which then has a say in where a stream's parts are joined.
+    pub reads_audio: bool,
 }
 
 pub struct HostInput {
@@ -67,7 +69,8 @@ pub struct HostInput {
     pub start: i64,
 }
 
-pub static HOST: Mutex<Host> = Mutex::new(Host { read_track: None, inputs: Vec::new() });
+pub static HOST: Mutex<Host> =
+    Mutex::new(Host { read_track: None, inputs: Vec::new(), reads_audio: true });
 
 pub fn start_of_input(number: usize) -> i64 {
     lock(&HOST).inputs.get(number).map_or(0, |input| input.start)

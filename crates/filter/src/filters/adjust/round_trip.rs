@@ -17,8 +17,7 @@ const AVERAGE: KernelSource = KernelSource::File("adjust/average_chroma.cl");
 
 /// Returns the stream as the filter sees it, or `None` if it needs no conversion. Gray counts as YUV.
 fn working_info(family: Family, info: &VideoInfo) -> Option<VideoInfo> {
-    let planar = if info.format.has_alpha() { PixelFormat::A444_10 } else { PixelFormat::Y444 };
-    let format = PixelFormat { family, depth: info.format.depth, ..planar };
+    let format = PixelFormat { family, ..info.format.as_planar_444() };
     match (info.format.family == Family::Rgb, family == Family::Rgb) {
         (false, true) => Some(in_format(info, format)),
         (true, false) => Some(VideoInfo { format, ..as_yuv(info) }),

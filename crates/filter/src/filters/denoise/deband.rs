@@ -90,9 +90,8 @@ fn grouping(args: &Args, info: &VideoInfo) -> (VideoInfo, usize) {
     if !args.get(&COUPLING) {
         return (*info, 1);
     }
-    let planar = if info.format.has_alpha() { PixelFormat::A444_10 } else { PixelFormat::Y444 };
-    let full = PixelFormat { depth: info.format.depth, ..planar };
-    let format = if info.format.subsampling == (1, 1) { info.format } else { full };
+    let format =
+        if info.format.subsampling == (1, 1) { info.format } else { info.format.as_planar_444() };
     (VideoInfo { format, ..*info }, format.components.len())
 }
 

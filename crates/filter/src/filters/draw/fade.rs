@@ -78,15 +78,18 @@ impl Ramp {
         let time = moment.timing.pts.unwrap_or_else(|| frames_time(number, self.rate));
         let (frames, time) = (number - self.start_frame, time - self.start_time);
         // A start in frames may have a length in seconds, and the reverse.
-        let progress = match (self.start_frame, self.start_time, self.duration) {
-            _ if frames < 0 || self.start_time > 0 && time < -TIMESTAMP_SLACK => 0.0,
-            (0, 1.., 0) => {
-                let seconds = (time + TIMESTAMP_SLACK) as f64 / SECOND as f64;
-                (seconds * as_float(self.rate)).floor() / self.frames as f64
-            }
-            (_, _, 0) => frames as f64 / self.frames as f64,
-            (1.., 0, duration) => frames_time(frames, self.rate) as f64 / duration as f64,
-            (_, _, duration) => time as f64 / duration as f64,
+        let (starts_by_frame, starts_by_time) = (self.start_frame > 0, self.start_time > 0);
+        let progress = if frames < 0 || starts_by_time && time < -TIMESTAMP_SLACK {
+            0.0
+        } else if self.duration > 0 {
+            let is_counted = starts_by_frame && !starts_by_time;
+            let time = if is_counted { frames_time(frames, self.rate) } else { time };
+            time as f64 / self.duration as f64
+        } else if starts_by_time && !starts_by_frame {
+            let seconds = (time + TIMESTAMP_SLACK) as f64 / SECOND as f64;
+            (seconds * as_float(self.rate)).floor() / self.frames as f64
+        } else {
+            frames as f64 / self.frames as f64
         };
         (if self.is_out { 1.0 - progress } else { progress }).clamp(0.0, 1.0)
     }

@@ -155,7 +155,8 @@ impl Noise {
         (0..(1 << START_BITS) + width + MAX_LANES).map(entry).collect()
     }
 
-    /// Returns the keys of a frame's three stretches. In averaged noise they change in turn.
+    /// Returns the seeds that choose where each row's noise starts in the table. Averaged noise
+    /// adds three such rows, whose seeds change in turn. The fourth only fills the vector.
     fn keys(self, moment: &Moment) -> [u32; 4] {
         let frame = if self.flags.is_temporal { moment.number } else { 0 };
         [0, 1, 2, 3].map(|stretch| {

@@ -59,22 +59,22 @@ pub static FIELDORDER: Filter = Filter {
 };
 
 pub fn set_field(mode: FieldMode, input: &Image, planner: &mut Planner) -> Result<Image> {
-    mode.map_or(Ok(input.clone()), |field| Remark::All(field).plan(input, planner))
+    mode.map_or(Ok(input.clone()), |field| Marking::All(field).plan(input, planner))
 }
 
 /// The reference for [`set_field`].
 pub fn with_field(mode: FieldMode, input: &Picture) -> Picture {
-    mode.map_or(input.clone(), |field| Remark::All(field).picture(input))
+    mode.map_or(input.clone(), |field| Marking::All(field).picture(input))
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Remark {
+enum Marking {
     All(Option<Field>),
     /// Only the frames that are interlaced.
     Interlaced(Field),
 }
 
-impl Remark {
+impl Marking {
     fn stream(self, input: VideoInfo) -> VideoInfo {
         match self {
             Self::All(None) => input.progressive(),
@@ -90,7 +90,7 @@ impl Remark {
             Self::All(field) => field,
             Self::Interlaced(field) => old.map(|_| field),
         };
-        moment.is_remarked = moment.timing.first_field != old;
+        moment.has_new_marking = moment.timing.first_field != old;
     }
 
     fn plan(self, input: &Image, planner: &mut Planner) -> Result<Image> {
@@ -106,7 +106,7 @@ impl Remark {
     }
 }
 
-impl Pacer for Remark {
+impl Pacer for Marking {
     fn next(&mut self, inputs: &mut [Queue]) -> Pull<FrameSet> {
         let mut set = inputs[0].take()?;
         set.iter_mut().for_each(|set| self.apply(&mut set.moment));
@@ -136,7 +136,7 @@ pub fn field_named(name: &serde_json::Value) -> Option<Field> {
 
 /// How many rows a frame moves up, once it has been marked with the new order.
 fn shift(order: Field, moment: &Moment) -> i32 {
-    i32::from(moment.is_remarked) * if order == Field::Top { 1 } else { -1 }
+    i32::from(moment.has_new_marking) * if order == Field::Top { 1 } else { -1 }
 }
 
 fn plan_order(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
@@ -144,7 +144,7 @@ fn plan_order(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image
         return Ok(input.clone());
     }
     let order = args.get(&ORDER);
-    Ok(Remark::Interlaced(order).plan(input, planner)?.map(|component, plane| {
+    Ok(Marking::Interlaced(order).plan(input, planner)?.map(|component, plane| {
         let output = planner.plane_like(plane);
         let pass =
             planner.pass(&SOURCE, "shift_rows").lanes(Lanes::Wide).output(output).input(plane);
@@ -158,7 +158,7 @@ fn order_reference(args: &Args, input: &Picture) -> Result<Picture> {
     if !input.info.may_be_interlaced() {
         return Ok(input.clone());
     }
-    let marked = Remark::Interlaced(args.get(&ORDER)).picture(input);
+    let marked = Marking::Interlaced(args.get(&ORDER)).picture(input);
     let shift = shift(args.get(&ORDER), &marked.moment);
     Ok(marked.map(|component, plane| {
         let is_subsampled = input.info.format.subsampling_of(component).1 > 1;

@@ -44,7 +44,7 @@ pub static BLACKDETECT: Filter = Filter {
         in seconds, and the command prints both reports.",
     params: &[&BLACK_SECONDS, &BLACK_SHARE, &BLACK_LEVEL, &ALPHA, &FILE],
     examples: &["blackdetect", "blackdetect=d=0.5:pix_th=0.05:file=black.jsonl"],
-    trials: &["blackdetect=0.05:0.6:0.5", "blackdetect=0:0.3:0.6:alpha=1"],
+    trials: &["blackdetect=0.05:0.6:0.5", "format=yuva420p,blackdetect=0:0.3:0.6:alpha=1"],
     plan: plan_black,
     reference: Reference::Reports(black_reference),
     ..Filter::PLAIN
@@ -97,26 +97,27 @@ struct Stretch {
 }
 
 impl Stretches {
-    /// Returns the stretch's start and the words for it, if it is long enough by `time`.
-    fn found(&self, stretch: &Stretch, time: i64) -> Option<(i64, &'static str, &'static str)> {
-        let start =
-            stretch.start.filter(|start| time - start + TIMESTAMP_SLACK >= self.min_duration)?;
-        Some(match self.kind {
-            Kind::Black(_) => (start, "black", "black"),
-            Kind::Freeze => (start, "freeze", "frozen"),
-        })
+    /// Returns the stretch's start, if it is long enough by `time`.
+    fn found(&self, stretch: &Stretch, time: i64) -> Option<i64> {
+        stretch.start.filter(|start| time - start + TIMESTAMP_SLACK >= self.min_duration)
+    }
+
+    /// The word that a report's keys start with.
+    fn key(&self) -> &'static str {
+        if matches!(self.kind, Kind::Freeze) { "freeze" } else { "black" }
     }
 
     fn announcement(&self, stretch: &mut Stretch, time: i64) -> Option<ReportFields> {
-        let (start, key, adjective) =
-            self.found(stretch, time).filter(|_| !stretch.is_announced)?;
+        let (start, key) =
+            (self.found(stretch, time).filter(|_| !stretch.is_announced)?, self.key());
+        let adjective = if matches!(self.kind, Kind::Freeze) { "frozen" } else { "black" };
         stretch.is_announced = true;
         let text = format!("{adjective} since {} s", seconds(start));
         Some(fields!("pts": time, format!("{key}_start"): seconds(start), "text": text))
     }
 
     fn conclusion(&self, stretch: &Stretch, time: i64) -> Option<ReportFields> {
-        let (start, key, _) = self.found(stretch, time)?;
+        let (start, key) = (self.found(stretch, time)?, self.key());
         let times = [("start", start), ("end", time), ("duration", time - start)]
             .map(|(name, time)| (format!("{key}_{name}"), seconds(time)));
         let text = times.each_ref().map(|(name, time)| format!("{name}:{time}")).join(" ");
