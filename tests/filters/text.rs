@@ -265,10 +265,9 @@ fn subtitles_stay_in_step_with_late_video_and_after_a_clock_jump() {
         Vec::from_iter(video.frames.iter().map(|frame| frame[0].at(70, 154) > 200))
     };
     assert_eq!(has_bar("late.mkv"), [true, true, false, false]);
-    let shown =
-        Vec::from_iter(has_bar("twice.ts").into_iter().zip(0..).filter(|it| it.0).map(|it| it.1));
-    // The second comes ahead of the jump, so its place is only as exact as the tracks' skew.
-    assert!(matches!(shown[..], [0, 1, 62..=64, .., 65]), "{shown:?}");
+    let once = has_bar("part.ts");
+    assert_eq!(once[..3], [true, true, false]);
+    assert_eq!(has_bar("twice.ts"), once.repeat(2));
 }
 
 #[test]

@@ -57,11 +57,15 @@ impl Splicer {
         self.tracks.insert(packet.track, [Placed { offset, time, duration }, latest]);
     }
 
-    /// Takes a spliced subtitle of a broadcast, which is sent when it is nearly due. One that is far
-    /// from the other tracks has come just ahead of their jump, and is moved to where they are.
-    pub fn keep_in_step(&self, packet: &mut Packet) {
-        let reached = self.tracks.values().map(|[latest, _]| latest.time).max();
-        let lead = packet.time().zip(reached).map(|(time, reached)| time - reached);
-        packet.shift(-lead.filter(|it| !(-MAX_SKEW..MAX_STEP_AHEAD).contains(it)).unwrap_or(0));
+    /// A broadcast's subtitle is sent when it is nearly due. So one that is far from the other tracks
+    /// has come just ahead of their jump, and must wait for that before it is spliced. `waited` is
+    /// how far they have gone on since it came.
+    pub fn must_wait(&self, subtitle: &Packet, waited: Nanos) -> bool {
+        let lead = subtitle.time().map_or(0, |time| time + self.offset - self.reached());
+        waited < MAX_SKEW && !(-MAX_SKEW..MAX_STEP_AHEAD).contains(&lead)
+    }
+
+    pub fn reached(&self) -> Nanos {
+        self.tracks.values().map(|[latest, _]| latest.time).max().unwrap_or(0)
     }
 }

@@ -1,5 +1,6 @@
 //! Reading a whole subtitle track ahead of the job, for the filters that burn it in.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 
@@ -26,26 +27,38 @@ pub fn read_subtitles(Request { path, track, encoding }: &Request) -> Result<Sub
 
     // Only the picture and the sound show where a stream's clock jumps.
     let reads_audio = lock(&HOST).reads_audio;
-    let mut splicer = demuxer.has_discontinuities().then(Splicer::default);
-    if splicer.is_none() {
+    let (mut splicer, may_jump) = (Splicer::default(), demuxer.has_discontinuities());
+    if !may_jump {
         demuxer.keep_only(chosen.index);
     }
     let (mut decoder, mut errors) = (SubtitleDecoder::new(chosen, &contents, encoding.name())?, 0);
-    while let Some(mut packet) = demuxer.read()? {
-        let own = contents.timed_tracks().find(|it| it.index == packet.track);
-        let is_continuous = own.is_some_and(|it| it.kind == Kind::Video || reads_audio);
-        if let Some(splicer) = &mut splicer {
-            splicer.splice(&mut packet, is_continuous);
-            splicer.keep_in_step(&mut packet);
+    let (mut waiting, mut is_read) = (VecDeque::new(), false);
+    while !is_read {
+        match demuxer.read()? {
+            None => is_read = true,
+            Some(packet) if packet.track == chosen.index => {
+                waiting.push_back((packet, splicer.reached()));
+            }
+            Some(mut packet) => {
+                let own = contents.timed_tracks().find(|it| it.index == packet.track);
+                let is_continuous = own.is_some_and(|it| it.kind == Kind::Video || reads_audio);
+                splicer.splice(&mut packet, may_jump && is_continuous);
+            }
         }
-        packet.shift(-contents.start().unwrap_or(0));
-        if packet.track == chosen.index && !decoder.decode(&packet) {
-            let is_text_file = contents.start().is_none() && decoder.is_for_text();
-            ensure!(
-                !is_text_file || str::from_utf8(&packet.data).is_ok(),
-                wrong_encoding(path, encoding)
-            );
-            errors += 1;
+        while let Some((packet, came)) = waiting.front_mut()
+            && (is_read || !may_jump || !splicer.must_wait(packet, splicer.reached() - *came))
+        {
+            splicer.splice(packet, false);
+            packet.shift(-contents.start().unwrap_or(0));
+            if !decoder.decode(packet) {
+                let is_text_file = contents.start().is_none() && decoder.is_for_text();
+                ensure!(
+                    !is_text_file || str::from_utf8(&packet.data).is_ok(),
+                    wrong_encoding(path, encoding)
+                );
+                errors += 1;
+            }
+            waiting.pop_front();
         }
     }
     let losses =
