@@ -20,7 +20,7 @@ pub(super) const ADVICE: &[(&str, &str)] = &[
     ("morpho", "Use `erosion` and `dilation`."),
     ("blurdetect", "Use `focus`."),
     ("blackframe", "Use `blackdetect`."),
-    ("metadata", "Frames carry none. Use `showinfo`, or a measuring filter's `file=`."),
+    ("metadata", "Frames carry none. Use `showinfo`, or a measuring filter's file, as in `scdet=file=cuts.jsonl`."),
     ("flip", "Use `hflip,vflip`."),
     ("bbox", "Use `cropdetect`."),
     ("removelogo", "Use `delogo`, which takes a rectangle."),

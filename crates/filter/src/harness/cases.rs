@@ -72,10 +72,14 @@ pub fn of(filter: &Filter, dialects: &[Dialect], coverage: Coverage) -> Vec<Case
     for (index, &trial) in trials.iter().enumerate() {
         for (format, size) in shapes(coverage, index == 0) {
             let seed = cases.len() as u64;
-            // Each dialect and depth is another compilation, so some cases take only one dialect, in turn.
+            // Each dialect and format is another compilation, so some cases take only one dialect, in turn.
             let takes_one_dialect = (index > 0 || coverage == Coverage::Small) && format.depth > 8;
+            let is_rare = !VARIED_FORMATS.contains(&format) && format != PixelFormat::I420;
             let dialects = if takes_one_dialect {
                 vec![dialects[(index + format.depth as usize) % dialects.len()]]
+            } else if index == 0 && is_rare {
+                let place = PixelFormat::ALL.iter().position(|&it| it == format).unwrap_or(0);
+                vec![dialects[(place + filter.name.len()) % dialects.len()]]
             } else {
                 dialects.to_vec()
             };

@@ -61,6 +61,7 @@ fn convert(input: &Image, to: VideoInfo, planner: &mut Planner) -> Image {
         };
         planner
             .pass(source, name)
+            .depth(to.format.depth)
             .input(plane)
             .int(height != plane.height)
             .pointwise(&[], &[result]);
