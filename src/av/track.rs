@@ -118,6 +118,18 @@ impl Track {
         Self { tags, ..self.clone() }
     }
 
+    /// The same audio, for a file that starts in the middle of it: a decoder is to skip nothing.
+    pub fn without_priming(&self) -> Self {
+        const OPUS_PRE_SKIP: std::ops::Range<usize> = 10..12;
+        let mut parameters = Parameters(self.parameters.0.clone());
+        let raw = unsafe { &mut *parameters.0.as_mut_ptr() };
+        raw.initial_padding = 0;
+        if self.codec() == "opus" && self.extradata().len() >= OPUS_PRE_SKIP.end {
+            unsafe { raw.extradata.add(OPUS_PRE_SKIP.start).write_bytes(0, OPUS_PRE_SKIP.len()) };
+        }
+        Self { parameters: parameters.into(), ..self.clone() }
+    }
+
     pub(super) fn raw(&self) -> &ffi::AVCodecParameters {
         unsafe { &*self.parameters.0.as_ptr() }
     }
@@ -153,6 +165,13 @@ impl Track {
     /// It is 0 if no packet of the audio has been seen.
     pub fn sample_rate(&self) -> i32 {
         self.raw().sample_rate
+    }
+
+    pub fn channels(&self) -> i32 {
+        #[cfg(ffmpeg_7_0)]
+        return self.raw().ch_layout.nb_channels;
+        #[cfg(not(ffmpeg_7_0))]
+        self.raw().channels
     }
 
     /// The exact length of a packet of audio, if the codec tells it.

@@ -39,7 +39,12 @@ impl VideoEncoder {
     }
 
     /// Encodes a frame that is shown at `pts`, and returns the packets that are ready.
-    pub fn encode(&mut self, buffer: &gst::BufferRef, pts: Nanos) -> Result<Vec<Packet>> {
+    pub fn encode(
+        &mut self,
+        buffer: &gst::BufferRef,
+        pts: Nanos,
+        must_be_key: bool,
+    ) -> Result<Vec<Packet>> {
         let from = VideoFrameRef::from_buffer_ref_readable(buffer, &self.info)?;
         let mut picture = pixels::to_picture(&from)?;
         let (raw, tags) = (unsafe { &mut *picture.as_mut_ptr() }, self.track.raw());
@@ -59,6 +64,9 @@ impl VideoEncoder {
         }
         self.latest_pts = pts.rescale(NANOSECONDS, TIME_BASE).max(self.latest_pts + 1);
         raw.pts = self.latest_pts;
+        if must_be_key {
+            raw.pict_type = ffi::AVPictureType::AV_PICTURE_TYPE_I;
+        }
         self.times.push_back((pts, buffer.duration().map_or(0, |it| it.nseconds() as Nanos)));
         self.packets(Some(&picture))
     }

@@ -6,8 +6,9 @@ use clap::{ArgMatches, Args, Command, FromArgMatches, error::ErrorKind};
 
 #[derive(Args)]
 struct Flags {
-    /// A path (.mp4 .mov .mkv .webm .ts .y4m .raw .png .jpg .gif .m3u8), a URI, `-` (Y4M on
-    /// standard output), `display`, /dev/videoN or `null`; may be repeated
+    /// A path (.mp4 .mov .mkv .webm .ts .y4m .raw .png .jpg .gif .m3u8), a URI to send to,
+    /// rtsp://:PORT/PATH or http://:PORT to serve, `-` (Y4M on standard output), `display`,
+    /// /dev/videoN or `null`; may be repeated
     #[arg(short, long, required = true)]
     output: Vec<OsString>,
     /// Which of the graph's outputs the next -o takes, and encoding flags for that one alone, as in

@@ -16,7 +16,7 @@ use crate::error::usage;
 use crate::format::PixelFormat;
 use crate::job::{
     self, AudioCodec, AudioEncoding, Codec, ColourTags, CustomEncoder, Destination, Encoding,
-    Filtering, Input, Job, Output, Preset, Reporting, Tracks,
+    Filtering, Input, Job, Keep, Output, Preset, Reporting, Tracks,
 };
 use crate::stage::{DEFAULT_DEPTH, MAX_DEPTH};
 
@@ -56,6 +56,8 @@ pub struct RunArgs {
     encoding: EncodingArgs,
     #[command(flatten)]
     audio: AudioArgs,
+    #[command(flatten)]
+    recording: RecordingArgs,
     #[command(flatten)]
     monitoring: MonitoringArgs,
 }
@@ -145,6 +147,32 @@ struct AudioArgs {
     no_audio: bool,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Recording")]
+struct RecordingArgs {
+    /// Start a new file this often, on the clock; its name is then a pattern such as
+    /// %Y%m%d-%H%M%S.mp4
+    #[arg(long, value_name = "SECONDS", value_parser = values::positive_time)]
+    segment: Option<Duration>,
+    /// Remove the pattern's oldest files beyond an age (s, m, h, d, w) or a total size (K, M, G, T),
+    /// such as 7d or 50G
+    #[arg(long, value_name = "DURATION|SIZE", value_parser = values::keep, requires = "segment")]
+    keep: Option<Keep>,
+}
+
+impl RecordingArgs {
+    fn apply(&self, mut destinations: Vec<Destination>) -> Result<Vec<Destination>> {
+        let Some(length) = self.segment else { return Ok(destinations) };
+        for Destination { output, .. } in &mut destinations {
+            *output = output.clone().segmented(length, self.keep)?;
+        }
+        if !destinations.iter().any(|it| matches!(it.output, Output::Segments(_))) {
+            return Err(usage("--segment needs a recording, such as -o '%Y%m%d-%H%M%S.mp4'"));
+        }
+        Ok(destinations)
+    }
+}
+
 /// The keys of `--map`, as the flags that they stand for.
 #[derive(Parser)]
 #[command(name = "--map", no_binary_name = true, disable_help_flag = true)]
@@ -231,7 +259,7 @@ fn destination(
 
 impl RunArgs {
     fn into_job(self) -> Result<Job> {
-        let Self { source, encoding, audio, monitoring, .. } = self;
+        let Self { source, encoding, audio, recording, monitoring, .. } = self;
         let until_end = source.end.map(|end| end.saturating_sub(source.start.unwrap_or_default()));
         if until_end.is_some_and(|length| length.is_zero()) {
             return Err(usage("--end must be later than --start"));
@@ -246,9 +274,11 @@ impl RunArgs {
         };
         Ok(Job {
             inputs: self.input.iter().map(|word| Input::parse(word)).collect::<Result<_>>()?,
-            destinations: (self.destinations.0.into_iter())
-                .map(|(word, maps)| destination(&word, maps, encoding.clone(), &audio))
-                .collect::<Result<_>>()?,
+            destinations: recording.apply(
+                (self.destinations.0.into_iter())
+                    .map(|(word, maps)| destination(&word, maps, encoding.clone(), &audio))
+                    .collect::<Result<_>>()?,
+            )?,
             overwrite: self.overwrite,
             filtering: Filtering {
                 chain,

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::error::did_you_mean;
 use crate::format::{MAX_SIDE, PixelFormat};
-use crate::job::check_rate;
+use crate::job::{Keep, check_rate};
 
 /// Parses seconds or `[HH:]MM:SS`, with or without a fraction.
 pub fn time(text: &str) -> Result<Duration> {
@@ -22,6 +22,29 @@ pub fn positive_time(text: &str) -> Result<Duration> {
     let time = time(text)?;
     ensure!(!time.is_zero(), "it must be more than 0");
     Ok(time)
+}
+
+/// Parses an age such as `7d`, or a size such as `50G`. A bare number could be either.
+pub fn keep(text: &str) -> Result<Keep> {
+    const HINT: &str =
+        "give an age in s, m, h, d or w, such as 7d, or a size in K, M, G or T, such as 50G";
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).context(HINT)?);
+    let number = number.trim().parse().ok().filter(|&it: &f64| it > 0.0).context(HINT)?;
+    let age =
+        |seconds: f64| Duration::try_from_secs_f64(number * seconds).map(Keep::Age).context(HINT);
+    let size = |bytes: f64| Ok(Keep::Bytes((number * bytes) as u64));
+    match unit {
+        "s" => age(1.0),
+        "m" | "min" => age(60.0),
+        "h" => age(3600.0),
+        "d" => age(86400.0),
+        "w" => age(7.0 * 86400.0),
+        "k" | "K" | "kB" | "KB" => size(1e3),
+        "M" | "MB" => size(1e6),
+        "g" | "G" | "GB" => size(1e9),
+        "t" | "T" | "TB" => size(1e12),
+        _ => bail!(HINT),
+    }
 }
 
 pub fn size(text: &str) -> Result<(u32, u32)> {

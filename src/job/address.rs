@@ -20,8 +20,15 @@ const SOURCES: &[(&str, &str)] = &[
     ("rtmp", "rtmpsrc"),
     ("rtmps", "rtmpsrc"),
 ];
-const SINKS: &[(&str, &str)] =
-    &[("srt", "srtsink"), ("udp", "udpsink"), ("rtmp", "rtmp2sink"), ("rtmps", "rtmp2sink")];
+/// The same goes for the two that we serve.
+const SINKS: &[(&str, &str)] = &[
+    ("srt", "srtsink"),
+    ("udp", "udpsink"),
+    ("rtmp", "rtmp2sink"),
+    ("rtmps", "rtmp2sink"),
+    ("rtsp", ""),
+    ("http", ""),
+];
 
 /// Room for a burst of several key frames. The system may grant less.
 const UDP_BUFFER_BYTES: &str = "8388608";

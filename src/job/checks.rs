@@ -1,6 +1,6 @@
 //! What can be known to be wrong with a `run` before its input is opened.
 
-use std::io::IsTerminal;
+use std::io::{ErrorKind, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
@@ -8,14 +8,15 @@ use anyhow::{Context, Result, anyhow};
 use super::endpoint::segments_of;
 use super::frames::Numbering;
 use super::identity::{first_shared, folder_of, is_same};
-use super::{Destination, Input, Job, Output, address};
+use super::sink::Playlist;
+use super::{Destination, Input, Job, Observer, Output, address};
 use crate::chain::Chain;
 use crate::error::usage;
 
 /// The report is written first of all, so this comes before anything else.
 pub fn check_report(job: &Job) -> Result<()> {
     let Some(report) = &job.reporting.file else { return Ok(()) };
-    let mut others = inputs(job);
+    let mut others = job.files_read();
     others.extend(job.outputs().flat_map(files_of));
     if others.iter().any(|other| is_same(report, other)) {
         return Err(usage(format!("the report would overwrite {}", report.display())));
@@ -23,9 +24,17 @@ pub fn check_report(job: &Job) -> Result<()> {
     Ok(())
 }
 
+pub fn mention_patterns(job: &Job, observer: &dyn Observer) {
+    for output in job.outputs().filter(|output| output.looks_like_a_pattern()) {
+        observer.notice(&format!(
+            "the name {output} is taken as it is; only with --segment does a recording's name get the time"
+        ));
+    }
+}
+
 pub fn check_outputs(job: &Job) -> Result<()> {
     check_filter_reports(job)?;
-    let inputs = inputs(job);
+    let inputs = job.files_read();
     if job.inputs.iter().filter(|&input| *input == Input::Stdin).count() > 1 {
         return Err(usage("standard input can be read only once; a graph may use its label twice"));
     }
@@ -41,6 +50,14 @@ pub fn check_outputs(job: &Job) -> Result<()> {
                 "{} is both input and output: give the output another name",
                 path.display()
             )));
+        }
+        if let Output::Hls(path) = output {
+            if Playlist::is_in_use(path) {
+                return Err(usage(format!("a running job writes {output}: give another name")));
+            }
+            if Playlist::left_for(job, path).is_some() {
+                continue;
+            }
         }
         if let Some(path) = existing.first().filter(|_| !job.overwrite) {
             return Err(usage(format!("{} exists: add -y to replace it", path.display())));
@@ -64,21 +81,27 @@ fn check_output(
             .any(|it| matches!(it, Input::Camera(Some(own)) if is_same_device(path, own)))
     };
     let is_local = job.inputs.iter().all(Input::is_local);
-    match output {
-        Output::Network(url) => address::sink(url, true).map(drop),
+    let writable = match output {
+        Output::Network(url) => return address::sink(url, true).map(drop),
         Output::VirtualCamera(path) if is_read(path) => {
-            Err(usage(format!("{output} is both input and output")))
+            return Err(usage(format!("{output} is both input and output")));
         }
-        Output::File(path, _) | Output::Hls(path) => {
-            // A service that records is started again after status 1, and its disk may come back.
-            let refuse = |error: std::io::Error| {
-                if is_local { usage(error) } else { anyhow!(error) }
-            };
-            let checked = check_writable(path, is_local).map_err(refuse);
-            checked.with_context(|| format!("cannot write {output}"))
+        Output::File(path, _) | Output::Hls(path) => check_writable(path, is_local),
+        Output::Segments(segments) => {
+            let root = segments.pattern.root();
+            tempfile::tempfile_in(root.ancestors().find(|it| it.exists()).unwrap_or(&root))
+                .map(drop)
         }
         _ => Ok(()),
+    };
+    match writable {
+        Ok(()) => Ok(()),
+        Err(error) if is_local => Err(usage(error)),
+        Err(error) if job.is_recorder() && error.kind() == ErrorKind::StorageFull => Ok(()),
+        // A service that records is started again after status 1, and its disk may come back.
+        Err(error) => Err(anyhow!(error)),
     }
+    .with_context(|| format!("cannot write {output}"))
 }
 
 /// An output is made at its first frame, which may be hours away.
@@ -93,7 +116,7 @@ fn check_writable(path: &Path, is_renamed: bool) -> std::io::Result<()> {
 }
 
 fn check_filter_reports(job: &Job) -> Result<()> {
-    let mut others = inputs(job);
+    let mut others = job.files_read();
     others.extend(job.outputs().flat_map(files_of).chain(job.reporting.file.clone()));
     let written = Chain::parse(&job.filtering.chain)?.written_files();
     match written.iter().find(|path| others.iter().any(|other| is_same(path, other))) {
@@ -103,14 +126,6 @@ fn check_filter_reports(job: &Job) -> Result<()> {
         ))),
         None => Ok(()),
     }
-}
-
-/// The files that the job reads.
-fn inputs(job: &Job) -> Vec<PathBuf> {
-    let mut paths = Vec::from_iter(job.inputs.iter().flat_map(Input::files));
-    paths.extend(job.inputs.contains(&Input::Stdin).then(|| "/dev/stdin".into()));
-    paths.extend(job.filtering.files());
-    paths
 }
 
 /// An output's path, and the existing files that its pattern numbers.
@@ -129,6 +144,9 @@ fn check_distinct(one: &Output, other: &Output) -> Result<()> {
     let is_twice = match (one, other) {
         (Output::File(one, _), Output::File(other, _)) => is_same(one, other),
         (Output::Hls(one), Output::Hls(other)) => is_same(one, other),
+        (Output::Rtsp(one), Output::Rtsp(other)) => {
+            one.as_str().trim_end_matches('/') == other.as_str().trim_end_matches('/')
+        }
         _ => one == other && *one != Output::Null,
     };
     match (one, other) {

@@ -58,7 +58,7 @@ pub struct Destination {
 impl Destination {
     pub(super) fn holds_deep_alpha(&self) -> bool {
         match self.output {
-            Output::File(_, FileFormat::Muxed(_)) => {
+            Output::File(_, FileFormat::Muxed(_)) | Output::Segments(_) => {
                 matches!(self.encoding.codec, Some(Codec::Prores | Codec::Ffv1))
             }
             Output::File(_, format) => format == FileFormat::Png,
@@ -70,6 +70,18 @@ impl Destination {
 impl Job {
     pub fn outputs(&self) -> impl Iterator<Item = &Output> {
         self.destinations.iter().map(|destination| &destination.output)
+    }
+
+    /// Whether it records in segments, and so is meant to be started again after any end.
+    pub(super) fn is_recorder(&self) -> bool {
+        self.outputs().any(|output| matches!(output, Output::Segments(_)))
+    }
+
+    pub(super) fn files_read(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::from_iter(self.inputs.iter().flat_map(Input::files));
+        paths.extend(self.inputs.contains(&Input::Stdin).then(|| "/dev/stdin".into()));
+        paths.extend(self.filtering.files());
+        paths
     }
 
     /// Lets the filters take subtitles from the inputs, and keep them in step with a cut.

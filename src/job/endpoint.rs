@@ -4,11 +4,14 @@ use std::ffi::OsStr;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use std::time::Duration;
+
 use anyhow::Result;
 use url::Url;
 
 use super::encode::Container;
 use super::frames::Numbering;
+use super::pattern::{Pattern, has_field};
 use crate::error::{did_you_mean, usage};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,7 +35,27 @@ pub enum Output {
     VirtualCamera(PathBuf),
     /// The playlist's path.
     Hls(PathBuf),
+    Segments(Segments),
     Network(Url),
+    /// These two are served at their URLs.
+    Rtsp(Url),
+    Http(Url),
+}
+
+/// A recording in files of one length.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Segments {
+    pub pattern: Pattern,
+    pub container: Container,
+    pub length: Duration,
+    pub keep: Option<Keep>,
+}
+
+/// How much of a recording stays.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Keep {
+    Age(Duration),
+    Bytes(u64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,11 +126,14 @@ impl Input {
 
 impl Output {
     pub fn parse(word: &OsStr) -> Result<Self> {
-        Ok(match (word.to_str(), locate(word)?) {
+        let served = word.to_str().and_then(on_loopback);
+        Ok(match (word.to_str(), locate(served.as_deref().map_or(word, OsStr::new))?) {
             (Some("-"), _) => Self::Stdout,
             (Some("null" | "/dev/null"), _) => Self::Null,
             (Some("display"), _) => Self::Display,
             (_, Location::VideoDevice(path)) => Self::VirtualCamera(path),
+            (_, Location::Network(url)) if url.scheme() == "rtsp" => Self::Rtsp(url),
+            (_, Location::Network(url)) if url.scheme() == "http" => Self::Http(url),
             (_, Location::Network(url)) => Self::Network(url),
             (_, Location::File(path)) if extension(&path) == "m3u8" => Self::Hls(path),
             (_, Location::File(path)) => {
@@ -117,14 +143,44 @@ impl Output {
         })
     }
 
+    /// What `--segment` makes of the output.
+    pub fn segmented(self, length: Duration, keep: Option<Keep>) -> Result<Self> {
+        let refuse = |reason: &str| usage(format!("--segment cannot cut {self}: {reason}"));
+        let Self::File(path, FileFormat::Muxed(container)) = &self else {
+            let reason = "only .mp4, .mov, .mkv, .webm and .ts take a pattern";
+            return if self.looks_like_a_pattern() { Err(refuse(reason)) } else { Ok(self) };
+        };
+        let pattern = Pattern::new(path, length).map_err(|error| refuse(&format!("{error:#}")))?;
+        if keep.is_some() && !pattern.is_recognisable() {
+            return Err(refuse("--keep could not tell these names from others. Use %Y%m%d-%H%M%S"));
+        }
+        Ok(Self::Segments(Segments { pattern, container: *container, length, keep }))
+    }
+
+    /// Whether it is one file, or a playlist, whose name seems meant for `strftime`.
+    pub fn looks_like_a_pattern(&self) -> bool {
+        let (Self::File(path, _) | Self::Hls(path)) = self else { return false };
+        has_field(path, "YymjHMSFTs") || (has_field(path, "d") && self.numbering().is_none())
+    }
+
+    /// The URL, which may hold a secret.
+    pub fn url(&self) -> Option<&Url> {
+        match self {
+            Self::Network(url) | Self::Rtsp(url) | Self::Http(url) => Some(url),
+            _ => None,
+        }
+    }
+
     /// Whether someone may watch the output as it is made, so that it needs frames in real time.
     pub fn is_live(&self) -> bool {
-        !matches!(self, Self::File(..) | Self::Stdout | Self::Null)
+        !matches!(self, Self::File(..) | Self::Segments(_) | Self::Stdout | Self::Null)
     }
 
     pub fn container(&self) -> Option<Container> {
         match self {
             Self::File(_, FileFormat::Muxed(container)) => Some(*container),
+            Self::Segments(segments) => Some(segments.container),
+            Self::Rtsp(_) => Some(Container::Rtp),
             Self::Network(url) if url.scheme().starts_with("rtmp") => Some(Container::Flv),
             Self::Network(_) | Self::Hls(_) => Some(Container::MpegTs),
             _ => None,
@@ -158,6 +214,13 @@ enum Location {
     File(PathBuf),
     VideoDevice(PathBuf),
     Network(Url),
+}
+
+/// The URL of a server that names no host, with loopback as its host.
+fn on_loopback(text: &str) -> Option<String> {
+    let rest = text.strip_prefix("rtsp://").or(text.strip_prefix("http://"))?;
+    let port = rest.rsplit('@').next().filter(|place| place.starts_with(':'))?;
+    Some(format!("{}127.0.0.1{port}", text.strip_suffix(port)?))
 }
 
 fn locate(word: &OsStr) -> Result<Location> {
@@ -254,7 +317,8 @@ impl fmt::Display for Output {
             Self::Stdout => f.write_str("standard output"),
             Self::Null => f.write_str("null"),
             Self::Display => f.write_str("display"),
-            Self::Network(url) => f.write_str(&printable(url)),
+            Self::Segments(segments) => segments.pattern.fmt(f),
+            Self::Network(url) | Self::Rtsp(url) | Self::Http(url) => f.write_str(&printable(url)),
         }
     }
 }

@@ -92,6 +92,13 @@ impl Feed {
         })
     }
 
+    /// Asks an encoder to make the next frame a key frame.
+    pub fn force_key_frame(&self) {
+        self.pad.push_event(
+            gst_video::DownstreamForceKeyUnitEvent::builder().all_headers(true).build(),
+        );
+    }
+
     pub fn end(&self) {
         self.pad.push_event(gst::event::Eos::new());
     }

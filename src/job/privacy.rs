@@ -6,10 +6,7 @@ use crate::job::{Input, Job, Output, faults};
 
 /// Takes over the log on standard error, if the job has a URL.
 pub fn censor_log(job: &Job) {
-    let outputs = job.outputs().filter_map(|output| match output {
-        Output::Network(url) => Some(url),
-        _ => None,
-    });
+    let outputs = job.outputs().filter_map(Output::url);
     let inputs = job
         .inputs
         .iter()

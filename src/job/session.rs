@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use gst::prelude::*;
 
 use super::control::Control;
+use super::monitor::Monitor;
 use super::parts::{factory_name, is_filter};
 use super::report::{FilterStats, Report, Reporting, Status, filters_in};
 use super::scores::Scores;
@@ -67,6 +68,7 @@ pub trait Driver {
 
 pub struct Session {
     pub observer: Arc<dyn Observer>,
+    pub(super) monitor: Arc<Monitor>,
     reporting: Reporting,
     stop: StopRequest,
     report: Report,
@@ -84,6 +86,7 @@ impl Session {
         let (reporting, stop) = (reporting.clone(), StopRequest::listen()?);
         let mut session = Self {
             observer,
+            monitor: Arc::default(),
             reporting,
             stop,
             report: Report::default(),
@@ -113,7 +116,8 @@ impl Session {
         socket: Option<&Path>,
         filter_file: Option<PathBuf>,
     ) -> Result<()> {
-        self.control = Some(Control::open(socket, filter_file, Arc::clone(&self.observer))?);
+        self.control =
+            Some(Control::open(socket, filter_file, self.observer.clone(), self.monitor.clone())?);
         Ok(())
     }
 
@@ -134,10 +138,16 @@ impl Session {
         driver: &mut dyn Driver,
     ) -> Result<Ending> {
         let started = Instant::now();
+        self.measure(pipeline, driver, started);
+        self.monitor.attach(pipeline);
+        if self.control.as_ref().is_some_and(Control::has_socket) {
+            self.monitor.keep_frames();
+        }
         let outcome = bus::set_state(pipeline, gst::State::Playing)
             .and_then(|()| self.watch(pipeline, driver, started));
         self.measure(pipeline, driver, started);
         bus::shut_down(pipeline);
+        self.monitor.release_frames();
         outcome
     }
 
@@ -210,6 +220,7 @@ impl Session {
     fn measure(&mut self, pipeline: &gst::Pipeline, driver: &dyn Driver, started: Instant) {
         self.report = Report::new(FilterStats::of(&filters_in(pipeline)), started.elapsed());
         driver.extend_report(&mut self.report);
+        self.monitor.update(&self.report);
     }
 
     fn write_report(&self) -> Result<()> {

@@ -134,9 +134,11 @@ impl Stream {
         !self.is_stored() || self.job.outputs().any(Output::is_live)
     }
 
-    /// Whether the job could start again from the beginning: it has no pipe and nothing live.
+    /// Whether the job could start again from the beginning: it has no pipe, no segments and
+    /// nothing live.
     pub fn is_repeatable(&self) -> bool {
         self.job.inputs.iter().all(Input::is_file)
+            && !self.job.is_recorder()
             && !self.job.outputs().any(|output| output.is_pipe() || output.is_live())
     }
 

@@ -10,6 +10,7 @@ use super::message::{Change, Request};
 use super::saves::Saves;
 use crate::chain::{Chain, read_filter_file};
 use crate::job::Observer;
+use crate::job::monitor::chain_of;
 
 pub struct Changes {
     observer: Arc<dyn Observer>,
@@ -26,8 +27,12 @@ impl Changes {
         Self { observer, saves, filter_file, refused: None }
     }
 
-    /// Changes every filter that the request means, or none.
-    pub fn carry_out(&mut self, request: &Request, filters: &[gst::Element]) -> Result<()> {
+    /// Changes every filter that the request means, or none. It may return a warning.
+    pub fn carry_out(
+        &mut self,
+        request: &Request,
+        filters: &[gst::Element],
+    ) -> Result<Option<String>> {
         let filters = chosen(filters, request.element.as_deref())?;
         let changes = match (&request.change, filters) {
             (Change::Chain(text), [only]) => vec![(only, text.clone())],
@@ -44,11 +49,21 @@ impl Changes {
                 return Err(error);
             }
         }
-        for (filter, _) in changes {
+        for (filter, _) in &changes {
             self.observer.info(&format!("{} now runs `{}`.", filter.name(), chain_of(filter)));
         }
         self.refused = None;
-        Ok(())
+        // An unset variable in a script gives an empty chain, and the old one may have hidden something.
+        let is_empty = |text: &str| Chain::parse(text).is_ok_and(|it| it.links.is_empty());
+        let emptied =
+            changes.iter().zip(&before).find(|((_, new), old)| is_empty(new) && !is_empty(old));
+        let warning = emptied.map(|(_, old)| {
+            format!(
+                "the empty chain has removed every filter, so nothing is masked or blurred now. \
+                 The chain was `{old}`; `null` removes them with no warning"
+            )
+        });
+        Ok(warning.inspect(|warning| self.observer.warning(warning)))
     }
 
     /// Takes up each save of the filter file, or of a file that a chain reads.
@@ -111,7 +126,7 @@ impl Changes {
     }
 }
 
-fn chosen<'a>(filters: &'a [gst::Element], name: Option<&str>) -> Result<&'a [gst::Element]> {
+pub fn chosen<'a>(filters: &'a [gst::Element], name: Option<&str>) -> Result<&'a [gst::Element]> {
     ensure!(!filters.is_empty(), "the pipeline has no clfilter");
     let Some(name) = name else { return Ok(filters) };
     let filter = filters.iter().find(|filter| filter.name() == name);
@@ -119,7 +134,7 @@ fn chosen<'a>(filters: &'a [gst::Element], name: Option<&str>) -> Result<&'a [gs
     filter.map(std::slice::from_ref).with_context(missing)
 }
 
-fn names(filters: &[gst::Element]) -> String {
+pub fn names(filters: &[gst::Element]) -> String {
     let mut names: Vec<_> = filters.iter().map(|filter| format!("`{}`", filter.name())).collect();
     names.sort();
     names.join(", ")
@@ -140,10 +155,6 @@ fn with_options<'a>(
         all.links.extend(chain.links);
     }
     if changes.is_empty() { Err(all.no_such_instance(instance)) } else { Ok(changes) }
-}
-
-fn chain_of(filter: &gst::Element) -> String {
-    filter.property::<Option<String>>("chain").unwrap_or_default()
 }
 
 fn files_of(chain: &str) -> Vec<PathBuf> {

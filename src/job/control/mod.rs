@@ -1,10 +1,11 @@
-//! Changing a job while it runs: the `--control` socket, and files that are saved again.
+//! Changing and asking a job while it runs: the `--control` socket, and files that are saved again.
 //!
 //! One thread makes every change in turn, so two changes never undo each other, and compiling
 //! never holds up the frames or the supervisor.
 
 mod changes;
 mod message;
+mod questions;
 mod saves;
 mod socket;
 
@@ -19,11 +20,13 @@ use gst::glib::WeakRef;
 use gst::prelude::*;
 
 use self::changes::Changes;
-use self::message::Reply;
-pub use self::message::{Change, Request};
+use self::message::{Call, Reply};
+pub use self::message::{Change, Question, Request, Subject};
 use self::socket::Listener;
 use super::Observer;
+use super::monitor::Monitor;
 use super::report::filters_in;
+use crate::error::is_usage;
 
 /// How often the files are looked at.
 const POLL: Duration = Duration::from_millis(100);
@@ -52,13 +55,23 @@ impl Control {
         socket: Option<&Path>,
         filter_file: Option<PathBuf>,
         observer: Arc<dyn Observer>,
+        monitor: Arc<Monitor>,
     ) -> Result<Self> {
         let (events, inbox) = mpsc::channel();
         let requests = events.clone();
-        let answer = move |request| {
-            let (reply, replies) = mpsc::channel();
-            let _ = requests.send(Event::Request(request, reply));
-            Ok(replies.recv()?)
+        let answer = move |call| match call {
+            Call::Change(request) => {
+                let (reply, replies) = mpsc::channel();
+                let _ = requests.send(Event::Request(request, reply));
+                Ok(replies.recv()?)
+            }
+            Call::Ask(question) => {
+                Ok(questions::answer(&question, &monitor).unwrap_or_else(|error| {
+                    (if is_usage(&error) { Reply::Refused } else { Reply::Failed })(format!(
+                        "{error:#}"
+                    ))
+                }))
+            }
         };
         let listener = socket.map(|path| Listener::open(path, answer)).transpose()?;
         let changes = Changes::new(filter_file, observer);
@@ -68,6 +81,10 @@ impl Control {
             let _ = ended.send(());
         })?;
         Ok(Self { events, listener, worker_ended })
+    }
+
+    pub fn has_socket(&self) -> bool {
+        self.listener.is_some()
     }
 
     /// From now on, changes go to the `clfilter`s of this pipeline.
@@ -101,7 +118,7 @@ fn work(inbox: Receiver<Event>, mut changes: Changes) {
         let due = waiting.iter().take_while(|request| is_due(request)).count();
         for (request, reply, _) in waiting.drain(..due) {
             let _ = reply.send(match changes.carry_out(&request, &filters) {
-                Ok(()) => Reply::Done,
+                Ok(warning) => warning.map_or(Reply::Done, Reply::Warned),
                 Err(error) => Reply::Refused(format!("{error:#}")),
             });
         }

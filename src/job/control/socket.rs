@@ -14,7 +14,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use socket2::{Domain, SockAddr, Socket, Type};
 
-use super::message::{self, Reply, Request};
+use super::message::{self, Call, MAX_CALL_BYTES, Reply};
 use crate::error::usage;
 
 /// Each client has a thread, so that a slow one delays no other.
@@ -34,7 +34,7 @@ impl Listener {
     /// `answer` is called on each client's own thread.
     pub fn open(
         path: &Path,
-        answer: impl Fn(Request) -> Result<Reply> + Send + Sync + 'static,
+        answer: impl Fn(Call) -> Result<Reply> + Send + Sync + 'static,
     ) -> Result<Self> {
         let socket = remove_if_stale(path).and_then(|()| bind(path)).map_err(|error| {
             usage(format!("cannot use {} as the control socket: {error:#}", path.display()))
@@ -78,10 +78,7 @@ fn bind(path: &Path) -> Result<Socket> {
     Ok(socket)
 }
 
-fn accept(
-    clients: UnixListener,
-    answer: impl Fn(Request) -> Result<Reply> + Send + Sync + 'static,
-) {
+fn accept(clients: UnixListener, answer: impl Fn(Call) -> Result<Reply> + Send + Sync + 'static) {
     const PAUSE: Duration = Duration::from_millis(50);
     let answer = Arc::new(answer);
     for client in clients.incoming() {
@@ -101,11 +98,11 @@ fn accept(
     }
 }
 
-fn serve(client: &UnixStream, answer: impl Fn(Request) -> Result<Reply>) -> Result<()> {
+fn serve(client: &UnixStream, answer: impl Fn(Call) -> Result<Reply>) -> Result<()> {
     client.set_read_timeout(Some(CLIENT_TIMEOUT))?;
     client.set_write_timeout(Some(CLIENT_TIMEOUT))?;
-    let reply = match message::read(client) {
-        Ok(request) => answer(request)?,
+    let reply = match message::read(client, MAX_CALL_BYTES) {
+        Ok(call) => answer(call)?,
         Err(error) => Reply::Refused(format!("{error:#}")),
     };
     message::write(client, &reply)

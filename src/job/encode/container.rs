@@ -11,6 +11,8 @@ pub enum Container {
     WebM,
     MpegTs,
     Flv,
+    /// No container, but what the RTSP server can put in packets.
+    Rtp,
 }
 
 impl Container {
@@ -26,6 +28,7 @@ impl Container {
             Self::WebM => "WebM",
             Self::MpegTs => "MPEG-TS",
             Self::Flv => "FLV",
+            Self::Rtp => "RTSP",
         }
     }
 
@@ -42,7 +45,7 @@ impl Container {
             Self::Mov => &[H264, Hevc, Prores, Dnxhr],
             Self::Matroska => &[H264, Hevc, Vp9, Av1, Prores, Dnxhr, Ffv1],
             Self::WebM => &[Vp9, Av1],
-            Self::MpegTs => &[H264, Hevc],
+            Self::MpegTs | Self::Rtp => &[H264, Hevc],
             Self::Flv => &[H264],
         }
     }
@@ -55,6 +58,7 @@ impl Container {
                  dvb_subtitle dvb_teletext"
             }
             Self::Flv => "h264 flv1 aac mp3",
+            Self::Rtp => "h264 hevc aac opus",
             // FFmpeg's answer for these says what its tables can name, not what it can write.
             Self::WebM => "vp8 vp9 av1 opus vorbis webvtt",
             Self::Mov if matches!(codec, "vp8" | "vp9" | "av1" | "flac" | "opus" | "vorbis") => "",

@@ -12,10 +12,11 @@ pub mod picture;
 mod settings;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Context, Result, bail};
-use gst_video::{VideoColorMatrix, VideoFormatInfo, VideoInfo};
+use gst::prelude::*;
+use gst_video::{ForceKeyUnitEvent, VideoColorMatrix, VideoFormatInfo, VideoInfo};
 
 pub use self::audio::{AudioCodec, AudioEncoding};
 pub use self::container::Container;
@@ -176,7 +177,9 @@ impl Encoder {
             }
             Encoder::Library { name, options, .. } => {
                 let mut opened: Option<av::VideoEncoder> = None;
-                feed::consumer(&feed::raw_video(), move |sample| {
+                let wants_key = Arc::new(AtomicBool::new(false));
+                let asked = wants_key.clone();
+                let sink = feed::consumer(&feed::raw_video(), move |sample| {
                     let encoder = match (&mut opened, sample.and_then(|sample| sample.caps_owned()))
                     {
                         (Some(encoder), _) => encoder,
@@ -187,14 +190,24 @@ impl Encoder {
                     };
                     let packets = match sample.and_then(|it| it.buffer().zip(it.segment())) {
                         Some((frame, segment)) => {
-                            encoder.encode(frame, running_time(segment, frame.pts()).unwrap_or(0))
+                            let pts = running_time(segment, frame.pts()).unwrap_or(0);
+                            encoder.encode(frame, pts, wants_key.swap(false, Relaxed))
                         }
                         None => encoder.finish(),
                     };
                     let track = |_: &Packet| Ok(encoder.track.clone());
                     packets?.into_iter().try_for_each(|packet| take(Some((packet, &track))))?;
                     if sample.is_none() { take(None) } else { Ok(()) }
-                })
+                })?;
+                let events = gst::PadProbeType::EVENT_DOWNSTREAM;
+                parts::pad(&sink, "sink")?.add_probe(events, move |_, probed| {
+                    asked.fetch_or(
+                        probed.event().is_some_and(|it| ForceKeyUnitEvent::is(it)),
+                        Relaxed,
+                    );
+                    gst::PadProbeReturn::Ok
+                });
+                Ok(sink)
             }
         };
         row.push(sink?);

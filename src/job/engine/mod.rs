@@ -29,6 +29,7 @@ use self::programme::Programme;
 use self::routing::Routing;
 use self::status::Status;
 use self::supervisor::Supervisor;
+use super::serve::Servers;
 use super::sink::{Closing, Sinks};
 use super::source::{Audience, Source, Sources};
 use super::stream::Stream;
@@ -52,12 +53,15 @@ pub fn run(job: &Job, session: &mut Session) -> Result<Ending> {
 }
 
 /// Makes the job's two ends. With one input and nothing done to time, they share one stream.
-fn assemble(stream: &Arc<Stream>) -> Result<(Sources, Vec<Arc<Programme>>)> {
-    let routing = Routing::new(&stream.job)?;
+fn assemble(
+    stream: &Arc<Stream>,
+    routing: &Routing,
+    servers: &Servers,
+) -> Result<(Sources, Vec<Arc<Programme>>)> {
     let (is_direct, count) = (routing.is_direct(), routing.inputs.len());
     let programme = |route| match is_direct {
-        true => Programme::new(route, stream.clone(), 0).map(Arc::new),
-        false => Programme::new(route, stream.sibling().into(), count).map(Arc::new),
+        true => Programme::new(route, stream.clone(), 0, servers).map(Arc::new),
+        false => Programme::new(route, stream.sibling().into(), count, servers).map(Arc::new),
     };
     let programmes = routing.routes.iter().map(programme).collect::<Result<Vec<_>>>()?;
     let source = |(index, (number, input)): (usize, &(usize, Input))| {
@@ -78,7 +82,9 @@ fn assemble(stream: &Arc<Stream>) -> Result<(Sources, Vec<Arc<Programme>>)> {
 }
 
 fn attempt(stream: &Arc<Stream>, session: &mut Session) -> Result<Ending> {
-    let (sources, programmes) = assemble(stream)?;
+    let routing = Routing::new(&stream.job)?;
+    let servers = Servers::open(&stream.job, &session.monitor, stream.observer.as_ref())?;
+    let (sources, programmes) = assemble(stream, &routing, &servers)?;
     let (stream, sinks) =
         (&programmes[0].stream, Sinks::all(programmes.iter().map(|it| &it.sinks)));
     let bottleneck = Arc::new(Bottleneck::new(sources.clone(), sinks.clone()));

@@ -10,6 +10,7 @@ use super::routing::Route;
 use crate::chain::{Chain, Pad};
 use crate::job::bus::TICK;
 use crate::job::parts::lock;
+use crate::job::serve::Servers;
 use crate::job::sink::Sinks;
 use crate::job::sound::{Chooser, Relay, Spools};
 use crate::job::source::{Pacer, Sources};
@@ -34,11 +35,16 @@ struct Playing {
 }
 
 impl Programme {
-    pub fn new(route: &Route, stream: Arc<Stream>, spools: usize) -> Result<Self> {
+    pub fn new(
+        route: &Route,
+        stream: Arc<Stream>,
+        spools: usize,
+        servers: &Servers,
+    ) -> Result<Self> {
         Ok(Self {
             video: route.video,
             audio: route.audio.clone(),
-            sinks: Sinks::new(&route.destinations, &stream)?,
+            sinks: Sinks::new(&route.destinations, &stream, servers)?,
             stream,
             spools: (0..spools).map(|_| Spools::default()).collect(),
             playing: Mutex::default(),

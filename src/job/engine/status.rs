@@ -111,6 +111,11 @@ impl Status {
             report.extra.insert("decoder".into(), json!(decoder));
             report.extra.insert("bottleneck".into(), json!(self.bottleneck.tally().slowest()));
         }
+        let live = self.sources.iter().filter(|source| !source.stream.is_stored());
+        let describe = |it: &Arc<Source>| json!({"input": it.stream.input.to_string(), "connected": it.is_connected()});
+        if !self.sources.are_stored() {
+            report.extra.insert("inputs".into(), live.map(describe).collect());
+        }
         report.extra.insert("delay_ms".into(), json!(worst_delay(&figures)));
         report.extra.insert("outputs".into(), json!(figures));
     }

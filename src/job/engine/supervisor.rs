@@ -133,6 +133,8 @@ impl Driver for Supervisor {
         self.first_frame_in =
             self.first_frame_in.or((report.filter.frames_in > 0).then(Instant::now));
         let sources = &self.status.sources;
+        let is_lost = !sources.are_stored() && !sources.iter().any(|it| it.is_connected());
+        self.status.sinks.set_input_lost(is_lost);
         // The frames that leave end a live mix on time, but a graph may leave out all of them.
         let limit =
             self.status.stream.job.duration.filter(|_| sources.len() > 1 && !sources.are_stored());

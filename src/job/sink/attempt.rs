@@ -21,6 +21,9 @@ use crate::job::{faults, parts};
 /// A sender that hangs up at once takes its last packets with it.
 const LINGER: Duration = Duration::from_millis(500);
 
+/// Frames may still come out of the graph for this long after the input has gone.
+const SETTLING: Duration = Duration::from_millis(500);
+
 /// How long the user is kept waiting for an output that stores nothing, and is only slow.
 const MAX_FINISH: Duration = Duration::from_secs(5);
 
@@ -32,7 +35,8 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    /// Writes `first` and the frames after it, until they end or the output wants no more.
+    /// Writes `first` and the frames after it, until they end or the output wants no more. A
+    /// resumable sink also ends its attempt when the input is lost.
     pub fn run(sink: &Arc<Sink>, first: Frame) -> Result<()> {
         let (pipeline, window) = (gst::Pipeline::new(), OnceLock::new());
         let attempt =
@@ -53,10 +57,11 @@ impl Attempt {
                 let is_hardware = element.is_some_and(|it| parts::is_of_class(it, "Hardware"));
                 sink.has_hardware_failed.fetch_or(is_hardware, Relaxed);
             }),
-            None => attempt
-                .check_progress(&mut stall)
-                .inspect_err(|_| is_stuck = true)
-                .map(|()| sink.is_abandoned.load(Relaxed)),
+            None => {
+                sink.mention_recovery();
+                attempt.check_progress(&mut stall).inspect_err(|_| is_stuck = true)?;
+                Ok(sink.is_abandoned.load(Relaxed))
+            }
         });
         attempt.is_over.store(true, Relaxed);
         attempt.close(outcome.is_ok(), is_stuck);
@@ -67,10 +72,14 @@ impl Attempt {
         let (sink, mut route) = (&self.sink, Route::build(self, &first)?);
         // If this fails, the bus has the reason ahead of ours.
         self.pipeline.set_state(gst::State::Playing)?;
-        let mut next = Next::Frame(first);
+        let (mut next, mut last_frame) = (Next::Frame(first), Instant::now());
         while !self.is_over.load(Relaxed) && !sink.is_abandoned.load(Relaxed) {
             let wants_more = match next {
-                Next::Frame(frame) => route.push(frame)? && !sink.output.is_still(),
+                Next::Frame(frame) => {
+                    last_frame = Instant::now();
+                    route.push(frame)? && !sink.output.is_still()
+                }
+                Next::NothingYet if sink.is_cut_off() && last_frame.elapsed() > SETTLING => false,
                 Next::NothingYet => route.idle().map(|()| true)?,
                 Next::End => false,
             };

@@ -2,12 +2,15 @@
 
 mod attempt;
 mod hls;
+mod holding;
 mod loopback;
 mod meter;
 mod mux;
 mod policy;
 mod preview;
 mod route;
+mod segmenter;
+mod segments;
 pub mod soundtrack;
 mod state;
 mod target;
@@ -19,6 +22,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
+pub use self::hls::Playlist;
 pub use self::meter::Delay;
 pub use self::mux::Spool;
 use self::policy::Role;
@@ -28,6 +32,7 @@ use self::state::Sink;
 pub use self::target::Closing;
 use super::backlog::{FRAMES_BEFORE_WAITING, Overflow};
 use super::endpoint::FileFormat;
+use super::serve::Servers;
 use super::stream::{Frame, Stream};
 use super::{Destination, Output, faults};
 use crate::av::Packet;
@@ -40,10 +45,14 @@ const PLAYBACK_GRACE: Duration = Duration::from_secs(1);
 pub struct Sinks(Vec<Arc<Sink>>);
 
 impl Sinks {
-    pub fn new(destinations: &[Destination], stream: &Arc<Stream>) -> Result<Self> {
+    pub fn new(
+        destinations: &[Destination],
+        stream: &Arc<Stream>,
+        servers: &Servers,
+    ) -> Result<Self> {
         destinations
             .iter()
-            .map(|it| Sink::new(it, stream).map(Arc::new))
+            .map(|it| Sink::new(it, stream, servers).map(Arc::new))
             .collect::<Result<_>>()
             .map(Self)
     }
@@ -130,6 +139,10 @@ impl Sinks {
         copiers.try_for_each(|sink| sink.packets.push(packet))
     }
 
+    pub fn set_input_lost(&self, is_lost: bool) {
+        self.0.iter().for_each(|sink| sink.is_input_lost.store(is_lost, Relaxed));
+    }
+
     /// Lets each sink end after the frames that it has been offered.
     pub fn close(&self) {
         self.0.iter().for_each(|sink| sink.frames.close());
@@ -214,10 +227,12 @@ impl Sinks {
             .map_or(Ok(()), Err)
     }
 
-    /// Fails if no sink has ever worked, and none is left but those that keep failing.
+    /// Fails if no sink has ever worked, and none is left but peers that keep failing. A
+    /// recorder waits for its disk.
     pub fn check_reached(&self) -> Result<()> {
         let is_unreached = |sink: &Arc<Sink>| {
-            !sink.has_ever_worked() && (sink.outcome().is_some() || sink.trouble().is_some())
+            let keeps_failing = sink.trouble().is_some() && sink.policy().role != Role::Recording;
+            !sink.has_ever_worked() && (sink.outcome().is_some() || keeps_failing)
         };
         match self.0.iter().find_map(|sink| Some((sink, sink.trouble()?))) {
             Some((sink, trouble)) if self.0.iter().all(is_unreached) => {

@@ -36,6 +36,7 @@ pub struct Policy {
     pub role: Role,
     is_file: bool,
     is_pipe: bool,
+    is_segmented: bool,
     is_stored: bool,
     is_real_time: bool,
 }
@@ -43,17 +44,18 @@ pub struct Policy {
 impl Policy {
     pub fn of(stream: &Stream, output: &Output, is_pipe: bool) -> Self {
         let role = match output {
-            Output::File(..) | Output::Null => Role::Recording,
+            Output::File(..) | Output::Segments(_) | Output::Null => Role::Recording,
             Output::Hls(_) => Role::Playlist,
             Output::Stdout => Role::Pipe,
-            Output::Display | Output::VirtualCamera(_) => Role::Preview,
-            Output::Network(_) => Role::Network,
+            Output::Display | Output::VirtualCamera(_) | Output::Http(_) => Role::Preview,
+            Output::Network(_) | Output::Rtsp(_) => Role::Network,
         };
         let is_file = matches!(output, Output::File(..));
         Self {
             role,
             is_file,
             is_pipe,
+            is_segmented: matches!(output, Output::Segments(_) | Output::Hls(_)),
             is_stored: stream.is_stored(),
             is_real_time: stream.is_real_time(),
         }
@@ -62,6 +64,17 @@ impl Policy {
     /// Stored into a file always means every frame, every track, a rename, and 130 on a signal.
     pub fn renames(self) -> bool {
         self.is_stored && self.is_file
+    }
+
+    /// Whether the sink can end its file and go on in another, as it does around an outage of the
+    /// input or of the disk.
+    pub fn is_resumable(self) -> bool {
+        self.is_segmented && !self.is_stored
+    }
+
+    /// Whether a failure is followed by another attempt.
+    pub fn is_retried(self) -> bool {
+        self.role == Role::Network || self.is_resumable()
     }
 
     pub fn pace(self) -> Pace {

@@ -10,9 +10,10 @@ use gst_video::{VideoFrameRef, VideoInfo};
 use super::attempt::Attempt;
 use super::mux::{Destination, Mux};
 use super::preview::Window;
+use super::segmenter::Segmenter;
 use super::soundtrack::Accompaniment;
 use super::state::Sink;
-use super::{hls, loopback, transport};
+use super::{loopback, transport};
 use crate::device::Device;
 use crate::job::Output;
 use crate::job::encode::{Container, Pace, VideoEncoder, delivery};
@@ -29,6 +30,7 @@ const MAX_CATCH_UP: Duration = Duration::from_secs(2);
 pub struct Route {
     video: Feed,
     audio: Option<Accompaniment>,
+    segmenter: Option<Segmenter>,
 }
 
 /// Counts a frame that has reached the output, by its running time in the route.
@@ -45,17 +47,24 @@ impl Route {
             time.filter(|_| !is_over.load(Relaxed))
                 .inspect(|time| counted.count_frame(start + time));
         });
-        let (row, audio) = match sink.output.container() {
+        let (row, audio, segmenter) = match sink.output.container() {
             Some(container) => muxed(attempt, container, first, start, count)?,
-            None => (plain(attempt, &first.caps, count)?, None),
+            None => (plain(attempt, &first.caps, count)?, None, None),
         };
         parts::add_row(&attempt.pipeline, &row)?;
-        Ok(Self { video: Feed::new(&row[0], clock_time(start))?, audio })
+        Ok(Self { video: Feed::new(&row[0], clock_time(start))?, audio, segmenter })
     }
 
     /// Returns whether the output takes more. One that has failed has said so on its bus.
     pub fn push(&mut self, frame: Frame) -> Result<bool> {
+        while let Some(filler) = self.segmenter.as_mut().and_then(|it| it.filler_before(&frame)) {
+            self.push(filler)?;
+        }
         self.audio.as_mut().map(|audio| audio.accompany(&frame)).transpose()?;
+        if self.segmenter.as_mut().map_or(Ok(false), |it| it.is_cut(&frame))? {
+            self.video.announce(&frame.caps);
+            self.video.force_key_frame();
+        }
         Ok(self.video.push(frame.buffer, &frame.caps).is_ok())
     }
 
@@ -104,6 +113,14 @@ fn plain(attempt: &Attempt, caps: &gst::Caps, count: Counter) -> Result<Vec<gst:
             attempt.window.get_or_init(|| window);
             vec![screen]
         }
+        Output::Http(_) => {
+            let latest = sink.holding.latest_frame()?;
+            vec![feed::consumer(&feed::raw_video(), move |sample| {
+                let frame = sample.and_then(|it| it.buffer_owned().zip(it.caps_owned()));
+                frame.into_iter().for_each(|(buffer, caps)| latest.set(Frame { buffer, caps }));
+                Ok(())
+            })?]
+        }
         _ => vec![parts::unpaced_sink("fakesink")?],
     };
     feed::watch_frames(&row[row.len() - 1], move |time, _| count(Some(time)))?;
@@ -134,7 +151,7 @@ fn muxed(
     first: &Frame,
     start: Nanos,
     count: Counter,
-) -> Result<(Vec<gst::Element>, Option<Accompaniment>)> {
+) -> Result<(Vec<gst::Element>, Option<Accompaniment>, Option<Segmenter>)> {
     let (sink, stream, pace) = (&attempt.sink, &attempt.sink.stream, attempt.sink.policy().pace());
     let may_use_hardware = stream.job.hardware && !sink.has_hardware_failed.load(Relaxed);
     let encoder = VideoEncoder::choose(
@@ -153,13 +170,11 @@ fn muxed(
     let mut mux = Mux::plan(sink, container)?;
     let choices = [vec![encoder.name.clone()], mux.summary()].concat();
     sink.choices.get_or_init(|| choices.join(", "));
-    mux.write_to(match &sink.output {
-        Output::Network(url) => {
-            transport::open(&attempt.pipeline, url, container, stream.job.verifies_tls)?
-        }
-        Output::Hls(playlist) => hls::open(playlist, stream.is_stored())?,
-        _ => Destination::file(&*sink.open_target()?, stream)?,
-    });
+    let opened = destination(attempt, container, start);
+    let (destination, segmenter) =
+        opened.inspect_err(|_| sink.has_write_failed.store(true, Relaxed))?;
+    mux.write_to(destination);
+    let cuts = segmenter.as_ref().map(|it| it.cuts.clone()).unwrap_or_default();
     let mux = Arc::new(Mutex::new(mux));
     let has_audio = sink.takes_audio() && stream.info.get().is_some_and(|info| info.has_audio);
     let audio = has_audio.then(|| Accompaniment::new(sink.clone(), mux.clone(), start));
@@ -172,8 +187,25 @@ fn muxed(
     let (pipeline, waiting) = (&attempt.pipeline, sink.waiting_for_encoders.clone());
     let row = encoder.into_row(pipeline, repeats_headers, waiting, is_stopped, move |encoded| {
         let Some((packet, track)) = encoded else { return lock(&mux).finish() };
-        let time = packet.pts;
+        let time = packet.pts.filter(|&time| !cuts.is_repeat(time));
         lock(&mux).write_video(packet, track).map(|()| count(time))
     })?;
-    Ok((row, audio))
+    Ok((row, audio, segmenter))
+}
+
+fn destination(
+    attempt: &Attempt,
+    container: Container,
+    start: Nanos,
+) -> Result<(Destination, Option<Segmenter>)> {
+    let (sink @ Sink { stream, holding, .. }, pipeline) = (&*attempt.sink, &attempt.pipeline);
+    let cut = |(destination, segmenter)| (destination, Some(segmenter));
+    let whole = match &sink.output {
+        Output::Hls(path) => return holding.playlist(sink, path, start).map(cut),
+        Output::Segments(segments) => return holding.segments(sink, segments, start).map(cut),
+        Output::Rtsp(_) => holding.mount()?,
+        Output::Network(url) => transport::open(pipeline, url, container, stream.job.verifies_tls)?,
+        _ => Destination::file(&*sink.open_target()?, stream)?,
+    };
+    Ok((whole, None))
 }

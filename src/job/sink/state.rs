@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::attempt::Attempt;
+use super::holding::Holding;
 use super::loopback;
 use super::meter::{Delay, Meter};
 use super::mux::Spool;
@@ -21,6 +22,7 @@ use crate::job::backlog::{Backlog, Next, Overflow};
 use crate::job::bus::TICK;
 use crate::job::parts::lock;
 use crate::job::retry::Backoff;
+use crate::job::serve::Servers;
 use crate::job::stream::{Frame, Stream};
 use crate::job::time::Nanos;
 use crate::job::{AudioEncoding, Destination, Encoding, Output};
@@ -50,6 +52,11 @@ pub struct Sink {
     pub hurried: OnceLock<Instant>,
     /// Set when the file is going to be removed.
     pub is_abandoned: AtomicBool,
+    /// Whether every live input is down at the moment.
+    pub is_input_lost: AtomicBool,
+    /// Set when an attempt fails for want of somewhere to put its bytes, which may pass.
+    pub has_write_failed: AtomicBool,
+    pub holding: Holding,
     is_pipe: bool,
     target: OnceLock<Arc<Target>>,
     meter: Mutex<Meter>,
@@ -79,6 +86,7 @@ impl Sink {
     pub fn new(
         Destination { output, encoding, audio, .. }: &Destination,
         stream: &Arc<Stream>,
+        servers: &Servers,
     ) -> Result<Self> {
         Ok(Self {
             output: output.clone(),
@@ -94,6 +102,9 @@ impl Sink {
             has_hardware_failed: false.into(),
             hurried: OnceLock::new(),
             is_abandoned: false.into(),
+            is_input_lost: false.into(),
+            has_write_failed: false.into(),
+            holding: Holding::new(output, servers)?,
             is_pipe: output.is_pipe(),
             target: OnceLock::new(),
             meter: Mutex::new(Meter::new()?),
@@ -116,6 +127,11 @@ impl Sink {
 
     pub fn takes_audio(&self) -> bool {
         self.output.container().is_some() && !self.policy().renames()
+    }
+
+    /// Whether the sink is to close its file, and start another when the input is back.
+    pub fn is_cut_off(&self) -> bool {
+        self.policy().is_resumable() && self.is_input_lost.load(Relaxed)
     }
 
     pub fn offer_frame(&self, frame: &Frame) {
@@ -191,6 +207,12 @@ impl Sink {
 
     /// Writes the output until the frames end, or it can take no more.
     pub fn write(self: &Arc<Self>) -> Result<()> {
+        let outcome = self.make_attempts();
+        let closed = self.holding.close(self, outcome.is_ok());
+        outcome.and(closed)
+    }
+
+    fn make_attempts(self: &Arc<Self>) -> Result<()> {
         let (mut backoff, mut failure) = (Backoff::default(), Ok(()));
         loop {
             let first = match self.frames.pop(TICK) {
@@ -202,6 +224,10 @@ impl Sink {
             let outcome = Attempt::run(self, first);
             let has_worked = self.settle(before, outcome.is_ok());
             let error = match outcome {
+                Ok(()) if self.policy().is_resumable() => {
+                    failure = Ok(());
+                    continue;
+                }
                 Err(error) if self.is_worth_retrying(&error) => error,
                 Err(error) if self.is_reader_gone(&error) => return Ok(()),
                 outcome => return outcome,
@@ -224,7 +250,7 @@ impl Sink {
     fn settle(&self, before: u64, has_succeeded: bool) -> bool {
         let mut meter = lock(&self.meter);
         let has_worked = has_succeeded
-            || self.policy().role != Role::Network
+            || !self.policy().is_retried()
             || meter.frames - before >= FRAMES_THAT_PROVE_A_CONNECTION;
         if !has_worked {
             meter.frames = before;
@@ -235,7 +261,12 @@ impl Sink {
     }
 
     fn is_worth_retrying(&self, error: &anyhow::Error) -> bool {
-        self.policy().role == Role::Network && !is_usage(error) && !self.frames.is_closed()
+        // A recording that fails from the start for any other reason is a mistake, and must not
+        // leave a preview running as if all were well.
+        let may_pass = self.policy().role == Role::Network
+            || self.has_write_failed.swap(false, Relaxed)
+            || self.has_ever_worked();
+        self.policy().is_retried() && may_pass && !is_usage(error) && !self.frames.is_closed()
     }
 
     /// A player that is closed ends its pipe, as a window does.
@@ -250,7 +281,20 @@ impl Sink {
         let text = format!("{error:#}");
         let earlier = lock(&self.trouble).replace((text.clone(), self.delivered()));
         if has_worked || earlier.is_none_or(|(earlier, _)| earlier != text) {
-            self.stream.observer.warning(&format!("{}: {text}; reconnecting", self.output));
+            let next = match self.policy().role {
+                Role::Network => "reconnecting",
+                _ => "frames are lost until it can be written again",
+            };
+            self.stream.observer.warning(&format!("{}: {text}; {next}", self.output));
+        }
+    }
+
+    pub fn mention_recovery(&self) {
+        let is_over = |(_, delivered): &mut (String, u64)| {
+            self.delivered() >= *delivered + FRAMES_THAT_PROVE_A_CONNECTION
+        };
+        if lock(&self.trouble).take_if(is_over).is_some() {
+            self.stream.observer.info(&format!("{} works again.", self.output));
         }
     }
 
@@ -264,7 +308,7 @@ impl Sink {
         self.audio.discard();
     }
 
-    /// What keeps a network output from working now.
+    /// What keeps an output that is retried from working now.
     pub fn trouble(&self) -> Option<String> {
         let (text, delivered) = lock(&self.trouble).clone()?;
         (self.delivered() < delivered + FRAMES_THAT_PROVE_A_CONNECTION).then_some(text)

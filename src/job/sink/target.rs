@@ -154,6 +154,12 @@ pub fn builder<'a>(mode: u32) -> tempfile::Builder<'a, 'a> {
     builder
 }
 
+/// Fails if the disk is full, before an encoder is started and a file begun in vain.
+pub fn check_room(folder: &Path) -> Result<()> {
+    const TRIAL_BYTES: usize = 256 << 10;
+    Ok(tempfile::tempfile_in(folder)?.write_all(&vec![0; TRIAL_BYTES])?)
+}
+
 /// A file may have appeared since the outputs were checked.
 fn create(path: &Path, may_replace: bool) -> io::Result<File> {
     if may_replace { File::create(path) } else { File::create_new(path) }
@@ -188,13 +194,13 @@ fn inherit_access(file: &File, replaced: &Path) {
 }
 
 /// A network file system may report a failed write only now.
-fn sync_and_close(file: File) -> io::Result<()> {
+pub fn sync_and_close(file: File) -> io::Result<()> {
     file.sync_data()?;
     Ok(nix::unistd::close(file)?)
 }
 
 /// Not every file system can do this, and the data is safe already.
-fn sync_folder(entry: &Path) {
+pub fn sync_folder(entry: &Path) {
     let _ = File::open(folder_of(entry)).and_then(|folder| folder.sync_all());
 }
 

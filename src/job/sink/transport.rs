@@ -27,7 +27,7 @@ pub fn open(
     let caps = if is_flv { "video/x-flv" } else { "video/mpegts, systemstream=true" }.parse()?;
     let sender =
         Sender { feed: Feed::new(&sink, gst::ClockTime::ZERO)?, caps, is_flv, unsent: Vec::new() };
-    Ok(Destination::stream(av::Io::from_write(sender)?))
+    Ok(Destination::Container(av::Io::from_write(sender)?, None))
 }
 
 /// Ends the sink's stream when the muxer drops it.

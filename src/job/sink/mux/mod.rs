@@ -4,8 +4,8 @@ mod cues;
 mod metadata;
 mod spool;
 mod tracks;
+mod writer;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,38 +13,13 @@ use anyhow::{Context, Result};
 
 pub use self::spool::Spool;
 use self::tracks::SideTrack;
-use super::hls::Playlist;
+pub use self::writer::{Destination, Header, Writer};
 use super::soundtrack;
 use super::state::Sink;
-use super::target::Target;
-use crate::av::{self, Contents, Kind, Muxer, Packet, Track};
-use crate::job::encode::{Container, Pace};
-use crate::job::stream::{Cut, Stream, Watched};
+use crate::av::{Contents, Kind, Packet, Track};
+use crate::job::encode::Container;
+use crate::job::stream::Cut;
 use crate::job::time::Nanos;
-
-/// Where a muxer's bytes go.
-pub struct Destination {
-    io: Option<av::Io>,
-    /// The file, if it may be read and written again before it is complete.
-    path: Option<PathBuf>,
-    pub playlist: Option<Playlist>,
-}
-
-impl Destination {
-    pub fn stream(io: av::Io) -> Self {
-        Self { io: Some(io), path: None, playlist: None }
-    }
-
-    pub fn file(target: &Target, stream: &Arc<Stream>) -> Result<Self> {
-        const BUFFER_BYTES: usize = 1 << 18;
-        let file = Watched(target.file()?, stream.clone());
-        let io = match file.0.metadata()?.is_file() {
-            true => av::Io::from_write_seek_with_capacity(file, BUFFER_BYTES),
-            false => av::Io::from_write(file),
-        };
-        Ok(Self { path: target.path.clone(), ..Self::stream(io?) })
-    }
-}
 
 pub struct Mux {
     sink: Arc<Sink>,
@@ -56,7 +31,7 @@ pub struct Mux {
     packets: Arc<Spool>,
     cut: Cut,
     destination: Option<Destination>,
-    muxer: Option<Muxer>,
+    writer: Option<Box<dyn Writer>>,
     video_end: Nanos,
 }
 
@@ -74,7 +49,7 @@ impl Mux {
             packets: if sink.copies_tracks() { sink.packets.clone() } else { Arc::default() },
             cut: if sink.copies_tracks() { extras.cut } else { Cut::default() },
             destination: None,
-            muxer: None,
+            writer: None,
             video_end: 0,
         };
         let mut sources: Vec<_> =
@@ -133,6 +108,7 @@ impl Mux {
     pub fn write_audio(&mut self, samples: &Packet) -> Result<()> {
         self.packets.push(samples)?;
         self.write_sides(Nanos::MAX)
+            .inspect_err(|_| self.sink.has_write_failed.store(true, Relaxed))
     }
 
     /// `track` describes the video, and is asked at its first packet.
@@ -141,45 +117,28 @@ impl Mux {
         packet: Packet,
         track: &dyn Fn(&Packet) -> Result<Track>,
     ) -> Result<()> {
-        if self.muxer.is_none() {
-            self.muxer = Some(self.open(track(&packet)?)?);
+        if self.writer.is_none() {
+            self.writer = Some(self.open(track(&packet)?)?);
         }
         let time = packet.pts.unwrap_or(self.video_end);
         self.video_end = self.video_end.max(time + packet.duration);
-        self.write_sides(packet.dts.unwrap_or(time))?;
-        let (muxer, destination) =
-            self.muxer.as_mut().zip(self.destination.as_mut()).context("it is closed")?;
-        if let Some(playlist) =
-            destination.playlist.as_mut().filter(|it| packet.is_key && it.is_due(time))
-        {
-            muxer.start_segment()?;
-            playlist.end_segment(time, false)?;
-        }
-        muxer.write(&packet)
+        self.write_sides(packet.dts.unwrap_or(time))
+            .and_then(|()| self.writer.as_mut().context("it is closed")?.write(packet))
+            .inspect_err(|_| self.sink.has_write_failed.store(true, Relaxed))
     }
 
-    fn open(&mut self, video: Track) -> Result<Muxer> {
+    fn open(&mut self, video: Track) -> Result<Box<dyn Writer>> {
         self.contents.tracks[0] = video;
         if let Some(info) = self.sink.stream.info.get().filter(|_| self.sink.copies_tracks()) {
             metadata::add(&mut self.contents, &info.extras, self.container, &self.sink)?;
         }
-        let Destination { io, path, .. } = self.destination.as_mut().context("it is not open")?;
-        let pace = self.sink.policy().pace();
-        let mut options = self.container.options(pace, path.is_some());
-        // With no buffer in between, a killed process loses nothing that was muxed.
-        options.push(("flush_packets", u8::from(pace == Pace::Live).to_string()));
-        Muxer::open(
-            &self.container.muxer(),
-            io.take().context("it is closed")?,
-            path.as_deref(),
-            &self.contents,
-            &options,
-        )
+        let header = Header::new(self.contents.clone(), self.container, self.sink.policy().pace());
+        self.destination.take().context("it is closed")?.open(header)
     }
 
     /// Writes the other tracks' packets up to a time, the earliest first.
     fn write_sides(&mut self, until: Nanos) -> Result<()> {
-        let Some(muxer) = &mut self.muxer else { return Ok(()) };
+        let Some(writer) = &mut self.writer else { return Ok(()) };
         loop {
             for (side, _, next) in self.sides.iter_mut().filter(|(.., next)| next.is_none()) {
                 *next = self.packets.pop(side.source.index)?;
@@ -196,7 +155,7 @@ impl Mux {
             let (side, _, next) = &mut self.sides[track - 1];
             self.sink.stream.note_activity();
             let packet = next.take().unwrap_or_default();
-            side.convert(packet, &mut |packet| muxer.write(&Packet { track, ..packet }))?;
+            side.convert(packet, &mut |packet| writer.write(Packet { track, ..packet }))?;
         }
     }
 
@@ -205,12 +164,12 @@ impl Mux {
         let stream = self.sink.stream.clone();
         let is_whole = stream.is_whole.load(Relaxed) && self.sink.hurried.get().is_none();
         self.write_sides(if is_whole { Nanos::MAX } else { self.video_end })?;
-        let mut muxer = self.muxer.take().context("the encoder has given nothing")?;
+        let mut writer = self.writer.take().context("the encoder has given nothing")?;
         for ((side, name, _), track) in self.sides.iter_mut().zip(1..) {
             let (Some(transcoder), output) = (side.transcoder(), &self.sink.output) else {
                 continue;
             };
-            if transcoder.finish(self.video_end, &mut |it| muxer.write(&Packet { track, ..it }))? {
+            if transcoder.finish(self.video_end, &mut |it| writer.write(Packet { track, ..it }))? {
                 stream.observer.notice(&format!(
                     "what -af adds to {name} after the end of the input is left out of {output}"
                 ));
@@ -227,8 +186,6 @@ impl Mux {
                 ));
             }
         }
-        muxer.finish()?;
-        let playlist = self.destination.as_mut().and_then(|it| it.playlist.as_mut());
-        playlist.map_or(Ok(()), |playlist| playlist.end_segment(self.video_end, true))
+        writer.finish(self.video_end)
     }
 }
