@@ -40,10 +40,12 @@ test-command:
 test-live:
 	cargo test --locked --test suite -- $(TEST_FLAGS) --test-threads 4 $(LIVE_TESTS)
 
-# A million frames, 1,000 starts and stops, and storms of seeks and changes. `make test` runs 1%.
+# A million frames, 1,000 starts and stops, and storms of seeks and changes, and then ten minutes of a
+# recorder whose camera and clients come and go. `make test` runs a short form of each.
 SOAK_PERCENT ?= 100
 soak: setup-test
 	SOAK_PERCENT=$(SOAK_PERCENT) cargo test --locked --test suite soak::leaves_nothing_behind
+	ENDURANCE_SECONDS=$$((6 * $(SOAK_PERCENT))) cargo test --locked --test suite live::endurance -- --nocapture
 
 lint: setup-test
 	scripts/lint

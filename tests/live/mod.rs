@@ -1,7 +1,11 @@
 //! Live inputs and outputs, against real servers and peers.
 
+mod asking;
+mod browser;
 mod cameras;
+mod endurance;
 mod hardware;
+mod hls;
 mod http;
 mod inputs;
 mod mosaic;
@@ -11,6 +15,8 @@ mod preview;
 mod recordings;
 mod rtsp;
 pub mod running;
+mod segments;
+mod serving;
 mod stored;
 
 /// A pattern that costs a loaded machine next to nothing.

@@ -1,9 +1,10 @@
 //! The other ends of our connections, all on loopback.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream, UdpSocket};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use super::running::Process;
 use crate::support::{cached_ffmpeg, ffmpeg};
@@ -59,6 +60,11 @@ pub fn rtsp_camera(port: u16, (width, height): (u32, u32), login: &[&str]) -> Pr
          ! x264enc tune=zerolatency speed-preset=ultrafast key-int-max=10 ! rtph264pay name=pay0 pt=96 \
          audiotestsrc is-live=true ! audio/x-raw,rate=8000 ! alawenc ! rtppcmapay name=pay1"
     );
+    rtsp_server(port, &launch, login)
+}
+
+/// Serves a pipeline, whose payloaders are `pay0` and so on, at /camera.
+pub fn rtsp_server(port: u16, launch: &str, login: &[&str]) -> Process {
     // Only the system's Python sees the distribution's GObject bindings.
     let mut command = Command::new("/usr/bin/python3");
     command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/live/rtsp_server.py"));
@@ -66,6 +72,42 @@ pub fn rtsp_camera(port: u16, (width, height): (u32, u32), login: &[&str]) -> Pr
     let mut server = Process::start(&mut command);
     first_line(&mut server);
     server
+}
+
+/// Sends a request to a port on loopback, and leaves the answer unread.
+pub fn request(port: u16, text: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
+    stream.write_all(text.as_bytes()).unwrap();
+    stream
+}
+
+/// The head of the answer to an HTTP request, and its body. `fields` are whole lines.
+pub fn http_get(port: u16, path: &str, fields: &str) -> (String, Vec<u8>) {
+    let mut answer = BufReader::new(request(port, &format!("GET {path} HTTP/1.0\r\n{fields}\r\n")));
+    let (head, mut body) = (read_head(&mut answer), Vec::new());
+    answer.read_to_end(&mut body).unwrap();
+    (head, body)
+}
+
+/// The lines of an HTTP or RTSP message, up to the empty one.
+pub fn read_head(stream: &mut impl BufRead) -> String {
+    let lines = stream.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// An RTSP client that starts the video of `path` over TCP, and then reads nothing.
+pub fn stalled_rtsp_client(port: u16, path: &str) -> TcpStream {
+    let url = format!("rtsp://127.0.0.1:{port}{path}");
+    let transport = "Transport: RTP/AVP/TCP;unicast;interleaved=0-1";
+    let setup = format!("SETUP {url}/stream=0 RTSP/1.0\r\nCSeq: 1\r\n{transport}\r\n\r\n");
+    let mut stream = request(port, &setup);
+    let head = read_head(&mut BufReader::new(&stream));
+    let session = head.lines().find(|line| line.starts_with("Session:")).expect(&head);
+    let session = session.split(';').next().unwrap();
+    write!(stream, "PLAY {url} RTSP/1.0\r\nCSeq: 2\r\n{session}\r\n\r\n").unwrap();
+    assert!(read_head(&mut BufReader::new(&stream)).starts_with("RTSP/1.0 200"));
+    stream
 }
 
 /// Starts an X server, and returns it with the value of `DISPLAY` for it.

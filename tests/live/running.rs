@@ -96,7 +96,7 @@ impl Live {
         log.lines().rev().find_map(|line| serde_json::from_str(line).ok()).unwrap_or_default()
     }
 
-    fn wait_until(&mut self, what: &str, is_so: impl Fn(&Self) -> bool) {
+    pub fn wait_until(&mut self, what: &str, is_so: impl Fn(&Self) -> bool) {
         let look = || {
             let has_ended = self.process.0.try_wait().unwrap().is_some();
             assert!(is_so(self) || !has_ended, "it ended before {what}:\n{}", self.messages());
@@ -155,6 +155,15 @@ impl Live {
 
 pub fn count(figures: &Value, key: &str) -> u64 {
     figures[key].as_u64().unwrap_or_else(|| panic!("no {key} in {figures}"))
+}
+
+/// The names in a folder, in order.
+pub fn names_in(folder: impl AsRef<Path>) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten();
+    let mut names: Vec<_> =
+        entries.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
 }
 
 /// What FFmpeg decodes from a file.
@@ -220,8 +229,14 @@ impl Recording {
 
     /// Checks that the file decodes cleanly, with rising timestamps and the frame count in `figures`.
     pub fn assert_matches(&self, figures: &Value) {
-        assert_eq!(self.decoder_errors, "", "{:?}", self.path);
+        self.assert_plays();
         assert_eq!(self.frame_count(), count(figures, "frames_out"), "{figures}");
+    }
+
+    /// Checks that the file has frames, and decodes cleanly with rising timestamps.
+    pub fn assert_plays(&self) {
+        assert_eq!(self.decoder_errors, "", "{:?}", self.path);
+        assert!(self.frame_count() > 0, "{:?}", self.path);
         let times = self.times();
         assert!(times.is_sorted_by(|earlier, later| earlier < later), "{times:?}");
     }

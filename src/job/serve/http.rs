@@ -91,6 +91,11 @@ impl HttpServer {
             latest: latest.clone(),
             encoder: SnapshotEncoder::new(PictureFormat::Jpeg, device).into(),
         });
+        // The kernels are compiled with the job's own, and not while a recording needs the device.
+        let (first, mut frames) = (site.clone(), latest.0.subscribe());
+        runtime.spawn(async move {
+            frames.changed().await.map_err(Into::into).and(first.jpeg(&mut frames).await)
+        });
         let (tasks, places) = (runtime.handle().clone(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
         listener.accept(move |mut client| {
             let Ok(place) = places.clone().try_acquire_owned() else {

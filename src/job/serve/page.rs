@@ -28,7 +28,11 @@ pub fn render(status: &Value) -> String {
     };
     let (hours, minutes) = (seconds / 3600, seconds / 60 % 60);
     let time = format!("{hours}:{minutes:02}:{:02}", seconds % 60);
-    row("Running", format!("{time} at {} fps; {}", whole(&status["fps"]), frames(status)), None);
+    row(
+        "Running",
+        format!("{time}, {} fps on average; {}", whole(&status["fps"]), frames(status)),
+        None,
+    );
     for output in list("outputs") {
         let value = format!("{} {}", cell("code", &text(&output["output"])), frames(output));
         row("Output", value, output["error"].as_str());

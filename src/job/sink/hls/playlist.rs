@@ -99,12 +99,18 @@ impl Playlist {
         self.next_number() as Nanos * SEGMENT_TIME
     }
 
+    /// The next segment's name until it is whole. What a killed job leaves there is nobody's.
+    fn unfinished(&self) -> PathBuf {
+        segments_of(&self.path).path(self.next_number()).with_added_extension("tmp")
+    }
+
     pub fn create_segment(&self) -> Result<File> {
-        Ok(File::create(segments_of(&self.path).path(self.next_number()))?)
+        Ok(File::create(self.unfinished())?)
     }
 
     /// Lists the segment that was created last.
     pub fn add_segment(&mut self, length: Nanos) -> Result<()> {
+        fs::rename(self.unfinished(), segments_of(&self.path).path(self.next_number()))?;
         self.listed
             .push_back(Listed { length, follows_break: std::mem::take(&mut self.is_broken) });
         self.target = self.target.max((length.max(SEGMENT_TIME) + SECOND / 2) / SECOND);
