@@ -25,6 +25,8 @@ const OPTIONAL: &[(&str, &str)] = &[
         "network streams",
         "rtspsrc srtsrc srtsink udpsrc udpsink rtmp2sink tsdemux audioconvert audioresample",
     ),
+    ("the RTSP server", "rtpbin rtph264pay rtph265pay rtpmp4gpay rtpopuspay"),
+    ("snapshots and the web preview", "jpegenc pngenc"),
 ];
 
 pub struct Finding {
