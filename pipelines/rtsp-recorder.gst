@@ -1,10 +1,12 @@
-# Records the picture of a network camera, filtered.
+# Adds a network camera's filtered picture and its sound to one growing file, and reconnects if the
+# camera is lost. It is a start for pipelines of your own: to record, use `clstream run --segment`,
+# which cuts files on the clock and removes old ones.
 #
 #   clstream launch rtsp-recorder.gst INPUT=rtsp://camera.local/stream OUTPUT=door.ts CHAIN=tdenoise
 
-rtspsrc location=${INPUT} protocols=tcp latency=200
-! application/x-rtp, media=video
-! decodebin
+clsource name=camera uri=${INPUT}
+
+camera.video
 ! videoconvert
 ! clfilter chain="${CHAIN:-null}"
 ! videoconvert
@@ -12,5 +14,7 @@ rtspsrc location=${INPUT} protocols=tcp latency=200
 ! queue
 ! x264enc tune=zerolatency speed-preset=veryfast key-int-max=60 bitrate=${KILOBITS:-4000}
 # MPEG-TS stays playable if the process is killed, and a later run adds to the file.
-! mpegtsmux
-! filesink location=${OUTPUT} append=true buffer-mode=unbuffered
+! mpegtsmux name=output
+! filesink location=${OUTPUT} append=true buffer-mode=unbuffered sync=false
+
+camera.audio ! audioconvert ! avenc_aac ! queue ! output.

@@ -1,5 +1,5 @@
-//! Real-time video filtering on any OpenCL device: the `clstream` command and the `clfilter`
-//! GStreamer element.
+//! Real-time video filtering on any OpenCL device: the `clstream` command and its GStreamer
+//! elements.
 
 #![deny(unsafe_code)]
 
@@ -18,4 +18,4 @@ mod diagnose;
 mod cli;
 
 pub use cli::run_command;
-pub use element::register;
+pub use job::register;

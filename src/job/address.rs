@@ -13,6 +13,9 @@ const SOURCES: &[(&str, &str)] = &[
     ("rtsp", "rtspsrc"),
     ("rtsps", "rtspsrc"),
     ("rtspu", "rtspsrc"),
+    ("rtspt", "rtspsrc"),
+    ("rtspst", "rtspsrc"),
+    ("rtsph", "rtspsrc"),
     ("srt", "srtsrc"),
     ("udp", "udpsrc"),
     ("http", ""),
@@ -48,7 +51,7 @@ pub fn source(url: &Url, verifies_tls: bool) -> Result<gst::Element> {
     let properties: &[_] = match url.scheme() {
         // TCP loses no packets, passes firewalls, and tells at once when the server has gone.
         "rtsp" => &[RTSP_LATENCY, RTSP_OWN_TIMES, ("protocols", "tcp")],
-        "rtsps" | "rtspu" => &[RTSP_LATENCY, RTSP_OWN_TIMES],
+        "rtsps" | "rtspu" | "rtspt" | "rtspst" | "rtsph" => &[RTSP_LATENCY, RTSP_OWN_TIMES],
         "udp" => &[("buffer-size", UDP_BUFFER_BYTES), ("caps", "video/mpegts,systemstream=true")],
         "srt" => &[("auto-reconnect", "false")],
         _ => &[],

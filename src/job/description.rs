@@ -15,7 +15,7 @@ use crate::device::Device;
 use crate::format::PixelFormat;
 use crate::sync::lock;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Job {
     pub inputs: Vec<Input>,
     pub destinations: Vec<Destination>,
@@ -96,7 +96,7 @@ impl Job {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Filtering {
     /// The chain's text; empty for the identity.
     pub chain: String,
@@ -137,7 +137,7 @@ impl Filtering {
 }
 
 /// Tracks are counted from 0 among those of their kind.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Tracks {
     pub video: usize,
     /// `None` takes all that an output can hold.

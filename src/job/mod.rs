@@ -54,7 +54,7 @@ pub use report::{Percentiles, Reporting};
 pub use session::{Ending, Session};
 pub use sink::{PREVIEW_COMMAND, show_preview};
 pub use snapshot::PictureFormat;
-pub use source::{Camera, cameras, read_subtitles};
+pub use source::{Camera, cameras, read_subtitles, register};
 pub use time::check_rate;
 
 /// Carries out `clstream run`.

@@ -1,6 +1,7 @@
 //! Playing a user's pipeline, and telling its troubles in terms of its lines.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
@@ -9,14 +10,22 @@ use gst::prelude::*;
 use super::Description;
 use super::blueprint::Blueprint;
 use super::letters::Fault;
+use super::losses::Losses;
 use super::reports::Reports;
 use crate::error::{is_usage, usage};
+use crate::job::parts::factory_name;
 use crate::job::report::{Report, filters_in};
 use crate::job::session::{Driver, Verdict};
+use crate::job::source::SOURCE_ELEMENT;
 use crate::job::{Ending, Observer, Progress, Session, bus, faults};
 
 /// How long a pipeline may take to start before the user is told what it may lack.
 const SLOW_START_SECONDS: f64 = 15.0;
+
+/// A pipeline that has not ended this long after losing a camera is going on with its other sources.
+const DRAIN_TIME: Duration = Duration::from_secs(2);
+
+const RECONNECT_HINT: &str = "`clsource uri=...` in its place would reconnect";
 
 pub enum Outcome {
     Ended(Ending),
@@ -37,6 +46,8 @@ pub fn play(
         blueprint,
         observer: Arc::clone(&session.observer),
         reports: Reports::default(),
+        losses: Losses::watch(pipeline),
+        has_told_of_loss: false,
         is_live: false,
         has_warned: false,
         unfed: None,
@@ -53,6 +64,10 @@ pub fn play(
             "Filtered {out} frames in {seconds:.1} s ({fps:.0} fps, {dropped} dropped) on {device}."
         ));
     }
+    // The stream has ended in the usual way, so that the files are finished.
+    if let Some((camera, _)) = player.losses.first() {
+        bail!(player.describe_loss(&camera));
+    }
     Ok(Outcome::Ended(if player.is_live { Ending::Done } else { ending }))
 }
 
@@ -62,15 +77,20 @@ struct Player<'a> {
     blueprint: &'a Blueprint,
     observer: Arc<dyn Observer>,
     reports: Reports,
+    losses: Arc<Losses>,
+    has_told_of_loss: bool,
     is_live: bool,
     has_warned: bool,
     unfed: Option<String>,
 }
 
 impl Player<'_> {
-    /// Opens the filters' devices before any sink empties its file, and then opens the rest.
+    /// Opens the filters' devices and checks `clsource`s' settings before any sink empties its file,
+    /// and then opens the rest.
     fn pause(&mut self) -> Result<()> {
-        let filters = filters_in(self.pipeline);
+        let mut filters = filters_in(self.pipeline);
+        let sources = self.pipeline.iterate_all_by_element_factory_name(SOURCE_ELEMENT);
+        filters.extend(sources.into_iter().flatten());
         let ready = filters.iter().try_for_each(|it| it.set_state(gst::State::Ready).map(drop));
         if let Ok(success) = ready.and_then(|()| self.pipeline.set_state(gst::State::Paused)) {
             self.is_live = success == gst::StateChangeSuccess::NoPreroll;
@@ -87,8 +107,19 @@ impl Player<'_> {
     fn explain(&self, message: &gst::message::Error) -> anyhow::Error {
         let error = faults::explain(message);
         let line = message.src().and_then(|source| self.blueprint.line_of(source));
-        let text = self.source.describe(&Fault { line, reason: format!("{error:#}") });
+        let reason = match message.src().is_some_and(|it| self.losses.has_worked(it)) {
+            true if message.error().is::<gst::ResourceError>() => {
+                format!("{error:#}; {RECONNECT_HINT}")
+            }
+            _ => format!("{error:#}"),
+        };
+        let text = self.source.describe(&Fault { line, reason });
         if is_usage(&error) { usage(text) } else { anyhow!(text) }
+    }
+
+    fn describe_loss(&self, camera: &gst::Element) -> String {
+        let reason = format!("{} has lost its stream; {RECONNECT_HINT}", factory_name(camera));
+        self.source.describe(&Fault { line: self.blueprint.line_of(camera), reason })
     }
 
     /// A link is still unmade, though its demuxer has shown all its streams. GStreamer only warns,
@@ -159,6 +190,12 @@ impl Driver for Player<'_> {
             gst::MessageView::Element(element) => {
                 self.reports.line_for(element).inspect(|line| self.observer.info(line));
             }
+            gst::MessageView::Info(info)
+                if info.src().and_then(|it| it.downcast_ref()).map(factory_name).as_deref()
+                    == Some(SOURCE_ELEMENT) =>
+            {
+                self.observer.info(info.error().message());
+            }
             // Starting to play again chooses another clock.
             gst::MessageView::ClockLost(_) => self.pipeline.call_async(|pipeline| {
                 let _ = pipeline.set_state(gst::State::Paused);
@@ -170,6 +207,11 @@ impl Driver for Player<'_> {
     }
 
     fn tick(&mut self, report: &Report) -> Result<()> {
+        if let Some((camera, _)) = self.losses.first().filter(|(_, at)| at.elapsed() > DRAIN_TIME)
+            && !std::mem::replace(&mut self.has_told_of_loss, true)
+        {
+            self.observer.warning(&self.describe_loss(&camera));
+        }
         if !self.is_starting() {
             self.observer.progress(&self.progress(report));
         } else if report.seconds > SLOW_START_SECONDS && !self.has_warned {
@@ -184,6 +226,7 @@ impl Driver for Player<'_> {
     }
 
     fn stop(&mut self, pipeline: &gst::Pipeline) {
+        self.losses.is_stopping.store(true, Relaxed);
         let awaits_streams = pipeline.find_unlinked_pad(gst::PadDirection::Sink).is_some();
         if self.is_starting() || (awaits_streams && !self.has_written()) {
             // There is no file to finish, and an end of stream might never get through.

@@ -1,10 +1,12 @@
 //! `launch`: a pipeline that the user wrote in the syntax of `gst-launch-1.0`.
 
+mod appending;
 mod blueprint;
 mod check;
 mod driver;
 mod files;
 mod letters;
+mod losses;
 mod pasted;
 mod reports;
 mod syntax;
@@ -43,6 +45,7 @@ pub fn launch(launch: &Launch, observer: Arc<dyn Observer>) -> Result<Ending> {
         files::check_report(report, &source, &variables)?;
     }
     Session::conduct(&launch.reporting, observer, |session| {
+        super::register()?;
         let refuse = |fault| usage(source.describe(&fault));
         let device = launch.device.as_deref();
         let mut blueprint = check::check(&source.text, &variables, device).map_err(refuse)?;
@@ -50,6 +53,7 @@ pub fn launch(launch: &Launch, observer: Arc<dyn Observer>) -> Result<Ending> {
         loop {
             let pipeline = blueprint.build().map_err(refuse)?;
             files::check(&pipeline, &blueprint, &source).map_err(refuse)?;
+            appending::continue_files(&pipeline);
             match driver::play(&pipeline, &source, &blueprint, session)? {
                 Outcome::Ended(ending) => return Ok(ending),
                 // Some muxers cannot give up a pad: mp4mux would write a broken track for it.

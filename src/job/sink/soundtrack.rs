@@ -137,7 +137,7 @@ impl Accompaniment {
 }
 
 #[derive(Default)]
-struct Soundtrack {
+pub struct Soundtrack {
     /// The place, in samples, up to which the track has been given out.
     length: i64,
     /// Whether its last samples came from the source, so that more can join on.
@@ -151,7 +151,7 @@ impl Soundtrack {
 
     /// The pieces that put `audio` at `pts`: silence before it if it is late, and less of it if it
     /// overlaps.
-    fn append(&mut self, audio: &[u8], pts: i64) -> Vec<Packet> {
+    pub fn append(&mut self, audio: &[u8], pts: i64) -> Vec<Packet> {
         let mut start = samples(pts);
         if self.running && (start - self.length).abs() <= TOLERANCE {
             start = self.length;

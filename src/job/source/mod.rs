@@ -1,6 +1,7 @@
 //! Sources: reading an input, over as many connections as it takes.
 
 mod audience;
+mod element;
 mod group;
 mod live;
 mod pacer;
@@ -15,9 +16,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 pub use self::audience::Audience;
+pub use self::element::{NAME as SOURCE_ELEMENT, register};
 pub use self::group::Sources;
 use self::live::Intake;
-pub use self::live::{Camera, cameras};
+pub use self::live::{Camera, cameras, is_played_out};
 pub use self::pacer::Pacer;
 pub use self::stored::read_subtitles;
 use super::backlog::Backlog;
@@ -167,7 +169,7 @@ impl Source {
     pub fn drop_video(&self) {
         self.wants_video.store(false, Relaxed);
         match self.audience {
-            Audience::Sinks(_) => self.frames.close(),
+            Audience::Sinks(_) | Audience::Element(_) => self.frames.close(),
             Audience::Relays(_) => self.frames.forget(),
         }
     }
@@ -267,6 +269,9 @@ impl Source {
             }
             last_complaint = complaint;
             lock(&self.intake).disconnect();
+            if had_picture {
+                self.audience.note_connection(input, false);
+            }
             let worked = if had_picture { began.elapsed() } else { Duration::ZERO };
             if self.frames.closes_within(backoff.pause_after(worked)) {
                 return Ok(());

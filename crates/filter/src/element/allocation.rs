@@ -89,6 +89,8 @@ pub struct BlockAllocator {
 #[glib::object_subclass]
 impl ObjectSubclass for BlockAllocator {
     const NAME: &'static str = "GstClFilterAllocator";
+    // Each of our two plugin files has a copy of this type.
+    const ALLOW_NAME_CONFLICT: bool = true;
     type Type = Allocator;
     type ParentType = gst::Allocator;
 }

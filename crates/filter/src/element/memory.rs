@@ -59,6 +59,8 @@ pub struct SurfaceAllocator;
 #[glib::object_subclass]
 impl ObjectSubclass for SurfaceAllocator {
     const NAME: &'static str = "GstClSurfaceAllocator";
+    // Each of our two plugin files has a copy of this type.
+    const ALLOW_NAME_CONFLICT: bool = true;
     type Type = Allocator;
     type ParentType = gst::Allocator;
 

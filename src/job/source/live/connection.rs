@@ -12,11 +12,19 @@ use super::reception::Reception;
 use super::tracks::{AUDIO_DECODER, Tracks};
 use super::{camera, hardware};
 use crate::job::bus::{self, StallTimer};
-use crate::job::source::{Permanent, Source};
+use crate::job::source::{Audience, Permanent, Source};
 use crate::job::{Input, address, faults, parts};
 
 /// A stream that is joined late shows nothing until its next key frame.
 const KEY_FRAME_TIMEOUT: Duration = Duration::from_secs(30);
+/// A clip's last frame may be this far from the end that its server has announced.
+const CLIP_END_MARGIN: gst::ClockTime = gst::ClockTime::from_seconds(2);
+
+/// Whether a stream that has ended at `position` was a stored clip, and has come whole.
+pub fn is_played_out(position: Option<gst::ClockTime>, duration: Option<gst::ClockTime>) -> bool {
+    let known = position.zip(duration.filter(|duration| !duration.is_zero()));
+    known.is_some_and(|(position, duration)| position + CLIP_END_MARGIN >= duration)
+}
 
 struct Connection<'a> {
     source: &'a Source,
@@ -94,6 +102,10 @@ impl Connection<'_> {
 
     fn check_message(&self, message: &gst::Message) -> Result<()> {
         let error = match message.view() {
+            gst::MessageView::Eos(_) if self.ends_with_clip() => {
+                self.source.frames.close();
+                return Ok(());
+            }
             gst::MessageView::Eos(_) => bail!("the stream ended"),
             gst::MessageView::Error(error) => error,
             _ => return Ok(()),
@@ -121,6 +133,12 @@ impl Connection<'_> {
         } else {
             explained
         })
+    }
+
+    /// `clsource` ends with a stored RTSP clip, as `rtspsrc` does. `run` plays it again.
+    fn ends_with_clip(&self) -> bool {
+        matches!(self.source.audience, Audience::Element(_))
+            && is_played_out(self.pipeline.query_position(), self.pipeline.query_duration())
     }
 
     /// Has the next connection decode in software, if this one has a hardware decoder.

@@ -11,6 +11,9 @@ const MAX_EARLY_PACKETS: usize = 3000;
 /// How far past `--duration` the clock may go while frames are still expected.
 const GRACE: Nanos = 2 * SECOND;
 
+/// A width and a height.
+type Size = (i32, i32);
+
 #[derive(Default)]
 pub struct Intake {
     pub timeline: Timeline,
@@ -19,6 +22,8 @@ pub struct Intake {
     /// The clock times at which the first and the latest frame came.
     arrivals: Option<(Nanos, Nanos)>,
     was_interrupted: bool,
+    /// The sizes of the first and the latest frame.
+    sizes: Option<(Size, Size)>,
 }
 
 impl Intake {
@@ -37,6 +42,12 @@ impl Intake {
         let now = now();
         self.arrivals = Some((self.arrivals.map_or(now, |(first, _)| first), now));
         self.timeline.place_frame(stamp, frame_time, now)
+    }
+
+    /// Notes a frame's size. Returns the first frame's, if the picture has just changed to another.
+    pub fn note_size(&mut self, size: Size) -> Option<Size> {
+        let (first, latest) = self.sizes.get_or_insert((size, size));
+        (std::mem::replace(latest, size) != size && size != *first).then_some(*first)
     }
 
     /// Takes audio whose `pts` is its source's time for it, and returns all that has a place now.

@@ -13,8 +13,8 @@ use crate::job::Input;
 use crate::job::backlog::Overflow;
 use crate::job::parts::lock;
 use crate::job::retry::DEFAULT_TIMEOUT;
-use crate::job::source::Source;
 use crate::job::source::pacer::Pacer;
+use crate::job::source::{Audience, Source};
 use crate::job::stream::{Frame, SourceInfo};
 use crate::job::time::{Nanos, SECOND, clock_time, frames_time, nanos, now};
 
@@ -67,6 +67,7 @@ impl Reception {
     pub fn take_frame(&self, frame: Frame, stamp: Option<Nanos>) {
         self.pulse.fetch_add(1, Relaxed);
         if !self.is_over.load(Relaxed) && self.admits(&frame, stamp) {
+            self.check_size(&frame.caps);
             self.pass_on(frame, stamp);
             self.take_audio(None);
         }
@@ -141,6 +142,29 @@ impl Reception {
         let picture = self.mode.get().cloned().unwrap_or_else(|| describe(caps));
         let audio = if has_audio { ", with audio" } else { "" };
         stream.observer.info(&format!("{verb} {}: {picture}{audio}", stream.input));
+        self.source.audience.note_connection(&stream.input, true);
+    }
+
+    /// A camera at another size may show another part of the scene.
+    fn check_size(&self, caps: &gst::Caps) {
+        let side = |name| caps.structure(0).and_then(|it| it.get(name).ok()).unwrap_or(0);
+        let (stream, (width, height)) = (&self.source.stream, (side("width"), side("height")));
+        let first = lock(&self.source.intake).note_size((width, height));
+        if let Some((first_width, first_height)) = first.filter(|_| self.source.is_shown) {
+            stream.observer.warning(&format!(
+                "{} is now {width}x{height}, and is scaled to {first_width}x{first_height} as \
+                 before; masks may have moved, so check what they cover",
+                stream.input
+            ));
+        }
+    }
+
+    fn overflow(&self) -> Overflow {
+        match &self.source.audience {
+            Audience::Element(outlet) => outlet.overflow,
+            _ if self.is_camera() => Overflow::Skip { grace: CAMERA_GRACE },
+            _ => Overflow::Skip { grace: NETWORK_GRACE },
+        }
     }
 
     fn pass_on(&self, mut frame: Frame, stamp: Option<Nanos>) {
@@ -161,10 +185,9 @@ impl Reception {
         buffer.set_dts(None);
         buffer.set_duration(clock_time(frame_time));
         self.lateness.store(stream.delay_of(pts), Relaxed);
-        let (bytes, grace) =
-            (buffer.size(), if self.is_camera() { CAMERA_GRACE } else { NETWORK_GRACE });
+        let bytes = buffer.size();
         if self.source.wants_video() {
-            frames.push(frame, bytes, Overflow::Skip { grace });
+            frames.push(frame, bytes, self.overflow());
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::job::time::SECOND;
 /// ten seconds of still picture and silence.
 const MAX_GAP: i64 = 10 * SECOND;
 /// Containers count in milliseconds, so frames closer than this would share a timestamp.
-const MIN_STEP: i64 = SECOND / 1000;
+pub const MIN_STEP: i64 = SECOND / 1000;
 /// Going back by more than this is a restarted sender rather than jitter.
 const MAX_JITTER: i64 = SECOND / 2;
 /// A sender's clock may lose one part in this many without that counting as delay.
@@ -75,6 +75,11 @@ impl Timeline {
 
     pub fn arrival_origin(&self) -> i64 {
         self.arrival_origin
+    }
+
+    /// The place of the latest frame.
+    pub fn latest(&self) -> i64 {
+        self.last.map_or(0, |last| last.pts)
     }
 
     pub fn is_anchored(&self) -> bool {

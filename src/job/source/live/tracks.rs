@@ -12,7 +12,7 @@ use super::reception::Reception;
 use crate::av::Packet;
 use crate::element::propose_pool;
 use crate::job::sink::soundtrack;
-use crate::job::source::check_track_number;
+use crate::job::source::{Audience, check_track_number};
 use crate::job::stream::Frame;
 use crate::job::time::{Nanos, nanos, running_time};
 use crate::job::{faults, feed, parts};
@@ -58,8 +58,11 @@ impl Tracks {
         }))
     }
 
-    /// Has the video made in the memory that the device reads fastest.
+    /// Has the video made in the memory that the device reads fastest. `clsource` has no device.
     pub fn offer_pool(&self) -> Result<()> {
+        if matches!(self.reception.source.audience, Audience::Element(_)) {
+            return Ok(());
+        }
         let device = self.reception.source.stream.job.filtering.open_device()?;
         let pad = parts::pad(&self.video_sink, "sink")?;
         pad.add_probe(gst::PadProbeType::QUERY_DOWNSTREAM, move |_, probed| {
