@@ -3,11 +3,9 @@
 #   sudo modprobe v4l2loopback video_nr=10 exclusive_caps=1 card_label=clstream
 #   clstream launch virtual-camera.gst CHAIN='eq=brightness=0.1' OUTPUT=/dev/video10
 
-v4l2src device=${CAMERA:-/dev/video0}
-# Most cameras reach their full rate only as MJPEG, so that comes first.
-! image/jpeg, width=${WIDTH:-1280}, height=${HEIGHT:-720}, framerate=${FPS:-30}/1;
-  video/x-raw, width=${WIDTH:-1280}, height=${HEIGHT:-720}, framerate=${FPS:-30}/1
-! decodebin
+# A camera that is unplugged is picked up again when it returns.
+clsource uri=v4l2://${CAMERA:-/dev/video0}
+         width=${WIDTH:-1280} height=${HEIGHT:-720} framerate=${FPS:-30}/1
 ! videoconvert
 ! clfilter chain="${CHAIN:-unsharp}"
 ! videoconvert

@@ -2,11 +2,9 @@
 #
 #   clstream launch webcam-preview.gst CAMERA=/dev/video2 CHAIN='hflip,unsharp'
 
-v4l2src device=${CAMERA:-/dev/video0}
-# Most cameras reach their full rate only as MJPEG, so that comes first.
-! image/jpeg, width=${WIDTH:-1280}, height=${HEIGHT:-720}, framerate=${FPS:-30}/1;
-  video/x-raw, width=${WIDTH:-1280}, height=${HEIGHT:-720}, framerate=${FPS:-30}/1
-! decodebin
+# A camera that is unplugged is picked up again when it returns.
+clsource uri=v4l2://${CAMERA:-/dev/video0}
+         width=${WIDTH:-1280} height=${HEIGHT:-720} framerate=${FPS:-30}/1
 ! videoconvert
 ! clfilter chain="${CHAIN:-hflip}"
 ! videoconvert

@@ -11,7 +11,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
-use crate::support::{Run, clstream, ffmpeg, plugin};
+use crate::support::{Run, clstream, ffmpeg, link_plugins};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -83,10 +83,10 @@ fn pages() -> Vec<PathBuf> {
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
 }
 
-/// A folder that holds the command, the plugin, and a second of video with audio.
+/// A folder that holds the command, the plugins, and a second of video with audio.
 fn installation() -> TempDir {
     let folder = TempDir::new().unwrap();
-    symlink(plugin(), folder.path().join("libclstream.so")).unwrap();
+    link_plugins(folder.path());
     symlink(env!("CARGO_BIN_EXE_clstream"), folder.path().join("clstream")).unwrap();
     ffmpeg()
         .args(["-f", "lavfi", "-i", "testsrc2=size=320x180:rate=10:duration=1"])

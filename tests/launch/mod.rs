@@ -1,8 +1,10 @@
 //! `launch`, the ready pipelines, and changes to a running job.
 
+mod clsource;
 mod control;
 mod descriptions;
 mod levels;
+mod losses;
 mod ready;
 mod saves;
 

@@ -8,7 +8,7 @@ use crate::files::folder::{Folder, PICTURE, TONE, assert_says};
 use crate::files::probe::mean_difference;
 use crate::live::peers::{BROADCAST, ffmpeg_peer, free_port, rtsp_camera};
 use crate::live::running::{Live, Recording, count};
-use crate::support::Run;
+use crate::support::{Run, c_library};
 
 fn path(name: &str) -> String {
     format!("{}/pipelines/{name}.gst", env!("CARGO_MANIFEST_DIR"))
@@ -79,40 +79,42 @@ fn a_phones_clip_comes_out_upright_and_with_its_sound() {
     }
 }
 
-/// A test pattern stands in for the camera, and a file for the window or the virtual camera.
+/// An imitated camera stands in for a real one, and a file for the window or the virtual camera.
 #[test]
 fn the_camera_files_take_mjpeg_and_yuy2() {
+    let library = c_library("live/v4l2.c", "v4l2", &[]);
     for (name, sink, format) in [
         ("webcam-preview", "${SINK:-ximagesink}", "video/x-raw,format=YUY2 ! "),
         ("virtual-camera", "v4l2sink device=${OUTPUT:-/dev/video10}", ""),
     ] {
         let folder = Folder::new();
+        folder.ffmpeg("-f lavfi -i color=white:s=320x240 -frames 1 -pix_fmt yuvj422p in.jpg");
         let text = std::fs::read_to_string(path(name)).unwrap();
-        for mode in ["jpegenc", "video/x-raw,format=YUY2 ! identity"] {
-            let camera = format!("videotestsrc is-live=true num-buffers=3 ! {mode}");
-            let text = text
-                .replace("v4l2src device=${CAMERA:-/dev/video0}", &camera)
-                .replace(sink, &format!("{format}filesink location=out.raw"));
-            assert!(!text.contains("/dev/video0") && text.contains("filesink"));
-            folder.write("a.gst", text);
-            let arguments = format!("launch a.gst WIDTH=64 HEIGHT=48 FPS=5 'CHAIN={}'", flat(128));
-            command(&folder, &arguments).succeeds();
+        assert!(text.contains(sink));
+        folder.write("a.gst", text.replace(sink, &format!("{format}filesink location=out.raw")));
+        for (mode, width, height) in [("MJPEG", 320, 240), ("YUY2", 160, 120)] {
+            let camera = format!("CAMERA=/dev/video70 WIDTH={width} HEIGHT={height} FPS=30");
+            let mut launch =
+                command(&folder, &format!("launch a.gst {camera} 'CHAIN={}'", flat(128)));
+            let mut live =
+                Live::of(launch.env("LD_PRELOAD", &library).env("CAMERA_JPEG", "in.jpg"));
+            live.wait_for_total("/frames_out", 3);
+            live.process.signal("INT");
+            let count = count(&live.exits_with(0), "frames_out") as usize;
+            assert_says(&live.messages(), &format!("{mode} {width}x{height}"));
             let frames = folder.read("out.raw");
-            assert!(
-                !frames.is_empty() && frames.len().is_multiple_of(64 * 48 * 2),
-                "{name}, {mode}"
-            );
+            assert_eq!(frames.len(), count * width * height * 2, "{name}, {mode}");
             assert!(frames.iter().step_by(2).all(|luma| luma.abs_diff(128) <= 3), "{name}, {mode}");
         }
         // Without the stand-ins, the file gets as far as opening its devices.
         let output = if sink.contains("OUTPUT") { "OUTPUT=absent" } else { "SINK=fakesink" };
         let message = launch(&folder, name, &format!("CAMERA=absent {output}")).message(1);
-        assert_says(&message, "'absent'");
+        assert_says(&message, "absent");
     }
 }
 
 #[test]
-fn the_recorder_adds_to_its_file() {
+fn the_recorder_adds_picture_and_sound_to_its_file_and_time_goes_on() {
     let (folder, port) = (Folder::new(), free_port());
     let _camera = rtsp_camera(port, (160, 120), &[]);
     let variables =
@@ -124,7 +126,10 @@ fn the_recorder_adds_to_its_file() {
         live.process.signal("INT");
         frames += count(&live.exits_with(0), "frames_out");
     }
-    assert_eq!(folder.frame_count("a.ts") as u64, frames);
+    let recording = Recording::at(folder.path(""), "a.ts");
+    assert_eq!((recording.codecs(), recording.frame_count()), (vec!["aac", "h264"], frames));
+    let times = recording.times();
+    assert!(times.windows(2).all(|it| it[0] < it[1] && it[1] < it[0] + 60.0), "{times:?}");
     assert_is_flat(&folder, "a.ts", 50);
 }
 

@@ -54,16 +54,22 @@ fn first_line(process: &mut Process) -> String {
 
 /// GStreamer's RTSP server, with H.264 and G.711 at /camera. `login` is empty, or a user and a
 /// password.
-pub fn rtsp_camera(port: u16, (width, height): (u32, u32), login: &[&str]) -> Process {
-    let launch = format!(
-        "videotestsrc is-live=true ! video/x-raw,format=I420,width={width},height={height},framerate=25/1 \
-         ! x264enc tune=zerolatency speed-preset=ultrafast key-int-max=10 ! rtph264pay name=pay0 pt=96 \
-         audiotestsrc is-live=true ! audio/x-raw,rate=8000 ! alawenc ! rtppcmapay name=pay1"
-    );
-    rtsp_server(port, &launch, login)
+pub fn rtsp_camera(port: u16, size: (u32, u32), login: &[&str]) -> Process {
+    let audio =
+        "audiotestsrc is-live=true ! audio/x-raw,rate=8000 ! alawenc ! rtppcmapay name=pay1";
+    rtsp_server(port, &format!("{} {audio}", rtsp_video("smpte", size)), login)
 }
 
-/// Serves a pipeline, whose payloaders are `pay0` and so on, at /camera.
+/// The description of a camera's video track, with one of `videotestsrc`'s patterns.
+pub fn rtsp_video(pattern: &str, (width, height): (u32, u32)) -> String {
+    format!(
+        "videotestsrc is-live=true pattern={pattern} \
+         ! video/x-raw,format=I420,width={width},height={height},framerate=25/1 \
+         ! x264enc tune=zerolatency speed-preset=ultrafast key-int-max=10 ! rtph264pay name=pay0 pt=96"
+    )
+}
+
+/// Serves the payloaders of the description `launch` at /camera.
 pub fn rtsp_server(port: u16, launch: &str, login: &[&str]) -> Process {
     // Only the system's Python sees the distribution's GObject bindings.
     let mut command = Command::new("/usr/bin/python3");

@@ -17,6 +17,7 @@ fn a_camera_that_restarts_at_another_size_is_picked_up_and_the_recording_plays_t
     live.wait_for_message("reconnecting");
     let _camera = rtsp_camera(port, (320, 180), &LOGIN);
     live.wait_for_message("Reconnected");
+    live.wait_for_message("is now 320x180, and is scaled to 160x120 as before; masks may have");
     live.record(50);
     let report = live.interrupt();
 
@@ -32,6 +33,7 @@ fn a_camera_that_restarts_at_another_size_is_picked_up_and_the_recording_plays_t
         let video = times[times.len() - 1] - times[0];
         assert!((audio - video).abs() < 0.5, "{audio} s of audio to {video} s of video");
     }
+    assert_eq!(live.messages().matches("masks may have moved").count(), 1);
     assert!(!live.all_text().contains("s3cr"), "{}", live.all_text());
 }
 

@@ -20,6 +20,24 @@ pub fn plugin() -> PathBuf {
     plugin
 }
 
+/// Links both plugin files into `folder`.
+pub fn link_plugins(folder: &Path) {
+    for name in ["libclstream.so", "libclsource.so"] {
+        std::os::unix::fs::symlink(plugin().with_file_name(name), folder.join(name)).unwrap();
+    }
+}
+
+/// A GStreamer program that runs in `folder`, and finds our plugins.
+pub fn with_plugins(program: &str, folder: &Path) -> Command {
+    let plugins = folder.join("plugins");
+    if std::fs::create_dir(&plugins).is_ok() {
+        link_plugins(&plugins);
+    }
+    let mut command = Command::new(program);
+    command.current_dir(folder).env("GST_PLUGIN_PATH", plugins).env("G_DEBUG", "fatal-criticals");
+    command
+}
+
 /// Makes a folder, in `parent`, that has only the plugins that every job needs.
 pub fn core_plugins(parent: &Path) -> PathBuf {
     gst::init().unwrap();
