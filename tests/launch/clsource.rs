@@ -160,6 +160,10 @@ fn it_is_a_live_source_through_every_change_of_state() {
         assert!(pipeline.query(&mut latency));
         assert!(latency.result().0 && latency.result().1.mseconds() >= 80, "{latency:?}");
         pipeline.set_state(lowest).unwrap();
+        // An appsink keeps its samples in the ready state.
+        for name in ["video", "audio"] {
+            while sink(name).try_pull_sample(gst::ClockTime::ZERO).is_some() {}
+        }
     }
     source.set_property("uri", "rtsp://me:s3cret@127.0.0.1/camera");
     assert_eq!(source.property::<String>("uri"), "rtsp://me@127.0.0.1/camera");
