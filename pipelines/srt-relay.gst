@@ -1,5 +1,6 @@
 # Takes an SRT stream, filters its picture, and sends it on. By default it listens at both ends, on
-# this machine only: send to port 7001, and play from port 7002.
+# this machine only: send to port 7001, and play from port 7002. It fails when the sender hangs up;
+# `clstream run -i srt://... -o srt://...` waits for the next one, but mixes the sound to stereo.
 #
 #   clstream launch srt-relay.gst INPUT='srt://:7001' OUTPUT='srt://studio.local:9000' CHAIN=bwdif
 
