@@ -10,6 +10,8 @@ use clstream_filter::{
 // Each module imports only from those above it.
 #[allow(unsafe_code)]
 mod av;
+#[allow(unsafe_code)]
+mod heap;
 
 mod job;
 

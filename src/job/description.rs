@@ -8,7 +8,7 @@ use gst::prelude::*;
 
 use super::endpoint::FileFormat;
 use super::time::nanos;
-use super::{AudioEncoding, Codec, ColourTags, Encoding, Input, Output, Reporting, parts};
+use super::{AudioEncoding, Codec, ColourTags, Encoding, Input, Output, Reporting, address, parts};
 use crate::assets::subtitles::{HOST, HostInput};
 use crate::chain::Chain;
 use crate::device::Device;
@@ -75,6 +75,17 @@ impl Job {
     /// Whether it records in segments, and so is meant to be started again after any end.
     pub(super) fn is_recorder(&self) -> bool {
         self.outputs().any(|output| matches!(output, Output::Segments(_)))
+    }
+
+    /// Whether it is known, before any input is opened, that it may run for months.
+    pub(super) fn is_open_ended(&self) -> bool {
+        let is_live = |input: &Input| match input {
+            Input::Network(url) if address::is_http(url) => {
+                self.is_recorder() || self.outputs().any(Output::is_live)
+            }
+            input => !input.is_local(),
+        };
+        self.inputs.iter().any(is_live)
     }
 
     pub(super) fn files_read(&self) -> Vec<PathBuf> {

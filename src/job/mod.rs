@@ -59,6 +59,9 @@ pub use time::check_rate;
 
 /// Carries out `clstream run`.
 pub fn run(job: &Job, observer: Arc<dyn Observer>) -> Result<Ending> {
+    if job.is_open_ended() {
+        crate::heap::share_one_arena();
+    }
     checks::check_report(job)?;
     Session::conduct(&job.reporting, observer, |session| {
         crate::av::init()?;

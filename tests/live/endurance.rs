@@ -21,8 +21,8 @@ const CLIP: &str = "-f lavfi -i color=s=4x2:r=25,format=yuv420p,geq='20+8*mod(fl
 
 /// A frame is 40 ms, and viewers notice about twice that.
 const MAX_SKEW: f64 = 0.08;
-/// The allocator keeps some of what each connection's threads have used.
-const MEMORY_SLACK_KIB: u64 = 12 << 10;
+/// Resident memory varies by this much with the heap's fragmentation.
+const MEMORY_SLACK_KIB: u64 = 8 << 10;
 
 struct Scene<'a> {
     folder: &'a Path,
@@ -108,8 +108,7 @@ fn frames_of(folder: &Path, name: &str, beeps: &mut usize) -> Vec<usize> {
     let decode =
         |options| ffmpeg_in(folder, &format!("-copyts -i {name} {options} -")).succeeds().stdout;
     let digit = |level: u8| (usize::from(level) - 16) / 8;
-    let pictures =
-        decode("-vsync passthrough -vf scale=2:2:flags=neighbor -f rawvideo");
+    let pictures = decode("-vsync passthrough -vf scale=2:2:flags=neighbor -f rawvideo");
     let numbers: Vec<_> = pictures.chunks(6).map(|it| 25 * digit(it[0]) + digit(it[1])).collect();
     let samples = decode("-af aresample=8000:first_pts=0:min_hard_comp=0.001:async=1 -ac 1 -f u8");
     let times = recording.times();

@@ -31,13 +31,19 @@ pub struct SegmentFile {
 
 /// The bytes stay in memory until they hold a picture, so that a kill leaves no file without one.
 #[derive(Clone, Default)]
-struct Store(Arc<Mutex<(Cursor<Vec<u8>>, Option<File>)>>);
+struct Store(Arc<Mutex<Bytes>>);
+
+#[derive(Default)]
+struct Bytes {
+    memory: Cursor<Vec<u8>>,
+    file: Option<File>,
+}
 
 impl Write for Store {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match &mut *lock(&self.0) {
-            (_, Some(file)) => file.write(bytes),
-            (memory, None) => memory.write(bytes),
+            Bytes { file: Some(file), .. } => file.write(bytes),
+            Bytes { memory, .. } => memory.write(bytes),
         }
     }
 
@@ -49,8 +55,8 @@ impl Write for Store {
 impl Seek for Store {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         match &mut *lock(&self.0) {
-            (_, Some(file)) => file.seek(to),
-            (memory, None) => memory.seek(to),
+            Bytes { file: Some(file), .. } => file.seek(to),
+            Bytes { memory, .. } => memory.seek(to),
         }
     }
 }
@@ -82,7 +88,7 @@ impl SegmentFile {
 
     /// Notes that all the bytes so far are whole, and makes the file if they are the first to play.
     fn commit(&mut self) -> Result<()> {
-        let (memory, file) = &mut *lock(&self.store.0);
+        let Bytes { memory, file } = &mut *lock(&self.store.0);
         if let Some(file) = file {
             self.whole = file.metadata()?.len();
         } else if memory.get_ref().len() as u64 > self.whole {
@@ -100,7 +106,9 @@ impl Drop for SegmentFile {
     /// Takes away what a failed write has left, and hands the file to the archive.
     fn drop(&mut self) {
         self.muxer = None;
-        let Some((file, path)) = lock(&self.store.0).1.take().zip(self.path.take()) else { return };
+        let Some((file, path)) = lock(&self.store.0).file.take().zip(self.path.take()) else {
+            return;
+        };
         if self.whole == 0 {
             let _ = fs::remove_file(&path);
         } else if file.metadata().is_ok_and(|it| it.len() > self.whole) {
