@@ -55,6 +55,9 @@ enum Command {
     /// The process behind `run -o display`
     #[command(name = job::PREVIEW_COMMAND, hide = true)]
     Preview { caps: String },
+    /// The process in which a running job tries a new kernel
+    #[command(name = job::REHEARSAL_COMMAND, hide = true)]
+    Rehearse,
 }
 
 /// Runs the `clstream` command. The first argument is the program's name.
@@ -100,6 +103,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Filters(arguments) => filters::run(arguments),
         Command::Bench(arguments) => bench::run(arguments),
         Command::Doctor(arguments) => doctor::run(arguments),
+        Command::Rehearse => job::rehearse(),
         Command::Devices => devices::run(),
         Command::Preview { caps } => job::show_preview(&caps).map(|()| ExitCode::SUCCESS),
     }

@@ -40,7 +40,7 @@ use anyhow::Result;
 
 pub use bus::check_bus;
 pub use colour_tags::ColourTags;
-pub use control::{Change, Question, Request, Subject};
+pub use control::{Change, Question, REHEARSAL_COMMAND, Request, Subject, rehearse};
 pub use description::{Destination, Filtering, Job, Tracks};
 pub use encode::{
     AudioCodec, AudioEncoding, Codec, CustomEncoder, Encoding, Preset, hardware_trials,

@@ -119,6 +119,8 @@ impl Bench {
             None => InputFrames::noise(self.format, input.size),
         };
         let device = Device::open(self.filtering.device.as_deref())?;
+        let warnings = device.compiler_warnings(&plan.lowered(device.dialect().schedule()));
+        warnings.iter().for_each(|warning| observer.notice(warning));
         let wants = |measurement| self.measurements.contains(&measurement);
 
         let mut results = Results {

@@ -7,14 +7,17 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use gst::prelude::*;
 
 use super::message::{Change, Request};
+use super::rehearsal::Rehearsals;
 use super::saves::Saves;
 use crate::chain::{Chain, read_filter_file};
+use crate::device::has_hung;
 use crate::job::Observer;
 use crate::job::monitor::chain_of;
 
 pub struct Changes {
     observer: Arc<dyn Observer>,
     saves: Saves,
+    rehearsals: Rehearsals,
     filter_file: Option<PathBuf>,
     /// The filter file's chain if that was refused. Mending a file that it reads tries it again.
     refused: Option<String>,
@@ -24,7 +27,7 @@ impl Changes {
     pub fn new(filter_file: Option<PathBuf>, observer: Arc<dyn Observer>) -> Self {
         let mut saves = Saves::default();
         saves.note(filter_file.as_slice());
-        Self { observer, saves, filter_file, refused: None }
+        Self { observer, saves, rehearsals: Rehearsals::default(), filter_file, refused: None }
     }
 
     /// Changes every filter that the request means, or none. It may return a warning.
@@ -110,15 +113,21 @@ impl Changes {
     fn change(&mut self, filter: &gst::Element, text: &str) -> Result<()> {
         // Before the element reads the files, or a save while it compiles them would be missed.
         // Parsing also keeps out text with a NUL, which could not be passed to it.
-        self.saves.note(&Chain::parse(text)?.files());
+        let chain = Chain::parse(text)?;
+        self.saves.note(&chain.watched_files());
+        self.rehearsals.check(filter, &chain, &*self.observer)?;
         let refusal = filter.emit_by_name::<Option<String>>("change-chain", &[&text]);
-        refusal.map_or(Ok(()), |reason| Err(anyhow!(reason)))
+        let outcome = refusal.map_or(Ok(()), |reason| Err(anyhow!(reason)));
+        if has_hung() { outcome.context("the job cannot go on") } else { outcome }
     }
 
     fn tell(&self, path: &Path, outcome: Result<()>) {
         let path = path.display();
         match outcome {
             Ok(()) => self.observer.info(&format!("Reloaded {path}.")),
+            Err(error) if has_hung() => {
+                self.observer.warning(&format!("{path} was being loaded, and {error:#}"));
+            }
             Err(error) => self
                 .observer
                 .warning(&format!("{path} is refused, and the old chain runs on: {error:#}")),
@@ -158,5 +167,5 @@ fn with_options<'a>(
 }
 
 fn files_of(chain: &str) -> Vec<PathBuf> {
-    Chain::parse(chain).map(|chain| chain.files()).unwrap_or_default()
+    Chain::parse(chain).map(|chain| chain.watched_files()).unwrap_or_default()
 }

@@ -6,6 +6,7 @@
 mod changes;
 mod message;
 mod questions;
+mod rehearsal;
 mod saves;
 mod socket;
 
@@ -22,6 +23,7 @@ use gst::prelude::*;
 use self::changes::Changes;
 use self::message::{Call, Reply};
 pub use self::message::{Change, Question, Request, Subject};
+pub use self::rehearsal::{REHEARSAL_COMMAND, rehearse};
 use self::socket::Listener;
 use super::Observer;
 use super::monitor::Monitor;

@@ -16,9 +16,9 @@ use notify::{Config, RecommendedWatcher, RecursiveMode, Watcher};
 const SETTLING: Duration = Duration::from_millis(200);
 
 /// Tells two versions of a file apart. It is `None` for what is missing or not a plain file.
-type Stamp = Option<(u64, u64, i64, i64)>;
+pub type Stamp = Option<(u64, u64, i64, i64)>;
 
-fn stamp(path: &Path) -> Stamp {
+pub fn stamp(path: &Path) -> Stamp {
     let file = path.metadata().ok().filter(|file| file.is_file())?;
     Some((file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
 }

@@ -24,6 +24,7 @@ pub struct Link {
     pub args: Args,
     /// The `enable=` expression, which may use `t`, `n`, `w`, `h` and `pos`.
     pub enable: Option<Expr>,
+    input_labels: usize,
     /// Where the filter's name is in the chain's text.
     span: Range<usize>,
     /// The span of each value in the chain's text, with its option's declared name. If an option
@@ -38,6 +39,7 @@ impl Link {
             instance: parsed.instance.clone(),
             args: Args::new(filter.params),
             enable: None,
+            input_labels: parsed.inputs.len(),
             span: parsed.span.clone(),
             value_spans: Vec::new(),
         };
@@ -113,6 +115,7 @@ impl Link {
     /// The kind of each input pad, and of each output pad.
     pub(super) fn pads(&self) -> [Vec<Media>; 2] {
         let Pads { inputs, outputs, video, audio } = self.filter.pads(&self.args);
+        let inputs = if self.filter.open_inputs { inputs.max(self.input_labels) } else { inputs };
         let group = [vec![Media::Video; video], vec![Media::Audio; audio]].concat();
         [group.repeat(inputs), group.repeat(outputs)]
     }

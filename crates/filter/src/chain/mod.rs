@@ -66,12 +66,29 @@ impl Chain {
 
     /// The files that the chain reads.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.links.iter().flat_map(|link| link.args.files(FileUse::Read)).collect()
+        self.named_files().chain(self.indirect_files().filter(|path| path.exists())).collect()
+    }
+
+    /// The files whose change can alter the chain. They include those that a kernel does not find.
+    pub fn watched_files(&self) -> Vec<PathBuf> {
+        self.named_files().chain(self.indirect_files()).collect()
+    }
+
+    fn named_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.links.iter().flat_map(|link| link.args.files(FileUse::Read))
+    }
+
+    fn indirect_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.links.iter().flat_map(|link| (link.filter.indirect_files)(&link.args))
     }
 
     /// The files that the chain writes.
     pub fn written_files(&self) -> Vec<PathBuf> {
         self.links.iter().flat_map(|link| link.args.files(FileUse::Written)).collect()
+    }
+
+    pub fn has_users_kernel(&self) -> bool {
+        self.links.iter().any(|link| filters::runs_users_kernel(link.filter))
     }
 
     pub fn hides(&self) -> bool {

@@ -1,8 +1,8 @@
 //! Program binaries on disk, for drivers that would otherwise compile at every start.
 //!
 //! An entry is a file named by the hash of the device, its driver, the build options and the
-//! source. It holds a checksum, a line of JSON with the kernels' signatures, and the binary. The
-//! cache is only ever a shortcut: whatever goes wrong with it, the program is built from source.
+//! source. It holds a checksum, a line of JSON with the kernels' signatures and the compiler's log,
+//! and the binary. The cache is only ever a shortcut: whatever goes wrong with it, the program is built from source.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -24,8 +24,11 @@ const CHECKSUM_BYTES: usize = 32;
 /// that was made from a binary.
 pub type Signatures = BTreeMap<String, Vec<String>>;
 
+#[derive(Default)]
 pub struct CachedBinary {
     pub signatures: Signatures,
+    pub log: String,
+    /// It is empty in an entry that only keeps the log, for a driver with a cache of its own.
     pub binary: Vec<u8>,
 }
 
@@ -39,11 +42,7 @@ impl CacheEntry {
     /// `None` if the user has no cache folder.
     pub fn new(device: &DeviceProperties, options: &str, source: &str) -> Option<Self> {
         let DeviceProperties { name, platform, version, driver_version, .. } = device;
-        // The files' names are there only for the compiler's messages, and `doctor`'s are new each time.
-        let code = source.lines().filter(|line| !line.starts_with("#line 1 \""));
-        let parts = [name, platform, version, driver_version, options].into_iter().chain(code);
-        let key = Vec::from_iter(parts).join("\n");
-        let name = Sha256::digest(key).iter().map(|byte| format!("{byte:02x}")).collect();
+        let name = digest(&[name, platform, version, driver_version, options, source].join("\n"));
         Some(Self { folder: dirs::cache_dir()?.join("clstream/programs"), name })
     }
 
@@ -58,16 +57,14 @@ impl CacheEntry {
         let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
         let (line, binary) =
             contents.split_at(contents.iter().position(|&byte| byte == b'\n')? + 1);
-        Some(CachedBinary {
-            signatures: serde_json::from_slice(line).ok()?,
-            binary: binary.to_vec(),
-        })
+        let (signatures, log) = serde_json::from_slice(line).ok()?;
+        Some(CachedBinary { signatures, log, binary: binary.to_vec() })
     }
 
     /// Other processes see the old entry or the new one, never part of one.
     pub fn store(&self, cached: &CachedBinary) -> Result<()> {
-        let contents =
-            [&serde_json::to_vec(&cached.signatures)?[..], b"\n", &cached.binary].concat();
+        let line = serde_json::to_vec(&(&cached.signatures, &cached.log))?;
+        let contents = [&line[..], b"\n", &cached.binary].concat();
         fs::create_dir_all(&self.folder)?;
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
         file.write_all(&[&self.checksum(&contents)[..], &contents].concat())?;
@@ -79,6 +76,10 @@ impl CacheEntry {
     fn checksum(&self, contents: &[u8]) -> [u8; CHECKSUM_BYTES] {
         Sha256::new().chain_update(&self.name).chain_update(contents).finalize().into()
     }
+}
+
+pub fn digest(text: &str) -> String {
+    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Keeps the most recently used files, up to `max_bytes` in all.
@@ -110,7 +111,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let entry = |name: &str| CacheEntry { folder: folder.path().into(), name: name.into() };
         for (name, seconds) in [("a", 1), ("b", 2), ("c", 3)] {
-            let cached = CachedBinary { signatures: Signatures::new(), binary: vec![10; 1000] };
+            let cached = CachedBinary { binary: vec![10; 1000], ..CachedBinary::default() };
             entry(name).store(&cached).unwrap();
             let time = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
             File::open(folder.path().join(name)).unwrap().set_modified(time).unwrap();

@@ -32,8 +32,9 @@ pub use self::executor::{Demand, Executor, HostFrame, InFlight, OutputFrame, Rep
 pub use self::pool::{Lease, Pool};
 use self::queues::Queues;
 pub use self::surface::{DeviceBytes, Surface, Surfaces};
+pub use self::waiting::{has_hung, timeout};
 pub use self::work::Span;
-use crate::plan::{Dialect, Program};
+use crate::plan::{Dialect, Plan, Program};
 use crate::sync::lock;
 
 type PooledBlock = Lease<Block>;
@@ -114,6 +115,20 @@ impl Device {
 
     fn compile(&self, program: &Program) -> Result<Arc<programs::BuiltProgram>> {
         self.shared.programs.get((self.context(), self.info()), program, self.dialect)
+    }
+
+    /// The compiler's warnings about the users' kernels of a lowered plan. A kernel that does not
+    /// compile has none, and is reported by the executor.
+    pub fn compiler_warnings(&self, plan: &Plan) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for built in plan.users_programs().flat_map(|program| self.compile(program)) {
+            for warning in &built.warnings {
+                if !warnings.contains(warning) {
+                    warnings.push(warning.clone());
+                }
+            }
+        }
+        warnings
     }
 
     /// The queues for a stream. The streams on a discrete device share one set: with a set each,

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
-use super::binary_cache::{CacheEntry, CachedBinary, Signatures};
+use super::binary_cache::{CacheEntry, CachedBinary, Signatures, digest};
 use super::cl::{
     CompileError, CompiledKernel, CompiledProgram, Context, DeviceProperties, NVIDIA, OCLGRIND,
     POCL, RUSTICL,
@@ -24,6 +24,8 @@ pub struct BuiltProgram {
     program: CompiledProgram,
     /// Present if the program came from the binary cache.
     signatures: Option<Signatures>,
+    /// The compiler's warnings about a user's files.
+    pub warnings: Vec<String>,
 }
 
 /// The programs of one device. The most recently used comes last.
@@ -49,7 +51,7 @@ impl Programs {
         if let Some(built) = &*built {
             return Ok(built.clone());
         }
-        let new = BuiltProgram::new(context, device, &program.text(dialect), program.author)?;
+        let new = BuiltProgram::new(context, device, program, dialect)?;
         Ok(built.insert(Arc::new(new)).clone())
     }
 
@@ -73,37 +75,43 @@ impl BuiltProgram {
     fn new(
         context: &Context,
         device: &DeviceProperties,
-        text: &str,
-        author: Author,
+        source: &Program,
+        dialect: Dialect,
     ) -> Result<Self> {
-        // Without -w, drivers count warnings on standard error.
-        let options = match author {
-            // FFmpeg names no version either, and under 1.2 PoCL 7 hides the image functions.
-            Author::UserForFfmpeg => "-w -cl-kernel-arg-info",
-            Author::BuiltIn | Author::User => "-cl-std=CL1.2 -w -cl-kernel-arg-info",
+        let (text, Program { author, placeholders, .. }) = (&source.text(dialect), source);
+        let options = &options(*author, text);
+        // An `#include` that is left to the compiler could change without the key changing.
+        let is_include = |line: &str| {
+            let directive = line.trim_start().strip_prefix('#');
+            directive.is_some_and(|it| it.trim_start().starts_with("include"))
         };
-        // A file that a user's kernel includes could change without the key changing.
-        let is_include =
-            |line: &str| line.trim_start().starts_with('#') && line.contains("include");
+        let keeps_binary = !SELF_CACHING.contains(&device.platform.as_str());
         let is_cached =
-            !SELF_CACHING.contains(&device.platform.as_str()) && !text.lines().any(is_include);
+            (keeps_binary || *author != Author::BuiltIn) && !text.lines().any(is_include);
         let entry = is_cached.then(|| CacheEntry::new(device, options, text)).flatten();
-        if let Some(CachedBinary { signatures, binary }) = entry.as_ref().and_then(CacheEntry::load)
+        let CachedBinary { signatures, log, binary } =
+            entry.as_ref().and_then(CacheEntry::load).unwrap_or_default();
+        let warnings = placeholders.warnings_in(&log);
+        if !binary.is_empty()
             && let Ok(program) = CompiledProgram::from_binary(context, &binary, options)
         {
-            return Ok(Self { program, signatures: Some(signatures) });
+            return Ok(Self { program, signatures: Some(signatures), warnings });
         }
 
         let explain = |error: anyhow::Error| match error.downcast_ref::<CompileError>() {
             None => error,
-            Some(_) if author == Author::BuiltIn => error.context("a kernel does not compile"),
-            Some(log) => usage(format!("the file does not compile:{log}")),
+            Some(_) if *author == Author::BuiltIn => error.context("a kernel does not compile"),
+            Some(log) => usage(placeholders.fill(&format!("the file does not compile:{log}"))),
         };
         let program = CompiledProgram::from_source(context, text, options).map_err(explain)?;
-        let built = Self { program, signatures: None };
-        if let Some(entry) = entry {
+        // The log of the first build stands, since a driver that caches may give none again.
+        let log =
+            if *author == Author::BuiltIn || !warnings.is_empty() { log } else { program.log()? };
+        let built = Self { program, signatures: None, warnings: placeholders.warnings_in(&log) };
+        if let Some(entry) = entry.filter(|_| keeps_binary || built.warnings != warnings) {
+            let cached = if keeps_binary { built.to_cached() } else { Ok(CachedBinary::default()) };
             // A cache that cannot be written only costs the next start some time.
-            let _ = built.to_cached().and_then(|cached| entry.store(&cached));
+            let _ = cached.and_then(|cached| entry.store(&CachedBinary { log, ..cached }));
         }
         Ok(built)
     }
@@ -111,7 +119,7 @@ impl BuiltProgram {
     fn to_cached(&self) -> Result<CachedBinary> {
         let signature = |name: &str| Ok((name.to_owned(), self.parameter_types(name)?));
         let signatures = self.kernel_names().map(signature).collect::<Result<_>>()?;
-        Ok(CachedBinary { signatures, binary: self.program.binary()? })
+        Ok(CachedBinary { signatures, log: String::new(), binary: self.program.binary()? })
     }
 
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
@@ -128,5 +136,18 @@ impl BuiltProgram {
             Some(types) => Ok(types.clone()),
             None => self.kernel(kernel)?.parameter_types(),
         }
+    }
+}
+
+fn options(author: Author, text: &str) -> String {
+    // A driver's cache may go by the preprocessed text. Without the digest of the whole text, it
+    // would give the warnings of another version of the file, at lines that have moved.
+    let users = || format!("-cl-kernel-arg-info -Dclstream_digest_{}", digest(text));
+    match author {
+        // Without -w, drivers count warnings on standard error.
+        Author::BuiltIn => "-cl-std=CL1.2 -w -cl-kernel-arg-info".into(),
+        Author::User => format!("-cl-std=CL1.2 {}", users()),
+        // FFmpeg names no version either, and under 1.2 PoCL 7 hides the image functions.
+        Author::UserForFfmpeg => users(),
     }
 }

@@ -1,7 +1,7 @@
 //! Waiting for the device, promptly, cheaply, and not for ever.
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -24,6 +24,8 @@ const MAX_SLEEP: Duration = Duration::from_millis(50);
 /// was suspended, as by Ctrl-Z, and a CPU device with it.
 const MAX_COUNTED_PAUSE: Duration = Duration::from_millis(250);
 
+static HAS_HUNG: AtomicBool = AtomicBool::new(false);
+
 thread_local! {
     static EXPECTED_WAIT: Cell<Duration> = {
         reduce_timer_slack();
@@ -31,8 +33,13 @@ thread_local! {
     };
 }
 
+/// Whether a device of this process has run past the time-out, after which all its streams fail.
+pub fn has_hung() -> bool {
+    HAS_HUNG.load(Ordering::Relaxed)
+}
+
 /// How long one command may take.
-pub(super) fn timeout() -> Result<Duration> {
+pub fn timeout() -> Result<Duration> {
     let Ok(text) = std::env::var(TIMEOUT_VARIABLE) else { return Ok(DEFAULT_TIMEOUT) };
     let seconds = text.trim().parse().ok().filter(|&seconds: &f64| seconds > 0.0);
     seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or_else(|| {
@@ -104,6 +111,7 @@ impl Device {
         let shared = &self.shared;
         if waited > shared.timeout {
             shared.is_lost.store(true, Ordering::Relaxed);
+            HAS_HUNG.store(true, Ordering::Relaxed);
         }
         if shared.is_lost.load(Ordering::Relaxed) {
             bail!(

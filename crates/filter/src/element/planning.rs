@@ -220,7 +220,9 @@ impl Core {
 
     fn adopt(&self, state: &mut Planning, plan: Plan) -> Announcements {
         let latency_changed = lock(&self.latency).adopt(&plan);
-        let told = std::mem::replace(&mut state.notices, plan.notices);
+        // The executor's plan has the compiler's warnings too.
+        let notices = state.running.as_ref().map_or(plan.notices, |it| it.latest.notices.clone());
+        let told = std::mem::replace(&mut state.notices, notices);
         let notices = state.notices.iter().filter(|notice| !told.contains(notice));
         Announcements { notices: notices.cloned().collect(), latency_changed }
     }

@@ -1,5 +1,7 @@
 //! The one declaration from which a filter's parsing, help, work and tests all derive.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::Picture;
@@ -17,6 +19,10 @@ pub struct Filter {
     pub params: &'static [&'static dyn AnyParam],
     /// Whether it also takes named options that it does not declare.
     pub open_options: bool,
+    /// Whether it has an input for each label before it, if those are more than its own.
+    pub open_inputs: bool,
+    /// The files that it looks for besides its file options, such as a kernel's includes.
+    pub indirect_files: fn(&Args) -> Vec<PathBuf>,
     pub examples: &'static [&'static str],
     /// What it may change about the stream.
     pub changes: &'static [Aspect],
@@ -111,6 +117,8 @@ impl Filter {
         details: "",
         params: &[],
         open_options: false,
+        open_inputs: false,
+        indirect_files: |_| Vec::new(),
         examples: &[],
         changes: &[],
         changes_with: &[],

@@ -33,6 +33,7 @@ use std::sync::LazyLock;
 pub use compose::video_of_movie;
 pub use declaration::{Aspect, Filter, Fixture, Junction, Pads, Reference};
 pub use geometry::code_values;
+pub use kernel::runs_users_kernel;
 pub use picture::{Picture, Samples};
 pub use scale::fit;
 

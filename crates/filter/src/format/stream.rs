@@ -155,12 +155,25 @@ pub struct Repeat {
 pub struct Slots {
     pub first: usize,
     pub end: usize,
+    /// A bit for each of the first 64 slots that is empty. Only matched inputs leave such gaps.
+    pub gaps: u64,
+}
+
+impl Slots {
+    pub fn of<T>(frames: &[Option<T>]) -> Self {
+        let first = frames.iter().position(Option::is_some).unwrap_or(0);
+        let end = frames.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        let gaps = frames.iter().zip(0..64).map(|(it, slot)| u64::from(it.is_none()) << slot).sum();
+        Self { first, end, gaps }
+    }
 }
 
 impl Moment {
     /// Whether the filter has a frame in this slot. If not, the slot's pixels mean nothing.
     pub fn has(&self, slot: usize) -> bool {
-        self.present.is_none_or(|Slots { first, end }| (first..end).contains(&slot))
+        self.present.is_none_or(|Slots { first, end, gaps }| {
+            (first..end).contains(&slot) && (slot >= 64 || gaps & (1 << slot) == 0)
+        })
     }
 
     /// The frame's time in seconds; NaN when it has none, as in FFmpeg's expressions.

@@ -1,7 +1,7 @@
 //! Kernels that take OpenCL image objects, as those written for FFmpeg do.
 
 use super::packing::PackedComponent;
-use super::{Action, Author, Image, KernelSource, Plane, Planner, Program, Sample};
+use super::{Action, Author, Image, Plane, Planner, Program, Sample, UserCode};
 use crate::format::{Component, Family, PixelFormat, VideoInfo};
 
 /// A launch of `entry(output image, frame number, input image)`, with a work-item for each pixel of
@@ -33,7 +33,7 @@ impl Planner {
     /// bits of their images.
     pub fn image_passes(
         &mut self,
-        source: &KernelSource,
+        code: &UserCode,
         entry: &str,
         input: &Image,
         info: VideoInfo,
@@ -45,8 +45,7 @@ impl Planner {
             let from = self.image_plane(input, &group, channels, shift);
             let (width, height) = info.component_size(group[0]);
             let to = self.plane(width * channels, height, sample);
-            let (program, entry) =
-                (Program::users(source, Author::UserForFfmpeg), entry.to_owned());
+            let (program, entry) = (Program::users(code, Author::UserForFfmpeg), entry.to_owned());
             self.add(Action::Images(ImagePass { program, entry, from, to, channels }));
             self.deinterleave(to, members(group, channels), shift, &mut found);
         }

@@ -23,6 +23,7 @@ mod sections;
 mod source;
 mod stencil;
 mod succession;
+mod user_code;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -44,6 +45,7 @@ pub use reports::{AnyMemory, Describe, Detector, ReadBack, ReportFields};
 pub use sections::Window;
 pub use source::KernelSource;
 pub use stencil::Stencil;
+pub use user_code::{Placeholders, UserCode};
 
 use crate::format::{Moment, PixelFormat, VideoInfo};
 
@@ -229,6 +231,16 @@ impl Plan {
 
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         self.sections.iter().flat_map(|section| &section.steps)
+    }
+
+    /// The program of each step that runs a user's code.
+    pub fn users_programs(&self) -> impl Iterator<Item = &Program> {
+        self.steps().filter_map(|step| match &step.action {
+            Action::Pass(Pass { program, .. }) | Action::Images(ImagePass { program, .. }) => {
+                Some(program).filter(|program| program.author != Author::BuiltIn)
+            }
+            _ => None,
+        })
     }
 }
 

@@ -47,13 +47,21 @@ pub struct PassBuilder<'a> {
     planner: &'a mut Planner,
     program: Program,
     entry: String,
+    name: String,
     args: Vec<Arg>,
     grid: Option<Grid>,
 }
 
 impl<'a> PassBuilder<'a> {
     pub(super) fn new(planner: &'a mut Planner, program: Program, entry: &str) -> Self {
-        Self { planner, program, entry: entry.to_owned(), args: Vec::new(), grid: None }
+        Self {
+            planner,
+            program,
+            entry: entry.into(),
+            name: entry.into(),
+            args: Vec::new(),
+            grid: None,
+        }
     }
 
     /// Puts code that is chosen or generated while planning ahead of the pass's own source, after
@@ -66,6 +74,12 @@ impl<'a> PassBuilder<'a> {
     /// Each new value costs a compilation, so use a define only for types and loop bounds.
     pub fn define(mut self, name: &'static str, value: impl Display) -> Self {
         self.program.defines.push((name, value.to_string()));
+        self
+    }
+
+    /// Sets what messages call the pass, if not its entry point.
+    pub fn named(mut self, name: &str) -> Self {
+        self.name = name.into();
         self
     }
 
@@ -182,8 +196,8 @@ impl<'a> PassBuilder<'a> {
     }
 
     fn add(self, action: impl FnOnce(Pass) -> Action) {
-        let Self { planner, program, entry, args, grid } = self;
+        let Self { planner, program, entry, name, args, grid } = self;
         let grid = grid.expect("a pass has an output or a grid");
-        planner.add(action(Pass { program, name: entry.clone(), entry, args, grid }));
+        planner.add(action(Pass { program, name, entry, args, grid }));
     }
 }

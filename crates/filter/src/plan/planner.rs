@@ -9,7 +9,7 @@ use super::sections::Draft;
 use super::{
     Action, Author, Condition, Image, InputStream, KernelSource, Outlet, OutputStream, PassBuilder,
     PerFrame, Plan, Plane, PlannedFilter, Port, Position, Program, Sample, Schedule, Section,
-    State, StateSlot, Stencil, StencilPlanes, Step, Storage, Store,
+    State, StateSlot, Stencil, StencilPlanes, Step, Storage, Store, UserCode,
 };
 use crate::format::VideoInfo;
 
@@ -109,7 +109,19 @@ impl Planner {
     pub fn state(&mut self, width: usize, height: usize, sample: Sample) -> State {
         let filter = self.plan.filters.len();
         let ordinal = self.plan.states.iter().filter(|state| state.filter == filter).count();
-        let key = format!("{ordinal}: {width}x{height} {} {}", sample.name(), self.depth);
+        self.named_state(&ordinal.to_string(), width, height, sample)
+    }
+
+    /// As [`state`](Self::state), for a filter whose states may come and go in a live change.
+    pub fn named_state(
+        &mut self,
+        name: &str,
+        width: usize,
+        height: usize,
+        sample: Sample,
+    ) -> State {
+        let filter = self.plan.filters.len();
+        let key = format!("{name}: {width}x{height} {} {}", sample.name(), self.depth);
         let slot = self.plan.states.len();
         self.plan.states.push(StateSlot { key, filter, section: self.current, when: self.when });
         let [previous, next] = [Position::Previous, Position::Next]
@@ -122,9 +134,15 @@ impl Planner {
         PassBuilder::new(self, program, entry)
     }
 
-    /// A pass of a user's code, which gets no prelude and no defines.
-    pub fn users_pass(&mut self, source: &KernelSource, entry: &str) -> PassBuilder<'_> {
-        PassBuilder::new(self, Program::users(source, Author::User), entry)
+    /// A pass of a user's code, which gets `preamble` in place of the prelude and the defines.
+    pub fn users_pass(
+        &mut self,
+        preamble: &[KernelSource],
+        code: &UserCode,
+        entry: &str,
+    ) -> PassBuilder<'_> {
+        let pass = PassBuilder::new(self, Program::users(code, Author::User), entry);
+        preamble.iter().fold(pass, PassBuilder::include)
     }
 
     pub fn stencil(&mut self, mut stencil: Stencil, from: Plane) -> Plane {

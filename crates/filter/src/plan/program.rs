@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::KernelSource;
+use super::{KernelSource, Placeholders, UserCode};
 
 const PRELUDE: KernelSource = KernelSource::File("prelude.cl");
 
@@ -96,6 +96,8 @@ pub struct Program {
     /// The sources in order, after the prelude.
     pub sources: Vec<KernelSource>,
     pub author: Author,
+    /// For a user's program: what to put back into the compiler's messages.
+    pub placeholders: Placeholders,
     /// Set if the device allows the kernel fewer work-items in a group than it asks for.
     pub max_group_items: Option<usize>,
 }
@@ -118,12 +120,13 @@ impl Program {
             defines: Vec::new(),
             sources,
             author: Author::BuiltIn,
+            placeholders: Placeholders::default(),
             max_group_items: None,
         }
     }
 
-    pub(super) fn users(source: &KernelSource, author: Author) -> Self {
-        Self { author, ..Self::built_in(source, 0) }
+    pub(super) fn users(code: &UserCode, author: Author) -> Self {
+        Self { author, placeholders: code.placeholders.clone(), ..Self::built_in(&code.source, 0) }
     }
 
     pub fn text(&self, dialect: Dialect) -> String {

@@ -12,7 +12,7 @@ static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../kernels");
 pub enum KernelSource {
     /// A file of `kernels/`. It names each other file that it needs in a line `#include "FILE"`.
     File(&'static str),
-    /// Generated code or a user's file, which reaches the compiler unchanged.
+    /// Generated code or a user's file, which reaches the compiler unchanged. So does the name.
     Text { name: String, text: String },
 }
 
@@ -50,8 +50,7 @@ impl KernelSource {
     /// Appends the text, with the files that it includes put in their places. Guards keep a file
     /// that is included twice from being compiled twice.
     pub(super) fn append_to(&self, program: &mut String) {
-        let harmless = |c: char| c.is_alphanumeric() || " /._-+".contains(c);
-        let name: String = self.name().chars().map(|c| if harmless(c) { c } else { '_' }).collect();
+        let name = self.name();
         let _ = writeln!(program, "#line 1 \"{name}\"");
         let Self::File(file) = self else {
             let _ = writeln!(program, "{}\n", self.text());
@@ -92,11 +91,5 @@ mod tests {
         let line = source.text().lines().position(|it| it == "#include \"rows.cl\"").unwrap() + 1;
         let rest = format!("#endif\n#line {} \"blur/box.cl\"\n", line + 1);
         assert!(expanded(&source).contains(&format!("{}{rest}", embedded("rows.cl"))));
-    }
-
-    #[test]
-    fn a_users_include_is_left_to_the_compiler() {
-        let text = "#include \"rows.cl\"";
-        assert!(expanded(&KernelSource::new("mine.cl", text)).contains(text));
     }
 }

@@ -181,5 +181,13 @@ fn program(
     sources.extend(stages.iter().enumerate().map(|(index, stage)| stage.as_stage(index)));
     sources.push(if schedule == Schedule::Cpu { ON_CPU } else { ON_GPU });
     let (depth, lanes, author) = (stages[0].depth, Lanes::Wide, Author::BuiltIn);
-    Program { depth, lanes, defines, sources, author, max_group_items: None }
+    Program {
+        depth,
+        lanes,
+        defines,
+        sources,
+        author,
+        placeholders: Default::default(),
+        max_group_items: None,
+    }
 }

@@ -71,6 +71,11 @@ impl CompiledProgram {
         Ok(Self { object, device: device.into() })
     }
 
+    /// What the compiler had to say. A driver may give nothing for a program from its own cache.
+    pub fn log(&self) -> Result<String> {
+        call("clGetProgramBuildInfo", || self.object.get_build_log(self.device.id()))
+    }
+
     pub fn binary(&self) -> Result<Vec<u8>> {
         let mut binaries = call("clGetProgramInfo", || self.object.get_binaries())?;
         binaries.pop().filter(|it| !it.is_empty()).context("OpenCL: the driver gives no binary")

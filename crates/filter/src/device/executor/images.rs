@@ -68,7 +68,7 @@ fn pixels(plane: Plane, channels: usize) -> [usize; 2] {
 
 fn checked_kernel(device: &Device, pass: &ImagePass) -> Result<CompiledKernel> {
     let (program, entry) = (device.compile(&pass.program)?, &pass.entry);
-    let file = pass.program.sources[0].name();
+    let file = pass.program.placeholders.fill(pass.program.sources[0].name());
     let names: Vec<&str> = program.kernel_names().collect();
     if !names.contains(&entry.as_str()) {
         let hint = did_you_mean(entry, names.iter().copied());

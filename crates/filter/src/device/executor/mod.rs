@@ -119,11 +119,17 @@ impl<T: Tag> Executor<T> {
             tag: std::marker::PhantomData,
             plan,
         };
-        executor.warm_up()?;
+        executor.warm_up(false)?;
+        executor.plan.notices.extend(device.compiler_warnings(&executor.plan));
         Ok(executor)
     }
 
-    /// The plan, as lowered for this device.
+    /// Runs users' kernels on the whole of a blank frame, and waits for them.
+    pub fn rehearse(&mut self) -> Result<()> {
+        self.warm_up(true)
+    }
+
+    /// The plan, as lowered for this device. Its notices include the compiler's warnings.
     pub fn plan(&self) -> &Plan {
         &self.plan
     }

@@ -102,8 +102,7 @@ impl<T: Tag> Executor<T> {
             inputs,
             outputs: targets.iter().map(|it| it.frame().clone()).collect(),
         };
-        let first = set.frames.iter().take_while(|frame| frame.is_none()).count();
-        let present = Some(Slots { first, end: first + set.frames.iter().flatten().count() });
+        let present = Some(Slots::of(&set.frames));
         let computed =
             self.compute(index, Moment { present, ..set.moment }, frames, after, flight)?;
 
@@ -233,7 +232,7 @@ impl<T: Tag> Executor<T> {
         Ok(last)
     }
 
-    pub(super) fn warm_up(&mut self) -> Result<()> {
+    pub(super) fn warm_up(&mut self, is_rehearsal: bool) -> Result<()> {
         let mut work = Work::new(&self.device, &self.queues);
         for index in 0..self.sections.len() {
             if self.sections[index].steps.is_empty() {
@@ -256,7 +255,7 @@ impl<T: Tag> Executor<T> {
             let (moment, reports) = (Moment::default(), &mut Vec::new());
             let mut run =
                 SectionRun { device, plan, stores, frames, moment, work: &mut work, reports };
-            steps.iter_mut().try_for_each(|step| step.warm_up(&mut run))?;
+            steps.iter_mut().try_for_each(|step| step.warm_up(&mut run, is_rehearsal))?;
         }
         self.zeros = None;
         self.queues.compute.flush()?;

@@ -9,7 +9,7 @@ use crate::device::cl::{Buffer, CompiledKernel, Event};
 use crate::device::fitting::FittedPass;
 use crate::device::pool::Pool;
 use crate::device::{Block, Device};
-use crate::plan::{Action, Condition, Pass, ReadBack, Step, WorkSize};
+use crate::plan::{Action, Author, Condition, Pass, ReadBack, Step, WorkSize};
 
 /// A step with what it needs on the device.
 pub struct ReadyStep {
@@ -69,21 +69,14 @@ impl ReadyStep {
         Ok(event.map(|event| run.work.record_as(&self.label, event)))
     }
 
-    /// Launches one work-group, because some drivers finish compiling a kernel only then.
-    pub fn warm_up(&mut self, run: &mut SectionRun) -> Result<()> {
-        if let StepCommand::Launch { pass, kernel, size: WorkSize { group, .. }, uploads } =
-            &mut self.command
-        {
-            let event = run
-                .launch(
-                    pass,
-                    kernel,
-                    WorkSize { global: *group, group: *group },
-                    uploads,
-                    &[],
-                    true,
-                )
-                .with_context(|| self.label.clone())?;
+    /// Launches one work-group, because some drivers finish compiling a kernel only then. A
+    /// rehearsal launches all of a user's kernel.
+    pub fn warm_up(&mut self, run: &mut SectionRun, is_rehearsal: bool) -> Result<()> {
+        if let StepCommand::Launch { pass, kernel, size, uploads } = &mut self.command {
+            let is_whole = is_rehearsal && pass.program.author != Author::BuiltIn;
+            let size = if is_whole { *size } else { WorkSize { global: size.group, ..*size } };
+            let event = run.launch(pass, kernel, size, uploads, &[], true);
+            let event = event.with_context(|| self.label.clone())?;
             event.map(|event| run.work.record(event));
         } else if let StepCommand::Images(_) = self.command {
             // The driver picks the group size from the global size, so this launch must be whole.

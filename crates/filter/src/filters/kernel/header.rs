@@ -1,17 +1,26 @@
 //! What a kernel file declares in its `#pragma clstream` lines, and what its code mentions.
 
+use super::lines::{Line, is_name_letter, lines};
+use super::pictures::{self, DeclaredPicture, Kind};
 use crate::error::did_you_mean;
 
 const MAX_PARAMS: usize = 256;
 
-/// A parameter cannot have these names, which are options of the filter itself.
-const RESERVED_NAMES: [&str; 2] = ["file", "enable"];
+/// Each picture takes some of a kernel's arguments, of which a device allows only so many.
+const MAX_PICTURES: usize = 16;
+const MAX_FURTHER_VIDEOS: usize = 3;
 
-const SIGNATURE: &str = "float4 pixel(Frame frame, int x, int y)";
+/// Nothing can have these names, which are options of the filter itself.
+const RESERVED_NAMES: [&str; 2] = ["file", "enable"];
+const RESERVED_IN_TRANSITIONS: [&str; 2] = ["duration", "offset"];
+
+const KEYWORDS: [&str; 7] =
+    ["param", "space", "pass", "feedback", "texture", "input", "transition"];
 const PARAM_FORM: &str = "write `#pragma clstream param NAME default=1 min=0 max=2`";
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum ColourSpace {
+    #[default]
     Rgb,
     Yuv,
 }
@@ -25,10 +34,11 @@ pub struct KernelParam {
     pub line: usize,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct KernelHeader {
     pub space: ColourSpace,
     pub params: Vec<KernelParam>,
+    pub pictures: Vec<DeclaredPicture>,
     pub reads_previous: bool,
 }
 
@@ -39,31 +49,171 @@ pub struct HeaderError {
     pub reason: String,
 }
 
+type Token<'a> = (&'a str, usize);
+
 impl KernelHeader {
-    pub fn parse(text: &str) -> Result<Self, HeaderError> {
-        let code = without_comments(text);
-        let (mut space, mut params) = (None, Vec::new());
-        for (content, line) in code.lines().zip(1..) {
-            let spaced = content.replace('=', " = ");
-            let directive = spaced.trim_start().strip_prefix('#').unwrap_or_default();
-            let words: Vec<&str> = directive.split_whitespace().collect();
-            let outcome = match words[..] {
-                ["pragma", "clstream", "space", ref rest @ ..] => set_space(&mut space, rest),
-                ["pragma", "clstream", "param", ref rest @ ..] => {
-                    add_param(&mut params, rest, line)
-                }
-                ["pragma", "clstream", ..] => {
-                    Err("`#pragma clstream` takes `param` or `space`".into())
-                }
-                _ => Ok(()),
-            };
-            outcome.map_err(|reason| HeaderError { line, reason })?;
+    /// Only the kernel file's own pragmas count, but its functions may be in the `included` texts.
+    pub fn parse(text: &str, included: &[&str]) -> Result<Self, HeaderError> {
+        let own_lines = lines(text);
+        let (mut header, mut space) = (Self::default(), None);
+        for line in &own_lines {
+            let Some(words) = line.pragma() else { continue };
+            let outcome = header.declare(&words, &mut space, line.number());
+            outcome.map_err(|reason| HeaderError { line: line.number(), reason })?;
         }
-        let tokens = tokens(&code);
-        check_signature(&tokens)?;
-        let reads_previous = tokens.iter().any(|&(token, _)| token == "read_previous");
-        Ok(Self { space: space.unwrap_or(ColourSpace::Rgb), params, reads_previous })
+        header.space = space.unwrap_or_default();
+        header.check_relations()?;
+
+        let other_lines = Vec::from_iter(included.iter().flat_map(|text| lines(text)));
+        let own = Vec::from_iter(own_lines.iter().flat_map(Line::tokens));
+        let all = own.iter().copied().chain(other_lines.iter().flat_map(Line::tokens));
+        let words = Vec::from_iter(all.map(|(word, _)| word).filter(|&word| word != "const"));
+        check_signature("pixel", 1, &own, &words)?;
+        for pass in header.pictures.iter().filter(|picture| picture.is_pass()) {
+            check_signature(&pass.function(), pass.line, &own, &words)?;
+        }
+        header.check_reads(&own)?;
+        header.reads_previous = words.contains(&"read_previous");
+        Ok(header)
     }
+
+    pub fn is_transition(&self) -> bool {
+        self.pictures.iter().any(|picture| picture.kind == Kind::Transition)
+    }
+
+    /// The name and the line of each parameter and picture.
+    fn names(&self) -> impl Iterator<Item = (&str, usize)> {
+        let params = self.params.iter().map(|it| (&*it.name, it.line));
+        params.chain(self.pictures.iter().map(|it| (&*it.name, it.line)))
+    }
+
+    fn declare(
+        &mut self,
+        words: &[&str],
+        space: &mut Option<ColourSpace>,
+        line: usize,
+    ) -> Result<(), String> {
+        // These two take no string, so one may stand there as a remark.
+        let unquoted = Vec::from_iter(words.iter().copied().filter(|it| !it.starts_with('"')));
+        match (words, &unquoted[..]) {
+            (_, ["space", rest @ ..]) => set_space(space, rest),
+            (_, ["param", name, rest @ ..]) => self.add_param(name, rest, line),
+            (_, ["param"]) => Err(PARAM_FORM.into()),
+            ([keyword], _) if KEYWORDS.contains(keyword) => Err(pictures::form(keyword)),
+            ([keyword, name, rest @ ..], _) if KEYWORDS.contains(keyword) => {
+                self.check_name(name)?;
+                self.add_picture(DeclaredPicture::parse(keyword, name, rest, line)?)
+            }
+            _ => {
+                let hint = did_you_mean(words.first().unwrap_or(&""), KEYWORDS);
+                Err(format!("`#pragma clstream` takes one of `{}`.{hint}", KEYWORDS.join("`, `")))
+            }
+        }
+    }
+
+    fn check_name(&self, name: &str) -> Result<(), String> {
+        let starts_with_digit = name.starts_with(|first: char| first.is_ascii_digit());
+        if starts_with_digit || !name.chars().all(is_name_letter) {
+            Err(format!("`{name}` is not a name: use letters, digits and `_`"))
+        } else if RESERVED_NAMES.contains(&name) {
+            Err(is_an_option(name))
+        } else if self.names().any(|(known, _)| known == name) {
+            Err(format!("`{name}` is declared twice"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn add_param(&mut self, name: &str, words: &[&str], line: usize) -> Result<(), String> {
+        self.check_name(name)?;
+        if self.params.len() == MAX_PARAMS {
+            return Err(format!("this is over the limit of {MAX_PARAMS} parameters"));
+        }
+        let texts = settings(words, ["default", "min", "max"], PARAM_FORM)?;
+        let [default, min, max] = texts.map(|text| {
+            number(text.ok_or(format!("a parameter needs all three numbers; {PARAM_FORM}"))?)
+        });
+        let (default, min, max) = (default?, min?, max?);
+        if !(min..=max).contains(&default) {
+            return Err(format!("the default, {default}, is not from {min} to {max}"));
+        }
+        self.params.push(KernelParam { name: name.to_owned(), default, min, max, line });
+        Ok(())
+    }
+
+    fn add_picture(&mut self, picture: DeclaredPicture) -> Result<(), String> {
+        let name = picture.name.clone();
+        let is_twice = matches!(picture.kind, Kind::Feedback(_))
+            && self.pictures.iter().any(|other| other.kind == picture.kind);
+        self.pictures.push(picture);
+        let videos = self.pictures.iter().filter(|picture| picture.is_video()).count();
+        if matches!(&*name, "pixel" | "Frame" | "read" | "clstream")
+            || name.starts_with("read_")
+            || name.starts_with("clstream_")
+        {
+            Err(format!("`{name}` is taken; choose another name"))
+        } else if is_twice {
+            Err("this feedback is already declared under another name".into())
+        } else if self.pictures.len() > MAX_PICTURES {
+            Err(format!("this is over the limit of {MAX_PICTURES} pictures"))
+        } else if videos > 1 && self.is_transition() {
+            Err("a transition has two videos, and takes no further input".into())
+        } else if videos > MAX_FURTHER_VIDEOS {
+            Err(format!("this is over the limit of {MAX_FURTHER_VIDEOS} further inputs"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_relations(&self) -> Result<(), HeaderError> {
+        let passes = || self.pictures.iter().filter(|it| it.is_pass()).map(|it| &*it.name);
+        for picture in &self.pictures {
+            if let Kind::Feedback(Some(of)) = &picture.kind
+                && !passes().any(|pass| pass == of)
+            {
+                let reason = format!("there is no pass `{of}`.{}", did_you_mean(of, passes()));
+                return Err(HeaderError { line: picture.line, reason });
+            }
+        }
+        let taken = self.names().find(|(name, _)| RESERVED_IN_TRANSITIONS.contains(name));
+        match taken.filter(|_| self.is_transition()) {
+            Some((name, line)) => Err(HeaderError { line, reason: is_an_option(name) }),
+            None => Ok(()),
+        }
+    }
+
+    /// Finds the plain forms of two reads that would compile, and not give what the user means.
+    fn check_reads(&self, tokens: &[Token]) -> Result<(), HeaderError> {
+        const ADVICE: &str =
+            "For an earlier frame, declare `#pragma clstream feedback NAME of=PASS`";
+        let position = |name: &str| self.pictures.iter().position(|it| it.name == name);
+        let pass_named = |name: &str| position(name).filter(|&it| self.pictures[it].is_pass());
+        // The depth of braces, and the pass whose function the tokens are in.
+        let (mut depth, mut within) = (0, None);
+        for window in tokens.windows(4) {
+            let [word, next, argument, after] = std::array::from_fn(|index| window[index].0);
+            depth += i32::from(word == "{") - i32::from(word == "}");
+            if depth == 0 && (next == "(" || matches!(word, "}" | ";")) {
+                within = word.strip_suffix("_pixel").and_then(pass_named);
+            }
+            let is_too_early = within.is_some() && pass_named(argument) >= within;
+            let reason = match (word, next, after) {
+                ("read_previous", "(", "(") if position(argument).is_some() => {
+                    "`read_previous` reads only the first input".into()
+                }
+                ("read_pixel" | "read_smooth" | "read_scaled", "(", "(") if is_too_early => {
+                    format!("passes run in their pragmas' order, so `{argument}` is not ready here")
+                }
+                _ => continue,
+            };
+            return Err(HeaderError { line: window[0].1, reason: format!("{reason}. {ADVICE}") });
+        }
+        Ok(())
+    }
+}
+
+fn is_an_option(name: &str) -> String {
+    format!("`{name}` is one of the filter's own options; choose another name")
 }
 
 fn set_space(space: &mut Option<ColourSpace>, words: &[&str]) -> Result<(), String> {
@@ -75,107 +225,54 @@ fn set_space(space: &mut Option<ColourSpace>, words: &[&str]) -> Result<(), Stri
     space.replace(named).map_or(Ok(()), |_| Err("the space is declared twice".into()))
 }
 
-fn add_param(params: &mut Vec<KernelParam>, words: &[&str], line: usize) -> Result<(), String> {
-    let Some((&name, settings)) = words.split_first() else { return Err(PARAM_FORM.into()) };
-    if name.starts_with(|first: char| first.is_ascii_digit()) || !name.chars().all(is_name_letter) {
-        return Err(format!("`{name}` is not a name: use letters, digits and `_`"));
-    } else if RESERVED_NAMES.contains(&name) {
-        return Err(format!("`{name}` is one of the filter's own options; choose another name"));
-    } else if params.iter().any(|param| param.name == name) {
-        return Err(format!("`{name}` is declared twice"));
-    } else if params.len() == MAX_PARAMS {
-        return Err(format!("this is over the limit of {MAX_PARAMS} parameters"));
-    }
-    let [default, min, max] = numbers(settings)?;
-    if !(min..=max).contains(&default) {
-        return Err(format!("the default, {default}, is not from {min} to {max}"));
-    }
-    params.push(KernelParam { name: name.to_owned(), default, min, max, line });
-    Ok(())
-}
-
-fn numbers(settings: &[&str]) -> Result<[f64; 3], String> {
-    const KEYS: [&str; 3] = ["default", "min", "max"];
-    let mut values = [None; 3];
-    for setting in settings.chunks(3) {
-        let &[key, "=", text] = setting else { return Err(PARAM_FORM.into()) };
-        let unknown =
-            || format!("there is no setting `{key}`; {PARAM_FORM}.{}", did_you_mean(key, KEYS));
-        let index = KEYS.iter().position(|&known| known == key).ok_or_else(unknown)?;
-        let value = text.strip_suffix('f').unwrap_or(text).parse().ok();
-        let value = value.filter(|&value: &f64| (value as f32).is_finite());
-        let value =
-            value.ok_or_else(|| format!("`{text}` is not a number that a `float` holds"))?;
-        if values[index].replace(value).is_some() {
+/// Reads `KEY=VALUE` settings, and gives the value of each of `keys` without its quotes.
+pub fn settings<'a, const N: usize>(
+    words: &[&'a str],
+    keys: [&str; N],
+    form: &str,
+) -> Result<[Option<&'a str>; N], String> {
+    let mut values = [None; N];
+    for setting in words.chunks(3) {
+        let &[key, "=", text] = setting else { return Err(form.into()) };
+        let unknown = || format!("there is no setting `{key}`; {form}.{}", did_you_mean(key, keys));
+        let index = keys.iter().position(|&known| known == key).ok_or_else(unknown)?;
+        let text = text.strip_prefix('"').map_or(Some(text), |rest| rest.strip_suffix('"'));
+        if values[index].replace(text.ok_or("a `\"` is not closed")?).is_some() {
             return Err(format!("`{key}` is given twice"));
         }
     }
-    match values {
-        [Some(default), Some(min), Some(max)] => Ok([default, min, max]),
-        _ => Err(format!("a parameter needs all three numbers; {PARAM_FORM}")),
-    }
+    Ok(values)
 }
 
-/// Checks that the file defines `pixel`, because drivers explain a missing or different one poorly,
-/// if at all.
-fn check_signature(tokens: &[(&str, usize)]) -> Result<(), HeaderError> {
-    let words: Vec<&str> =
-        tokens.iter().map(|&(word, _)| word).filter(|&word| word != "const").collect();
+fn number(text: &str) -> Result<f64, String> {
+    let value = text.strip_suffix('f').unwrap_or(text).parse().ok();
+    let value = value.filter(|&value: &f64| (value as f32).is_finite());
+    value.ok_or_else(|| format!("`{text}` is not a number that a `float` holds"))
+}
+
+/// Checks that `words` define the function, because drivers explain a missing or different one
+/// poorly, if at all. The error is at an attempt in the `own` tokens, or else at `line`.
+fn check_signature(
+    function: &str,
+    line: usize,
+    own: &[Token],
+    words: &[&str],
+) -> Result<(), HeaderError> {
     let is_definition = |words: &[&str]| {
         matches!(
             words,
-            ["float4", "pixel", "(", "Frame", _, ",", "int", _, ",", "int", _, ")", "{"]
+            ["float4", name, "(", "Frame", _, ",", "int", _, ",", "int", _, ")", "{"] if *name == function
         )
     };
     if words.windows(13).any(is_definition) {
         return Ok(());
     }
-    let attempt = tokens.windows(2).find(|pair| (pair[0].0, pair[1].0) == ("pixel", "("));
+    let attempt = own.windows(2).find(|pair| (pair[0].0, pair[1].0) == (function, "("));
     let hint = match words.contains(&"image2d_t") {
         true => ". For a kernel written for FFmpeg, use `program_opencl=FILE:NAME`",
         false => "",
     };
-    let reason = format!("the file must define `{SIGNATURE}`{hint}");
-    Err(HeaderError { line: attempt.map_or(1, |pair| pair[0].1), reason })
-}
-
-fn is_name_letter(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || letter == '_'
-}
-
-/// Splits code into names, numbers and single punctuation marks, each with its line number.
-fn tokens(code: &str) -> Vec<(&str, usize)> {
-    let mut tokens = Vec::new();
-    for (content, line) in code.lines().zip(1..) {
-        let mut rest = content.trim_start();
-        while let Some(first) = rest.chars().next() {
-            let length = rest.find(|letter| !is_name_letter(letter)).unwrap_or(rest.len());
-            let (token, after) = rest.split_at(length.max(first.len_utf8()));
-            tokens.push((token, line));
-            rest = after.trim_start();
-        }
-    }
-    tokens
-}
-
-/// Replaces each comment and string by a space, but keeps its newlines so that line numbers hold.
-fn without_comments(text: &str) -> String {
-    let (mut code, mut rest) = (String::new(), text);
-    while let Some(first) = rest.chars().next() {
-        let length = if rest.starts_with("//") {
-            rest.find('\n').unwrap_or(rest.len())
-        } else if let Some(inside) = rest.strip_prefix("/*") {
-            inside.find("*/").map_or(rest.len(), |end| end + 4)
-        } else if let Some(inside) = rest.strip_prefix('"') {
-            inside.find(['"', '\n']).map_or(rest.len(), |end| end + 2)
-        } else {
-            code.push(first);
-            rest = &rest[first.len_utf8()..];
-            continue;
-        };
-        code.push(' ');
-        code.extend(rest[..length].matches('\n'));
-        rest = &rest[length..];
-    }
-    code
+    let reason =
+        format!("the file must define `float4 {function}(Frame frame, int x, int y)`{hint}");
+    Err(HeaderError { line: attempt.map_or(line, |pair| pair[0].1), reason })
 }

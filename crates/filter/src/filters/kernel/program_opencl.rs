@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::read_source;
+use super::{peek_source, read_source};
 use crate::filters::scale::parse_size;
 use crate::filters::{Aspect, Filter, Fixture, Picture, Reference};
 use crate::format::VideoInfo;
@@ -48,6 +48,7 @@ pub static PROGRAM_OPENCL: Filter = Filter {
     examples: &["program_opencl=rotate.cl:rotate_image"],
     trials: &["program_opencl=trial.cl:trial", "vflip,program_opencl=trial.cl:trial:s=21x10"],
     fixtures: &[Fixture { name: "trial.cl", contents: |_| TRIAL.into() }],
+    indirect_files: |args| peek_source(args, &SOURCE).map_or(Vec::new(), |it| it.searched),
     changes: &[Aspect::Size],
     plan,
     reference: Reference::Frame(reference),
@@ -67,7 +68,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     }
     let info = output(args, &input.info);
     info.check_size()?;
-    Ok(planner.image_passes(&source, &entry, input, info))
+    Ok(planner.image_passes(&source.code(), &entry, input, info))
 }
 
 /// Computes what `TRIAL` does, whatever code the file holds.

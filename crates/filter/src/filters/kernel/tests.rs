@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::header::{ColourSpace, KernelHeader, KernelParam};
+use super::header::{KernelHeader, KernelParam};
 use crate::chain::{Chain, quote};
 use crate::format::{PixelFormat, VideoInfo};
 use crate::plan::{Action, Program, Schedule};
@@ -17,15 +17,14 @@ fn comments_and_strings_declare_nothing() {
          \t# pragma  clstream param gain max = 4 min=-1 default=0.5f // how bright\n{IDENTITY}"
     );
     let gain = KernelParam { name: "gain".into(), default: 0.5, min: -1.0, max: 4.0, line: 6 };
-    let expected =
-        KernelHeader { space: ColourSpace::Rgb, params: vec![gain], reads_previous: false };
-    assert_eq!(KernelHeader::parse(&text), Ok(expected));
+    let expected = KernelHeader { params: vec![gain], ..KernelHeader::default() };
+    assert_eq!(KernelHeader::parse(&text, &[]), Ok(expected));
 }
 
 #[test]
 fn a_wrong_pragma_is_explained_at_its_line() {
     for (pragma, reason) in [
-        ("parameter b", "takes `param` or `space`"),
+        ("parameter b", "takes one of `param`, `space`"),
         ("space hsv", "`rgb` or `yuv`"),
         ("param", "write `#pragma clstream param NAME"),
         ("param b 1 0 2", "write `#pragma clstream param NAME"),
@@ -42,7 +41,7 @@ fn a_wrong_pragma_is_explained_at_its_line() {
         let text = format!(
             "#pragma clstream param a default=0 min=0 max=0\n#pragma clstream {pragma}\n{IDENTITY}"
         );
-        let error = KernelHeader::parse(&text).unwrap_err();
+        let error = KernelHeader::parse(&text, &[]).unwrap_err();
         assert!(error.line == 2 && error.reason.contains(reason), "{pragma}: {error:?}");
     }
 }
@@ -98,7 +97,7 @@ proptest! {
 
     #[test]
     fn any_text_gives_a_header_or_one_of_its_lines(text in fragments()) {
-        match KernelHeader::parse(&text) {
+        match KernelHeader::parse(&text, &[]) {
             Ok(_) => prop_assert!(text.contains(IDENTITY)),
             Err(error) => prop_assert!((1..=text.lines().count().max(1)).contains(&error.line)),
         }
@@ -114,6 +113,6 @@ proptest! {
         let comment = format!("/* {} */\n", comment.replace('/', "|"));
         let text = format!("{comment}#pragma clstream param p default={default} min={min:e} max={max}\n{IDENTITY}");
         let expected = KernelParam { name: "p".into(), default, min, max, line: comment.lines().count() + 1 };
-        prop_assert_eq!(KernelHeader::parse(&text).unwrap().params, [expected]);
+        prop_assert_eq!(KernelHeader::parse(&text, &[]).unwrap().params, [expected]);
     }
 }

@@ -10,7 +10,7 @@ mod thumbnail;
 mod tpad;
 mod transitions;
 mod trim;
-mod xfade;
+pub(super) mod xfade;
 
 pub use self::fps::frame_rate;
 pub use self::repeat::running;

@@ -18,8 +18,8 @@ use crate::plan::{
 const TRANSITION: Param<Transition> =
     Param::choice("transition", "How the second video takes over", "fade", TRANSITIONS)
         .numbered(transitions::NUMBERS);
-const DURATION: Param<i64> = Param::duration("duration", "How long that takes", "1");
-const OFFSET: Param<i64> =
+pub const DURATION: Param<i64> = Param::duration("duration", "How long that takes", "1");
+pub const OFFSET: Param<i64> =
     Param::duration("offset", "When it starts, after the first video's first frame", "0");
 const EXPR: Param<Expr> = Param::expr(
     "expr",
@@ -49,7 +49,7 @@ pub static XFADE: Filter = Filter {
     ..Filter::PLAIN
 };
 
-const OWN_KERNEL: &str = "write the transition as `xfade`'s `expr`";
+const OWN_KERNEL: &str = "write the transition as `xfade`'s `expr`, or for `xfade_kernel`";
 
 pub static XFADE_OPENCL: Filter = Filter {
     name: "xfade_opencl",
@@ -139,7 +139,8 @@ fn formula(args: &Args, info: &VideoInfo, component: usize) -> Result<Formula> {
     Ok(Formula { step: info.format.subsampling_of(component), ..formula })
 }
 
-fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
+/// Puts the two videos in one section, where both have a frame only during the transition.
+pub fn cross(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
     let (offset, duration) = (args.get(&OFFSET), args.get(&DURATION));
     ensure!(duration > 0, DURATION.reject("it must be more than 0; `concat` joins with a cut."));
     let inputs = &[0, 1].map(|index| super::repeat::running(&inputs[index], planner));
@@ -162,10 +163,12 @@ fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Imag
         second: None,
     };
     let images = joinable(inputs, planner)?;
-    let images = planner.pace(
-        &images,
-        Pace::new(crossing, Edit::Transition { offset, duration, lead_in }).lasting(length),
-    );
+    let edit = Edit::Transition { offset, duration, lead_in };
+    Ok(planner.pace(&images, Pace::new(crossing, edit).lasting(length)))
+}
+
+fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
+    let (images, duration) = (cross(args, inputs, planner)?, args.get(&DURATION));
     let (info, mut planes) = (images[0].info, Vec::new());
     for (component, (&first, &second)) in images[0].planes.iter().zip(&images[1].planes).enumerate()
     {
@@ -176,24 +179,34 @@ fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Imag
 }
 
 fn reference(args: &Args, clips: &[Vec<Picture>]) -> Result<Vec<Vec<Picture>>> {
-    let (offset, duration, info) = (args.get(&OFFSET), args.get(&DURATION), clips[0][0].info);
+    crossed(args, clips, |first, second, elapsed| {
+        let (mut picture, info) = (first.clone(), first.info);
+        for (component, plane) in picture.planes.iter_mut().enumerate() {
+            *plane = formula(args, &info, component)?.reference(
+                &[plane, &second.planes[component]],
+                &values(&info, component, elapsed, args.get(&DURATION)),
+                info.format.peak(),
+            );
+        }
+        Ok(picture)
+    })
+}
+
+/// The reference for a transition. `mix` gets a frame of each video, and the time since it began.
+pub fn crossed(
+    args: &Args,
+    clips: &[Vec<Picture>],
+    mix: impl Fn(&Picture, &Picture, i64) -> Result<Picture>,
+) -> Result<Vec<Vec<Picture>>> {
+    let (offset, duration) = (args.get(&OFFSET), args.get(&DURATION));
     let (before, during) =
         clips[0].split_at(clips[0].partition_point(|picture| picture.time() < offset));
     let mut output = before.to_vec();
     for (index, second) in clips[1].iter().enumerate() {
-        let mut picture = second.at(offset + second.time());
-        if let Some(first) = during.get(index).filter(|_| second.time() < duration) {
-            picture.moment = first.moment;
-            for (component, plane) in picture.planes.iter_mut().enumerate() {
-                let values = values(&info, component, second.time(), duration);
-                *plane = formula(args, &info, component)?.reference(
-                    &[&first.planes[component], plane],
-                    &values,
-                    info.format.peak(),
-                );
-            }
-        }
-        output.push(picture);
+        output.push(match during.get(index).filter(|_| second.time() < duration) {
+            Some(first) => mix(first, second, second.time())?,
+            None => second.at(offset + second.time()),
+        });
     }
     Ok(vec![output])
 }
