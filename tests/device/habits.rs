@@ -91,6 +91,33 @@ fn a_driver_with_no_cache_gets_ours() {
 }
 
 #[test]
+fn a_cached_kernel_keeps_its_warnings_and_follows_what_it_includes() {
+    let job = Job::of("erosion,kernel=mine.cl");
+    let write =
+        |name: &str, text: &str| std::fs::write(job.folder.path().join(name), text).unwrap();
+    write(
+        "mine.cl",
+        "#include \"lib.cl\"\nfloat4 pixel(Frame f, int x, int y) { return read_pixel(f, x, y); }",
+    );
+    let cache = job.folder.path().join("cache");
+    let settings = [
+        ("XDG_CACHE_HOME", cache.to_str().unwrap()),
+        ("POCL_CACHE_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/pocl")),
+        ("SHIM_UNCACHED", "1"),
+    ];
+    for (start, line, sources) in [("", 1, 2), ("", 1, 0), ("\n", 2, 1)] {
+        write("lib.cl", &format!("{start}int unused(void) {{}}"));
+        let ending = job.run(&settings);
+        assert_eq!((ending.frames(), count(&ending.log, "sources")), (FRAMES, sources));
+        assert!(
+            ending.message.contains(&format!("lib.cl:{line}:19: warning")),
+            "{}",
+            ending.message
+        );
+    }
+}
+
+#[test]
 fn a_job_needs_no_cache_folder_and_pocl_gets_none() {
     let job = Job::new();
     let cache = job.folder.path().join("cache");

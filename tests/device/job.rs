@@ -43,7 +43,12 @@ impl Job {
 
     /// The same job, with a kernel for FFmpeg that changes nothing.
     pub fn with_images() -> Self {
-        Self { chain: "erosion,program_opencl=copy.cl:copy", ..Self::new() }
+        Self::of("erosion,program_opencl=copy.cl:copy")
+    }
+
+    /// The same job, with another chain that has the same result.
+    pub fn of(chain: &'static str) -> Self {
+        Self { chain, ..Self::new() }
     }
 
     pub fn run(&self, settings: &[(&str, &str)]) -> Ending {

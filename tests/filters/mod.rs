@@ -10,6 +10,8 @@ mod drawing;
 mod format;
 mod geometry;
 mod grading;
+mod kernel_files;
+mod kernel_pictures;
 mod neighbourhood;
 mod own_kernels;
 mod palette;

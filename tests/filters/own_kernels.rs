@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use super::video::Video;
 use crate::support::{Run, clstream};
 
-const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/kernels");
+pub const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/kernels");
 
 const GAIN: &str = "#pragma clstream param gain default=1 min=0 max=4
 float4 pixel(Frame frame, int x, int y) {
@@ -27,22 +27,30 @@ __kernel void drift(__write_only image2d_t dst, unsigned int index, __read_only 
 ";
 
 /// A kernel file named `mine.cl`.
-struct File(TempDir);
+pub struct File(pub TempDir);
 
 impl File {
-    fn new(text: &str) -> Self {
+    pub fn new(text: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("mine.cl"), text).unwrap();
         Self(folder)
     }
 
+    /// Adds another file, at a path relative to the kernel.
+    pub fn with(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
+        let path = self.0.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, contents).unwrap();
+        self
+    }
+
     /// Replaces `mine.cl` in the chain with its absolute path.
-    fn chain(&self, chain: &str) -> String {
+    pub fn chain(&self, chain: &str) -> String {
         chain.replace("mine.cl", self.0.path().join("mine.cl").to_str().unwrap())
     }
 
     /// The message of a run that must leave an existing output alone.
-    fn refusal(&self, chain: &str) -> String {
+    pub fn refusal(&self, chain: &str) -> String {
         let input = flat(&[0, 0, 0]).save(self.0.path());
         let output = self.0.path().join("out.y4m");
         std::fs::write(&output, "precious").unwrap();
@@ -54,7 +62,7 @@ impl File {
     }
 }
 
-fn flat(yuv: &[i32; 3]) -> Video {
+pub fn flat(yuv: &[i32; 3]) -> Video {
     Video::from_fn(("yuv420p", 64, 48), 1, |_, component, _, _| yuv[component])
 }
 
@@ -125,7 +133,7 @@ fn neighbours_time_and_size_are_as_described() {
 #[test]
 fn none_of_our_own_names_is_in_the_users_way() {
     let mut names = ["load", "sample", "Plane", "ctx", "DEPTH", "HSUB", "COMPONENTS"].join(" ");
-    for file in ["prelude.cl", "user.cl", "user_cpu.cl"] {
+    for file in ["prelude.cl", "user.cl", "user_cpu.cl", "user_pictures.cl"] {
         let text = std::fs::read_to_string(Path::new(KERNELS).join(file)).unwrap();
         let macros =
             text.lines().filter_map(|line| line.strip_prefix("#define ")?.split([' ', '(']).next());
@@ -134,8 +142,28 @@ fn none_of_our_own_names_is_in_the_users_way() {
     let names: std::collections::BTreeSet<_> = names.split(' ').collect();
     let functions: String =
         names.iter().map(|name| format!("int {name}(void) {{ return 1; }}\n")).collect();
-    let file = File::new(&format!("#define peak 1\n#define width 2\n{functions}{GAIN}"));
-    assert_eq!(flat(&[90, 100, 110]).ours(&file.chain("kernel=mine.cl")), flat(&[90, 100, 110]));
+    for pragma in ["", "#pragma clstream feedback ROW_ABOVE\n"] {
+        let file =
+            File::new(&format!("{pragma}#define peak 1\n#define width 2\n{functions}{GAIN}"));
+        let input = flat(&[90, 100, 110]);
+        assert_eq!(input.ours(&file.chain("kernel=mine.cl")), input);
+    }
+}
+
+#[test]
+fn a_file_that_declares_no_picture_keeps_their_names_for_itself() {
+    let names =
+        ["pass", "feedback", "texture", "input", "inputs", "duration", "offset", "progress"];
+    let pragmas = names.map(|it| format!("#pragma clstream param {it} default=0 min=0 max=1\n"));
+    let file = File::new(&format!(
+        "{}float read_scaled(float is_empty) {{ return is_empty; }}
+        float4 pixel(Frame frame, int x, int y) {{
+            return read_pixel(frame, x, y) * read_scaled(frame.params.inputs * frame.params.offset);
+        }}",
+        pragmas.concat()
+    ));
+    let input = flat(&[90, 100, 110]);
+    assert_eq!(input.ours(&file.chain("kernel=mine.cl:inputs=1:offset=1")), input);
 }
 
 #[test]

@@ -46,8 +46,12 @@ impl<'a> Job<'a> {
 
     /// Starts `clstream run` and waits for a frame. The input must be 16x16 in 4:2:0.
     pub fn run(folder: &'a Folder, arguments: &str) -> Self {
-        let live =
-            Live::of(&mut command(folder, &format!("run -o - --control job.sock {arguments}")));
+        Self::run_with(folder, arguments, &[])
+    }
+
+    pub fn run_with(folder: &'a Folder, arguments: &str, variables: &[(&str, &str)]) -> Self {
+        let mut command = command(folder, &format!("run -o - --control job.sock {arguments}"));
+        let live = Live::of(command.envs(variables.iter().copied()));
         Self::watch(folder, live, |output| {
             std::iter::from_fn(|| output.lines().next()?.ok()).find(|line| line == "FRAME")?;
             let mut frame = vec![0; LUMA_BYTES * 3 / 2];

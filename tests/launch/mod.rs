@@ -3,6 +3,7 @@
 mod clsource;
 mod control;
 mod descriptions;
+mod kernels;
 mod levels;
 mod losses;
 mod ready;

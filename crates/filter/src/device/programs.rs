@@ -10,7 +10,7 @@ use super::cl::{
     POCL, RUSTICL,
 };
 use crate::error::usage;
-use crate::plan::{Author, Dialect, Program};
+use crate::plan::{Author, Dialect, Program, with_own_lines};
 use crate::sync::lock;
 
 /// Live changes can ask for any number of programs.
@@ -101,12 +101,18 @@ impl BuiltProgram {
         let explain = |error: anyhow::Error| match error.downcast_ref::<CompileError>() {
             None => error,
             Some(_) if *author == Author::BuiltIn => error.context("a kernel does not compile"),
-            Some(log) => usage(placeholders.fill(&format!("the file does not compile:{log}"))),
+            Some(log) => {
+                let log = placeholders.fill(&with_own_lines(&log.to_string(), text));
+                usage(format!("the file does not compile:{log}"))
+            }
         };
         let program = CompiledProgram::from_source(context, text, options).map_err(explain)?;
         // The log of the first build stands, since a driver that caches may give none again.
-        let log =
-            if *author == Author::BuiltIn || !warnings.is_empty() { log } else { program.log()? };
+        let log = if *author == Author::BuiltIn || !warnings.is_empty() {
+            log
+        } else {
+            with_own_lines(&program.log()?, text)
+        };
         let built = Self { program, signatures: None, warnings: placeholders.warnings_in(&log) };
         if let Some(entry) = entry.filter(|_| keeps_binary || built.warnings != warnings) {
             let cached = if keeps_binary { built.to_cached() } else { Ok(CachedBinary::default()) };

@@ -45,7 +45,7 @@ pub use reports::{AnyMemory, Describe, Detector, ReadBack, ReportFields};
 pub use sections::Window;
 pub use source::KernelSource;
 pub use stencil::Stencil;
-pub use user_code::{Placeholders, UserCode};
+pub use user_code::{Placeholders, UserCode, with_own_lines};
 
 use crate::format::{Moment, PixelFormat, VideoInfo};
 

@@ -6,6 +6,9 @@ use super::KernelSource;
 
 const FILE_PREFIX: &str = "your-file-";
 
+/// What Oclgrind, NVIDIA, Intel and AMD call a program's whole text, where they ignore its `#line`s.
+const WHOLE_TEXT_NAMES: [&str; 4] = ["input.cl", "<kernel>", "1", "/input/CompileSource"];
+
 pub struct UserCode {
     pub source: KernelSource,
     pub placeholders: Placeholders,
@@ -60,9 +63,36 @@ impl Placeholders {
     }
 }
 
+/// Rewrites each message that counts the lines of the whole `program`, to name the file and the line
+/// that the program's `#line` directives give.
+pub fn with_own_lines(log: &str, program: &str) -> String {
+    let rewritten = |message: &str| {
+        let (name, rest) = message.split_once(':')?;
+        let (number, rest) = rest.split_once(':')?;
+        let is_meant = |it: &&str| name == *it || (it.starts_with('/') && name.ends_with(it));
+        WHOLE_TEXT_NAMES.into_iter().find(is_meant)?;
+        let (mut file, mut line) = (name, 1);
+        for text in program.lines().take(number.parse::<usize>().ok()?.checked_sub(1)?) {
+            let mut words = text.strip_prefix("#line ").unwrap_or_default().split('"');
+            line = words.next()?.trim().parse().unwrap_or(line + 1u64);
+            file = words.next().unwrap_or(file);
+        }
+        Some(format!("{file}:{line}:{rest}"))
+    };
+    Vec::from_iter(log.lines().map(|it| rewritten(it).unwrap_or(it.into()))).join("\n")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn lines_of_the_whole_text_become_lines_of_its_files() {
+        let program = "#line 1 \"a.cl\"\none\n#line 1 \"b.cl\"\none\ntwo\n#line 9\nnine";
+        let log = "<kernel>:2:1: x\ninput.cl:5:3: y\n<kernel>:7:1: z\nb.cl:2:1: kept\n  1 : 2";
+        let expected = "a.cl:1:1: x\nb.cl:2:3: y\nb.cl:9:1: z\nb.cl:2:1: kept\n  1 : 2";
+        assert_eq!(with_own_lines(log, program), expected);
+    }
 
     #[test]
     fn only_warnings_in_the_users_files_are_kept_with_their_paths() {

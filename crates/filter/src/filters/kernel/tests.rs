@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::header::{KernelHeader, KernelParam};
+use super::pictures::{DeclaredPicture, Kind};
 use crate::chain::{Chain, quote};
 use crate::format::{PixelFormat, VideoInfo};
 use crate::plan::{Action, Program, Schedule};
@@ -37,12 +38,52 @@ fn a_wrong_pragma_is_explained_at_its_line() {
         ("param a default=1 min=0 max=2", "declared twice"),
         ("param b;c default=1 min=0 max=2", "not a name"),
         ("param enable default=1 min=0 max=2", "the filter's own options"),
+        ("textrue b", "Did you mean `texture`?"),
+        ("pass", "write `#pragma clstream pass NAME"),
+        ("pass b width=w / 2", "write `#pragma clstream pass NAME"),
+        ("pass b width=q", "`q`"),
+        ("pass b precision=double", "not one of `float`, `half`"),
+        ("pass b", "must define `float4 b_pixel(Frame frame, int x, int y)`"),
+        ("pass a", "declared twice"),
+        ("pass read", "is taken"),
+        ("feedback b of=a", "there is no pass `a`"),
+        ("texture b file=\"c.png", "is not closed"),
+        ("input b wrap=tile", "not one of `clamp`, `repeat`, `mirror`"),
+        ("transition offset", "the filter's own options"),
     ] {
         let text = format!(
             "#pragma clstream param a default=0 min=0 max=0\n#pragma clstream {pragma}\n{IDENTITY}"
         );
         let error = KernelHeader::parse(&text, &[]).unwrap_err();
         assert!(error.line == 2 && error.reason.contains(reason), "{pragma}: {error:?}");
+    }
+}
+
+#[test]
+fn a_path_may_hold_what_would_start_a_comment_and_a_pragma_may_go_on_a_second_line() {
+    let text = format!(
+        "#pragma clstream texture t \\\n file = \"a b//c=/*.png\" wrap=repeat // \"d\"\n{IDENTITY}"
+    );
+    let kind = Kind::Texture(Some("a b//c=/*.png".into()));
+    let expected = DeclaredPicture { name: "t".into(), kind, wrap: "repeat", line: 1 };
+    assert_eq!(KernelHeader::parse(&text, &[]).unwrap().pictures, [expected]);
+}
+
+#[test]
+fn a_read_that_cannot_give_what_it_says_is_refused() {
+    let parse = |read: &str| {
+        let text = format!(
+            "#pragma clstream pass a\n#pragma clstream pass b\n#pragma clstream pass c\n\
+             float4 a_pixel(Frame f, int x, int y) {{ return 0; }}\n\
+             float4 b_pixel(Frame f, int x, int y) {{ if (x) {{ }} return {read}; }}\n\
+             float4 c_pixel(Frame f, int x, int y) {{ return 0; }}\n\
+             float4 pixel(Frame f, int x, int y) {{ return read_pixel(c(f), x, y); }}"
+        );
+        KernelHeader::parse(&text, &[]).map(drop).map_err(|error| error.line)
+    };
+    assert_eq!(parse("read_pixel(a(f), x, y) / c(f).width"), Ok(()));
+    for read in ["read_pixel(b(f), x, y)", "read_scaled(c(f), x, y)", "read_previous(a(f), x, y)"] {
+        assert_eq!(parse(read), Err(5), "{read}");
     }
 }
 
@@ -67,6 +108,10 @@ fn fragments() -> impl Strategy<Value = String> {
         "#pragma clstream ",
         "param ",
         "space ",
+        "pass ",
+        "texture ",
+        "file",
+        "'",
         "yuv",
         "a ",
         "default",
