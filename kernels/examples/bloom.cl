@@ -1,7 +1,7 @@
 // Makes bright parts glow: they are cut out at a quarter of the size, blurred, and added back.
 
-#pragma clstream param threshold default=0.7 min=0 max=1  // Darker parts do not glow
-#pragma clstream param strength default=2 min=0 max=10
+#pragma clstream param threshold default=0.8 min=0 max=1  // Darker parts do not glow
+#pragma clstream param strength default=1.5 min=0 max=10
 #pragma clstream param radius default=40 min=4 max=200    // In the input's pixels
 
 #pragma clstream pass bright width=w/4 height=h/4 precision=half

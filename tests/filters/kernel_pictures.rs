@@ -128,7 +128,8 @@ fn bloom_spreads_only_bright_light_and_evenly() {
             (_, true, true) => 150,
             _ => 0,
         });
-    let output = filtered(&input, &[], &format!("kernel={KERNELS}/examples/bloom.cl:radius=20"));
+    let output =
+        filtered(&input, &[], &format!("kernel={KERNELS}/examples/bloom.cl:radius=20:strength=3"));
     let at = |x, y| output.frames[0][0].at(x, y);
     assert!(at(37, 32) > at(42, 32) && at(42, 32) > 0);
     assert_eq!([at(26, 32), at(32, 37), at(32, 26)], [at(37, 32); 3]);

@@ -166,7 +166,8 @@ fn pass(
         return Ok((stored(planner.plane(length, 1, sample), Emptiness::UntilComputed), None));
     }
     // Feedback starts afresh if a live change alters what its values mean.
-    let name = format!("pass {} {size:?} {:?}", declared.name, kernel.header.space);
+    let stream = (input.width, input.height, input.format.to_string(), kernel.header.space);
+    let name = format!("pass {} {size:?} {stream:?}", declared.name);
     let state = planner.named_state(&name, length, 1, sample);
     let previous = stored(state.previous, Emptiness::WhileFresh(state));
     Ok((stored(state.next, Emptiness::UntilComputed), Some(previous)))
