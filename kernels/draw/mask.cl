@@ -1,18 +1,19 @@
 #include "draw/mask_cells.cl"
 
-// Replaces the samples in each of this row's spans. The tables are those of mask/layout.rs.
+// Replaces the samples in each of this row's spans.
 // `mode` is 0 to fill with `colour`, 1 to blur and 2 to pixelate.
-INLINE void POINTWISE(private vint *v, int x, int y, const Plane means, global const int *regions,
-                      global const int *first_spans, global const int *spans, int2 shift, int mode,
-                      int colour) {
+INLINE void POINTWISE(private vint *v, int x, int y, const Plane means, const Plane layout, int2 shift,
+                      int mode, int colour) {
+    global const int *table = ROW(int, layout, 0), *first_spans = FIRST_SPANS(table);
     vsample result = TO(SAMPLE, v[0]);
-    for (int span = first_spans[y >> shift.y]; span < first_spans[(y >> shift.y) + 1]; span++) {
-        const int start = (spans[3 * span] << shift.x) - x, end = (spans[3 * span + 1] << shift.x) - x;
+    for (int span = first_spans[y >> shift.y]; span < first_spans[(y >> shift.y) + 1]; span += 3) {
+        const int start = (table[span] << shift.x) - x, end = (table[span + 1] << shift.x) - x;
         if (start >= LANES || end <= 0) continue;
         vsample cover = (vsample)((sample)colour);
-        if (mode != 0) {
-            const Cells cells = CELLS_OF(regions, spans[3 * span + 2]);
-            global const float *own = ROW(float, means, spans[3 * span + 2]);
+        const int region = table[span + 2];
+        if (region >= FILLED_REGIONS(table)) {
+            const Cells cells = CELLS_OF(table, region);
+            global const float *own = ROW(float, means, region - FILLED_REGIONS(table));
             const vfloat value = mode == 1 ? blurred(cells, own, x, y, shift) : pixelated(cells, own, x, y, shift);
             cover = TO(SAMPLE, as_code(value + 0.5f));
         }

@@ -1,11 +1,20 @@
+// The table is one row of numbers:
+// - how many regions are filled, whatever the mode, and how many there are in all;
+// - each region's `Cells`, with those to fill first;
+// - for each row of units the index of its first span, and then the index at which the spans end;
+// - the spans, each as its start, its end and its region.
+#define FILLED_REGIONS(table) (table)[0]
+#define ALL_REGIONS(table) (table)[1]
+#define FIRST_SPANS(table) ((table) + 2 + 6 * ALL_REGIONS(table))
+
 // A region's bounding box, divided evenly into cells. mask/layout.rs describes the units.
 typedef struct {
     int2 corner, size, count;
 } Cells;
 
 // An initialiser. A function that returned the struct would compile to a hint that Oclgrind cannot run.
-#define CELLS_OF(regions, region) \
-    {vload2(3 * (region), regions), vload2(3 * (region) + 1, regions), vload2(3 * (region) + 2, regions)}
+#define CELLS_OF(table, region) \
+    {vload2(3 * (region) + 1, table), vload2(3 * (region) + 2, table), vload2(3 * (region) + 3, table)}
 
 // The first sample of a cell, in a plane with `1 << shift` samples in a unit.
 INLINE int2 cell_start(Cells cells, int2 cell, int2 shift) {

@@ -138,6 +138,7 @@ impl Filtering {
     pub fn element(&self, is_mixer: bool) -> Result<gst::Element> {
         Chain::parse(&self.chain)?;
         let filter = parts::make(if is_mixer { "clmixer" } else { "clfilter" })?;
+        crate::element::expect_no_boxes(&filter);
         filter.set_property("chain", &self.chain);
         filter.set_property("depth", self.depth);
         if let Some(device) = &self.device {

@@ -80,16 +80,26 @@ impl Link {
         outcome.map_err(|reason| self.value_error(name, text, &reason))
     }
 
+    /// The filter's declared options, and `enable`.
+    pub fn options(&self) -> impl Iterator<Item = &'static dyn AnyParam> + use<> {
+        self.filter.params.iter().copied().chain([&ENABLE as &dyn AnyParam])
+    }
+
+    /// The value of the option with this declared name, as it was given or else as its default.
+    pub fn text_of(&self, name: &str) -> Option<String> {
+        let given = self.texts().find(|(given, _)| *given == name).map(|(_, text)| text.to_owned());
+        given.or_else(|| Some(self.options().find(|it| it.name() == name)?.default_text()))
+    }
+
     /// The declared name of the option that the user calls `key`.
     pub(super) fn option_named(&self, key: &str) -> Result<String, String> {
-        let params = || self.filter.params.iter().copied().chain([&ENABLE as &dyn AnyParam]);
-        if let Some(param) = params().find(|param| param.names().contains(&key)) {
+        if let Some(param) = self.options().find(|param| param.names().contains(&key)) {
             return Ok(param.name().to_owned());
         }
         if self.filter.open_options && !key.is_empty() && key.chars().all(is_key_char) {
             return Ok(key.to_owned());
         }
-        let hint = did_you_mean(key, params().flat_map(|param| param.names()));
+        let hint = did_you_mean(key, self.options().flat_map(|param| param.names()));
         let (title, key) = (self.title(), shorten(key));
         Err(format!("{title}: there is no option `{key}`.{hint} {}", self.list_options()))
     }

@@ -20,6 +20,7 @@ use anyhow::Result;
 
 use self::error::{ChainError, shorten};
 pub use self::link::Link;
+pub use self::plan::Fixed;
 use self::quoting::Token;
 pub use self::quoting::quote;
 use self::syntax::ParsedFilter;
@@ -29,7 +30,7 @@ pub use self::wiring::{FIRST_MOVIE, Media, Node, Pad, Source, Wiring, stream_spe
 use crate::assets::read_text;
 use crate::error::{did_you_mean, usage};
 use crate::filters::{self, Filter};
-use crate::param::FileUse;
+use crate::param::{FileUse, reject};
 
 /// A graph of filters, with checked options. An empty one passes frames unchanged.
 ///
@@ -93,6 +94,16 @@ impl Chain {
 
     pub fn hides(&self) -> bool {
         self.links.iter().any(|link| link.filter.hides)
+    }
+
+    /// Refuses a filter that follows boxes, for a caller whose frames never have any.
+    pub fn refuse_boxes(&self) -> Result<()> {
+        let follows =
+            |link: &Link| link.text_of("roi").is_some_and(|labels| labels.trim() != "none");
+        let reason = "these frames carry no boxes, so it would hide nothing. Use `clstream launch`, with a \
+            detector before `clfilter`.";
+        let found = self.links.iter().position(|link| link.filter.hides && follows(link));
+        found.map_or(Ok(()), |index| Err(self.locate(index, reject("roi", reason))))
     }
 
     /// Turns an error from planning `links[index]` into a usage error that names the filter and

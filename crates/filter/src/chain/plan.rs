@@ -6,12 +6,41 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::{Chain, Link, Media, Source};
-use crate::filters::Aspect;
+use crate::filters::{Aspect, adapt};
 use crate::format::{Moment, VideoInfo};
 use crate::param::{Expr, FileUse, reject};
 use crate::plan::{Image, Inputs, Length, Plan, Planner};
 
+/// The names that filters have for the options that give their output's size, and its format.
+const SIZE_OPTIONS: &[&str] = &["w", "h", "width", "height", "out_w", "out_h", "s", "size"];
+const FORMAT_OPTIONS: &[&str] = &["pix_fmts", "format"];
+
+/// What a chain's text says of an output, so that its consumer may not choose it.
+#[derive(Clone, Copy, Default)]
+pub struct Fixed {
+    pub size: bool,
+    pub format: bool,
+}
+
 impl Chain {
+    /// What the filters on the way to a video output are told to make. Only their first inputs count,
+    /// so scaling a logo leaves the size open.
+    pub fn fixed(&self, output: usize) -> Fixed {
+        let mut fixed = Fixed::default();
+        let mut source = self.outputs(Media::Video).get(output).map(|pad| pad.source);
+        while let Some(Source::Node { node, .. }) = source {
+            let node = &self.wiring.nodes[node];
+            let Some(link) = node.link.map(|link| &self.links[link]) else { break };
+            let sets = |aspect, options: &[&str]| {
+                link.changes(aspect) && options.iter().any(|it| link.is_given(it))
+            };
+            fixed.size |= sets(Aspect::Size, SIZE_OPTIONS);
+            fixed.format |= sets(Aspect::Format, FORMAT_OPTIONS);
+            source = node.inputs.iter().find(|pad| pad.media == Media::Video).map(|pad| pad.source);
+        }
+        fixed
+    }
+
     /// Whether some filter may change this aspect of a stream.
     pub fn changes(&self, aspect: Aspect) -> bool {
         self.links.iter().any(|link| link.changes(aspect))
@@ -24,6 +53,16 @@ impl Chain {
 
     /// Plans the work for these streams. It reads the files that the filters name, and needs no device.
     pub fn plan_graph(&self, inputs: &Inputs) -> Result<Plan> {
+        self.plan_adapted(inputs, |_, own| own)
+    }
+
+    /// As [`plan_graph`](Self::plan_graph). `wanted` gets each output's index and stream, and gives the
+    /// stream to [`adapt`] that to.
+    pub fn plan_adapted(
+        &self,
+        inputs: &Inputs,
+        mut wanted: impl FnMut(usize, VideoInfo) -> VideoInfo,
+    ) -> Result<Plan> {
         self.check_inputs(&Vec::from_iter(inputs.keys().copied()))?;
         let (mut planner, mut entering) = (Planner::default(), BTreeMap::new());
         for (&number, &stream) in inputs {
@@ -59,6 +98,23 @@ impl Chain {
                 return Err(
                     self.error_at(&pad, "this output would never end: add `trim=duration=SECONDS`")
                 );
+            }
+        }
+        for (index, image) in outputs.iter_mut().enumerate() {
+            let (own, to) = (image.clone(), wanted(index, image.info));
+            if to != own.info {
+                planner.work_on(&own);
+                let adapted = planner.filter(
+                    "output",
+                    format!("output {index}"),
+                    format!("{to:?}"),
+                    |planner| {
+                        planner.traced(std::slice::from_ref(&own), |planner| {
+                            Ok(vec![adapt(&own, &to, planner)])
+                        })
+                    },
+                );
+                *image = adapted?.remove(0);
             }
         }
         Ok(planner.finish(&outputs))
@@ -110,10 +166,10 @@ impl Link {
     }
 
     fn plan_always(&self, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
-        let outputs = match &self.filter.junction {
-            Some(junction) => (junction.plan)(&self.args, inputs, planner)?,
-            None => vec![(self.filter.plan)(&self.args, &inputs[0], planner)?],
-        };
+        let outputs = planner.traced(inputs, |planner| match &self.filter.junction {
+            Some(junction) => (junction.plan)(&self.args, inputs, planner),
+            None => Ok(vec![(self.filter.plan)(&self.args, &inputs[0], planner)?]),
+        })?;
         for output in &outputs {
             output.info.check_size()?;
             if outputs.len() > 1 {

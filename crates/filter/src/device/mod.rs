@@ -28,7 +28,9 @@ pub use self::choice::{DeviceInfo, list};
 pub use self::cl::BUFFERS_MADE;
 use self::cl::RUSTICL;
 pub use self::cl::{Buffer, EventTimes, use_preloaded_runtime};
-pub use self::executor::{Demand, Executor, HostFrame, InFlight, OutputFrame, Report, Tag};
+pub use self::executor::{
+    Demand, Executor, HostFrame, InFlight, OutputFrame, Report, Scratch, Tag,
+};
 pub use self::pool::{Lease, Pool};
 use self::queues::Queues;
 pub use self::surface::{DeviceBytes, Surface, Surfaces};

@@ -10,6 +10,8 @@ use gst::subclass::prelude::*;
 use gst_app::{AppSink, AppSinkCallbacks, AppSrc, AppSrcCallbacks};
 
 use super::core::Core;
+use super::options::impl_child_proxy;
+use super::outlet::Outlet;
 use super::streaming::InputStream;
 use super::{Element, caps, properties};
 use crate::sync::lock;
@@ -21,6 +23,10 @@ pub struct ClFilter {
     pub(super) app_src: AppSrc,
     pub(super) core: Core,
     pub(super) stream: Mutex<InputStream>,
+    /// It is there once the caps are known. No other lock but `settings` is taken under it.
+    pub(super) outlet: Mutex<Option<Outlet>>,
+    /// Whether downstream has asked for new caps since the plan was made.
+    pub(super) must_renegotiate: AtomicBool,
     /// Whether nobody else holds the buffer that is on its way through appsink.
     pub(super) is_input_exclusive: AtomicBool,
 }
@@ -38,6 +44,7 @@ impl ObjectSubclass for ClFilter {
     const NAME: &'static str = "GstClFilter";
     type Type = Element;
     type ParentType = gst::Bin;
+    type Interfaces = (gst::ChildProxy,);
 
     fn new() -> Self {
         let app_sink = AppSink::builder()
@@ -59,6 +66,8 @@ impl ObjectSubclass for ClFilter {
             app_src: app_src.build(),
             core: Core::default(),
             stream: Mutex::default(),
+            outlet: Mutex::default(),
+            must_renegotiate: AtomicBool::new(false),
             is_input_exclusive: AtomicBool::new(false),
         }
     }
@@ -117,6 +126,10 @@ impl ObjectImpl for ClFilter {
         self.assemble().expect("a new bin takes new children and pads");
     }
 
+    fn dispose(&self) {
+        self.release_children();
+    }
+
     fn properties() -> &'static [glib::ParamSpec] {
         static PROPERTIES: LazyLock<Vec<glib::ParamSpec>> = LazyLock::new(properties::of_filter);
         &PROPERTIES
@@ -137,6 +150,8 @@ impl ObjectImpl for ClFilter {
 }
 
 impl GstObjectImpl for ClFilter {}
+
+impl_child_proxy!(ClFilter);
 
 impl ElementImpl for ClFilter {
     fn metadata() -> Option<&'static gst::subclass::ElementMetadata> {
@@ -224,6 +239,7 @@ impl ClFilter {
         self.stage.close();
         let _ = self.app_sink.set_state(gst::State::Null);
         *lock(&self.stream) = InputStream::default();
+        *lock(&self.outlet) = None;
         self.clear();
     }
 }

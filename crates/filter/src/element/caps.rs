@@ -5,13 +5,17 @@ use gst::prelude::*;
 use gst_video::{VideoFormat, VideoInterlaceMode};
 
 use super::colour;
-use super::frame::{Format, nanoseconds};
+use super::frame::nanoseconds;
 use crate::chain::Chain;
 use crate::filters::Aspect;
 use crate::format::{
     Field, FieldMarks, Fraction, Layout, MAX_SIDE, PixelFormat, PlaneLayout, VideoInfo,
 };
 use crate::plan::Length;
+
+pub const SIZE_FIELDS: &[&str] = &["width", "height", "pixel-aspect-ratio"];
+pub const FORMAT_FIELDS: &[&str] =
+    &["format", "colorimetry", "chroma-site", colour::LIGHT_LEVEL, colour::MASTERING];
 
 pub fn supported() -> gst::Caps {
     in_formats(&PixelFormat::ALL)
@@ -101,11 +105,8 @@ pub fn output_caps(caps: &gst::Caps, input: &VideoInfo, output: &VideoInfo) -> R
 /// output size.
 pub fn fields_changed_by(chain: &Chain) -> Vec<&'static str> {
     let aspects: [(_, &[_]); 3] = [
-        (Aspect::Size, &["width", "height", "pixel-aspect-ratio"]),
-        (
-            Aspect::Format,
-            &["format", "colorimetry", "chroma-site", colour::LIGHT_LEVEL, colour::MASTERING],
-        ),
+        (Aspect::Size, SIZE_FIELDS),
+        (Aspect::Format, FORMAT_FIELDS),
         (Aspect::Rate, &["framerate", "max-framerate", "interlace-mode", "field-order"]),
     ];
     let changed = aspects.into_iter().filter(|&(aspect, _)| chain.changes(aspect));
@@ -121,20 +122,6 @@ pub fn length(sink_pad: &gst::Pad, info: &VideoInfo) -> Length {
     }
 }
 
-pub fn ensure_downstream_takes(src_pad: &gst::Pad, format: &Format) -> Result<()> {
-    let mut query = gst::query::AcceptCaps::new(&format.caps);
-    // An unlinked pad gives no answer, and may yet be linked.
-    ensure!(
-        !src_pad.peer_query(&mut query) || query.result(),
-        "the chain makes {} frames, which the element after {} does not take; end the chain \
-         with `format` or `scale`, or add videoconvert. The caps are: {}",
-        format.info,
-        src_pad.parent().map(|element| element.name()).unwrap_or_default(),
-        format.caps
-    );
-    Ok(())
-}
-
 pub fn without(mut caps: gst::Caps, fields: &[&str]) -> gst::Caps {
     caps.make_mut()
         .iter_mut()
@@ -147,13 +134,13 @@ fn parse(caps: &gst::Caps) -> Result<gst_video::VideoInfo> {
     parsed.flatten().with_context(|| format!("these caps do not describe raw video: {caps}"))
 }
 
-fn positive(fraction: gst::Fraction) -> Option<Fraction> {
+pub fn positive(fraction: gst::Fraction) -> Option<Fraction> {
     let (numerator, denominator) = (fraction.numer(), fraction.denom());
     (numerator > 0 && denominator > 0).then(|| Fraction::new(numerator.into(), denominator.into()))
 }
 
 /// Converts to the 32-bit fraction that caps hold, approximating a ratio that does not fit.
-fn to_gst_fraction(fraction: Fraction) -> Result<gst::Fraction> {
+pub fn to_gst_fraction(fraction: Fraction) -> Result<gst::Fraction> {
     let (numerator, denominator) = (*fraction.numer(), *fraction.denom());
     match (i32::try_from(numerator), i32::try_from(denominator)) {
         (Ok(numerator), Ok(denominator)) => Ok(gst::Fraction::new(numerator, denominator)),

@@ -6,8 +6,9 @@ use anyhow::{Context, Result};
 
 use super::frame::{Format, Timeline, input_frame, is_exclusive, output_buffer};
 use crate::chain::Chain;
-use crate::device::{Device, Executor};
+use crate::device::{Device, Executor, OutputFrame};
 use crate::filters::fit;
+use crate::format::VideoInfo;
 use crate::plan::{Plan, Planner};
 use crate::stage::Filtered;
 
@@ -32,9 +33,20 @@ impl Converter {
         output: Arc<Format>,
     ) -> Result<Self> {
         let mut planner = Planner::default();
-        let image = planner.input(0, input.info.into());
-        let fitted = fit(&image, &output.info, &mut planner);
-        Self::running(device, &planner.finish(&[fitted]), output, input.clone())
+        let images = [planner.input(0, input.info.into())];
+        let fitted = planner.traced(&images, |it| Ok(vec![fit(&images[0], &output.info, it)]))?;
+        Self::running(device, &planner.finish(&fitted), output, input.clone())
+    }
+
+    /// Does to frames what a plan does whose output is adapted to `wanted`.
+    pub(super) fn adapting(
+        device: &Device,
+        input: &Arc<Format>,
+        wanted: &VideoInfo,
+    ) -> Result<Self> {
+        let plan =
+            Chain::default().plan_adapted(&[(0, input.info.into())].into(), |_, _| *wanted)?;
+        Self::running(device, &plan, input.changed_to(wanted)?.into(), input.clone())
     }
 
     fn running(
@@ -69,9 +81,17 @@ impl Converter {
             let finished = self.executor.next()?.map(|run| run.wait()).transpose()?;
             made = made.or(finished.and_then(|mut it| it.frames.pop()));
         }
-        let surface = made.context("the conversion gave no frame")?.surface;
-        let frame =
-            Filtered { output: 0, surface, timing, source: Some(origin.into()), is_repeat: false };
+        let OutputFrame { info, surface, sightings, .. } =
+            made.context("the conversion gave no frame")?;
+        let frame = Filtered {
+            output: 0,
+            info,
+            surface,
+            timing,
+            source: Some(origin.into()),
+            is_repeat: false,
+            sightings,
+        };
         Ok(output_buffer(frame, &self.output, 0))
     }
 }

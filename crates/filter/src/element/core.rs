@@ -11,6 +11,8 @@ use super::flow::FlowState;
 use super::frame::Origin;
 use super::latency::Latency;
 use super::messages::catch_panic;
+use super::metas::Audit;
+use super::options::Children;
 use super::planning::Planning;
 use super::properties::ElementSettings;
 use super::{Element, LOG, Mixer, allocation};
@@ -20,7 +22,7 @@ use crate::plan::Plan;
 use crate::stage::{CompletedRun, Filtered, Stage};
 use crate::sync::lock;
 
-/// `planning` is the only lock that may be held while another is taken. No lock may be held while a
+/// Only `planning` and `children` may be held while another lock is taken. No lock may be held while a
 /// message is posted or anything is pushed.
 #[derive(Default)]
 pub struct Core {
@@ -28,10 +30,12 @@ pub struct Core {
     pub(super) stage: Stage<Origin, gst::Event>,
     pub(super) settings: Mutex<ElementSettings>,
     /// This is `Some` while paused or playing. The lock is held while a plan is built, so the frame
-    /// path must never take it.
+    /// path takes it only to build one itself.
     pub(super) planning: Mutex<Option<Planning>>,
     pub(super) flow: Mutex<FlowState>,
     pub(super) latency: Mutex<Latency>,
+    pub(super) children: Mutex<Children>,
+    pub(super) audit: Mutex<Audit>,
 }
 
 impl Core {
@@ -64,6 +68,7 @@ impl Core {
         *planning = Some(Planning::new(device));
         *lock(&self.flow) = FlowState::default();
         *lock(&self.latency) = Latency::default();
+        *lock(&self.audit) = Audit::default();
         let depth = lock(&self.settings).depth;
         self.stage.open(depth);
         Ok(())
@@ -101,7 +106,17 @@ impl Core {
         if lock(&self.latency).observe(run.took) {
             self.post_latency();
         }
+        for frame in &run.frames {
+            let warnings = lock(&self.audit).observe(&frame.sightings);
+            warnings.iter().for_each(|text| self.post_warning(text));
+        }
         run.frames
+    }
+
+    /// Posts what is left to say about boxes, at the end of the stream.
+    pub(super) fn conclude_audit(&self) {
+        let warnings = lock(&self.audit).conclude();
+        warnings.iter().for_each(|text| self.post_warning(text));
     }
 
     /// Takes downstream's answer to a frame.

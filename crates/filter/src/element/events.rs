@@ -2,6 +2,7 @@
 //! frames.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use gst::prelude::*;
 use gst::subclass::prelude::*;
@@ -9,9 +10,11 @@ use gst::{EventType, EventView, FlowError, FlowSuccess};
 
 use super::bin::ClFilter;
 use super::caps;
+use super::downstream::{Offer, ensure_downstream_takes};
 use super::frame::{Format, Timeline};
 use super::messages::catch_panic;
-use super::streaming::Formats;
+use super::outlet::Outlet;
+use super::planning::Ends;
 use crate::filters::Aspect;
 use crate::plan::InputStream;
 use crate::sync::lock;
@@ -53,8 +56,10 @@ impl ClFilter {
     }
 
     pub(super) fn src_event(&self, event: gst::Event) -> bool {
-        if let EventView::Latency(latency) = event.view() {
-            lock(&self.latency).set_pipeline(latency.latency());
+        match event.view() {
+            EventView::Latency(latency) => lock(&self.latency).set_pipeline(latency.latency()),
+            EventView::Reconfigure(_) => self.must_renegotiate.store(true, Relaxed),
+            _ => {}
         }
         self.can_follow(&event) && self.sink_pad.push_event(event)
     }
@@ -144,42 +149,44 @@ impl ClFilter {
     }
 
     fn caps(&self, caps: &gst::Caps, seqnum: gst::Seqnum) -> FlowResult {
-        let current = lock(&self.stream).formats.clone();
-        let Formats { output, .. } = match current.filter(|formats| formats.input.caps == *caps) {
-            Some(formats) => formats,
-            None => {
-                self.drain()?;
-                let configured = catch_panic(|| self.configure_for(caps));
-                lock(&self.stream).formats = configured.as_ref().ok().cloned();
-                self.unless_flushing()?;
-                configured.map_err(|error| {
-                    self.post_error(&error);
-                    FlowError::NotNegotiated
-                })?
-            }
-        };
+        let is_same = lock(&self.stream).format.as_ref().is_some_and(|it| it.caps == *caps);
+        if is_same && self.src_pad.has_current_caps() {
+            return Ok(FlowSuccess::Ok);
+        }
+        self.drain()?;
+        let configured = catch_panic(|| self.configure_for(caps));
+        let formats = configured.as_ref().ok().cloned();
+        lock(&self.stream).format = formats.as_ref().map(|[input, _]| input.clone());
+        *lock(&self.outlet) = formats.map(|[input, output]| Outlet::new(input, output));
+        self.unless_flushing()?;
+        let [_, output] = configured.map_err(|error| {
+            self.post_error(&error);
+            FlowError::NotNegotiated
+        })?;
         if self.src_pad.current_caps().as_ref() == Some(&output.caps) {
             return Ok(FlowSuccess::Ok);
         }
         self.forward(gst::event::Caps::builder(&output.caps).seqnum(seqnum).build())
     }
 
-    fn configure_for(&self, caps: &gst::Caps) -> anyhow::Result<Formats> {
+    /// Returns the input's format and the output's.
+    fn configure_for(&self, caps: &gst::Caps) -> anyhow::Result<[Arc<Format>; 2]> {
         let input = Arc::new(Format::new(caps)?);
         let stream = InputStream {
             length: caps::length(self.sink_pad.upcast_ref(), &input.info),
             ..input.info.into()
         };
         let check = |_: &_, outputs: &[Arc<Format>]| {
-            caps::ensure_downstream_takes(self.src_pad.upcast_ref(), &outputs[0])
+            ensure_downstream_takes(self.src_pad.upcast_ref(), &outputs[0])
         };
-        let output =
-            self.configure(&[(0, stream)].into(), std::slice::from_ref(&input), check)?.remove(0);
-        Ok(Formats { input, output })
+        self.must_renegotiate.store(false, Relaxed);
+        let ends = Ends { models: vec![input.clone()], offers: vec![Offer::after(&self.src_pad)] };
+        Ok([input, self.configure(&[(0, stream)].into(), ends, check)?.remove(0)])
     }
 
     fn end_of_stream(&self) -> Result<(), FlowError> {
         self.drain()?;
+        self.conclude_audit();
         let unreported = lock(&self.flow).unreported_failure();
         if let Some(failure) = unreported {
             gst::element_imp_error!(

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use gst::prelude::*;
 use gst_video::prelude::*;
 use gst_video::{VideoBufferFlags, VideoFrame, VideoFrameFlags, video_frame::Readable};
 
-use super::caps;
 use super::memory::{surface_buffer, surface_of};
+use super::{caps, metas};
 use crate::device::{HostFrame, Surface};
-use crate::format::{Field, FieldMarks, Layout, PictureType, PlaneLayout, Timing, VideoInfo};
+use crate::format::{
+    Annotations, Field, FieldMarks, Layout, PictureType, PlaneLayout, Timing, VideoInfo,
+};
 use crate::stage::Filtered;
 
 /// The format of one pad's frames.
@@ -98,15 +99,16 @@ struct MappedFrame {
     /// The bytes from each plane's start to the end of the memory that it lies in.
     lengths: [usize; 4],
     is_exclusive: bool,
+    annotations: Option<Arc<Annotations>>,
 }
 
 /// A buffer that holds a surface in the format's own layout.
-struct SurfaceFrame(gst::Buffer, Arc<Format>);
+struct SurfaceFrame(gst::Buffer, Arc<Format>, Option<Arc<Annotations>>);
 
 /// What an output frame takes over from an input frame. It holds no pixels, so it can be kept for long.
 #[derive(Clone)]
 pub struct Origin {
-    /// An empty buffer with the frame's flags, timestamps and metas.
+    /// An empty buffer with the frame's flags, timestamps and placeless metas.
     buffer: gst::Buffer,
     format: Arc<Format>,
     pub timing: Timing,
@@ -121,13 +123,17 @@ pub fn input_frame(
     timeline: &Timeline,
 ) -> Result<(Arc<dyn HostFrame>, Origin)> {
     let origin = Origin::of(&buffer, format.clone(), timeline);
+    let annotations = metas::annotations(&buffer, &format.info);
     let is_on_device = buffer.meta::<gst_video::VideoMeta>().is_none()
         && surface_of(&buffer)
             .is_some_and(|it| it.is_on_device() && it.size() >= format.layout.size);
     if is_on_device {
-        return Ok((Arc::new(SurfaceFrame(buffer, format)), origin));
+        return Ok((Arc::new(SurfaceFrame(buffer, format, annotations)), origin));
     }
-    Ok((Arc::new(MappedFrame::new(buffer, is_exclusive, &format)?), origin))
+    Ok((
+        Arc::new(MappedFrame { annotations, ..MappedFrame::new(buffer, is_exclusive, &format)? }),
+        origin,
+    ))
 }
 
 impl Origin {
@@ -155,7 +161,7 @@ impl Origin {
                 .unwrap_or_default(),
         };
         let mut buffer = gst::Buffer::new();
-        copy_properties(frame, buffer.make_mut(), true, false);
+        copy_properties(frame, buffer.make_mut(), false);
         Self { buffer, format, timing, shift: timeline.shift() }
     }
 }
@@ -178,28 +184,15 @@ impl MappedFrame {
         for (plane, length) in lengths.iter_mut().enumerate().take(info.format.planes()) {
             *length = plane_length(&mapped, info, plane).with_context(|| unfit(size))?;
         }
-        Ok(Self { mapped, lengths, is_exclusive })
+        Ok(Self { mapped, lengths, is_exclusive, annotations: None })
     }
 }
 
-/// Copies the flags, the timestamps, and the metas that are still true.
-fn copy_properties(
-    from: &gst::BufferRef,
-    to: &mut gst::BufferRef,
-    has_same_size: bool,
-    is_repeat: bool,
-) {
+/// Copies the flags, the timestamps, and the metas that say nothing of places in the picture.
+fn copy_properties(from: &gst::BufferRef, to: &mut gst::BufferRef, is_repeat: bool) {
     let _ = from.copy_into(to, gst::BufferCopyFlags::FLAGS | gst::BufferCopyFlags::TIMESTAMPS, ..);
     to.unset_flags(gst::BufferFlags::TAG_MEMORY | picture_type_flags(PictureType::B));
-    let still_true: &[&str] =
-        if has_same_size { &["video", "size", "orientation"] } else { &["video"] };
-    for meta in from.iter_meta::<gst::Meta>() {
-        let would_stutter = is_repeat && meta.api() == gst_video::VideoCaptionMeta::meta_api();
-        if meta.tags_contain_only(still_true) && !would_stutter {
-            // A meta without a copy function is not meant to be copied, so a failure is ignored.
-            let _ = meta.transform(to, &gst::meta::MetaTransformCopy::new(..));
-        }
-    }
+    metas::copy_placeless(from, to, is_repeat);
 }
 
 /// Whether nobody else holds the buffer, or any of its memory.
@@ -233,6 +226,10 @@ impl HostFrame for MappedFrame {
     fn is_exclusive(&self) -> bool {
         self.is_exclusive
     }
+
+    fn annotations(&self) -> Option<Arc<Annotations>> {
+        self.annotations.clone()
+    }
 }
 
 impl HostFrame for SurfaceFrame {
@@ -248,23 +245,23 @@ impl HostFrame for SurfaceFrame {
     fn surface(&self) -> Option<(&Surface, &Layout)> {
         Some((surface_of(&self.0)?, &self.1.layout))
     }
+
+    fn annotations(&self) -> Option<Arc<Annotations>> {
+        self.2.clone()
+    }
 }
 
 /// Wraps the stage's surface, which goes back to its pool when the buffer is freed. `shift` is what
 /// the frame's time is ahead of its timestamp.
 pub fn output_buffer(frame: Filtered<Origin>, format: &Format, shift: i64) -> gst::Buffer {
     use VideoBufferFlags as Flags;
-    let Filtered { surface, timing, source, is_repeat, .. } = frame;
+    let Filtered { surface, timing, source, is_repeat, sightings, .. } = frame;
     let mut buffer = surface_buffer(surface);
     let (output, made) = (buffer.make_mut(), &format.info);
-    if let Some(Origin { buffer, format, .. }) = source.as_deref() {
-        copy_properties(
-            buffer,
-            output,
-            (format.info.width, format.info.height) == (made.width, made.height),
-            is_repeat,
-        );
+    if let Some(origin) = &source {
+        copy_properties(&origin.buffer, output, is_repeat);
     }
+    metas::place(&sightings, output, made);
     let is_moved = source.as_ref().is_none_or(|it| {
         (it.timing.pts, it.timing.duration, it.shift) != (timing.pts, timing.duration, shift)
     });

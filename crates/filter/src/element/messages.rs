@@ -36,10 +36,9 @@ impl Core {
         });
     }
 
-    pub(super) fn post_chain_rejected(&self, error: &anyhow::Error) {
-        let text = format!("the chain was not changed: {}", text_of(error));
+    pub(super) fn post_warning(&self, text: &str) {
         self.post(|element| {
-            gst::message::Warning::builder(gst::LibraryError::Settings, &text).src(element).build()
+            gst::message::Warning::builder(gst::LibraryError::Settings, text).src(element).build()
         });
     }
 

@@ -10,13 +10,17 @@ mod caps;
 mod colour;
 mod converter;
 mod core;
+mod downstream;
 mod events;
 mod flow;
 mod frame;
 mod latency;
 mod memory;
 mod messages;
+mod metas;
 mod mixer;
+mod options;
+mod outlet;
 mod planning;
 mod properties;
 mod queries;
@@ -45,11 +49,11 @@ static LOG: LazyLock<gst::DebugCategory> = LazyLock::new(|| {
 });
 
 glib::wrapper! {
-    pub struct Element(ObjectSubclass<bin::ClFilter>) @extends gst::Bin, gst::Element, gst::Object;
+    pub struct Element(ObjectSubclass<bin::ClFilter>) @extends gst::Bin, gst::Element, gst::Object, @implements gst::ChildProxy;
 }
 
 glib::wrapper! {
-    pub struct Mixer(ObjectSubclass<mixer::ClMixer>) @extends gst_base::Aggregator, gst::Element, gst::Object;
+    pub struct Mixer(ObjectSubclass<mixer::ClMixer>) @extends gst_base::Aggregator, gst::Element, gst::Object, @implements gst::ChildProxy;
 }
 
 /// The plan with which one of our elements began its streams, once it has their caps.
@@ -60,6 +64,11 @@ pub fn plan_of(element: &gst::Element) -> Option<Plan> {
 /// Has one of our elements accept a graph with audio filters, because the caller runs those.
 pub fn leave_audio_to_caller(element: &gst::Element) {
     Core::of(element).inspect(|core| lock(&core.settings).drops_audio = true);
+}
+
+/// Tells one of our elements that no frame will carry boxes, so that it refuses a mask that follows them.
+pub fn expect_no_boxes(element: &gst::Element) {
+    Core::of(element).inspect(|core| lock(&core.settings).gets_no_boxes = true);
 }
 
 /// Ends the stream at once, even if the graph makes frames by itself.

@@ -1,4 +1,4 @@
-//! The elements' properties and their signal.
+//! The elements' properties and their signals.
 
 use anyhow::Result;
 use gst::glib;
@@ -7,6 +7,7 @@ use gst::prelude::*;
 
 use super::core::Core;
 use super::messages;
+use super::options::Setting;
 use crate::chain::Chain;
 use crate::device::Device;
 use crate::stage::{DEFAULT_DEPTH, MAX_DEPTH};
@@ -34,6 +35,7 @@ pub struct ElementSettings {
     pub has_fixed_pads: bool,
     /// Whether a graph may have audio filters, which someone else runs.
     pub drops_audio: bool,
+    pub gets_no_boxes: bool,
     device_choice: Option<String>,
     /// The device that was opened most recently.
     pub device: Option<Device>,
@@ -48,6 +50,7 @@ impl Default for ElementSettings {
             drop_mode: DropMode::default(),
             has_fixed_pads: false,
             drops_audio: false,
+            gets_no_boxes: false,
             device_choice: None,
             device: None,
         }
@@ -106,11 +109,22 @@ pub fn signals() -> Vec<Signal> {
                 Some(outcome.err().as_ref().map(messages::text_of).to_value())
             })
             .build(),
+        Signal::builder("set-option")
+            .param_types([String::static_type(); 3])
+            .return_type::<Option<String>>()
+            .action()
+            .class_handler(|values| {
+                let element = values[0].get::<gst::Element>().ok()?;
+                let [instance, option, text] = [1, 2, 3].map(|index| string_in(&values[index]));
+                let outcome = Core::of(&element)?.set_option(Setting { instance, option, text });
+                Some(outcome.err().as_ref().map(messages::text_of).to_value())
+            })
+            .build(),
     ]
 }
 
 /// Reads a string value without panicking on what C callers can pass: NULL, or invalid UTF-8.
-fn string_in(value: &glib::Value) -> String {
+pub fn string_in(value: &glib::Value) -> String {
     use glib::translate::ToGlibPtr;
     // SAFETY: GLib has checked that the value holds a string, which lives as long as the value.
     unsafe {

@@ -63,17 +63,35 @@ impl ClFilter {
     }
 
     /// Returns the caps that one pad can accept, given what the peer of `other_pad` accepts.
+    ///
+    /// The element converts only as a last resort: caps that need that are left out if the asker has
+    /// any that do not. So a source or a converter upstream still makes what downstream takes.
     fn possible_caps(&self, filter: Option<&gst::Caps>, other_pad: &gst::GhostPad) -> gst::Caps {
-        let supported = other_pad.pad_template_caps();
         let changed = caps::fields_changed_by(&lock(&self.settings).chain);
-        let intersect = |caps: &gst::Caps, limit| {
-            caps.intersect_with_mode(limit, gst::CapsIntersectMode::First)
-        };
-        let transform_caps = |caps: &gst::Caps| {
-            intersect(&caps::without(intersect(caps, &supported), &changed), &supported)
-        };
-        let possible =
-            transform_caps(&other_pad.peer_query_caps(filter.map(transform_caps).as_ref()));
-        caps::answer(filter, possible)
+        let mut direct = caps_across(filter, other_pad, &changed);
+        let open = [&changed, caps::SIZE_FIELDS, caps::FORMAT_FIELDS].concat();
+        let converted = || caps_across(filter, other_pad, &open);
+        // Some cameras ask without a filter. Before the stream starts, that is a check of a link.
+        let is_from_source = *other_pad == self.src_pad
+            && self.sink_pad.sticky_event::<gst::event::StreamStart>(0).is_some();
+        let askers =
+            filter.cloned().or_else(|| is_from_source.then(|| self.sink_pad.peer_query_caps(None)));
+        match askers {
+            Some(askers) if askers.can_intersect(&direct) => direct,
+            Some(_) => converted(),
+            None => {
+                direct.merge(converted());
+                direct
+            }
+        }
     }
+}
+
+/// The caps that the peer of `other_pad` accepts, with any values for the `open` fields.
+fn caps_across(filter: Option<&gst::Caps>, other_pad: &gst::GhostPad, open: &[&str]) -> gst::Caps {
+    let supported = other_pad.pad_template_caps();
+    let intersect =
+        |caps: &gst::Caps| caps.intersect_with_mode(&supported, gst::CapsIntersectMode::First);
+    let transform = |caps: &gst::Caps| intersect(&caps::without(intersect(caps), open));
+    caps::answer(filter, transform(&other_pad.peer_query_caps(filter.map(transform).as_ref())))
 }

@@ -1,4 +1,4 @@
-//! The frame path: appsink's callback, appsrc's callback and the push downstream.
+//! The frame path: appsink's callback and appsrc's.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,7 +8,8 @@ use anyhow::Result;
 use gst::prelude::*;
 
 use super::bin::ClFilter;
-use super::frame::{Format, Timeline, input_frame, is_exclusive, output_buffer};
+use super::downstream::Offer;
+use super::frame::{Format, Timeline, input_frame, is_exclusive};
 use super::properties::DropMode;
 use crate::stage::{Arrival, StageOutput};
 use crate::sync::lock;
@@ -16,14 +17,8 @@ use crate::sync::lock;
 /// The caps and the segment that apply to the next frame.
 #[derive(Clone, Default)]
 pub struct InputStream {
-    pub formats: Option<Formats>,
+    pub format: Option<Arc<Format>>,
     pub timeline: Timeline,
-}
-
-#[derive(Clone)]
-pub struct Formats {
-    pub input: Arc<Format>,
-    pub output: Arc<Format>,
 }
 
 impl ClFilter {
@@ -43,11 +38,15 @@ impl ClFilter {
         if let Some(buffer) = buffer
             && !lock(&self.flow).is_stopped()
         {
-            let InputStream { formats, timeline } = lock(&self.stream).clone();
-            let format = formats.ok_or(gst::FlowError::NotNegotiated)?.input;
+            let InputStream { format, timeline } = lock(&self.stream).clone();
+            let format = format.ok_or(gst::FlowError::NotNegotiated)?;
             self.attempt(|| {
+                if self.must_renegotiate.swap(false, Relaxed) {
+                    self.follow_downstream(Offer::after(&self.src_pad))?;
+                }
                 let expiry = self.expiry(&timeline, &buffer, entered);
                 let (frame, tag) = input_frame(buffer, is_exclusive, format, &timeline)?;
+                self.animate(tag.timing.pts);
                 self.stage.submit(Arrival {
                     input: 0,
                     frame,
@@ -96,23 +95,17 @@ impl ClFilter {
             None => return Ok(NextStep::Return),
             Some(StageOutput::Mark(event)) => drop(self.src_pad.push_event(event)),
             Some(StageOutput::Run(run)) => {
-                let InputStream { formats, timeline } = lock(&self.stream).clone();
-                if let Some((frame, formats)) = self.conclude(run).pop().zip(formats) {
+                let shift = lock(&self.stream).timeline.shift();
+                if let Some(frame) = self.conclude(run).pop()
+                    && let Some(buffer) = self.dress(frame, shift)?
+                {
                     // The push fails only when appsrc is stopping.
-                    let _ = self.app_src.push_buffer(output_buffer(
-                        frame,
-                        &formats.output,
-                        timeline.shift(),
-                    ));
+                    let _ = self.app_src.push_buffer(buffer);
                     return Ok(NextStep::Return);
                 }
             }
         }
         Ok(NextStep::Continue)
-    }
-
-    pub(super) fn push_downstream(&self, buffer: gst::Buffer) {
-        self.record(self.src_pad.push(buffer));
     }
 }
 

@@ -32,10 +32,11 @@ use std::sync::LazyLock;
 
 pub use compose::video_of_movie;
 pub use declaration::{Aspect, Filter, Fixture, Junction, Pads, Reference};
+pub use format::best_format;
 pub use geometry::code_values;
 pub use kernel::runs_users_kernel;
 pub use picture::{Picture, Samples};
-pub use scale::fit;
+pub use scale::{adapt, fit};
 
 pub static ALL: LazyLock<Vec<&Filter>> = LazyLock::new(|| {
     [

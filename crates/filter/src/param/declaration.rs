@@ -1,6 +1,6 @@
 //! Option declarations, and the parsing and help text that are derived from them.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::convert::identity;
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -28,6 +28,16 @@ pub struct Param<T: 'static> {
 pub enum FileUse {
     Read,
     Written,
+}
+
+/// The kind of value that an option takes, for an interface that has types.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Float { min: f64, max: f64 },
+    Integer { min: f64, max: f64 },
+    Flag,
+    Expression,
+    Text,
 }
 
 enum ParamKind<T: 'static> {
@@ -221,6 +231,8 @@ pub trait AnyParam: Sync {
 
     fn file_use(&self) -> Option<FileUse>;
 
+    fn form(&self) -> Form;
+
     /// The default as a user would write it; empty when there is none.
     fn default_text(&self) -> String;
 
@@ -254,6 +266,19 @@ impl<T: Clone + Send + Sync> AnyParam for Param<T> {
 
     fn file_use(&self) -> Option<FileUse> {
         self.file_use
+    }
+
+    fn form(&self) -> Form {
+        let is = |kind| TypeId::of::<T>() == kind;
+        match self.kind {
+            ParamKind::Number { min, max, .. } if is(TypeId::of::<i64>()) => {
+                Form::Integer { min, max }
+            }
+            ParamKind::Number { min, max, .. } => Form::Float { min, max },
+            ParamKind::Expression { .. } => Form::Expression,
+            ParamKind::Text { .. } if is(TypeId::of::<bool>()) => Form::Flag,
+            _ => Form::Text,
+        }
     }
 
     fn default_text(&self) -> String {

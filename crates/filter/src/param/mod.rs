@@ -13,6 +13,6 @@ mod values;
 
 pub use args::{Args, Rejection, reject};
 pub use colour::parse as parse_colour;
-pub use declaration::{AnyParam, FileUse, Param};
+pub use declaration::{AnyParam, FileUse, Form, Param};
 pub use expr::Expr;
-pub use values::{duration as parse_duration, number};
+pub use values::{duration as parse_duration, flag as parse_flag, number};

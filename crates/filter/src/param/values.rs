@@ -44,7 +44,7 @@ pub fn duration(text: &str) -> Result<i64, String> {
     if time <= 3e16 { Ok(time.round() as i64) } else { Err("the time is too long".into()) }
 }
 
-pub(super) fn flag(text: &str) -> Result<bool, String> {
+pub fn flag(text: &str) -> Result<bool, String> {
     match text.to_ascii_lowercase().as_str() {
         "1" | "true" | "y" | "yes" | "on" | "enable" | "enabled" => Ok(true),
         "0" | "false" | "n" | "no" | "off" | "disable" | "disabled" => Ok(false),

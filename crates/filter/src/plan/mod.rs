@@ -16,6 +16,7 @@ mod pass;
 mod plane;
 mod planner;
 mod pointwise;
+mod positions;
 mod print;
 mod program;
 mod reports;
@@ -40,6 +41,7 @@ pub use pass::{Pass, PassBuilder};
 pub use plane::{Image, Plane, Position, Sample, State, Storage, Store};
 pub use planner::Planner;
 pub use pointwise::Pointwise;
+pub use positions::{BoxWatch, Labels, Trail};
 pub use program::{Author, Dialect, Lanes, Program, Schedule, float_literal};
 pub use reports::{AnyMemory, Describe, Detector, ReadBack, ReportFields};
 pub use sections::Window;
@@ -124,6 +126,7 @@ pub struct Section {
     pub slots: Vec<Slot>,
     pub steps: Vec<Step>,
     pub outlets: Vec<Outlet>,
+    pub watches: Vec<BoxWatch>,
 }
 
 /// One of the frames that a section reads.
@@ -141,6 +144,7 @@ pub struct Outlet {
     /// The output that it is, with the planes of its format. Otherwise it stays on the device, with
     /// a plane for each component.
     pub output: Option<usize>,
+    pub trail: Trail,
 }
 
 #[derive(Clone)]

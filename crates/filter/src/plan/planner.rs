@@ -5,6 +5,7 @@ use std::any::Any;
 use bytemuck::Pod;
 
 use super::packing::Deinterleaved;
+use super::positions::Tracing;
 use super::sections::Draft;
 use super::{
     Action, Author, Condition, Image, InputStream, KernelSource, Outlet, OutputStream, PassBuilder,
@@ -28,6 +29,7 @@ pub struct Planner {
     only_for: Option<Schedule>,
     /// The picture that leaves the current filter while `enable=` has it switched off.
     pub(super) bypass: Option<Image>,
+    pub(super) tracing: Tracing,
 }
 
 impl Planner {
@@ -36,7 +38,10 @@ impl Planner {
         self.plan.inputs.insert(number, stream);
         self.open_section(Port::Input(number), stream.length);
         (self.owner, self.depth) = ("input".into(), stream.info.format.depth);
-        self.add_slot(&Image { info: stream.info, planes: Vec::new() }, Some(stream.info.format))
+        let like = Image { info: stream.info, planes: Vec::new() };
+        let image = self.add_slot(&like, Some(stream.info.format));
+        self.trace_slots(&[], std::slice::from_ref(&image));
+        image
     }
 
     /// Plans one filter. Its `identity` tells it from other filters across a live change, and
@@ -58,7 +63,9 @@ impl Planner {
         self.owner = "output".into();
         for (number, image) in outputs.iter().enumerate() {
             self.work_on(image);
-            self.section().outlets.push(Outlet { stores: Vec::new(), output: Some(number) });
+            let outlet =
+                Outlet { stores: Vec::new(), output: Some(number), trail: self.trail(image) };
+            self.section().outlets.push(outlet);
             self.pack_output(image);
             self.plan.outputs.push(OutputStream { info: image.info, section: self.current });
             self.plan.frames_held = self.plan.frames_held.max(self.drafts[self.current].delay);
@@ -141,6 +148,7 @@ impl Planner {
         code: &UserCode,
         entry: &str,
     ) -> PassBuilder<'_> {
+        self.scatters();
         let pass = PassBuilder::new(self, Program::users(code, Author::User), entry);
         preamble.iter().fold(pass, PassBuilder::include)
     }
@@ -206,6 +214,7 @@ impl Planner {
         // An interleaved form that the filter offers would be stale while it is switched off.
         self.deinterleaved.truncate(deinterleaved);
 
+        let trail = self.trail(&output);
         let bypass = self.bypass.take().unwrap_or_else(|| input.clone());
         let mut claimed = Vec::new();
         for (plane, &unfiltered) in output.planes.iter_mut().zip(&bypass.planes) {
@@ -226,6 +235,7 @@ impl Planner {
             self.copy(unfiltered, *plane);
         }
         self.when = None;
+        self.set_trail(&output, trail);
         Ok(output)
     }
 

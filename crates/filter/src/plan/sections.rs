@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::pace::{Lookahead, Rule};
 use super::{
     Action, Arg, DEFAULT_RATE, Describe, Edit, Fields, Image, Length, Outlet, Pace, Plane, Planner,
-    Pointwise, Port, RateRule, Section, Slot, Step, Storage, frames_within,
+    Pointwise, Port, RateRule, Section, Slot, Step, Storage, Trail, frames_within,
 };
 use crate::format::{PixelFormat, VideoInfo};
 
@@ -85,6 +85,7 @@ impl Planner {
             self.pace(std::slice::from_ref(input), pace.storing(2).delaying(1).with_slots(3));
         let [previous, current, next] = images.try_into().expect("a window has three slots");
         self.section().deinterlaces = true;
+        self.shows_only(1);
         self.bypass = Some(current.clone());
         Window { previous, current, next }
     }
@@ -126,8 +127,9 @@ impl Planner {
         }
         let sent = inputs
             .iter()
+            .zip(self.trails(inputs))
             .zip(forwarded)
-            .map(|(it, own)| own.unwrap_or_else(|| (self.send(it), None)));
+            .map(|((it, trail), own)| own.unwrap_or_else(|| (self.send(it, trail), None)));
         let sent = sent.collect();
         self.start_section(inputs, sent, pace)
     }
@@ -154,7 +156,7 @@ impl Planner {
         };
         read_back.outlet = Some(outlets.len());
         self.drafts[self.current].sent.clear();
-        let port = self.send(input);
+        let port = self.send(input, self.trail(input));
         let pace = Pace { delay: pace.delay + 1, ..pace };
         self.start_section(std::slice::from_ref(input), vec![(port, None)], pace).remove(0)
     }
@@ -178,13 +180,13 @@ impl Planner {
     }
 
     /// Has the picture's section pass it on, with a plane for each component.
-    fn send(&mut self, image: &Image) -> Port {
+    fn send(&mut self, image: &Image, trail: Trail) -> Port {
         self.work_on(image);
         let (section, outlet) = (self.current, self.section().outlets.len());
         if let Some((_, port)) = self.drafts[section].sent.iter().find(|it| it.0 == image.planes) {
             return *port;
         }
-        self.section().outlets.push(Outlet::default());
+        self.section().outlets.push(Outlet { trail, ..Outlet::default() });
         image.planes.iter().for_each(|&plane| self.deliver(plane));
         self.drafts[section].sent.push((image.planes.clone(), Port::Outlet { section, outlet }));
         Port::Outlet { section, outlet }
@@ -205,6 +207,7 @@ impl Planner {
         self.drafts[self.current].delay = delay;
         let images: Vec<_> =
             feeds.into_iter().map(|it| self.add_slot(&inputs[it], sent[it].1)).collect();
+        self.trace_slots(inputs, &images);
 
         // `enable=` is tested in the new section, so it cannot switch off what leads up to that.
         let steps = self.plan.sections.iter_mut().flat_map(|section| &mut section.steps);
@@ -224,6 +227,7 @@ impl Planner {
             slots,
             steps,
             outlets,
+            watches: Vec::new(),
         });
         self.drafts.push(Draft::default());
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Delivery, Stage, StageState, Ticket};
 use crate::device::{InFlight, OutputFrame, Report, Span, Surface};
-use crate::format::Timing;
+use crate::format::{Sighting, Timing, VideoInfo};
 use crate::sync::{lock, wait_while};
 
 /// If waiting takes less than this, the run had already ended.
@@ -29,12 +29,14 @@ pub struct CompletedRun<F> {
 
 pub struct Filtered<F> {
     pub output: usize,
+    pub info: VideoInfo,
     pub surface: Surface,
     pub timing: Timing,
     /// The tag of the frame that it was made from, if there is one.
     pub source: Option<Arc<F>>,
     /// Whether an earlier frame was made from the same source.
     pub is_repeat: bool,
+    pub sightings: Vec<Sighting>,
 }
 
 impl<F: Send + Sync + 'static, M> Stage<F, M> {
@@ -113,13 +115,21 @@ impl<F, M> Drop for DeviceSlot<'_, F, M> {
 
 impl<F, M> StageState<F, M> {
     fn count_out(&mut self, frame: OutputFrame<Ticket<F>>) -> Filtered<F> {
-        let OutputFrame { output, surface, timing, tag: ticket } = frame;
+        let OutputFrame { output, info, surface, timing, tag: ticket, sightings } = frame;
         self.stats.frames_out += u64::from(output == 0);
         self.latest.resize(self.latest.len().max(output + 1), 0);
         let serial = ticket.as_ref().map_or(0, |ticket| ticket.serial);
         let is_repeat = std::mem::replace(&mut self.latest[output], serial) == serial;
         self.accounted = self.accounted.max(serial);
         ticket.iter().for_each(|ticket| self.stats.latency.record(ticket.entered.elapsed()));
-        Filtered { output, surface, timing, source: ticket.map(|ticket| ticket.tag), is_repeat }
+        Filtered {
+            output,
+            info,
+            surface,
+            timing,
+            source: ticket.map(|ticket| ticket.tag),
+            is_repeat,
+            sightings,
+        }
     }
 }

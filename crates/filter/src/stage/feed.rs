@@ -73,8 +73,9 @@ impl<F: Send + Sync + 'static, M> Stage<F, M> {
                 None => {
                     let expired = state.backlog.remove(index);
                     state.stats.frames_dropped += 1;
+                    let unused = state.take_unused_change(index);
                     drop(state);
-                    drop(expired);
+                    drop((expired, unused));
                 }
             }
         }
@@ -173,6 +174,17 @@ impl<F, M> StageState<F, M> {
             |it: &Waiting<F, M>| matches!(it, Waiting::Change { .. } | Waiting::Swap(_));
         self.successor
             .take_if(|_| executor.plan().is_positional() && !self.backlog.iter().any(is_change))
+    }
+
+    /// Takes the plan that came with the frame that was dropped from `index`, if the next frame has
+    /// its own. An animated option would otherwise pile plans up behind a stalled consumer.
+    fn take_unused_change(&mut self, index: usize) -> Option<Waiting<F, M>> {
+        let is_change = |it: &Waiting<F, M>| matches!(it, Waiting::Change { .. });
+        let earlier =
+            self.backlog.range(..index).rposition(|it| !matches!(it, Waiting::Mark(_)))?;
+        let later = self.backlog.range(index..).find(|it| !matches!(it, Waiting::Mark(_)))?;
+        (is_change(&self.backlog[earlier]) && is_change(later))
+            .then(|| self.backlog.remove(earlier))?
     }
 
     fn is_blocked(&self) -> bool {

@@ -1,9 +1,10 @@
 //! Frames in host memory, as the executor is given them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::device::Surface;
-use crate::format::Layout;
+use crate::format::{Annotations, Layout};
 
 /// A frame in host memory, which must not change while the executor holds it.
 pub trait HostFrame: Send + Sync {
@@ -16,6 +17,10 @@ pub trait HostFrame: Send + Sync {
 
     /// The surface that holds the frame, if there is one. Call `plane` only once that is mapped.
     fn surface(&self) -> Option<(&Surface, &Layout)> {
+        None
+    }
+
+    fn annotations(&self) -> Option<Arc<Annotations>> {
         None
     }
 }

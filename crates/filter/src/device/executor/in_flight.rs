@@ -10,7 +10,7 @@ use super::stores::Stores;
 use crate::device::cl::Event;
 use crate::device::work::{Span, Work};
 use crate::device::{Block, Device, PooledBlock, Surface};
-use crate::format::{Moment, Timing};
+use crate::format::{Moment, Sighting, Timing, VideoInfo};
 use crate::plan::{Action, AnyMemory, Measures, ReadBack, ReportFields, Section};
 
 /// Dropping it waits for the device too.
@@ -22,9 +22,11 @@ pub struct InFlight<T> {
 
 pub struct PendingFrame<T> {
     pub output: usize,
+    pub info: VideoInfo,
     pub surface: PendingSurface,
     pub timing: Timing,
     pub tag: Option<T>,
+    pub sightings: Vec<Sighting>,
 }
 
 #[derive(Clone)]
@@ -54,10 +56,13 @@ pub struct Finished<T> {
 
 pub struct OutputFrame<T> {
     pub output: usize,
+    pub info: VideoInfo,
     pub surface: Surface,
     pub timing: Timing,
     /// The tag of the input frame that this frame was made from, if there is one.
     pub tag: Option<T>,
+    /// Where the annotated input frames show in it.
+    pub sightings: Vec<Sighting>,
 }
 
 /// What a filter such as `focus` has found out about a frame.
@@ -91,10 +96,16 @@ impl PendingReport {
 impl<T> InFlight<T> {
     pub fn wait(self) -> Result<Finished<T>> {
         let spans = self.work.finish()?;
-        let frames =
-            self.frames.into_iter().map(|PendingFrame { output, surface, timing, tag }| {
-                OutputFrame { output, surface: surface.finish(), timing, tag }
-            });
+        let frames = self.frames.into_iter().map(
+            |PendingFrame { output, info, surface, timing, tag, sightings }| OutputFrame {
+                output,
+                info,
+                surface: surface.finish(),
+                timing,
+                tag,
+                sightings,
+            },
+        );
         let reports = self.reports.iter().filter_map(PendingReport::report).collect();
         Ok(Finished { frames: frames.collect(), reports, spans })
     }

@@ -11,7 +11,7 @@ use super::spill::SpilledFrame;
 use super::upload::{Uploaded, Uploader};
 use crate::device::Device;
 use crate::device::work::Work;
-use crate::format::{Layout, VideoInfo};
+use crate::format::{Layout, Sighting, VideoInfo};
 use crate::plan::FrameSet;
 
 /// What the pacers pass around.
@@ -19,6 +19,7 @@ pub struct Frame<T> {
     pub pixels: Pixels,
     /// The tag of the input frame that it was made from.
     pub tag: Option<T>,
+    pub sightings: Vec<Sighting>,
 }
 
 pub enum Pixels {

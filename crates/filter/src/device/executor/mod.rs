@@ -29,12 +29,13 @@ pub use self::in_flight::{InFlight, OutputFrame, Report};
 use self::inlet::{Frame, Inlet};
 use self::section::ReadySection;
 use self::spill::Spill;
+pub use self::stores::Scratch;
 use self::stores::Stores;
 use super::Device;
 use super::cl::Buffer;
 use super::queues::Queues;
 use super::work::Work;
-use crate::format::{Layout, Moment, Timing};
+use crate::format::{Layout, Moment, Sighting, Timing};
 use crate::plan::{FrameSet, Plan, Port};
 
 /// A graph may go on for long without an output frame, and its caller must be able to stop it.
@@ -88,9 +89,23 @@ impl<T: Tag> Executor<T> {
     /// Compiles the kernels, and has run each once when it returns. `outputs` has the layout of the
     /// frames that leave by each. With `profiling` it reports spans, and is a little slower.
     pub fn new(device: &Device, plan: &Plan, outputs: &[Layout], profiling: bool) -> Result<Self> {
+        let mut executor = Self::reusing(Scratch::default(), device, plan, outputs, profiling)?;
+        executor.warm_up(false)?;
+        Ok(executor)
+    }
+
+    /// As `new`, but quick enough to call for each frame: it runs no kernel. It must
+    /// [`inherit`](Self::inherit) from the executor whose `scratch` this is, unless that has ended.
+    pub fn reusing(
+        scratch: Scratch,
+        device: &Device,
+        plan: &Plan,
+        outputs: &[Layout],
+        profiling: bool,
+    ) -> Result<Self> {
         let plan = plan.lowered(device.dialect.schedule());
         let queues = device.queues(profiling)?;
-        let stores = Stores::new(device, &queues, &plan, outputs)?;
+        let stores = Stores::new(device, &queues, &plan, outputs, scratch)?;
         let sections =
             plan.sections.iter().map(|section| ReadySection::new(device, &plan, section));
         let outlet = |layout: &Layout| Outlet {
@@ -119,9 +134,12 @@ impl<T: Tag> Executor<T> {
             tag: std::marker::PhantomData,
             plan,
         };
-        executor.warm_up(false)?;
         executor.plan.notices.extend(device.compiler_warnings(&executor.plan));
         Ok(executor)
+    }
+
+    pub fn scratch(&self) -> Scratch {
+        self.stores.scratch.clone()
     }
 
     /// Runs users' kernels on the whole of a blank frame, and waits for them.
@@ -148,7 +166,9 @@ impl<T: Tag> Executor<T> {
         }
         let inlet = self.inlets.get_mut(&input).context("the plan has no such input")?;
         stores::check_waiting(&self.device, inlet.bytes_in_use())?;
-        let frame = Arc::new(Frame { pixels: inlet.receive::<T>(input, frame), tag: Some(tag) });
+        let sightings = Vec::from_iter(frame.annotations().map(Sighting::new));
+        let frame =
+            Arc::new(Frame { pixels: inlet.receive::<T>(input, frame), tag: Some(tag), sightings });
         let set = FrameSet {
             frames: vec![Some(frame)],
             moment: Moment { timing, ..Moment::default() },

@@ -67,9 +67,11 @@ impl<T: Tag> Executor<T> {
         flight: &mut InFlight<T>,
     ) -> Result<()> {
         let (mut inputs, mut after, mut tag) = (Vec::new(), Vec::new(), None);
+        let mut seen = Vec::new();
         for (slot, frame) in set.frames.iter().enumerate() {
             let made = frame.as_ref().and_then(|frame| frame.downcast_ref::<Raster>());
             let frame = frame.as_ref().and_then(|frame| frame.downcast_ref::<Frame<T>>());
+            seen.push(frame.map_or(&[][..], |frame| &frame.sightings));
             // The middle frame of a window is the one that is filtered.
             if tag.is_none() || (self.plan.sections[index].deinterlaces && slot == 1) {
                 tag = frame.and_then(|frame| frame.tag.clone());
@@ -103,12 +105,14 @@ impl<T: Tag> Executor<T> {
             outputs: targets.iter().map(|it| it.frame().clone()).collect(),
         };
         let present = Some(Slots::of(&set.frames));
-        let computed =
-            self.compute(index, Moment { present, ..set.moment }, frames, after, flight)?;
+        let moment = Moment { present, number: self.sections[index].runs, ..set.moment };
+        self.plan.sections[index].watches.iter().for_each(|watch| watch.update(&seen, &moment));
+        let computed = self.compute(index, moment, frames, after, flight)?;
 
         let mut timing = set.moment.timing;
         timing.first_field.take_if(|_| self.plan.sections[index].deinterlaces);
         for (outlet, target) in targets.into_iter().enumerate() {
+            let sightings = self.plan.sections[index].outlets[outlet].trail.follow(&seen, &moment);
             match target {
                 Target::Output(output, target) if self.shows(output, timing.pts) => {
                     let computed = computed.clone().context("a section of the plan has no step")?;
@@ -119,9 +123,11 @@ impl<T: Tag> Executor<T> {
                     )?;
                     flight.frames.push(PendingFrame {
                         output,
+                        info: self.plan.outputs[output].info,
                         surface: target.surface,
                         timing,
                         tag: tag.clone(),
+                        sightings,
                     });
                 }
                 Target::Output(..) => {}
@@ -132,7 +138,7 @@ impl<T: Tag> Executor<T> {
                         }
                         _ => Pixels::Device(frame),
                     };
-                    let frame = Arc::new(Frame { pixels, tag: tag.clone() });
+                    let frame = Arc::new(Frame { pixels, tag: tag.clone(), sightings });
                     let measures = flight.take_measures(outlet, &self.device);
                     let set = FrameSet {
                         frames: vec![Some(frame)],
@@ -208,7 +214,6 @@ impl<T: Tag> Executor<T> {
     ) -> Result<Option<Event>> {
         let Self { device, plan, stores, sections, .. } = self;
         let section = &mut sections[index];
-        let moment = Moment { number: section.runs, ..moment };
         section.runs += 1;
         let holds = |when: Option<Condition>| {
             when.is_none_or(|it| plan.conditions[it.index](&moment) == it.holds)

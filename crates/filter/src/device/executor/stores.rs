@@ -17,11 +17,16 @@ use crate::plan::{Action, AnyMemory, Plan, Port, Position, Storage, Store};
 const FRAMES_IN_FLIGHT: usize = 2;
 
 pub struct Stores {
-    buffers: Vec<Buffer>,
+    buffers: Vec<Arc<Buffer>>,
+    pub scratch: Scratch,
     /// For each scratch or constant store in use, its buffer's index and its stride.
     assigned: HashMap<usize, (usize, usize)>,
     pub states: Vec<StateBuffers>,
 }
+
+/// An executor's scratch buffers. Its successor may use them too, since both work on one queue, in order.
+#[derive(Clone, Default)]
+pub struct Scratch(Vec<Arc<Buffer>>);
 
 pub struct StateBuffers {
     pub previous: Buffer,
@@ -46,11 +51,22 @@ impl Stores {
         queues: &Arc<Queues>,
         plan: &Plan,
         outputs: &[Layout],
+        Scratch(mut spare): Scratch,
     ) -> Result<Self> {
         let (sizes, assigned) = assign(plan);
         check_fit(device, plan, &sizes, outputs)?;
-        let buffers =
-            sizes.iter().map(|&size| device.zeroed_buffer(size)).collect::<Result<Vec<_>>>()?;
+        let (mut buffers, mut scratch) = (Vec::new(), Vec::new());
+        for (index, &size) in sizes.iter().enumerate() {
+            let is_scratch = assigned.iter().any(|(&store, &(buffer, _))| {
+                buffer == index && plan.stores[store].storage == Storage::Scratch
+            });
+            let buffer = match spare.iter().position(|it| is_scratch && it.size == size) {
+                Some(found) => spare.swap_remove(found),
+                None => device.zeroed_buffer(size)?.into(),
+            };
+            scratch.extend(is_scratch.then(|| buffer.clone()));
+            buffers.push(buffer);
+        }
 
         let mut work = Work::new(device, queues);
         for (&store, &(buffer, _)) in &assigned {
@@ -72,7 +88,12 @@ impl Stores {
                 memory: AnyMemory::default(),
             })
         });
-        Ok(Self { buffers, assigned, states: states.collect::<Result<_>>()? })
+        Ok(Self {
+            buffers,
+            scratch: Scratch(scratch),
+            assigned,
+            states: states.collect::<Result<_>>()?,
+        })
     }
 
     pub fn place<'a>(
@@ -90,7 +111,7 @@ impl Stores {
             Storage::State { slot, .. } => (&self.states[slot].next, stride(store)),
             Storage::Scratch | Storage::Constant(_) => {
                 let (buffer, stride) = self.assigned[&index];
-                (&self.buffers[buffer], stride)
+                (&*self.buffers[buffer], stride)
             }
         };
         BufferView { buffer, offset: 0, stride }

@@ -153,6 +153,7 @@ impl ClMixer {
         }
         let zero = self.segment().position_from_running_time(clock_time(start));
         lock(&self.outputs).zero = zero.and_then(nanoseconds).unwrap_or(start);
+        self.animate(now);
         for (number, input) in running {
             let (screen, is_still) =
                 (grid.screens.entry(*number).or_default(), streams[number].length == Length::Still);

@@ -14,7 +14,9 @@ use super::input::Input;
 use super::live::{self, Grid};
 use super::{ClMixer, Outputs};
 use crate::chain::Media;
+use crate::element::downstream::Offer;
 use crate::element::frame::{Format, clock_time, nanoseconds};
+use crate::element::planning::Ends;
 use crate::element::{Converter, caps};
 use crate::error::usage;
 use crate::plan::{Edit, InputStream, Inputs, Length, SECOND};
@@ -120,9 +122,12 @@ impl ClMixer {
             (input.planned, input.has_new_caps) = (Some(format.clone()), false);
             mixing.streams.insert(number, stream);
         }
-        let formats = self.core.configure(&mixing.streams, &formats, |chain, formats| {
-            self.check_outputs(chain, formats)
-        })?;
+        let offers = self.source_pads().iter().map(Offer::after).collect();
+        let formats = self.core.configure(
+            &mixing.streams,
+            Ends { models: formats, offers },
+            |chain, formats| self.check_outputs(chain, formats),
+        )?;
         let plan = crate::element::plan_of(self.obj().upcast_ref()).context("it has stopped")?;
         let joins = plan
             .paces
@@ -185,6 +190,7 @@ impl ClMixer {
         let position =
             |time: i64| segment.position_from_running_time(clock_time(time)).and_then(nanoseconds);
         let mut step = Step::NeedsData;
+        let leader = mixing.inputs.keys().copied().find(|number| !demand.ended.contains(number));
         for (number, input) in &mut mixing.inputs {
             let pad = pads.get(number).filter(|pad| !pad.is_eos() || pad.has_buffer());
             match pad {
@@ -208,6 +214,9 @@ impl ClMixer {
                     let Some(frame) = input.take(pad)? else { continue };
                     let duration = frame.timing.duration.unwrap_or(0) as f64 * segment.rate();
                     if let Some(pts) = frame.timing.pts.and_then(position) {
+                        if let Some(time) = frame.timing.pts.filter(|_| leader == Some(*number)) {
+                            self.animate(time);
+                        }
                         self.core.stage.submit(frame.arrival(*number, pts, duration as i64))?;
                     }
                 }

@@ -20,7 +20,8 @@ use gst_base::{AGGREGATOR_FLOW_NEED_DATA, Aggregator, AggregatorPad};
 
 use self::mixing::{Mixing, Step};
 use super::core::Core;
-use super::frame::Format;
+use super::frame::{Format, clock_time, nanoseconds};
+use super::options::impl_child_proxy;
 use super::{Mixer, caps, properties};
 use crate::plan::Length;
 use crate::sync::lock;
@@ -51,6 +52,7 @@ impl ObjectSubclass for ClMixer {
     const NAME: &'static str = "GstClMixer";
     type Type = Mixer;
     type ParentType = Aggregator;
+    type Interfaces = (gst::ChildProxy,);
 }
 
 impl ObjectImpl for ClMixer {
@@ -58,6 +60,10 @@ impl ObjectImpl for ClMixer {
         self.parent_constructed();
         self.core.element.set(Some(self.obj().upcast_ref()));
         self.mirror_events();
+    }
+
+    fn dispose(&self) {
+        self.core.release_children();
     }
 
     fn properties() -> &'static [glib::ParamSpec] {
@@ -80,6 +86,8 @@ impl ObjectImpl for ClMixer {
 }
 
 impl GstObjectImpl for ClMixer {}
+
+impl_child_proxy!(ClMixer);
 
 impl ElementImpl for ClMixer {
     fn metadata() -> Option<&'static gst::subclass::ElementMetadata> {
@@ -172,7 +180,10 @@ impl AggregatorImpl for ClMixer {
         let step = self.core.attempt(|| self.mix(timeout));
         lock(&self.core.flow).upstream_result()?;
         match step {
-            Some(Step::Finished) => Err(gst::FlowError::Eos),
+            Some(Step::Finished) => {
+                self.core.conclude_audit();
+                Err(gst::FlowError::Eos)
+            }
             Some(Step::NeedsData) => Err(AGGREGATOR_FLOW_NEED_DATA),
             Some(Step::Moved) | None => Ok(gst::FlowSuccess::Ok),
         }
@@ -224,7 +235,7 @@ impl AggregatorImpl for ClMixer {
         let length = lock(&self.outputs).length.known();
         match query.view_mut() {
             gst::QueryViewMut::Duration(query) if query.format() == gst::Format::Time => {
-                query.set(length.map(super::frame::clock_time));
+                query.set(length.map(clock_time));
                 length.is_some()
             }
             gst::QueryViewMut::Position(query) if query.format() == gst::Format::Time => {
@@ -242,6 +253,13 @@ impl ClMixer {
     fn pads(&self) -> std::collections::BTreeMap<usize, AggregatorPad> {
         let pads = self.obj().sink_pads().into_iter().filter_map(|pad| pad.downcast().ok());
         pads.map(|pad: AggregatorPad| (pad_number(&pad), pad)).collect()
+    }
+
+    /// Has the next frames take the animated options' values at this running time.
+    fn animate(&self, running_time: i64) {
+        let segment = self.segment();
+        let position = segment.position_from_running_time(clock_time(running_time));
+        self.core.animate(segment.to_stream_time(position).and_then(nanoseconds));
     }
 
     fn segment(&self) -> gst::FormattedSegment<gst::ClockTime> {

@@ -10,7 +10,7 @@ use gst_base::prelude::*;
 
 use super::{ClMixer, Outputs, pad_number};
 use crate::chain::Chain;
-use crate::element::caps;
+use crate::element::downstream::ensure_downstream_takes;
 use crate::element::frame::{Format, output_buffer};
 use crate::error::usage;
 use crate::stage::StageOutput;
@@ -18,7 +18,7 @@ use crate::sync::lock;
 
 impl ClMixer {
     /// The source pads, in the order of the graph's outputs.
-    fn source_pads(&self) -> Vec<gst::Pad> {
+    pub(super) fn source_pads(&self) -> Vec<gst::Pad> {
         let mut pads = self.obj().src_pads();
         pads[1..].sort_by_key(pad_number);
         pads
@@ -72,9 +72,7 @@ impl ClMixer {
         if let Some(spare) = pads.get(formats.len()) {
             return Err(usage(format!("the graph has no output for the pad {}", spare.name())));
         }
-        pads.iter()
-            .zip(formats)
-            .try_for_each(|(pad, format)| caps::ensure_downstream_takes(pad, format))
+        pads.iter().zip(formats).try_for_each(|(pad, format)| ensure_downstream_takes(pad, format))
     }
 
     pub(super) fn send_caps(&self, formats: &[Arc<Format>]) {

@@ -50,13 +50,16 @@ fn upstream_is_asked_for_what_downstream_takes() {
     let rig = Rig::new("erosion");
     rig.peers(|peers| peers.accepts = Some(caps("format={v210,NV12},width=64")));
     let wanted = rig.source.peer_query_caps(None);
-    assert!(!wanted.is_empty() && wanted.is_subset(&caps("format=NV12,width=64")), "{wanted}");
+    let direct = caps("format=NV12,width=64");
+    assert!(wanted.structure(0).unwrap().is_subset(direct.structure(0).unwrap()), "{wanted}");
+    let wanted = rig.source.peer_query_caps(Some(&caps("format={RGB,NV12}")));
+    assert!(!wanted.is_empty() && wanted.is_subset(&direct), "{wanted}");
     let accepts = |fields| {
         rig.source.peer_query_accept_caps(&caps(&format!("{fields},height=8,framerate=1/1")))
     };
     assert_eq!(
         ["format=NV12,width=64", "format=NV12,width=32", "format=v210,width=64"].map(accepts),
-        [true, false, false]
+        [true, true, false]
     );
 }
 

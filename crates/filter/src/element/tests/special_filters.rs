@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::rig::*;
 use crate::chain::Chain;
 use crate::element::Element;
+use crate::element::planning::Edit;
 use crate::filters::{Aspect, Filter};
 use crate::format::{Moment, VideoInfo};
 use crate::plan::{Fields, Image, Plane};
@@ -70,7 +71,11 @@ static REPORTS_ITS_SHADE: Filter = Filter {
 fn swap_in(rig: &Rig, filter: &'static Filter) -> anyhow::Result<()> {
     let mut chain = Chain::parse("null")?;
     chain.links[0].filter = filter;
-    rig.filter.downcast_ref::<Element>().unwrap().imp().swap_in(chain, "null".into())
+    rig.filter
+        .downcast_ref::<Element>()
+        .unwrap()
+        .imp()
+        .edit_chain(Edit::Chain, |_| Ok((chain, "null".into())))
 }
 
 fn rig_with(filter: &'static Filter) -> Rig {
@@ -184,8 +189,8 @@ fn a_chain_that_changes_the_size_negotiates_the_rest() {
     );
 
     rig.set_caps("video/x-raw,format=GRAY8,width=8,height=16,framerate=25/1");
-    assert_eq!(rig.push(gray_frame(2)), Err(FlowError::NotNegotiated));
-    assert!(rig.errors()[0].message().contains("the chain makes 8x8 GRAY8 frames"));
+    rig.push_gray([2]);
+    assert_eq!(bytes_of(&rig.finish()[1]), [2; 4 * 4]);
 }
 
 #[test]

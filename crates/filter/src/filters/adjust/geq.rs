@@ -134,6 +134,14 @@ impl Equations {
         let planes = Vec::from_iter(input.planes.iter().copied().cycle().take(4));
         input.map(|component, own| {
             let Some(expression) = &self.components[component] else { return own };
+            if self
+                .readers
+                .iter()
+                .chain(&["p"])
+                .any(|it| !expression.only_calls_with(it, &["X", "Y"]))
+            {
+                planner.scatters();
+            }
             let text = format!("{readers}#define FIND_VALUE {}", expression.to_opencl("value"));
             let (output, uses) = (planner.plane_like(own), |name| expression.uses(name));
             (planner.pass(&SOURCE, "geq").include(&KernelSource::new("expression", text)))

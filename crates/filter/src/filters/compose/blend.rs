@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{EOF_ACTION, REPEATLAST, SHORTEST, alike, check_sizes, matching};
 use crate::filters::formula::{Formula, Values};
 use crate::filters::{Filter, Junction, Pads, Picture, Reference, components};
-use crate::format::{Family, Moment, VideoInfo};
+use crate::format::{Family, Moment, Motion, VideoInfo};
 use crate::param::{Args, Expr, Param};
 use crate::plan::{Image, Planner};
 
@@ -201,6 +201,7 @@ fn plan(
     let inputs = alike(inputs, planner);
     let images = planner.matched(&inputs, matching(args, inputs.len() == 2));
     let info = images[0].info;
+    (0..2).for_each(|input| planner.moves(input, Motion::NONE));
     Ok(vec![images[0].map(|component, _| {
         let (formula, opacity) = recipe(args, &info, component);
         let planes = Vec::from_iter(images.iter().map(|image| image.planes[component]));

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::filters::Picture;
 use crate::filters::geometry::{OUT_OF_SIGHT, code_values, placing_pass};
-use crate::format::{Moment, VideoInfo};
+use crate::format::{Moment, Motion, VideoInfo};
 use crate::plan::{Image, Planner};
 
 pub struct Layout {
@@ -37,6 +37,10 @@ impl Layout {
         planner: &mut Planner,
     ) -> Result<Image> {
         self.canvas.check_size()?;
+        for (index, (image, corner)) in images.iter().zip(&self.corners).enumerate() {
+            planner
+                .moves(index, Motion::shift(&image.info, &self.canvas, corner.map(|it| it as f64)));
+        }
         let (output, fill) =
             (planner.image(self.canvas), code_values(&self.canvas, self.fill.unwrap_or_default()));
         for (&canvas, code) in output.planes.iter().zip(fill).filter(|_| self.fill.is_some()) {

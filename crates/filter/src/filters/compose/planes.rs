@@ -8,7 +8,7 @@ use crate::filters::colour::{self, GainOffset};
 use crate::filters::format::{convert, convert_picture, in_format, with_alpha};
 use crate::filters::formula::Formula;
 use crate::filters::{Aspect, Filter, Junction, Pads, Picture, Reference};
-use crate::format::{Family, PixelFormat, Range, VideoInfo};
+use crate::format::{Family, Motion, PixelFormat, Range, VideoInfo};
 use crate::param::{Args, Param};
 use crate::plan::{Image, Planner};
 
@@ -37,6 +37,7 @@ pub static EXTRACTPLANES: Filter = Filter {
     junction: Some(Junction {
         pads: |args| Pads::video(1, args.get(&PLANES).len()),
         plan: |args, inputs, planner| {
+            planner.moves(0, Motion::NONE);
             args.get(&PLANES).into_iter().map(|it| extract(&inputs[0], it, planner)).collect()
         },
     }),

@@ -92,13 +92,16 @@ pub fn best(wanted: &[FormatRequest], input: &VideoInfo) -> VideoInfo {
     wanted.iter().map(|it| it.stream(input)).min_by_key(cost).unwrap_or(*input)
 }
 
+/// As [`best`], for formats that ask for no range.
+pub fn best_format(formats: &[PixelFormat], input: &VideoInfo) -> VideoInfo {
+    let request = |&format| FormatRequest { format, is_full_range: false };
+    best(&Vec::from_iter(formats.iter().map(request)), input)
+}
+
 /// Returns `input` in the format with alpha that loses least.
 pub fn with_alpha(input: &VideoInfo) -> VideoInfo {
     let formats = PixelFormat::ALL.into_iter().filter(|format| format.has_alpha());
-    best(
-        &Vec::from_iter(formats.map(|format| FormatRequest { format, is_full_range: false })),
-        input,
-    )
+    best_format(&Vec::from_iter(formats), input)
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ mod setparams;
 pub mod tags;
 
 use anyhow::Result;
-pub use choice::{FormatRequest, with_alpha};
+pub use choice::{FormatRequest, best_format, with_alpha};
 pub use colourimetry::in_format;
 pub use conversion::{
     as_yuv, convert, convert_dithered, convert_picture, convert_picture_dithered,

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::filters::ratio::resized;
 use crate::filters::{Aspect, Filter, Picture, Reference};
-use crate::format::{Moment, VideoInfo};
+use crate::format::{Moment, Motion, VideoInfo};
 use crate::param::{Args, Expr, Param};
 use crate::plan::{Image, Planner};
 
@@ -117,7 +117,10 @@ fn length(param: &Param<Expr>, wanted: f64, available: usize, step: usize) -> Re
 
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let rectangle = Rectangle::new(args, &input.info)?;
-    let info = rectangle.output;
+    let (info, from, kept) = (rectangle.output, input.info, rectangle.clone());
+    planner.moves_each_frame(0, move |moment| {
+        Some(Motion::shift(&from, &info, kept.corner(moment).map(|it| -(it as f64))))
+    });
     let output = input.map(|component, from| {
         let (width, height) = info.component_size(component);
         if !rectangle.moves() {

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::moving_pass;
 use crate::filters::{Filter, Picture, Reference, Samples};
+use crate::format::Motion;
 use crate::param::Args;
 use crate::plan::{Image, KernelSource, Lanes, Planner};
 
@@ -26,12 +27,16 @@ pub static VFLIP: Filter = Filter {
         because flipping an even number of rows swaps the fields.",
     examples: &["vflip"],
     trials: &["vflip", "vflip,erosion=7,vflip=enable='eq(n,1)'"],
-    plan: |_, input, _| Ok(input.map(|_, plane| plane.upside_down())),
+    plan: |_, input, planner| {
+        planner.moves(0, Motion::NONE.flipped([false, true]));
+        Ok(input.map(|_, plane| plane.upside_down()))
+    },
     reference: Reference::Frame(|_, input| Ok(flipped(input, false))),
     ..Filter::PLAIN
 };
 
 fn plan_hflip(_: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
+    planner.moves(0, Motion::NONE.flipped([true, false]));
     Ok(input.map(|_, from| {
         let to = planner.plane_like(from);
         moving_pass(planner, &SOURCE, "mirror", from).lanes(Lanes::Wide).pointwise(&[], &[to]);

@@ -9,6 +9,7 @@ mod rotate;
 mod transpose;
 mod zoompan;
 
+pub use self::pad::padded;
 pub use self::transpose::transpose;
 use super::Filter;
 use super::colour;

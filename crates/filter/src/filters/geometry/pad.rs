@@ -8,7 +8,7 @@ use super::{
 };
 use crate::filters::format::notice_lack_of_alpha;
 use crate::filters::{Aspect, Filter, Picture, Reference};
-use crate::format::{MAX_SIDE, VideoInfo};
+use crate::format::{MAX_SIDE, Motion, VideoInfo};
 use crate::param::{Args, Expr, Param, number};
 use crate::plan::{Image, Planner};
 
@@ -137,12 +137,24 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     if args.get(&COLOUR)[3] < u8::MAX {
         notice_lack_of_alpha("pad", "the colour's alpha", input, planner);
     }
-    let (output, fill) = (planner.image(info), code_values(&info, args.get(&COLOUR)));
+    Ok(padded(input, info, corner, args.get(&COLOUR), planner))
+}
+
+/// Puts the picture at `corner` of a larger one, which must be on a whole chroma sample.
+pub fn padded(
+    input: &Image,
+    info: VideoInfo,
+    corner: [usize; 2],
+    colour: [u8; 4],
+    planner: &mut Planner,
+) -> Image {
+    planner.moves(0, Motion::shift(&input.info, &info, corner.map(|it| it as f64)));
+    let (output, fill) = (planner.image(info), code_values(&info, colour));
     for (component, (&from, &to)) in input.planes.iter().zip(&output.planes).enumerate() {
         let corner = in_component(&info, component, corner);
         placing_pass(planner, from).value(corner).int(fill[component]).pointwise(&[], &[to]);
     }
-    Ok(output)
+    output
 }
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {

@@ -122,6 +122,7 @@ fn read_map(args: &Args, param: &Param<Option<PathBuf>>) -> Result<Map> {
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let maps = Maps::read(args, &input.info)?;
     let (output, fill) = (planner.image(maps.output), code_values(&input.info, args.get(&FILL)));
+    planner.scatters();
     let full = maps.upload(0, planner);
     // The second and third components always have one size, and so share a pass.
     for group in [0..1, 1..3, 3..4].into_iter().filter(|group| group.end <= input.planes.len()) {

@@ -6,7 +6,7 @@ use super::{HEIGHT_NAMES, TURNED_SIZE, Variables, WIDTH_NAMES, code_values, depe
 use crate::filters::format::{convert, convert_picture, with_alpha};
 use crate::filters::time::running;
 use crate::filters::{Aspect, Filter, Picture, Reference};
-use crate::format::{MAX_SIDE, Moment, VideoInfo};
+use crate::format::{MAX_SIDE, Moment, Motion, VideoInfo};
 use crate::param::{Args, Expr, Param, parse_colour};
 use crate::plan::{Image, KernelSource, Planner};
 
@@ -84,11 +84,23 @@ impl Rotation {
         Ok(Self { input: *input, output, angle, variables })
     }
 
+    fn sin_cos(&self, moment: &Moment) -> (f64, f64) {
+        let angle = self.variables.at(moment).eval(&self.angle);
+        if angle.is_finite() { angle.sin_cos() } else { (0.0, 1.0) }
+    }
+
+    fn motion(&self, moment: &Moment) -> Motion {
+        let (sin, cos) = self.sin_cos(moment);
+        let [from, to] =
+            [self.input, self.output].map(|it| [it.width, it.height].map(|side| side as f64 / 2.0));
+        let row = |a: f64, b: f64, middle: f64| [a, b, middle - a * from[0] - b * from[1]];
+        Motion::in_pixels(&self.input, &self.output, [row(cos, -sin, to[0]), row(sin, cos, to[1])])
+    }
+
     /// Returns where a component's first sample comes from, and the steps for a column and a row.
     /// The output's middle comes from the input's.
     fn map(&self, component: usize, moment: &Moment) -> [i32; 8] {
-        let angle = self.variables.at(moment).eval(&self.angle);
-        let (sin, cos) = if angle.is_finite() { angle.sin_cos() } else { (0.0, 1.0) };
+        let (sin, cos) = self.sin_cos(moment);
         let (hsub, vsub) = self.input.format.subsampling_of(component);
         let shape = hsub as f64 / vsub as f64;
         let [column, row] = [[cos, -sin * shape], [sin / shape, cos]]
@@ -116,6 +128,8 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let input = if varies { running(input, planner) } else { input.clone() };
     let input = convert(&input, fillable(args, &input.info), planner);
     let rotation = Rotation::new(args, &input.info)?;
+    let turn = rotation.clone();
+    planner.moves_each_frame(0, move |moment| Some(turn.motion(moment)));
     let (output, fill) =
         (planner.image(rotation.output), code_values(&input.info, args.get(&FILL)));
     for (component, (&from, &to)) in input.planes.iter().zip(&output.planes).enumerate() {

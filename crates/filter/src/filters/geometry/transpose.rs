@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::moving_pass;
 use crate::filters::{Aspect, Filter, Picture, Reference};
-use crate::format::{Siting, VideoInfo};
+use crate::format::{Motion, Siting, VideoInfo};
 use crate::param::{Args, Param};
 use crate::plan::{Grid, Image, KernelSource, Lanes, Plane, Planner, Schedule};
 
@@ -109,6 +109,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
         planner.notice("transpose turns interlaced fields into columns; put `bwdif` before it");
     }
     let direction = args.get(&DIRECTION);
+    planner.moves(0, Motion::TRANSPOSE.flipped([direction.flips_x, direction.flips_y]));
     let output = planner.image(transposed(&input.info, direction));
     for (component, (&from, &to)) in input.planes.iter().zip(&output.planes).enumerate() {
         let from = if direction.flips_x { from.upside_down() } else { from };

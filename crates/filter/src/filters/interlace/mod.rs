@@ -43,6 +43,7 @@ fn refuse_enable(planner: &Planner) -> Result<()> {
 /// Returns the picture that is measured and the one that is passed on, in one section.
 fn measured_and_clean(inputs: &[Image], planner: &mut Planner) -> [Image; 2] {
     let both = planner.matched(inputs, Matching { has_main: false, when_ended: WhenEnded::Stop });
+    planner.shows_only(both.len() - 1);
     [both[0].clone(), both[both.len() - 1].clone()]
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::passes::{Passes, STAGED_ROWS, STRIP, WEIGHT_BITS, is_fixed_point_precise};
 use crate::filters::{Picture, Samples};
-use crate::format::{Moment, VideoInfo};
+use crate::format::{Moment, Motion, VideoInfo};
 use crate::plan::{
     Grid, Image, KernelSource, PassBuilder, PerFrame, Plane, Planner, Sample, Schedule,
 };
@@ -23,6 +23,11 @@ pub struct Window {
 
 impl Window {
     pub const WHOLE: Self = Self { corner: [0.0; 2], zoom: 1.0 };
+
+    pub fn motion(self, input: &VideoInfo) -> Motion {
+        let Self { corner: [x, y], zoom } = self;
+        Motion::in_pixels(input, input, [[zoom, 0.0, -x * zoom], [0.0, zoom, -y * zoom]])
+    }
 
     /// Returns for each axis the position in the input of a component's first output sample, and
     /// the step to the next.

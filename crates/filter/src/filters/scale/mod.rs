@@ -1,10 +1,12 @@
 //! `scale`, `scale_opencl` and `zscale`.
 
+mod adapt;
 mod algorithm;
 mod colours;
 mod size;
 mod zscale;
 
+pub use self::adapt::adapt;
 pub use self::colours::conform;
 pub use self::size::parse_size;
 use anyhow::Result;
@@ -12,7 +14,7 @@ use anyhow::Result;
 use super::format::Origin;
 use super::resample::{Axis, ResampleKernel, Resampler};
 use super::{Aspect, Filter, Picture, Reference, ratio};
-use crate::format::VideoInfo;
+use crate::format::{Motion, VideoInfo};
 use crate::param::{Args, Param};
 use crate::plan::{Image, Planner};
 
@@ -172,6 +174,7 @@ impl Resize {
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let resize = Resize::new(args, &input.info)?;
     resize.notice_fields(planner);
+    planner.moves(0, Motion::NONE);
     let (recipe, to) = colours::conversion(args, resize.output);
     let planes = resize.plan(input, planner).planes;
     Ok(match args.get(&colours::FORMAT) {
@@ -185,6 +188,7 @@ pub fn fit(input: &Image, like: &VideoInfo, planner: &mut Planner) -> Image {
     let output = VideoInfo { width: like.width, height: like.height, ..input.info };
     let resize =
         Resize { input: input.info, output, kernel: ResampleKernel::BICUBIC, by_field: false };
+    planner.moves(0, Motion::NONE);
     conform(&resize.plan(input, planner), like, planner)
 }
 

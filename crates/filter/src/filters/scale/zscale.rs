@@ -11,7 +11,7 @@ use crate::filters::format::tags::{self, Numbering, Tags};
 use crate::filters::format::{Origin, Recipe};
 use crate::filters::resample::ResampleKernel;
 use crate::filters::{Aspect, Filter, Picture, Reference, ratio};
-use crate::format::{Colour, Matrix, Primaries, Range, Siting, Transfer, VideoInfo};
+use crate::format::{Colour, Matrix, Motion, Primaries, Range, Siting, Transfer, VideoInfo};
 use crate::param::{Args, Param};
 use crate::plan::{Image, Planner};
 
@@ -198,6 +198,7 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     size::refuse_lone_width(args)?;
     let (own, to) = geometry(args, input.info)?;
     own.notice_fields(planner);
+    planner.moves(0, Motion::NONE);
     let earlier = Origin::of_linear(input, planner);
     if earlier.is_none() && input.info.colour.transfer == Transfer::LINEAR {
         notice_loss_of_light(&input.info, planner);

@@ -9,7 +9,7 @@ use super::transitions::{self, TRANSITIONS, Transition};
 use crate::filters::formula::{Formula, Values};
 use crate::filters::geometry::code_values;
 use crate::filters::{Aspect, Filter, Junction, Pads, Picture, Reference};
-use crate::format::{Moment, VideoInfo};
+use crate::format::{Moment, Motion, VideoInfo};
 use crate::param::{Args, Expr, Param};
 use crate::plan::{
     Edit, FrameSet, Image, Pace, Pacer, Planner, Pull, Queue, Segment, TIMESTAMP_SLACK,
@@ -169,6 +169,12 @@ pub fn cross(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec
 
 fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
     let (images, duration) = (cross(args, inputs, planner)?, args.get(&DURATION));
+    let shifts = matches!(args.get(&TRANSITION), Transition::Moved(..) | Transition::Custom);
+    for input in 0..2 {
+        planner.moves_each_frame(input, move |moment| {
+            (!(shifts && moment.has(0) && moment.has(1))).then_some(Motion::NONE)
+        });
+    }
     let (info, mut planes) = (images[0].info, Vec::new());
     for (component, (&first, &second)) in images[0].planes.iter().zip(&images[1].planes).enumerate()
     {

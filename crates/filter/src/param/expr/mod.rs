@@ -106,6 +106,17 @@ impl Expr {
         &self.text
     }
 
+    /// Whether each call of this [`OwnFunction`] has just these variables as its arguments.
+    pub fn only_calls_with(&self, function: &str, variables: &[&str]) -> bool {
+        let is_variable = |(&index, wanted): (&usize, &&str)| matches!(&self.instructions[index], Instruction::Variable(name) if name == wanted);
+        self.instructions.iter().all(|instruction| match instruction {
+            Instruction::Apply { operands, name, apply: None } if *name == function => {
+                operands.iter().zip(variables).all(is_variable)
+            }
+            _ => true,
+        })
+    }
+
     /// Whether it uses the variable or the [`OwnFunction`] of this name.
     pub fn uses(&self, wanted: &str) -> bool {
         self.instructions.iter().any(|instruction| match *instruction {

@@ -17,7 +17,7 @@ use crate::filters::geometry::OUT_OF_SIGHT;
 use crate::filters::{
     Aspect, Filter, Fixture, Junction, Pads, Picture, Reference, colour, setting,
 };
-use crate::format::{MAX_SIDE, Moment, PixelFormat, VideoInfo};
+use crate::format::{MAX_SIDE, Moment, Motion, PixelFormat, VideoInfo};
 use crate::param::{Args, Expr, Param};
 use crate::plan::{Image, KernelSource, Lanes, Plane, Planner, Sample, WhenEnded};
 
@@ -258,6 +258,13 @@ fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Imag
             "overlay: the {width}x{height} image does not fill the background of {} video",
             video.info
         ));
+    }
+    if let Some(&Image { info: inset, .. }) = inputs.get(1) {
+        let position = position.clone();
+        planner.moves(0, Motion::NONE);
+        planner.moves_each_frame(1, move |moment| {
+            Some(Motion::shift(&inset, &position.video, position.corner(0, moment).map(f64::from)))
+        });
     }
     let may_be_absent = planner.has_matched();
     let needs_alpha = layers[0].alpha_mask.is_some() || args.get(&BEHIND);

@@ -1,7 +1,7 @@
-//! Regions as the tables that the kernels read.
+//! Regions as the table that the kernels read.
 //!
 //! Positions are in units: the smallest blocks of pixels that share no chroma with their
-//! neighbours. So every component is hidden over the same area, and by the same tables.
+//! neighbours. So every component is hidden over the same area, and by the same table.
 
 use super::Region;
 use crate::format::VideoInfo;
@@ -9,11 +9,8 @@ use crate::format::VideoInfo;
 /// No cell is narrower or lower than this many pixels, unless its region is.
 const MIN_CELL: f64 = 8.0;
 
-/// How many numbers a region has in its table.
-pub const REGION_NUMBERS: usize = 6;
-
 /// A region's bounding box within the picture, and how many columns and rows of cells divide it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Cells {
     pub corner: [i32; 2],
     pub size: [i32; 2],
@@ -91,24 +88,20 @@ impl Layout {
         [self.unit[0] / hsub, self.unit[1] / vsub].map(|samples| samples.ilog2() as i32)
     }
 
-    /// The [`Cells`] of each region, and of one more without cells, since no table may be empty.
-    pub fn region_table(&self) -> Vec<i32> {
-        let regions = self.regions.iter().copied().chain([Cells::default()]);
-        regions.flat_map(|it| [it.corner, it.size, it.count]).flatten().collect()
-    }
-
-    /// The index of each row's first span, and then the number of spans.
-    pub fn first_span_table(&self) -> Vec<i32> {
-        let ends = self.rows.iter().scan(0, |count, row| {
-            *count += row.len() as i32;
-            Some(*count)
-        });
-        [0].into_iter().chain(ends).collect()
-    }
-
-    /// Three numbers for each span, and one more, since no table may be empty.
-    pub fn span_table(&self) -> Vec<i32> {
-        let spans = self.rows.iter().flatten();
-        spans.flat_map(|it| [it.start, it.end, it.region as i32]).chain([0]).collect()
+    /// The table that `mask_cells.cl` describes. Only the `measured` largest regions get cells, and
+    /// the others are filled.
+    pub fn table(&self, measured: usize) -> Vec<i32> {
+        let (count, mut spans) = (self.regions.len(), 0);
+        let mut table = vec![count.saturating_sub(measured) as i32, count as i32];
+        table.extend(self.regions.iter().flat_map(|it| [it.corner, it.size, it.count]).flatten());
+        let first_span = table.len() + self.rows.len() + 1;
+        table.push(first_span as i32);
+        table.extend(self.rows.iter().map(|row| {
+            spans += row.len();
+            (first_span + 3 * spans) as i32
+        }));
+        table
+            .extend(self.rows.iter().flatten().flat_map(|it| [it.start, it.end, it.region as i32]));
+        table
     }
 }

@@ -6,18 +6,26 @@
 mod layout;
 mod region;
 
+use std::sync::{Arc, Mutex};
+
 use anyhow::{Result, ensure};
 
-use self::layout::{Cells, Layout, REGION_NUMBERS};
+use self::layout::{Cells, Layout};
 use self::region::Region;
 use crate::filters::geometry::code_values;
 use crate::filters::{Filter, Picture, Reference, Samples, reduction};
-use crate::format::VideoInfo;
+use crate::format::{Rect, VideoInfo};
 use crate::param::{Args, Param};
-use crate::plan::{Image, KernelSource, Lanes, Planner, Sample};
+use crate::plan::{
+    BoxWatch, Image, KernelSource, Labels, Lanes, PassBuilder, Planner, Raster, Sample,
+};
+use crate::sync::lock;
 
 const SOURCE: KernelSource = KernelSource::File("draw/mask.cl");
 const MEANS: KernelSource = KernelSource::File("draw/mask_means.cl");
+
+/// How many boxes of a frame have room for their cells' means. Any more are filled.
+const MEASURED_BOXES: usize = 100;
 
 /// The order is that of the kernel's numbers.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,6 +55,19 @@ const CELLS: Param<i64> = Param::int(
     6,
     1..=10,
 );
+const ROI: Param<Option<Labels>> = Param::custom(
+    "roi",
+    "Also hides the boxes with these labels that a detector has put on each frame",
+    "none",
+    "labels such as `face`, separated by `|`; or `all` or `none`",
+    labels,
+);
+const MARGIN: Param<f64> = Param::float(
+    "margin",
+    "What to add on each side of such a box, as a fraction of its width or height",
+    0.0,
+    0.0..=10.0,
+);
 
 pub static MASK: Filter = Filter {
     name: "mask",
@@ -57,8 +78,10 @@ pub static MASK: Filter = Filter {
         cell, so they hide as much at any frame size; a cell is at least 8 pixels a side, or its \
         whole region. They still show colour and movement, and the cells of a large region can be smaller than a face in it. \
         `fill` shows nothing. The input's cover picture is left out of the output. No change of its \
-        options compiles anything. FFmpeg has no such filter.",
-    params: &[&REGIONS, &MODE, &COLOUR, &CELLS],
+        options compiles anything. FFmpeg has no such filter.\n\n\
+        `roi` follows the [metas](gstreamer.md#hiding-detected-objects) of a GStreamer pipeline. \
+        `clstream run` has none, and refuses it.",
+    params: &[&REGIONS, &MODE, &COLOUR, &CELLS, &ROI, &MARGIN],
     examples: &[
         "mask=0.7 0 0.3 0.25",
         "mask=0.4 0.2 0.2 0.4|0 1/2 1/3 2/3 1/4 1 0 1:blur",
@@ -68,6 +91,7 @@ pub static MASK: Filter = Filter {
         "mask=0.1 0.1 0.7 0.95|0.5 -0.2 1.1 0.4 0.6 0.5 0.4 0.9|1.5 0 0.1 1:blur",
         "mask=0 0 1 1|0.31 0.2 0.4 0.5:pixelate:cells=10",
         "mask=0.2 0.2 0.9 0.3 0.1 0.8:color=orange,mask=none",
+        "mask=0.2 0.1 0.5 0.6:blur:roi=face|plate:margin=0.1",
     ],
     hides: true,
     plan,
@@ -76,43 +100,104 @@ pub static MASK: Filter = Filter {
     ..Filter::PLAIN
 };
 
-/// Returns the regions' layout, and the code values to fill them with.
-fn prepare(args: &Args, info: &VideoInfo) -> Result<(Layout, [i32; 4])> {
-    let missing = || REGIONS.reject("say what to hide, as in `mask=0.7 0 0.3 0.25`.");
-    let (regions, colour) = (args.given(&REGIONS).ok_or_else(missing)?, args.get(&COLOUR));
-    let reason = "a translucent colour hides nothing; leave out the alpha, or use `drawbox`.";
-    ensure!(colour[3] == u8::MAX, COLOUR.reject(reason));
-    Ok((Layout::new(&regions, info, args.get(&CELLS) as usize), code_values(info, colour)))
+fn labels(text: &str) -> Result<Option<Labels>, String> {
+    let names = Vec::from_iter(text.split('|').map(|name| name.trim().to_owned()));
+    match text.trim() {
+        "none" => Ok(None),
+        "all" => Ok(Some(Labels::All)),
+        // An unset variable must not switch a mask off.
+        _ if names.iter().any(String::is_empty) => Err("a label is empty".to_owned()),
+        _ if names.iter().any(|it| it.contains(',') || ["all", "none"].contains(&&**it)) => {
+            Err("put `|` between labels, and give `all` or `none` alone".to_owned())
+        }
+        _ => Ok(Some(Labels::AnyOf(names))),
+    }
+}
+
+/// What to hide, and how.
+#[derive(Clone)]
+struct Mask {
+    info: VideoInfo,
+    regions: Vec<Region>,
+    mode: Mode,
+    cells: usize,
+    /// The code values to fill with.
+    colour: [i32; 4],
+}
+
+impl Mask {
+    fn new(args: &Args, info: &VideoInfo) -> Result<Self> {
+        let missing = || REGIONS.reject("say what to hide, as in `mask=0.7 0 0.3 0.25`.");
+        let regions = args.given(&REGIONS).or(args.given(&ROI).map(|_| Vec::new()));
+        let (regions, colour) = (regions.ok_or_else(missing)?, args.get(&COLOUR));
+        let reason = "a translucent colour hides nothing; leave out the alpha, or use `drawbox`.";
+        ensure!(colour[3] == u8::MAX, COLOUR.reject(reason));
+        let (mode, cells) = (args.get(&MODE), args.get(&CELLS) as usize);
+        Ok(Self { info: *info, regions, mode, cells, colour: code_values(info, colour) })
+    }
+
+    /// The layout of the fixed regions together with these boxes.
+    fn layout(&self, boxes: &[Rect]) -> Layout {
+        let region = |&Rect { start: [x, y], end: [right, bottom] }: &Rect| {
+            Region::rectangle(x, y, right - x, bottom - y)
+        };
+        let regions = Vec::from_iter(self.regions.iter().cloned().chain(boxes.iter().map(region)));
+        Layout::new(&regions, &self.info, self.cells)
+    }
+
+    /// Makes each frame's table. It is the same `Arc`, and so is not uploaded, while no box moves.
+    fn tables(
+        self,
+        watch: BoxWatch,
+        margin: f64,
+        measured: usize,
+    ) -> impl Fn() -> Arc<Raster> + Clone {
+        let latest = Arc::new(Mutex::new(None::<(Vec<Rect>, Arc<Raster>)>));
+        move || {
+            let (boxes, mut latest) = (watch.boxes(margin), lock(&latest));
+            latest.take_if(|(earlier, _)| *earlier != boxes);
+            let (_, table) = latest.get_or_insert_with(|| {
+                let words = bytemuck::cast_slice(&self.layout(&boxes).table(measured)).to_vec();
+                (boxes, Arc::new(Raster { width: words.len(), height: 1, words }))
+            });
+            table.clone()
+        }
+    }
 }
 
 /// The passes are the same for any regions and any mode, so that a live change compiles nothing.
 fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
-    let ((layout, colour), mode) = (prepare(args, &input.info)?, args.get(&MODE));
-    if layout.regions.len() < args.get(&REGIONS).len() {
+    let mask = Mask::new(args, &input.info)?;
+    let layout = mask.layout(&[]);
+    if layout.regions.len() < mask.regions.len() {
         planner.notice("mask: a region lies outside the picture, so it hides nothing");
     }
-    let (regions, first_spans, spans) =
-        (layout.region_table(), layout.first_span_table(), layout.span_table());
-    // For `fill`, the only cell to measure is one of the empty region at the table's end.
-    let (measured, cells) = match mode {
-        Mode::Fill => (&regions[regions.len() - REGION_NUMBERS..], 1),
-        _ => (&regions[..], args.get(&CELLS).pow(2) as usize),
+    let watch = args.get(&ROI).map(|labels| planner.watch_boxes(input, labels)).transpose()?;
+    let (measured, cells) = match mask.mode {
+        Mode::Fill => (0, 1),
+        _ => {
+            (layout.regions.len() + watch.as_ref().map_or(0, |_| MEASURED_BOXES), mask.cells.pow(2))
+        }
+    };
+    let table = layout.table(measured);
+    let fixed = planner.constant(table.len(), 1, Sample::I32, &table);
+    let moving = watch.map(|watch| mask.clone().tables(watch, args.get(&MARGIN), measured));
+    let with_table: &dyn Fn(PassBuilder) -> PassBuilder = &|pass| match moving.clone() {
+        Some(table) => pass.upload(Arc::new(move |_| Ok(table()))),
+        None => pass.input(fixed),
     };
     Ok(input.map(|component, plane| {
-        let means = planner.plane(cells, measured.len() / REGION_NUMBERS, Sample::F32);
+        let means = planner.plane(cells, measured.max(1), Sample::F32);
         let shift = layout.shift(component);
         planner.by_schedule(|planner, schedule| {
             let grid = reduction::groups(schedule, means.width, means.height);
             let pass = planner.pass(&MEANS, "mask_means").grid(grid);
-            pass.output(means).input(plane).table(measured).value(shift).run();
+            with_table(pass.output(means).input(plane)).value(shift).run();
         });
-        (planner.pass(&SOURCE, "mask").lanes(Lanes::Wide).input(means))
-            .table(&regions)
-            .table(&first_spans)
-            .table(&spans)
+        with_table(planner.pass(&SOURCE, "mask").lanes(Lanes::Wide).input(means))
             .value(shift)
-            .int(mode as i32)
-            .int(colour[component])
+            .int(mask.mode as i32)
+            .int(mask.colour[component])
             .map(&[plane])
     }))
 }
@@ -164,7 +249,8 @@ impl Mosaic {
 }
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {
-    let ((layout, colour), mode) = (prepare(args, &input.info)?, args.get(&MODE));
+    let mask = Mask::new(args, &input.info)?;
+    let (layout, Mask { mode, colour, .. }) = (mask.layout(&[]), mask);
     Ok(input.map(|component, plane| {
         let shift = layout.shift(component);
         let mosaics =
@@ -199,7 +285,9 @@ mod tests {
                 _ => None,
             }))
         };
-        for options in ["0 0 1 1:fill:red", "0 0 0.1 0.1|0 0 1 0 1 1:blur", "0 0 1 1:2:cells=2"] {
+        for options in
+            ["0 0 1 1:fill:red", "0 0 0.1 0.1|0 0 1 0 1 1:blur", "0 0 1 1:2:cells=2", "roi=all"]
+        {
             assert!(programs(options) == programs("none"), "{options}");
         }
     }

@@ -1,20 +1,28 @@
-//! The plugin in stock programs, and the example application.
+//! The plugin in stock programs.
 
+mod applications;
+
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::support::{Run, core_plugins, ffmpeg, plugin};
+use crate::support::{Run, clstream, core_plugins, ffmpeg, plugin};
 
-/// `gst-launch-1.0`, in a folder that holds the plugin.
-fn gst_launch(folder: &Path) -> Command {
+/// A program that runs in `folder`, and finds the plugin there.
+fn with_plugin(program: impl AsRef<OsStr>, folder: &Path) -> Command {
     let plugins = folder.join("plugins");
     if std::fs::create_dir(&plugins).is_ok() {
         std::os::unix::fs::symlink(plugin(), plugins.join("libclstream.so")).unwrap();
     }
-    let mut command = Command::new("gst-launch-1.0");
+    let mut command = Command::new(program);
     command.current_dir(folder).env("GST_PLUGIN_PATH", plugins).env("G_DEBUG", "fatal-criticals");
+    command
+}
+
+fn gst_launch(folder: &Path) -> Command {
+    let mut command = with_plugin("gst-launch-1.0", folder);
     command.arg("-q");
     command
 }
@@ -86,6 +94,10 @@ fn a_wrong_chain_or_a_failing_sink_ends_gst_launch_with_the_cause() {
     let folder = TempDir::new().unwrap();
     for (pipeline, cause) in [
         ("videotestsrc ! clfilter chain=erosoin ! fakesink", "Did you mean `erosion`?"),
+        (
+            "videotestsrc ! clfilter chain=scale=32:32 ! video/x-raw,width=64 ! fakesink",
+            "sets its own size",
+        ),
         ("videotestsrc ! clfilter ! identity error-after=10 ! fakesink", "Failed after iterations"),
     ] {
         let output = gst_launch(folder.path()).args(pipeline.split(' ')).output().unwrap();
@@ -119,11 +131,39 @@ fn depth_frames_are_in_flight_at_once() {
     }
 }
 
-mod example {
-    include!("../examples/live_change.rs");
-
-    #[test]
-    fn runs() {
-        main().unwrap();
+#[test]
+fn the_element_converts_only_what_upstream_cannot_make() {
+    let folder = TempDir::new().unwrap();
+    let source = ["-f", "lavfi", "-i", "testsrc2=size=160x120:duration=0.2", "in.mp4"];
+    ffmpeg().current_dir(folder.path()).args(source).succeeds();
+    let file = "filesrc location=in.mp4 ! decodebin";
+    let fixed = "videotestsrc num-buffers=2 ! video/x-raw,format=I420,width=160,height=120";
+    for (before, taken) in [
+        (file.to_owned(), "I420 160 120"),
+        (format!("{file} ! videoconvert"), "I420 160 120"),
+        (format!("{fixed} ! queue"), "I420 160 120"),
+        (format!("{fixed} ! videoconvert ! videoscale"), "RGB 64 120"),
+        ("videotestsrc num-buffers=2".to_owned(), "RGB 64 240"),
+    ] {
+        let pipeline =
+            format!("{before} ! clfilter name=it ! video/x-raw,format=RGB,width=64 ! fakesink");
+        let mut command = with_plugin("gst-launch-1.0", folder.path());
+        let log = command.arg("-v").args(pipeline.split(' ')).succeeds().stdout;
+        let log = String::from_utf8(log).unwrap();
+        let on_pad = |pad: &str| {
+            let caps =
+                log.lines().rfind(|it| it.contains(&format!("it.GstGhostPad:{pad}: "))).unwrap();
+            let field = |name| caps.split(name).nth(1).unwrap().split(',').next().unwrap();
+            [" format=(string)", " width=(int)", " height=(int)"].map(field).join(" ")
+        };
+        let given = if taken.starts_with("RGB") { taken } else { "RGB 64 48" };
+        assert_eq!(["sink", "src"].map(on_pad), [taken, given], "{before}");
     }
+}
+
+#[test]
+fn a_job_refuses_a_mask_that_waits_for_boxes() {
+    let message =
+        clstream().args(["run", "-i", "test", "-f", "mask=roi=face", "-o", "null"]).message(2);
+    assert!(message.contains("these frames carry no boxes"), "{message}");
 }
