@@ -38,7 +38,7 @@ impl Planner {
         input: &Image,
         info: VideoInfo,
     ) -> Image {
-        self.scatters();
+        self.may_scatter();
         let (sample, mut found) = (Sample::of(info.format), Vec::new());
         let shift = 8 * sample.bytes() as u32 - info.format.depth;
         for group in image_groups(info.format) {

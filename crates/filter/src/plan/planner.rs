@@ -148,7 +148,7 @@ impl Planner {
         code: &UserCode,
         entry: &str,
     ) -> PassBuilder<'_> {
-        self.scatters();
+        self.may_scatter();
         let pass = PassBuilder::new(self, Program::users(code, Author::User), entry);
         preamble.iter().fold(pass, PassBuilder::include)
     }

@@ -123,7 +123,7 @@ pub(super) struct Tracing {
     inputs: Vec<(Image, Trail)>,
     /// What the current filter has said of its output.
     stated: Option<Trail>,
-    scatters: bool,
+    may_scatter: bool,
 }
 
 impl Planner {
@@ -135,16 +135,11 @@ impl Planner {
     ) -> Result<Vec<Image>> {
         self.tracing.inputs = inputs.iter().map(|it| (it.clone(), self.trail(it))).collect();
         let outputs = plan(self)?;
-        if std::mem::take(&mut self.tracing.scatters) {
-            self.tracing.stated = None;
-            (0..self.tracing.inputs.len()).for_each(|input| self.moves_each_frame(input, |_| None));
-            let filter = Some(self.owner.as_str().into());
-            self.tracing.stated.iter_mut().for_each(|trail| trail.lost_in.clone_from(&filter));
-        }
+        let may_scatter = std::mem::take(&mut self.tracing.may_scatter);
         let stated = self.tracing.stated.take();
         for output in &outputs {
             let size = |image: &Image| (image.info.width, image.info.height);
-            let trail = match (&stated, self.tracing.inputs.first()) {
+            let mut trail = match (&stated, self.tracing.inputs.first()) {
                 (Some(trail), _) => trail.clone(),
                 (None, None) => Trail::default(),
                 (None, Some((input, trail)))
@@ -155,6 +150,9 @@ impl Planner {
                 }
                 (None, Some(_)) => self.lost_trail(output),
             };
+            if may_scatter {
+                trail.lost_in = Some(self.owner.as_str().into());
+            }
             self.set_trail(output, trail);
         }
         Ok(outputs)
@@ -184,9 +182,16 @@ impl Planner {
         self.tracing.stated.get_or_insert_default().join(trail, &unknown);
     }
 
-    /// Says that the filter may put any pixel anywhere.
+    /// Says that the filter moves pixels to places that it cannot tell, so that boxes are dropped.
     pub fn scatters(&mut self) {
-        self.tracing.scatters = true;
+        self.may_scatter();
+        self.tracing.stated = None;
+        (0..self.tracing.inputs.len()).for_each(|input| self.moves_each_frame(input, |_| None));
+    }
+
+    /// For users' code, which seldom moves pixels: boxes stay, but no mask may rely on them.
+    pub(super) fn may_scatter(&mut self) {
+        self.tracing.may_scatter = true;
     }
 
     /// Says that only this one of the filter's inputs, or of a pace's slots, goes on to the output.

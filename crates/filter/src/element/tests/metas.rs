@@ -149,6 +149,15 @@ fn a_filter_that_cannot_tell_drops_boxes_and_refuses_a_mask_after_it() {
 }
 
 #[test]
+fn boxes_stay_after_a_users_kernel_but_no_mask_relies_on_them() {
+    let chain =
+        concat!("kernel=", env!("CARGO_MANIFEST_DIR"), "/../../kernels/examples/vignette.cl");
+    let rig = run(chain);
+    assert!(rig.change(&format!("{chain},mask=roi=all")).unwrap().contains("Put `mask` before"));
+    assert_eq!(boxes_of(&rig.finish()[0]), [FACE]);
+}
+
+#[test]
 fn every_other_filter_knows_where_boxes_are() {
     let input = VideoInfo { rate: Some(25.into()), ..VideoInfo::new(PixelFormat::I420, 640, 480) };
     let mut lost = Vec::new();

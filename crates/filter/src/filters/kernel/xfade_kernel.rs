@@ -33,7 +33,7 @@ fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Imag
         kernel.header.is_transition(),
         FILE.reject("a transition needs a line `#pragma clstream transition NAME`.")
     );
-    let videos = xfade::cross(args, inputs, planner)?;
+    let videos = xfade::cross(args, inputs, true, planner)?;
     // Before and after the transition only one video has a frame, and that goes by untouched.
     let has_first = Arc::new(|moment: &Moment| moment.has(0));
     let shown = planner.enabled(&videos[1], has_first, |_| anyhow::Ok(videos[0].clone()))?;

@@ -139,8 +139,14 @@ fn formula(args: &Args, info: &VideoInfo, component: usize) -> Result<Formula> {
     Ok(Formula { step: info.format.subsampling_of(component), ..formula })
 }
 
-/// Puts the two videos in one section, where both have a frame only during the transition.
-pub fn cross(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
+/// Puts the two videos in one section, where both have a frame only during the transition. `shifts`
+/// says whether the transition moves their pixels.
+pub fn cross(
+    args: &Args,
+    inputs: &[Image],
+    shifts: bool,
+    planner: &mut Planner,
+) -> Result<Vec<Image>> {
     let (offset, duration) = (args.get(&OFFSET), args.get(&DURATION));
     ensure!(duration > 0, DURATION.reject("it must be more than 0; `concat` joins with a cut."));
     let inputs = &[0, 1].map(|index| super::repeat::running(&inputs[index], planner));
@@ -164,17 +170,18 @@ pub fn cross(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec
     };
     let images = joinable(inputs, planner)?;
     let edit = Edit::Transition { offset, duration, lead_in };
-    Ok(planner.pace(&images, Pace::new(crossing, edit).lasting(length)))
-}
-
-fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
-    let (images, duration) = (cross(args, inputs, planner)?, args.get(&DURATION));
-    let shifts = matches!(args.get(&TRANSITION), Transition::Moved(..) | Transition::Custom);
+    let videos = planner.pace(&images, Pace::new(crossing, edit).lasting(length));
     for input in 0..2 {
         planner.moves_each_frame(input, move |moment| {
             (!(shifts && moment.has(0) && moment.has(1))).then_some(Motion::NONE)
         });
     }
+    Ok(videos)
+}
+
+fn plan(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
+    let shifts = matches!(args.get(&TRANSITION), Transition::Moved(..) | Transition::Custom);
+    let (images, duration) = (cross(args, inputs, shifts, planner)?, args.get(&DURATION));
     let (info, mut planes) = (images[0].info, Vec::new());
     for (component, (&first, &second)) in images[0].planes.iter().zip(&images[1].planes).enumerate()
     {
