@@ -78,6 +78,8 @@ fn format_of(path: &Path) -> Result<PictureFormat> {
 
 /// A program that shows the file never sees half of it.
 fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    // A symbolic link stays, and its target is replaced.
+    let path = &path.canonicalize().unwrap_or_else(|_| path.into());
     let folder = Path::new(".").join(path.parent().unwrap_or(path));
     let mode = path.metadata().map_or(Permissions::from_mode(0o666), |old| old.permissions());
     let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;

@@ -218,9 +218,11 @@ enum Location {
 
 /// The URL of a server that names no host, with loopback as its host.
 fn on_loopback(text: &str) -> Option<String> {
-    let rest = text.strip_prefix("rtsp://").or(text.strip_prefix("http://"))?;
-    let port = rest.rsplit('@').next().filter(|place| place.starts_with(':'))?;
-    Some(format!("{}127.0.0.1{port}", text.strip_suffix(port)?))
+    let (scheme, rest) = text.split_once("://")?;
+    let host_at = rest.split('/').next()?.rfind('@').map_or(0, |at| at + 1);
+    let (login, port) = rest.split_at(host_at);
+    let is_served = ["rtsp", "http"].iter().any(|it| it.eq_ignore_ascii_case(scheme));
+    (is_served && port.starts_with(':')).then(|| format!("{scheme}://{login}127.0.0.1{port}"))
 }
 
 fn locate(word: &OsStr) -> Result<Location> {
@@ -294,6 +296,25 @@ pub fn printable(url: &Url) -> String {
         url.set_path(&format!("{application}/***"));
     }
     url.into()
+}
+
+/// Describes the files that are not kept.
+impl fmt::Display for Keep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Age(age) => {
+                let units = [(86400.0, "days"), (3600.0, "hours"), (60.0, "minutes")];
+                let unit = units.into_iter().find(|(length, _)| age.as_secs_f64() >= 2.0 * length);
+                let (length, name) = unit.unwrap_or((1.0, "seconds"));
+                write!(
+                    f,
+                    "older than {} {name}",
+                    (age.as_secs_f64() / length * 10.0).round() / 10.0
+                )
+            }
+            Self::Bytes(bytes) => write!(f, "older than the newest {} GB", bytes as f64 / 1e9),
+        }
+    }
 }
 
 impl fmt::Display for Input {

@@ -9,6 +9,11 @@ use jiff::fmt::strtime::{self, BrokenDownTime};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
+/// A smaller `%s`, as in `1.mp4` or `20240101.mp4`, is somebody's number and no time of ours.
+const MIN_UNIX_TIME: i64 = 1_000_000_000;
+/// In UTC, 2031-01-01 01:01:01 and 2031-12-23 23:45:56: each field at its shortest and its longest.
+const SAMPLE_TIMES: [i64; 2] = [1_924_995_661, 1_955_835_956];
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pattern {
     /// The leading folders that have no `%`.
@@ -61,8 +66,10 @@ impl Pattern {
             return false;
         };
         let is_own = |name: &str| {
-            let time = BrokenDownTime::parse(&self.format, name);
-            time.and_then(|time| time.to_string(&self.format)).is_ok_and(|again| again == name)
+            BrokenDownTime::parse(&self.format, name).is_ok_and(|time| {
+                time.timestamp().is_none_or(|it| it.as_second() >= MIN_UNIX_TIME)
+                    && time.to_string(&self.format).is_ok_and(|again| again == name)
+            })
         };
         let original = || {
             let (stem, extension) = name.rsplit_once('.')?;
@@ -75,7 +82,10 @@ impl Pattern {
 
     /// Whether the names can be read back, which those with `%Z` or `%c` cannot.
     pub fn is_recognisable(&self) -> bool {
-        self.path(&ZonedDateTime::now(), 1).is_ok_and(|path| self.matches(&path))
+        let name = |second| {
+            self.path(&Timestamp::from_second(second)?.to_zoned_datetime(TimeZone::UTC), 1)
+        };
+        SAMPLE_TIMES.into_iter().all(|second| name(second).is_ok_and(|path| self.matches(&path)))
     }
 }
 
@@ -128,6 +138,15 @@ mod tests {
         for text in ["%s.ts", "/a/%F/%T.mkv", "100%%-%j_%H%M.mp4", "%a-%d-%b-%y %I.%M%p%z.mp4"] {
             assert!(Pattern::new(text.as_ref(), MINUTE).unwrap().is_recognisable(), "{text}");
         }
-        assert!(!Pattern::new("%H%M%Z.ts".as_ref(), MINUTE).unwrap().is_recognisable());
+        for text in ["%H%M%Z.ts", "%-H%M%S.ts"] {
+            assert!(!Pattern::new(text.as_ref(), MINUTE).unwrap().is_recognisable(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_small_number_is_no_unix_time() {
+        let pattern = Pattern::new("%s.mp4".as_ref(), MINUTE).unwrap();
+        let names = ["./1.mp4", "./20240101.mp4", "./1924995661.mp4"];
+        assert_eq!(names.map(|name| pattern.matches(name.as_ref())), [false, false, true]);
     }
 }

@@ -82,6 +82,8 @@ pub struct Stream {
     pub is_stored: AtomicBool,
     /// Set when a stored source has given all that the job takes of it.
     pub is_whole: AtomicBool,
+    /// Set before the first frame if the chain moves frames in time, as for a time-lapse.
+    pub is_retimed: AtomicBool,
     /// It is the same for the whole job.
     pub uses_hardware: Arc<AtomicBool>,
     /// Rises while any source or sink is at work.
@@ -101,6 +103,7 @@ impl Stream {
             observer,
             info: OnceLock::new(),
             is_whole: false.into(),
+            is_retimed: false.into(),
             uses_hardware: Arc::default(),
             activity: Arc::default(),
             position: 0.into(),

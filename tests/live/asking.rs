@@ -37,6 +37,10 @@ fn a_job_tells_its_status_shows_its_frame_and_warns_of_an_empty_chain() {
         let pixel = picture.get_pixel(160, 60).0;
         assert!(pixel.iter().zip([0xc0, 0x30, 0x60]).all(|(a, b)| a.abs_diff(b) <= 2), "{pixel:?}");
     }
+    let link = folder.path().join("link.png");
+    std::os::unix::fs::symlink("now.JPG", &link).unwrap();
+    ctl(&folder, &["--snapshot", "link.png"]).succeeds();
+    assert!(link.is_symlink() && std::fs::read(link).unwrap().starts_with(b"\x89PNG"));
     assert!(ctl(&folder, &["--snapshot", "now.mp4"]).message(2).contains(".png or .jpg"));
     assert!(ctl(&folder, &["--status", "hflip"]).message(2).contains("cannot be used with"));
     live.interrupt();

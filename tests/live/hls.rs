@@ -6,7 +6,7 @@ use std::path::Path;
 use tempfile::tempdir;
 
 use super::PATTERN;
-use super::peers::{free_port, rtsp_camera};
+use super::peers::{ffmpeg_in, free_port, rtsp_camera};
 use super::running::{Live, Recording, run_in};
 use crate::support::Run;
 
@@ -74,4 +74,15 @@ fn a_pause_between_frames_makes_no_segment_longer() {
     assert_eq!(report["outputs"][0]["frames_out"], report["frames_out"]);
     assert_eq!(lengths(&playlist(&folder))[..2], [2.0, 2.0], "{}", playlist(&folder));
     Recording::at(&folder, "live.m3u8").assert_plays();
+}
+
+#[test]
+fn a_slow_rate_and_loudnorm_keep_to_what_players_expect() {
+    let (folder, port) = (tempdir().unwrap(), free_port());
+    let _camera = rtsp_camera(port, (160, 120), &[]);
+    let flags = "-f fps=1/10:round=down:eof_action=pass --af loudnorm --duration 1 -o live.m3u8";
+    run_in(&folder, &format!("-i rtsp://127.0.0.1:{port}/camera --timeout 60 {flags}")).succeeds();
+    assert!(playlist(&folder).contains("TARGETDURATION:2\n"), "{}", playlist(&folder));
+    let streams = ffmpeg_in(&folder, "-v info -i live.m3u8 -f null -").message(0);
+    assert!(streams.contains("48000 Hz"), "{streams}");
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use tempfile::tempdir;
 
 use super::PATTERN;
-use super::peers::{ffmpeg_in, make_clip};
+use super::peers::{ffmpeg_in, free_port, make_clip, rtsp_camera, rtsp_server, rtsp_video};
 use super::running::{Live, Recording, count, names_in, run_in};
 use crate::support::{Run, c_library};
 
@@ -112,12 +112,53 @@ fn keep_removes_the_oldest_of_the_patterns_files_and_nothing_else() {
     ];
     let others = others.map(|name| plant(name, 100));
     std::os::unix::fs::symlink("../yard", folder.path().join("door/2003")).unwrap();
-    for (keep, stays) in [("7d", [false, true, true]), ("1.9M", [false, false, true])] {
+    for (keep, words, stays) in [
+        ("7d", "older than 7 days", [false, true, true]),
+        ("1.9M", "older than the newest 0.0019 GB", [false, false, true]),
+    ] {
         let flags = format!("--duration 0.2 --segment 60 --keep {keep} -o door/%Y/%m%d-%H%M%S.mp4");
-        run_in(&folder, &format!("{PATTERN} {flags}")).succeeds();
+        assert!(run_in(&folder, &format!("{PATTERN} {flags}")).message(0).contains(words));
         assert_eq!(own.each_ref().map(|path| path.exists()), stays, "{keep}");
     }
     assert!(others.iter().all(|path| path.exists()) && !folder.path().join("door/2001").exists());
+}
+
+#[test]
+fn a_folder_that_is_removed_is_reported_and_made_again() {
+    let folder = tempdir().unwrap();
+    let places = ["door", "web"].map(|name| folder.path().join(name));
+    fs::create_dir(&places[1]).unwrap();
+    let has_files = |_: &Live| places.iter().all(|it| it.exists() && !names_in(it).is_empty());
+    let outputs = "--segment 3600 -o door/%s.mp4 -o web/live.m3u8";
+    let mut live = Live::start(&folder, &format!("{PATTERN} {outputs}"));
+    live.wait_until("files", has_files);
+    // The playlist's writer may put a file in while the folder is being emptied.
+    places.iter().for_each(|place| while fs::remove_dir_all(place).is_err() {});
+    live.wait_for_message("removed while it was being written");
+    live.wait_until("new files", has_files);
+    live.wait_until("both worked", |live| live.messages().matches("works again").count() == 2);
+    live.interrupt();
+}
+
+#[test]
+fn a_time_lapse_is_cut_on_the_clock() {
+    let folder = tempdir().unwrap();
+    let flags = "-f setpts=PTS/20,fps=25 --segment 1 --duration 2.2 -o %s.mkv";
+    Live::start(&folder, &format!("{PATTERN} {flags}")).exits_with(0);
+    let names = names_in(&folder);
+    assert!(names.iter().filter(|it| it.ends_with(".mkv")).count() >= 2, "{names:?}");
+}
+
+#[test]
+fn sound_that_comes_only_after_a_reconnection_is_named_as_lost() {
+    let (folder, port) = (tempdir().unwrap(), free_port());
+    let camera = rtsp_server(port, &rtsp_video("smpte", (160, 120)), &[]);
+    let input = format!("-i rtsp://127.0.0.1:{port}/camera --timeout 60");
+    let mut live = Live::start(&folder, &format!("{input} --segment 60 -o %s.mkv"));
+    live.record(1);
+    drop(camera);
+    let _camera = rtsp_camera(port, (160, 120), &[]);
+    live.wait_for_message("is left out, because it had none when the job began");
 }
 
 #[test]

@@ -34,6 +34,8 @@ pub enum AudioCodec {
     Pcm24,
 }
 
+const HIGH_RATES: &str = "96000|88200|64000|";
+
 struct Encoder {
     name: &'static str,
     /// FFmpeg's names for the codec and the encoder.
@@ -148,13 +150,9 @@ impl AudioEncoding {
         let Encoder { name, encoder, formats, kilobits, .. } = self.encoder(container)?;
         let is_hurried = pace == Pace::Live && encoder == "aac";
         let options = Vec::from_iter(is_hurried.then(|| ("aac_coder", "fast".into())));
-        let target = AudioTarget {
-            encoder,
-            options,
-            formats: formats.into(),
-            filters: self.filters.clone(),
-            span,
-        };
+        // `loudnorm` raises the rate, and streaming services take no more than 48 kHz.
+        let formats = formats.replace(HIGH_RATES, if is_hurried { "" } else { HIGH_RATES });
+        let target = AudioTarget { encoder, options, formats, filters: self.filters.clone(), span };
         let bit_rate = |channels: usize| match self.kilobits_per_second {
             Some(given) => given as usize * 1000,
             None if is_hurried => channels * 80_000,

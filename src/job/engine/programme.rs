@@ -16,6 +16,7 @@ use crate::job::sound::{Chooser, Relay, Spools};
 use crate::job::source::{Pacer, Sources};
 use crate::job::stream::{Frame, SourceInfo, Stream};
 use crate::job::time::{Nanos, nanos, now};
+use crate::plan::{Edit, Pace};
 
 pub struct Programme {
     pub video: usize,
@@ -102,6 +103,8 @@ impl Programme {
         let plan = &crate::element::plan_of(filter).context("the filter has no plan")?;
         let chain = &Chain::parse(&self.stream.job.filtering.chain)?;
         self.stream.is_stored.store(sources.are_stored(), Relaxed);
+        let retimes = |pace: &Pace| matches!(pace.edit, Edit::Retime(_) | Edit::Other);
+        self.stream.is_retimed.store(plan.paces.iter().any(retimes), Relaxed);
         let chooser = Chooser { chain, plan, sources, sinks: &self.sinks };
         let (relay, extras) = Relay::open(&chooser, self.video, &self.audio, self.spools.clone())?;
         let duration = plan.sections[plan.outputs[self.video].section].length.known();

@@ -54,6 +54,10 @@ impl Holding {
         start: Nanos,
     ) -> Result<(Destination, Segmenter)> {
         let (job, is_stored) = (&sink.stream.job, sink.stream.is_stored());
+        if self.playlist.get().is_some() {
+            // Someone may have removed it since the last run.
+            std::fs::create_dir_all(folder_of(path))?;
+        }
         target::check_room(&folder_of(path))?;
         let playlist =
             self.playlist.get_or_init(|| Arc::new(Playlist::open(path, job, is_stored).into()));

@@ -2,6 +2,7 @@
 //! frame there, and carried out after it.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
@@ -10,14 +11,14 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime, tz::TimeZone};
 use crate::av::Packet;
 use crate::job::parts::lock;
 use crate::job::stream::{Frame, Stream};
-use crate::job::time::{Nanos, SECOND, clock_time};
+use crate::job::time::{Nanos, SECOND, clock_time, now};
 
 /// If the clock and the stream part by this much between two frames, one of them has jumped.
 const MAX_STEP: Nanos = 2 * SECOND;
 /// Encoders may round a frame's time.
 const ROUNDING: Nanos = SECOND / 1000;
 /// HLS rounds a segment's length to whole seconds, so one may be this much too long.
-const MAX_OVERRUN: Nanos = 2 * SECOND / 5;
+pub const MAX_OVERRUN: Nanos = 2 * SECOND / 5;
 
 pub struct Segmenter {
     periods: Periods,
@@ -99,8 +100,12 @@ impl Segmenter {
         let time = frame.pts() - self.start;
         let date = match &self.clocked {
             Some(stream) => {
-                let taken =
-                    Timestamp::now().as_nanosecond() as Nanos - stream.delay_of(frame.pts());
+                // A time-lapse's timestamps say nothing of when its frames were taken.
+                let (time, delay) = match stream.is_retimed.load(Relaxed) {
+                    true => (now(), 0),
+                    false => (time, stream.delay_of(frame.pts())),
+                };
+                let taken = Timestamp::now().as_nanosecond() as Nanos - delay;
                 let date = local(Timestamp::from_nanosecond(taken.into())?);
                 let reading = taken + Nanos::from(date.offset().seconds()) * SECOND;
                 self.periods.starts_at(time, reading).then_some(date)

@@ -66,6 +66,6 @@ impl Writer for HlsWriter {
 
     fn finish(self: Box<Self>, video_end: Nanos) -> Result<()> {
         self.muxer.finish()?;
-        lock(&self.playlist).add_segment(video_end - self.start)
+        lock(&self.playlist).add_last_segment(video_end - self.start)
     }
 }

@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use crate::job::endpoint::segments_of;
 use crate::job::identity::folder_of;
+use crate::job::sink::segmenter::MAX_OVERRUN;
 use crate::job::sink::target;
 use crate::job::time::{Nanos, SECOND};
 use crate::job::{Input, Job};
@@ -122,6 +123,13 @@ impl Playlist {
             let _ = old.map(|old| fs::remove_file(segments_of(&self.path).path(old)));
         }
         self.save(&self.text())
+    }
+
+    /// Lists the segment that ends a run. A live playlist must keep its target duration, however long
+    /// the last frame is meant to show.
+    pub fn add_last_segment(&mut self, length: Nanos) -> Result<()> {
+        let longest = if self.is_stored { length } else { SEGMENT_TIME + MAX_OVERRUN };
+        self.add_segment(length.min(longest))
     }
 
     /// Tells players that no more is to come.

@@ -38,6 +38,11 @@ enum Task {
 
 impl Archive {
     pub fn start(segments: &Segments, stream: &Arc<Stream>) -> Result<Arc<Self>> {
+        if let Some(keep) = segments.keep {
+            stream
+                .observer
+                .info(&format!("Removing files of {} that are {keep}", segments.pattern));
+        }
         let ((tasks, inbox), open) = (mpsc::channel(), Mutex::default());
         let archive =
             Arc::new(Self { segments: segments.clone(), stream: stream.clone(), open, tasks });

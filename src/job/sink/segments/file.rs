@@ -2,10 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Cursor, Seek, SeekFrom, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::ZonedDateTime;
 
 use super::Archive;
@@ -90,7 +91,11 @@ impl SegmentFile {
     fn commit(&mut self) -> Result<()> {
         let Bytes { memory, file } = &mut *lock(&self.store.0);
         if let Some(file) = file {
-            self.whole = file.metadata()?.len();
+            let about = file.metadata()?;
+            // Some file systems count no links at all.
+            let has_name = about.nlink() > 0 || self.path.as_ref().is_some_and(|it| it.exists());
+            ensure!(has_name, "the file was removed while it was being written");
+            self.whole = about.len();
         } else if memory.get_ref().len() as u64 > self.whole {
             let (created, path) = self.archive.create(&self.date)?;
             let (file, bytes) = (file.insert(created), std::mem::take(memory).into_inner());

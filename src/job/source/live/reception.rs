@@ -142,6 +142,15 @@ impl Reception {
         let picture = self.mode.get().cloned().unwrap_or_else(|| describe(caps));
         let audio = if has_audio { ", with audio" } else { "" };
         stream.observer.info(&format!("{verb} {}: {picture}{audio}", stream.input));
+        // The element's audio pad is always there, but a job's outputs get their tracks once.
+        let is_job = !matches!(self.source.audience, Audience::Element(_));
+        if is_job && has_audio && stream.info.get().is_some_and(|first| !first.has_audio) {
+            stream.observer.warning(&format!(
+                "the audio of {} is left out, because it had none when the job began; start the \
+                 job again to take it",
+                stream.input
+            ));
+        }
         self.source.audience.note_connection(&stream.input, true);
     }
 
