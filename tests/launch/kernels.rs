@@ -102,13 +102,13 @@ fn a_kernel_that_hangs_or_crashes_is_refused_and_the_job_runs_on() {
     let tall = LIVE.replace("kernel@k=a.cl", "scale=16:64,kernel@k=a.cl,scale=16:16");
     let mut job = Job::run_with(&folder, &tall, &[("CLSTREAM_DEVICE_TIMEOUT", "10")]);
     job.ctl("k p=1", 0);
-    folder.write("a.cl", kernel("", ENDLESS, "30"));
+    let on_later_frames = format!("if (!last(frame).is_empty) {{ {ENDLESS} }}");
+    folder.write("a.cl", kernel("#pragma clstream feedback last", &on_later_frames, "30"));
     job.live.wait_for_message("the old chain runs on: the kernel did not finish a trial");
 
     folder.write("a.cl", kernel("", "*(global volatile int *)(size_t)(8 + x) = 1;", "30"));
     job.live.wait_for_message("the old chain runs on: the kernel crashed in a trial");
-    // A new value reads the file again.
-    assert_says(&job.ctl("k p=2", 2), "crashed");
+    job.ctl("k p=2", 0);
 
     folder.write("a.cl", kernel("", "", "40"));
     job.wait_for_level(40);

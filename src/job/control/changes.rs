@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use gst::prelude::*;
 
 use super::message::{Change, Request};
@@ -11,6 +11,7 @@ use super::rehearsal::Rehearsals;
 use super::saves::Saves;
 use crate::chain::{Chain, read_filter_file};
 use crate::device::has_hung;
+use crate::element::{change_chain, running_chain};
 use crate::job::Observer;
 use crate::job::monitor::chain_of;
 
@@ -38,13 +39,13 @@ impl Changes {
     ) -> Result<Option<String>> {
         let filters = chosen(filters, request.element.as_deref())?;
         let changes = match (&request.change, filters) {
-            (Change::Chain(text), [only]) => vec![(only, text.clone())],
+            (Change::Chain(text), [only]) => vec![(only, Chain::parse(text)?)],
             (Change::Chain(_), _) => bail!("choose a clfilter with --element: {}", names(filters)),
             (Change::Options { instance, options }, _) => with_options(filters, instance, options)?,
         };
-        let before: Vec<_> = changes.iter().map(|(filter, _)| chain_of(filter)).collect();
-        for (done, (filter, text)) in changes.iter().enumerate() {
-            if let Err(error) = self.change(filter, text) {
+        let before: Vec<_> = changes.iter().map(|(filter, _)| running_chain(filter)).collect();
+        for (done, (filter, chain)) in changes.iter().enumerate() {
+            if let Err(error) = self.change(filter, chain) {
                 for ((filter, _), old) in changes[..done].iter().zip(&before) {
                     self.change(filter, old)
                         .with_context(|| format!("cannot undo after: {error}"))?;
@@ -57,13 +58,14 @@ impl Changes {
         }
         self.refused = None;
         // An unset variable in a script gives an empty chain, and the old one may have hidden something.
-        let is_empty = |text: &str| Chain::parse(text).is_ok_and(|it| it.links.is_empty());
+        let is_empty = |chain: &Chain| chain.links.is_empty();
         let emptied =
             changes.iter().zip(&before).find(|((_, new), old)| is_empty(new) && !is_empty(old));
         let warning = emptied.map(|(_, old)| {
             format!(
                 "the empty chain has removed every filter, so nothing is masked or blurred now. \
-                 The chain was `{old}`; `null` removes them with no warning"
+                 The chain was `{}`; `null` removes them with no warning",
+                old.text()
             )
         });
         Ok(warning.inspect(|warning| self.observer.warning(warning)))
@@ -87,7 +89,7 @@ impl Changes {
         for filter in filters {
             let text = chain_of(filter);
             if let Some(path) = saved_in(&text) {
-                let outcome = self.change(filter, &text);
+                let outcome = Chain::parse(&text).and_then(|chain| self.change(filter, &chain));
                 self.tell(&path, outcome);
             }
         }
@@ -102,7 +104,7 @@ impl Changes {
         self.refused = text.as_ref().ok().cloned();
         let outcome = text.and_then(|text| {
             ensure!(!text.trim().is_empty(), "it has no filter; write `null` to run with none");
-            self.change(filter, &text)
+            self.change(filter, &Chain::parse(&text)?)
         });
         let is_changed = outcome.is_ok();
         self.refused.take_if(|_| is_changed);
@@ -110,14 +112,11 @@ impl Changes {
         is_changed
     }
 
-    fn change(&mut self, filter: &gst::Element, text: &str) -> Result<()> {
-        // Before the element reads the files, or a save while it compiles them would be missed.
-        // Parsing also keeps out text with a NUL, which could not be passed to it.
-        let chain = Chain::parse(text)?;
+    fn change(&mut self, filter: &gst::Element, chain: &Chain) -> Result<()> {
+        // Before the files are read, or a save while they are compiled would be missed.
         self.saves.note(&chain.watched_files());
-        self.rehearsals.check(filter, &chain, &*self.observer)?;
-        let refusal = filter.emit_by_name::<Option<String>>("change-chain", &[&text]);
-        let outcome = refusal.map_or(Ok(()), |reason| Err(anyhow!(reason)));
+        self.rehearsals.check(filter, chain, &*self.observer)?;
+        let outcome = change_chain(filter, chain.clone());
         if has_hung() { outcome.context("the job cannot go on") } else { outcome }
     }
 
@@ -154,12 +153,12 @@ fn with_options<'a>(
     filters: &'a [gst::Element],
     instance: &str,
     options: &[String],
-) -> Result<Vec<(&'a gst::Element, String)>> {
+) -> Result<Vec<(&'a gst::Element, Chain)>> {
     let (mut changes, mut all) = (Vec::new(), Chain::default());
     for filter in filters {
-        let chain = Chain::parse(&chain_of(filter))?;
+        let chain = running_chain(filter);
         if chain.links.iter().any(|link| link.matches_instance(instance)) {
-            changes.push((filter, chain.with_options(instance, options)?));
+            changes.push((filter, chain.edited(&chain.with_options(instance, options)?)?));
         }
         all.links.extend(chain.links);
     }

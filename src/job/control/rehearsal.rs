@@ -44,12 +44,12 @@ struct Request {
 }
 
 impl Request {
-    fn plan(&self) -> Result<Plan> {
+    fn plan(&self, chain: &Chain) -> Result<Plan> {
         let stream = |(&number, caps): (&usize, &String)| {
             Ok((number, element::video_info(&caps.parse()?)?.into()))
         };
         let inputs: Inputs = self.inputs.iter().map(stream).collect::<Result<_>>()?;
-        Chain::parse(&self.chain)?.plan_graph(&inputs)
+        chain.plan_graph(&inputs)
     }
 }
 
@@ -80,7 +80,7 @@ impl Rehearsals {
         let stamps_before = stamps();
         let (device, inputs) = (filter.property("device"), input_caps(filter));
         let request = Request { chain: chain.to_string(), device, inputs };
-        let hashes = request.plan().map(|plan| self.hashes(&plan)).unwrap_or_default();
+        let hashes = request.plan(chain).map(|plan| self.hashes(&plan)).unwrap_or_default();
         if hashes.is_subset(&self.passed) {
             return Ok(());
         }
@@ -172,7 +172,8 @@ pub fn rehearse() -> Result<ExitCode> {
         signal_hook::low_level::exit(1);
     });
     gst::init()?;
-    let (plan, device) = (request.plan()?, Device::open(request.device.as_deref())?);
+    let plan = request.plan(&Chain::parse(&request.chain)?)?;
+    let device = Device::open(request.device.as_deref())?;
     let layouts = Vec::from_iter(plan.outputs.iter().map(|it| Layout::aligned(&it.info, 64)));
     let outcome =
         Executor::<()>::new(&device, &plan, &layouts, false).and_then(|mut it| it.rehearse());

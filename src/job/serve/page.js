@@ -1,7 +1,10 @@
-// Refreshes the figures each second, and starts the picture again when the job has been away.
+// Refreshes the figures each second. No event tells that the picture's stream has ended, so it is
+// started again whenever the job or this page has been away.
 const picture = document.querySelector("img");
 const alarm = document.querySelector("p");
 let isBroken = false;
+let job = document.querySelector("dl").dataset.job;
+let answered = Date.now();
 picture.onerror = () => (isBroken = true);
 
 for (;;) {
@@ -12,8 +15,9 @@ for (;;) {
     const rows = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("dl");
     if (!rows) throw new Error(response.statusText);
     if (getSelection().isCollapsed) document.querySelector("dl").replaceWith(rows);
+    isBroken ||= rows.dataset.job !== job || Date.now() - answered > 10000;
     if (isBroken) picture.src = `stream.mjpg?${Date.now()}`;
-    isBroken = false;
+    [isBroken, job, answered] = [false, rows.dataset.job, Date.now()];
   } catch {
     isBroken = true;
   }

@@ -1,6 +1,11 @@
 //! The preview page. Every value from the job goes through [`cell`], and so stays text.
 
+use std::sync::LazyLock;
+
 use serde_json::Value;
+
+/// By this an open page tells that another job has taken the port, and that its own stream has ended.
+static JOB: LazyLock<String> = LazyLock::new(|| jiff::Timestamp::now().to_string());
 
 /// Fills the page with a [`Monitor`](crate::job::monitor::Monitor)'s status.
 pub fn render(status: &Value) -> String {
@@ -37,7 +42,7 @@ pub fn render(status: &Value) -> String {
         let value = format!("{} {}", cell("code", &text(&output["output"])), frames(output));
         row("Output", value, output["error"].as_str());
     }
-    include_str!("page.html").replace("<!-- rows -->", &rows)
+    include_str!("page.html").replace("JOB", &JOB).replace("<!-- rows -->", &rows)
 }
 
 fn cell(tag: &str, text: &str) -> String {

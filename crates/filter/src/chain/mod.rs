@@ -65,6 +65,11 @@ impl Chain {
         Ok(chain)
     }
 
+    /// The text that it was parsed from.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// The files that the chain reads.
     pub fn files(&self) -> Vec<PathBuf> {
         self.named_files().chain(self.indirect_files().filter(|path| path.exists())).collect()
@@ -131,6 +136,16 @@ impl Chain {
         let text = changed.to_string();
         syntax::check_text(&text).map_err(usage)?;
         Ok(text)
+    }
+
+    /// Parses what [`with_options`](Self::with_options) gave for this chain. The filters keep the contents
+    /// of their files.
+    pub fn edited(&self, text: &str) -> Result<Self> {
+        let mut edited = Self::parse(text)?;
+        for (new, old) in edited.links.iter_mut().zip(&self.links) {
+            new.args.kept = old.args.kept.fork();
+        }
+        Ok(edited)
     }
 
     pub fn no_such_instance(&self, instance: &str) -> anyhow::Error {

@@ -133,7 +133,7 @@ impl Chain {
         let variations = named.flat_map(|link| {
             link.filter.warm_up.iter().map(|options| self.with_options(&link.title(), options))
         });
-        variations.filter_map(|text| Self::parse(&text.ok()?).ok()).collect()
+        variations.filter_map(|text| self.edited(&text.ok()?).ok()).collect()
     }
 }
 

@@ -18,6 +18,7 @@ use super::properties::ElementSettings;
 use super::{Element, LOG, Mixer, allocation};
 use crate::device::{EventTimes, Span};
 use crate::filters::Aspect;
+use crate::param::Kept;
 use crate::plan::Plan;
 use crate::stage::{CompletedRun, Filtered, Stage};
 use crate::sync::lock;
@@ -69,6 +70,8 @@ impl Core {
         *lock(&self.flow) = FlowState::default();
         *lock(&self.latency) = Latency::default();
         *lock(&self.audit) = Audit::default();
+        // Each run reads the filters' files afresh.
+        lock(&self.settings).chain.links.iter_mut().for_each(|it| it.args.kept = Kept::default());
         let depth = lock(&self.settings).depth;
         self.stage.open(depth);
         Ok(())

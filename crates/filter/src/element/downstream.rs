@@ -12,7 +12,7 @@ use crate::filters::best_format;
 use crate::format::{Colour, Fraction, PixelFormat, Primaries, Transfer, VideoInfo};
 
 /// What the element after a source pad has said that it takes.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Offer(gst::Caps);
 
 impl Offer {

@@ -176,11 +176,14 @@ impl ClFilter {
             length: caps::length(self.sink_pad.upcast_ref(), &input.info),
             ..input.info.into()
         };
+        self.must_renegotiate.store(false, Relaxed);
+        let offer = Offer::after(&self.src_pad);
+        // If downstream has changed meanwhile, the first frame follows it.
         let check = |_: &_, outputs: &[Arc<Format>]| {
             ensure_downstream_takes(self.src_pad.upcast_ref(), &outputs[0])
+                .or_else(|error| (Offer::after(&self.src_pad) != offer).then_some(()).ok_or(error))
         };
-        self.must_renegotiate.store(false, Relaxed);
-        let ends = Ends { models: vec![input.clone()], offers: vec![Offer::after(&self.src_pad)] };
+        let ends = Ends { models: vec![input.clone()], offers: vec![offer.clone()] };
         Ok([input, self.configure(&[(0, stream)].into(), ends, check)?.remove(0)])
     }
 

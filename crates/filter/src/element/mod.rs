@@ -30,6 +30,7 @@ mod tests;
 
 use std::sync::LazyLock;
 
+use anyhow::Context;
 use gst::glib;
 use gst::prelude::*;
 
@@ -39,6 +40,7 @@ pub use self::converter::Converter;
 use self::core::Core;
 pub use self::frame::picture_type_flags;
 pub use self::memory::surface_buffer;
+use crate::chain::Chain;
 use crate::plan::Plan;
 use crate::sync::lock;
 
@@ -59,6 +61,19 @@ glib::wrapper! {
 /// The plan with which one of our elements began its streams, once it has their caps.
 pub fn plan_of(element: &gst::Element) -> Option<Plan> {
     lock(&Core::of(element)?.planning).as_ref()?.first_plan().cloned()
+}
+
+/// The chain that one of our elements runs, with what it has read of its files.
+pub fn running_chain(element: &gst::Element) -> Chain {
+    Core::of(element).map(|core| lock(&core.settings).chain.clone()).unwrap_or_default()
+}
+
+/// As the signal `change-chain`, but a file that the chain has read already is not read again.
+pub fn change_chain(element: &gst::Element, chain: Chain) -> anyhow::Result<()> {
+    let changed = Core::of(element).context("it is no clfilter")?.change_chain(|| Ok(chain));
+    changed.map_err(|error| anyhow::anyhow!(messages::text_of(&error)))?;
+    element.notify("chain");
+    Ok(())
 }
 
 /// Has one of our elements accept a graph with audio filters, because the caller runs those.

@@ -10,10 +10,13 @@ use gst::prelude::*;
 
 use super::Converter;
 use super::bin::ClFilter;
-use super::downstream::Offer;
+use super::downstream::{Offer, ensure_downstream_takes};
 use super::frame::{Format, Origin, output_buffer};
 use crate::stage::Filtered;
 use crate::sync::lock;
+
+/// Downstream may change again while a converter is being built, but a frame does not wait for ever.
+const MAX_ROUNDS: usize = 8;
 
 pub struct Outlet {
     input: Arc<Format>,
@@ -38,7 +41,8 @@ impl ClFilter {
         if is_new {
             outlet.made = outlet.input.changed_to(&frame.info)?.into();
         }
-        if self.src_pad.check_reconfigure() || is_new {
+        let is_stale = |&round: &usize| self.src_pad.check_reconfigure() || (is_new && round == 0);
+        for _ in (0..MAX_ROUNDS).take_while(is_stale) {
             outlet.converter = self.converter_for(&outlet.made)?;
         }
         let buffer = output_buffer(frame, &outlet.made, shift);
@@ -66,9 +70,11 @@ impl ClFilter {
             let settings = lock(&self.settings);
             (settings.chain.fixed(0), settings.device.clone().context("it has no device")?)
         };
-        let wanted = Offer::after(&self.src_pad).choose(made, &made.info, fixed);
-        let wanted = wanted.filter(|wanted| *wanted != made.info);
-        wanted.map(|wanted| Converter::adapting(&device, made, &wanted)).transpose()
+        match Offer::after(&self.src_pad).choose(made, &made.info, fixed) {
+            None => ensure_downstream_takes(self.src_pad.upcast_ref(), made).map(|()| None),
+            Some(wanted) if wanted == made.info => Ok(None),
+            Some(wanted) => Converter::adapting(&device, made, &wanted).map(Some),
+        }
     }
 
     pub(super) fn push_downstream(&self, buffer: gst::Buffer) {
@@ -76,7 +82,7 @@ impl ClFilter {
         if result == Err(gst::FlowError::NotNegotiated) {
             // Downstream has changed while this frame was on its way. The next one will suit it.
             if self.src_pad.needs_reconfigure() {
-                return;
+                return self.post_warning("a frame was lost to a change of downstream's caps");
             }
             let made = lock(&self.outlet).as_ref().map(|outlet| outlet.made.clone());
             if let Some(made) = made.filter(|it| !self.downstream_takes(it)) {

@@ -170,33 +170,35 @@ impl Core {
         if planning.is_none() {
             let chain = catch_panic(|| Chain::parse(&text)).unwrap_or_default();
             self.store_chain(text, chain);
+            lock(&self.settings).refused_options.clear();
             drop(planning);
             return self.update_children();
         }
         drop(planning);
-        if let Err(error) = self.change_chain(text) {
+        if let Err(error) = self.change_chain(|| Chain::parse(&text)) {
             self.post_warning(&format!("the chain was not changed: {}", text_of(&error)));
         }
     }
 
     /// On success, the next input frame goes through the new chain. On failure, nothing has changed.
-    pub(super) fn change_chain(&self, text: String) -> Result<()> {
+    pub(super) fn change_chain(&self, make: impl FnOnce() -> Result<Chain>) -> Result<()> {
         catch_panic(|| {
-            self.edit_chain(Edit::Chain, |_| Ok((Chain::parse(&text)?, text)))?;
+            self.edit_chain(Edit::Chain, |_| make())?;
+            lock(&self.settings).refused_options.clear();
             self.update_children();
             Ok(())
         })
     }
 
-    /// `change` makes the new chain and its text of the present chain. No other edit comes in between.
+    /// `change` makes the new chain of the present one. No other edit comes in between.
     pub(super) fn edit_chain(
         &self,
         edit: Edit,
-        change: impl FnOnce(&Chain) -> Result<(Chain, String)>,
+        change: impl FnOnce(&Chain) -> Result<Chain>,
     ) -> Result<()> {
         let mut planning = lock(&self.planning);
         let old = lock(&self.settings).chain.clone();
-        let (chain, text) = change(&old)?;
+        let chain = change(&old)?;
         self.check_pads(&chain)?;
         let mut announcements = Announcements::default();
         if let Some(state) = planning.as_mut().filter(|state| state.running.is_some()) {
@@ -209,7 +211,7 @@ impl Core {
             let running = state.running.as_ref().filter(|_| titles(&chain) != titles(&old));
             running.inspect(|running| warm_up(&state.device, &chain, running));
         }
-        self.store_chain(text, chain);
+        self.store_chain(chain.text().into(), chain);
         drop(planning);
         self.announce(announcements);
         Ok(())

@@ -1,5 +1,7 @@
 //! The elements' properties and their signals.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use gst::glib;
 use gst::glib::subclass::Signal;
@@ -10,6 +12,7 @@ use super::messages;
 use super::options::Setting;
 use crate::chain::Chain;
 use crate::device::Device;
+use crate::error::usage;
 use crate::stage::{DEFAULT_DEPTH, MAX_DEPTH};
 use crate::sync::lock;
 
@@ -30,6 +33,9 @@ pub struct ElementSettings {
     /// The parsed `chain_text`. If that text is invalid, this is the empty chain and the element
     /// refuses to start.
     pub chain: Chain,
+    /// The error for each option whose property was refused before the start, by filter and option. The
+    /// element may have had no bus for a warning then, so it refuses to start.
+    pub refused_options: BTreeMap<(String, String), String>,
     pub depth: u32,
     pub drop_mode: DropMode,
     pub has_fixed_pads: bool,
@@ -46,6 +52,7 @@ impl Default for ElementSettings {
         Self {
             chain_text: String::new(),
             chain: Chain::default(),
+            refused_options: BTreeMap::new(),
             depth: DEFAULT_DEPTH,
             drop_mode: DropMode::default(),
             has_fixed_pads: false,
@@ -102,7 +109,8 @@ pub fn signals() -> Vec<Signal> {
             .action()
             .class_handler(|values| {
                 let element = values[0].get::<gst::Element>().ok()?;
-                let outcome = Core::of(&element)?.change_chain(string_in(&values[1]));
+                let outcome =
+                    Core::of(&element)?.change_chain(|| Chain::parse(&string_in(&values[1])));
                 if outcome.is_ok() {
                     element.notify("chain");
                 }
@@ -169,6 +177,7 @@ impl Core {
     pub(super) fn check_settings(&self) -> Result<Device> {
         let (text, choice) = {
             let settings = lock(&self.settings);
+            settings.refused_options.values().next().map_or(Ok(()), |it| Err(usage(it.clone())))?;
             (settings.chain_text.clone(), settings.device_choice.clone())
         };
         self.check_pads(&Chain::parse(&text)?)?;

@@ -2,16 +2,19 @@
 
 use std::any::Any;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
 
 use super::declaration::Value;
-use super::{AnyParam, FileUse, Param};
+use super::{AnyParam, FileUse, Kept, Param};
 
 /// The values of one filter's options. Every one has been checked, so reading cannot fail.
 #[derive(Clone)]
 pub struct Args {
     declared: Vec<BoundOption>,
     extra: Vec<(String, String)>,
+    pub kept: Kept,
 }
 
 #[derive(Clone)]
@@ -27,7 +30,11 @@ impl Args {
     /// Starts with every option at its default.
     pub fn new(params: &[&'static dyn AnyParam]) -> Self {
         let arg = |&param| BoundOption { param, text: None, value: default_of(param) };
-        Self { declared: params.iter().map(arg).collect(), extra: Vec::new() }
+        Self {
+            declared: params.iter().map(arg).collect(),
+            extra: Vec::new(),
+            kept: Kept::default(),
+        }
     }
 
     /// Parses `text` as the value of option `name`, or returns the reason why it is invalid. An
@@ -73,6 +80,16 @@ impl Args {
         let declared = self.declared.iter();
         let declared = declared.filter_map(|arg| Some((arg.param.name(), arg.text.as_deref()?)));
         declared.chain(self.extra.iter().map(|(name, text)| (name.as_str(), text.as_str())))
+    }
+
+    /// Reads the file that an option names, once for all plans. An error rejects the option.
+    pub fn read_file<T: Clone + Send + Sync + 'static>(
+        &self,
+        param: &Param<Option<PathBuf>>,
+        read: impl FnOnce(&Path) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let contents = self.get(param).map(|path| self.kept.get(param.name(), path, |it| read(it)));
+        contents.transpose().map_err(|error| param.reject(error))
     }
 
     pub fn files(&self, file_use: FileUse) -> impl Iterator<Item = PathBuf> {

@@ -7,6 +7,7 @@ mod args;
 mod colour;
 mod declaration;
 mod expr;
+mod kept;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -15,4 +16,5 @@ pub use args::{Args, Rejection, reject};
 pub use colour::parse as parse_colour;
 pub use declaration::{AnyParam, FileUse, Form, Param};
 pub use expr::Expr;
+pub use kept::Kept;
 pub use values::{duration as parse_duration, flag as parse_flag, number};

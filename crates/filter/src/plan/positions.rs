@@ -79,7 +79,8 @@ pub enum Labels {
 impl Labels {
     pub fn choose(&self, candidate: &LabelledBox) -> bool {
         let Self::AnyOf(wanted) = self else { return true };
-        let is_wanted = |label: &String| wanted.iter().any(|it| it.eq_ignore_ascii_case(label));
+        let is_wanted =
+            |label: &String| wanted.iter().any(|it| it.to_lowercase() == label.to_lowercase());
         candidate.labels.is_empty() || candidate.labels.iter().any(is_wanted)
     }
 }

@@ -15,7 +15,7 @@ const MAX_BYTES: u64 = 1 << 30;
 const VIDEO_RANGE: (f64, f64) = (64.0 / 1023.0, 940.0 / 1023.0);
 
 /// The tables of a .cube file. There is at least one, and the curves apply before the cube.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Lut {
     /// The 1D table, which holds a curve for each component.
     pub curves: Option<Table>,
@@ -23,7 +23,7 @@ pub struct Lut {
     pub cube: Option<Table>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Table {
     /// The number of points along each axis, at least 2.
     pub side: usize,

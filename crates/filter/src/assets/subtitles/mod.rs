@@ -81,7 +81,7 @@ pub fn path_of_input(number: usize) -> Result<PathBuf> {
     path.with_context(|| format!("name the file, as in `subtitles=film.srt`: only `clstream run` can take them from input {number}, if that is a file"))
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Request {
     pub path: PathBuf,
     /// It counts the file's subtitle tracks. `None` takes the default one.

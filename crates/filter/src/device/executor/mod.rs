@@ -142,8 +142,10 @@ impl<T: Tag> Executor<T> {
         self.stores.scratch.clone()
     }
 
-    /// Runs users' kernels on the whole of a blank frame, and waits for them.
+    /// Runs users' kernels on the whole of a blank frame, as the first frame and as a later one.
     pub fn rehearse(&mut self) -> Result<()> {
+        self.warm_up(true)?;
+        self.stores.states.iter_mut().for_each(|state| state.is_fresh = false);
         self.warm_up(true)
     }
 

@@ -31,6 +31,13 @@ pub fn of(link: &Link) -> glib::Type {
     glib::Type::from_name(&name).unwrap_or_else(|| register(&name, properties(link, &extra)))
 }
 
+/// Whether the object has every property of this class.
+pub fn covers(object: &gst::Object, class: glib::Type) -> bool {
+    let has = |wanted: &ParamSpec| object.property_type(wanted.name()) == Some(wanted.value_type());
+    let class = glib::Class::<glib::Object>::from_type(class);
+    class.is_some_and(|class| class.list_properties().iter().all(has))
+}
+
 /// GLib refuses other names, and `GstObject` has taken two.
 fn is_property_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphabetic())
@@ -135,7 +142,7 @@ unsafe extern "C" fn init_class(class: glib::ffi::gpointer, data: glib::ffi::gpo
     }
 }
 
-/// Calls `act` with the element's core, unless the filter has left its chain.
+/// Calls `act` with the element's core, or warns that the filter has left its chain.
 unsafe fn with_core(
     object: *mut gobject::GObject,
     property: *mut gobject::GParamSpec,
@@ -146,8 +153,13 @@ unsafe fn with_core(
         (from_glib_borrow(object.cast::<gst::ffi::GstObject>()), from_glib_borrow(property))
     };
     let element = object.parent().and_downcast::<gst::Element>();
-    if let Some(core) = element.as_ref().and_then(Core::of) {
-        act(core, &object, &property);
+    match element.as_ref().and_then(Core::of) {
+        Some(core) => act(core, &object, &property),
+        None => glib::g_warning!(
+            "clstream",
+            "`{}` is no longer in a chain; ask the element for its child again",
+            object.name()
+        ),
     }
 }
 

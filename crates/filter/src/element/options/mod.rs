@@ -3,6 +3,8 @@
 
 mod class;
 
+use std::slice::from_ref;
+
 use anyhow::Result;
 use gst::glib;
 use gst::prelude::*;
@@ -79,8 +81,9 @@ impl Core {
             }
             let is_taken = new.iter().any(|child| child.object.name() == *instance);
             let (kind, name) = (class::of(link), if is_taken { &title } else { instance });
-            // A kernel's class changes with the parameters that it is given, which must not end an animation.
-            let suits = |it: &gst::Object| it.type_() == kind || it.has_active_control_bindings();
+            // A kernel needs another class for a parameter that is new, unless that would end an animation.
+            let suits =
+                |it: &gst::Object| class::covers(it, kind) || it.has_active_control_bindings();
             let kept = children.all.iter().find(|it| it.title == title && suits(&it.object));
             let object = kept.map_or_else(
                 || {
@@ -128,17 +131,20 @@ impl Core {
 
     fn write_option(&self, child: &gst::Object, option: &str, text: &str) {
         let Some(instance) = self.title_of(child) else { return };
+        let key = (instance.clone(), option.to_owned());
         let setting = Setting { instance, option: option.to_owned(), text: text.to_owned() };
-        if let Err(error) = self.set_option(setting) {
-            self.post_warning(&format!("the option was not changed: {}", text_of(&error)));
+        let Err(error) = self.set_option(setting).map_err(|error| text_of(&error)) else { return };
+        if lock(&self.planning).is_some() {
+            self.post_warning(&format!("the option was not changed: {error}"));
+        } else {
+            lock(&self.settings).refused_options.insert(key, error);
         }
     }
 
     /// On success, the next input frame gets the value. On failure, nothing has changed.
     pub(super) fn set_option(&self, setting: Setting) -> Result<()> {
-        self.apply(&[setting], Edit::Options)?;
-        // An option that only a user's file declares may have become a property.
-        self.update_children();
+        self.apply(from_ref(&setting), Edit::Options)?;
+        lock(&self.settings).refused_options.remove(&(setting.instance, setting.option));
         self.element.upgrade().inspect(|element| element.notify("chain"));
         Ok(())
     }
@@ -168,24 +174,23 @@ impl Core {
         if settings.is_empty() {
             return;
         }
-        let outcome = self.apply(&settings, Edit::Animation);
+        // One refused value must not hold back the others, of which one may turn a mask on.
+        let apply = |settings: &[Setting]| self.apply(settings, Edit::Animation);
+        let outcome = apply(&settings).or_else(|error| match settings.len() {
+            1 => Err(error),
+            _ => settings.chunks(1).map(apply).fold(Ok(()), Result::and),
+        });
         let was_refused = std::mem::replace(&mut lock(&self.children).is_refused, outcome.is_err());
         if let (Err(error), false) = (outcome, was_refused) {
-            self.post_warning(&format!(
-                "the animated options keep their values: {}",
-                text_of(&error)
-            ));
+            self.post_warning(&format!("an animated option keeps its value: {}", text_of(&error)));
         }
     }
 
     fn apply(&self, settings: &[Setting], edit: Edit) -> Result<()> {
         let changed = |old: &Chain| {
-            let (mut chain, mut all) = (old.clone(), String::new());
-            for Setting { instance, option, text } in settings {
-                all = chain.with_options(instance, &[format!("{option}={text}")])?;
-                chain = Chain::parse(&all)?;
-            }
-            Ok((chain, all))
+            settings.iter().try_fold(old.clone(), |chain, Setting { instance, option, text }| {
+                chain.edited(&chain.with_options(instance, &[format!("{option}={text}")])?)
+            })
         };
         catch_panic(|| self.edit_chain(edit, changed))
     }

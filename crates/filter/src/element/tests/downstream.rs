@@ -142,9 +142,8 @@ fn a_later_conflict_names_both_sides_too() {
     let rig = accepting("scale=8:4", "width=8").start(GRAY);
     rig.push_gray([0]);
     rig.await_frames(1);
-    rig.peers(|peers| peers.refusal = Some((1, FlowError::NotNegotiated)));
     renegotiate(&rig, "width=32");
-    assert_eq!(rig.push_until_refused(), FlowError::NotNegotiated);
+    assert_eq!(rig.push_until_refused(), FlowError::Error);
     assert!(rig.errors()[0].message().contains("It takes 32x16 GRAY8"));
 }
 

@@ -142,6 +142,8 @@ fn all_of_a_box_survives_the_scaling_that_downstream_asks_for() {
 #[test]
 fn a_filter_that_cannot_tell_drops_boxes_and_refuses_a_mask_after_it() {
     let rig = run("geq='p(W-X,Y)'");
+    let across_planes = "format=yuv420p,geq=lum=0:cb='lum(X,Y)',mask=roi=all,format=gray";
+    assert!(rig.change(across_planes).unwrap().contains("Put `mask` before"));
     assert!(rig.change("geq='p(W-X,Y)',yadif,mask=roi=all").unwrap().contains("Put `mask` before"));
     assert!(rig.finish().iter().all(|frame| boxes_of(frame).is_empty()));
     let [warning] = &warnings(&rig)[..] else { panic!() };
@@ -195,6 +197,13 @@ fn a_mask_hides_the_chosen_boxes_with_their_margin() {
     assert!(bytes_of(&frames[0]) == expected(&hidden, &[car]));
     assert!(bytes_of(&frames[1]) == expected(&hidden[..1], &[]));
     assert_eq!(boxes_of(&frames[0]).len(), 4);
+}
+
+#[test]
+fn a_mask_hides_a_box_also_where_its_picture_has_become_alpha() {
+    let rig =
+        run("split[a][b];[b]hflip[c];[a][c]alphamerge,mask=roi=face:margin=0.25,alphaextract");
+    assert_eq!(bright_part(&rig, &rig.finish()[0]), Some([6, 3, 58, 21]));
 }
 
 #[test]

@@ -49,6 +49,47 @@ fn a_refused_value_changes_nothing() {
 }
 
 #[test]
+fn a_value_that_is_refused_before_the_start_fails_it_until_it_is_mended() {
+    let rig = Rig::new("mask@cover=none");
+    proxy(&rig).set_child_property("cover::roi", "face,plate");
+    assert!(rig.filter.set_state(gst::State::Ready).is_err());
+    assert!(rig.errors()[0].message().contains("roi=face,plate"));
+    proxy(&rig).set_child_property("cover::roi", "face|plate");
+    rig.filter.set_state(gst::State::Ready).unwrap();
+}
+
+#[test]
+fn new_options_and_caps_keep_a_kernels_text_and_its_child() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let pragma = |name| format!("#pragma clstream param {name} default=0 min=0 max=1\n");
+    let pixel = "float4 pixel(Frame f, int x, int y) { return f.params.a + f.params.b; }";
+    std::fs::write(&file, pragma("a") + &pragma("b") + pixel).unwrap();
+    let rig = Rig::new(&format!("kernel@k={}:a=0", file.path().display())).start(GRAY);
+    let child = proxy(&rig).child_by_name("k").unwrap();
+    rig.push_gray([0]);
+    std::fs::write(&file, "a mistake").unwrap();
+    assert!(rig.change(&rig.filter.property::<String>("chain")).is_some());
+    assert_eq!(set_option(&rig, "k", "b", "0.2"), None);
+    child.set_property("a", 0.2);
+    rig.push_gray([1]);
+    rig.set_caps(&format!("{GRAY},pixel-aspect-ratio=2/1"));
+    rig.push_gray([2]);
+    assert_eq!(rig.shades(), [0, 102, 102]);
+}
+
+#[test]
+fn a_zoom_goes_on_while_another_filters_option_changes() {
+    let last_frame = |is_changed: bool| {
+        let rig = Rig::new("geq=lum=16*X,zoompan=z=pzoom+0.5:d=1:s=16x8,eq@look").start(GRAY);
+        rig.push_gray(0..3);
+        assert!(!is_changed || set_option(&rig, "look", "saturation", "1").is_none());
+        rig.push_gray([3]);
+        bytes_of(&rig.finish()[3])
+    };
+    assert_eq!(last_frame(true), last_frame(false));
+}
+
+#[test]
 fn a_child_lasts_as_long_as_its_filter() {
     let rig = Rig::new("gblur@soft=2,eq@look");
     let [soft, look] = ["soft", "eq@look"].map(|name| proxy(&rig).child_by_name(name).unwrap());

@@ -71,11 +71,7 @@ static REPORTS_ITS_SHADE: Filter = Filter {
 fn swap_in(rig: &Rig, filter: &'static Filter) -> anyhow::Result<()> {
     let mut chain = Chain::parse("null")?;
     chain.links[0].filter = filter;
-    rig.filter
-        .downcast_ref::<Element>()
-        .unwrap()
-        .imp()
-        .edit_chain(Edit::Chain, |_| Ok((chain, "null".into())))
+    rig.filter.downcast_ref::<Element>().unwrap().imp().edit_chain(Edit::Chain, |_| Ok(chain))
 }
 
 fn rig_with(filter: &'static Filter) -> Rig {

@@ -9,7 +9,7 @@ use crate::filters::format::notice_lack_of_alpha;
 use crate::filters::{Filter, Picture, Reference, Samples};
 use crate::format::{Family, VideoInfo};
 use crate::param::{Args, Expr, Param};
-use crate::plan::{Image, KernelSource, Planner};
+use crate::plan::{Image, KernelSource, Plane, Planner};
 
 const SOURCE: KernelSource = KernelSource::File("adjust/geq.cl");
 
@@ -134,12 +134,13 @@ impl Equations {
         let planes = Vec::from_iter(input.planes.iter().copied().cycle().take(4));
         input.map(|component, own| {
             let Some(expression) = &self.components[component] else { return own };
-            if self
-                .readers
-                .iter()
-                .chain(&["p"])
-                .any(|it| !expression.only_calls_with(it, &["X", "Y"]))
-            {
+            // `X` and `Y` are another place in a plane of another size.
+            let shifts = |(name, plane): (&&str, &Plane)| {
+                let is_alike = (plane.width, plane.height) == (own.width, own.height);
+                !expression.only_calls_with(name, &["X", "Y"])
+                    || (!is_alike && expression.uses(name))
+            };
+            if self.readers.iter().zip(&planes).chain([(&"p", &own)]).any(shifts) {
                 planner.scatters();
             }
             let text = format!("{readers}#define FIND_VALUE {}", expression.to_opencl("value"));

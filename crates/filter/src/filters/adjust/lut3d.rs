@@ -86,10 +86,8 @@ struct Grade {
 
 impl Grade {
     fn new(args: &Args) -> Result<Self> {
-        let path = args
-            .get(&FILE)
-            .ok_or_else(|| FILE.reject("name a .cube file, as in `lut3d=look.cube`."))?;
-        let Lut { curves, cube } = read_cube(&path).map_err(|error| FILE.reject(error))?;
+        let missing = || FILE.reject("name a .cube file, as in `lut3d=look.cube`.");
+        let Lut { curves, cube } = args.read_file(&FILE, read_cube)?.ok_or_else(missing)?;
         let Some(mut cube) = cube else {
             let points = (0..8).map(|corner| from_fn(|axis| (corner >> axis & 1) as f32)).collect();
             let cube = Table { side: 2, domain: [[0.0; 3], [1.0; 3]], points };

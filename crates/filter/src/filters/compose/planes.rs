@@ -123,6 +123,7 @@ fn merge(args: &Args, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Ima
     planner.work_on(&inputs[1]);
     let matte = convert(&inputs[1], as_matte(&inputs[1].info, &main.info), planner);
     let mut images = planner.matched(&[main, matte], matching(args, true));
+    (0..2).for_each(|input| planner.moves(input, Motion::NONE));
     let planes = [images[0].planes[3], images[1].planes[0]];
     images[0].planes[3] =
         Formula::new(Formula::parse("B", &Vec::new())).plan(planner, &planes, |_| Vec::new());

@@ -173,9 +173,8 @@ fn plain_clip(args: &Args, first_input: &VideoInfo) -> Result<Vec<Picture>> {
 }
 
 fn still(args: &Args) -> Result<Picture> {
-    let path =
-        args.get(&FILE).ok_or_else(|| FILE.reject("name a file, as in `movie=logo.png`."))?;
-    let image = read_image(&path).map_err(|error| FILE.reject(error))?;
+    let missing = || FILE.reject("name a file, as in `movie=logo.png`.");
+    let image = args.read_file(&FILE, read_image)?.ok_or_else(missing)?;
     let format = if image.has_alpha() { PixelFormat::RGBA } else { PixelFormat::RGB };
     let (info, pixels) = (
         VideoInfo::new(format, image.width() as usize, image.height() as usize),

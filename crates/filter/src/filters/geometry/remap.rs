@@ -111,7 +111,7 @@ impl Maps {
 
 fn read_map(args: &Args, param: &Param<Option<PathBuf>>) -> Result<Map> {
     let missing = || param.reject("name both maps, as in `remap=xmap=x.pgm:ymap=y.pgm`.");
-    match read_image(&args.get(param).ok_or_else(missing)?).map_err(|error| param.reject(error))? {
+    match args.read_file(param, read_image)?.ok_or_else(missing)? {
         DynamicImage::ImageLuma16(map) => Ok(map),
         _ => {
             Err(param.reject("a map must be 16-bit gray: a PNG, or a PGM whose maximum is 65535."))

@@ -269,7 +269,9 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
         }
     };
     let input = planner.pace_one(&input, Pace::new(repeater, edit).repeating(true).lasting(length));
-    let camera = Arc::new(Mutex::new(camera));
+    // It keeps its place while other filters' options change.
+    let key = (format!("{args:?}"), input.info);
+    let camera = args.kept.get("camera", key, |_| Ok(Arc::new(Mutex::new(camera))))?;
     let (same, info) = (camera.clone(), input.info);
     planner.moves_each_frame(0, move |moment| Some(lock(&same).window(moment).motion(&info)));
     Ok(window::plan(&input, output, Arc::new(move |it| lock(&camera).window(it)), planner))

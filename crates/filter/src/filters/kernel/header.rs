@@ -73,6 +73,7 @@ impl KernelHeader {
             check_signature(&pass.function(), pass.line, &own, &words)?;
         }
         header.check_reads(&own)?;
+        header.check_clashes(&words)?;
         header.reads_previous = words.contains(&"read_previous");
         Ok(header)
     }
@@ -182,6 +183,26 @@ impl KernelHeader {
         }
     }
 
+    /// A picture's name is a macro, so the compiler would blame a function of that name, and not the pragma.
+    fn check_clashes(&self, words: &[&str]) -> Result<(), HeaderError> {
+        let has_comma = |arguments: &[&str]| {
+            let mut depth = 0;
+            let mut within = arguments.iter().map_while(|&word| {
+                depth += i32::from(word == "(") - i32::from(word == ")");
+                (depth > 0).then_some((depth, word))
+            });
+            within.any(|it| it == (1, ","))
+        };
+        let is_function = |name: &str| {
+            (0..words.len()).any(|at| words[at] == name && has_comma(&words[at + 1..]))
+        };
+        self.pictures.iter().find(|picture| is_function(&picture.name)).map_or(Ok(()), |picture| {
+            let reason =
+                format!("`{}` is a function too; give the picture another name", picture.name);
+            Err(HeaderError { line: picture.line, reason })
+        })
+    }
+
     /// Finds the plain forms of two reads that would compile, and not give what the user means.
     fn check_reads(&self, tokens: &[Token]) -> Result<(), HeaderError> {
         const ADVICE: &str =
@@ -190,19 +211,19 @@ impl KernelHeader {
         let pass_named = |name: &str| position(name).filter(|&it| self.pictures[it].is_pass());
         // The depth of braces, and the pass whose function the tokens are in.
         let (mut depth, mut within) = (0, None);
-        for window in tokens.windows(4) {
-            let [word, next, argument, after] = std::array::from_fn(|index| window[index].0);
+        for window in tokens.windows(5) {
+            let [word, next, argument, after, last] = std::array::from_fn(|index| window[index].0);
             depth += i32::from(word == "{") - i32::from(word == "}");
             if depth == 0 && (next == "(" || matches!(word, "}" | ";")) {
                 within = word.strip_suffix("_pixel").and_then(pass_named);
             }
-            let is_too_early = within.is_some() && pass_named(argument) >= within;
+            let is_too_early = within.is_some() && depth > 0 && pass_named(word) >= within;
             let reason = match (word, next, after) {
                 ("read_previous", "(", "(") if position(argument).is_some() => {
                     "`read_previous` reads only the first input".into()
                 }
-                ("read_pixel" | "read_smooth" | "read_scaled", "(", "(") if is_too_early => {
-                    format!("passes run in their pragmas' order, so `{argument}` is not ready here")
+                (_, "(", ")") if is_too_early && last != "." => {
+                    format!("passes run in their pragmas' order, so `{word}` is not ready here")
                 }
                 _ => continue,
             };

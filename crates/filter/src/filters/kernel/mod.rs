@@ -16,6 +16,7 @@ mod xfade_kernel;
 use std::array::from_fn;
 use std::fmt::Display;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
@@ -27,7 +28,7 @@ use super::colour::{self, Affine};
 use super::{Filter, Junction, Pads, Reference};
 use crate::error::did_you_mean;
 use crate::format::{Colour, Family, Matrix, Moment, PixelFormat, VideoInfo};
-use crate::param::{Args, Param, number, reject};
+use crate::param::{Args, Kept, Param, number, reject};
 use crate::plan::{Image, Matching, Plane, Planner, WhenEnded};
 
 pub static FILTERS: &[&Filter] =
@@ -63,13 +64,12 @@ pub fn runs_users_kernel(filter: &Filter) -> bool {
 }
 
 /// Reads the file that an option names, and what it includes.
-fn read_source(args: &Args, param: &Param<Option<PathBuf>>) -> Result<Source> {
-    let path =
-        args.get(param).ok_or_else(|| param.reject("name the file that holds the kernel."))?;
-    Source::read(&path).map_err(|error| param.reject(error))
+fn read_source(args: &Args, param: &Param<Option<PathBuf>>) -> Result<Arc<Source>> {
+    let source = args.read_file(param, |path| Source::read(path).map(Arc::new))?;
+    source.ok_or_else(|| param.reject("name the file that holds the kernel."))
 }
 
-/// As `read_source`, but it leaves a pipe alone, which can be read only once.
+/// Reads the files as they are now. It leaves a pipe alone, which can be read only once.
 fn peek_source(args: &Args, param: &Param<Option<PathBuf>>) -> Option<Source> {
     Source::read(&args.get(param).filter(|path| path.is_file())?).ok()
 }
@@ -79,7 +79,7 @@ fn indirect_files(args: &Args) -> Vec<PathBuf> {
     let mut files = source.searched.clone();
     // A job asks this many times a second, so a long file is parsed only if that may find something.
     if source.files[0].text.contains("texture")
-        && let Ok(kernel) = UserKernel::new(source, args)
+        && let Ok(kernel) = UserKernel::new(source.into(), args)
     {
         files.extend(kernel.textures().flat_map(|texture| kernel.texture_path(texture)));
     }
@@ -87,12 +87,13 @@ fn indirect_files(args: &Args) -> Vec<PathBuf> {
 }
 
 struct UserKernel {
-    source: Source,
+    source: Arc<Source>,
     header: KernelHeader,
     /// The parameters' values, in the order in which the header declares them.
     values: Vec<f32>,
     /// The name and the file of each texture that the chain sets.
     texture_files: Vec<(String, PathBuf)>,
+    kept: Kept,
 }
 
 impl UserKernel {
@@ -100,11 +101,12 @@ impl UserKernel {
         Self::new(read_source(args, &FILE)?, args)
     }
 
-    fn new(source: Source, args: &Args) -> Result<Self> {
+    fn new(source: Arc<Source>, args: &Args) -> Result<Self> {
         let texts = Vec::from_iter(source.files.iter().map(|file| &*file.text));
         let header = KernelHeader::parse(texts[0], &texts[1..]);
-        let (values, texture_files) = (Vec::new(), Vec::new());
-        let mut kernel = Self { source, header: KernelHeader::default(), values, texture_files };
+        let (values, texture_files, kept) = (Vec::new(), Vec::new(), args.kept.clone());
+        let mut kernel =
+            Self { source, header: KernelHeader::default(), values, texture_files, kept };
         kernel.header =
             header.map_err(|HeaderError { line, reason }| kernel.error_at(line, reason))?;
         kernel.values = kernel.header.params.iter().map(|param| param.default as f32).collect();

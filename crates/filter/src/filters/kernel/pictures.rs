@@ -104,7 +104,7 @@ impl PassShape {
         let (width, height) = (input.width as f64, input.height as f64);
         let [width, height] = self.size.each_ref().map(|side| {
             let value = side.eval(&[("w", width), ("h", height), ("iw", width), ("ih", height)]);
-            if !(0.0..=MAX_SIDE as f64).contains(&value) {
+            if !(f64::MIN_POSITIVE..=MAX_SIDE as f64).contains(&value) {
                 return Err(format!("`{side}` gives {value}, and a side is from 1 to {MAX_SIDE}"));
             }
             // A product such as 1.1 * 100 is a little above the whole number that it means.

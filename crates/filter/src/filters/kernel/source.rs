@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::lines::lines;
+use super::lines::{Line, lines};
 use crate::assets::{MAX_SOURCE_BYTES, read_text};
 use crate::plan::{KernelSource, Placeholders, UserCode};
 
@@ -30,6 +30,9 @@ pub struct Source {
     pub files: Vec<SourceFile>,
     /// Each path at which an included file was found, or was missed.
     pub searched: Vec<PathBuf>,
+    /// The guarded files that have been included on the way to this line, in whichever `#if`s hold.
+    /// Leaving them out keeps a library of headers from growing exponentially.
+    spent: Vec<usize>,
     text: String,
     placeholders: Placeholders,
 }
@@ -54,7 +57,11 @@ impl Source {
             return Ok(index);
         }
         ensure!(self.files.len() < MAX_FILES, "this is over the limit of {MAX_FILES} files");
-        let (text, label) = (read_text(path, MAX_SOURCE_BYTES)?, self.placeholders.for_file(path));
+        let limit =
+            if self.files.is_empty() { MAX_SOURCE_BYTES } else { MAX_EXPANDED_BYTES as u64 };
+        let (text, label) = (read_text(path, limit)?, self.placeholders.for_file(path));
+        // A driver would take it for the end of the program.
+        ensure!(!text.contains('\0'), "{} has a NUL byte; save it as UTF-8", path.display());
         self.files.push(SourceFile { path: path.into(), text, real_path, label });
         Ok(self.files.len() - 1)
     }
@@ -72,9 +79,26 @@ impl Source {
             let guard = format!("clstream_included_{index}");
             let _ = writeln!(self.text, "#ifndef {guard}\n#define {guard}\n#line 1 \"{label}\"");
         }
-        let mut has_included = false;
+        let is_guarded = has_guard(&lines);
+        if is_once || is_guarded {
+            self.spent.push(index);
+        }
+        // For each open `#if`, how many files were spent before it.
+        let (mut has_included, mut branches) = (false, Vec::new());
         for line in &lines {
             let directive = line.directive().unwrap_or_default();
+            match directive.0 {
+                "if" | "ifdef" | "ifndef" => branches.push(self.spent.len()),
+                "elif" | "else" | "endif" if branches.len() > usize::from(is_guarded) => {
+                    self.spent.truncate(branches[branches.len() - 1]);
+                    branches.pop_if(|_| directive.0 == "endif");
+                }
+                "undef" => {
+                    let guard = format!("ifndef {}", directive.1);
+                    self.spent.retain(|&it| !self.files[it].text.contains(&guard));
+                }
+                _ => {}
+            }
             let is_included = match directive {
                 ("include", argument) => self.include(argument, open),
                 _ => false,
@@ -109,6 +133,7 @@ impl Source {
         }
         let found = found.with_context(|| format!("there is no file {}", beside.display()));
         match found.and_then(|path| self.admit(path, open)) {
+            Ok(index) if self.spent.contains(&index) => {}
             Ok(index) => {
                 let _ = writeln!(self.text, "#line 1 \"{}\"", self.files[index].label);
                 open.push(index);
@@ -140,6 +165,23 @@ impl Source {
         );
         self.load(path)
     }
+}
+
+/// Whether all of a file is inside `#ifndef NAME`, `#define NAME` and the matching `#endif`.
+fn has_guard(lines: &[Line]) -> bool {
+    let code = lines.iter().filter(|line| !line.tokens().is_empty());
+    let directives = Vec::from_iter(code.map(|line| line.directive().unwrap_or_default()));
+    let [("ifndef", name), ("define", defined), ref body @ .., ("endif", _)] = directives[..]
+    else {
+        return false;
+    };
+    let depth = body.iter().try_fold(0usize, |depth, &(directive, _)| match directive {
+        "if" | "ifdef" | "ifndef" => Some(depth + 1),
+        "elif" | "else" => (depth > 0).then_some(depth),
+        "endif" => depth.checked_sub(1),
+        _ => Some(depth),
+    });
+    depth == Some(0) && defined.split_whitespace().next() == Some(name)
 }
 
 /// The path of a file that `file` names.

@@ -1,8 +1,9 @@
 //! Where the pictures that a kernel declares lie on the device, and the arguments that describe them.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
+use image::DynamicImage;
 
 use super::pictures::{DeclaredPicture, Kind, PassShape};
 use super::{UserKernel, all_four};
@@ -23,6 +24,7 @@ pub struct StoredPicture {
 }
 
 #[derive(Clone, Copy)]
+#[expect(clippy::large_enum_variant, reason = "a kernel has 16 at most")]
 pub enum Layout {
     /// Four channels of this OpenCL type for each pixel. All rows are one row of `memory`, so that a
     /// pointer is the only argument.
@@ -88,9 +90,11 @@ impl Storage {
                     pass
                 }
                 Kind::Texture(_) => {
-                    let stored = kernel.texture_path(declared);
-                    let stored = stored.and_then(|path| texture(&path, &from_rgb, planner));
-                    stored.map_err(|error| kernel.error_at(declared.line, format!("{error:#}")))?
+                    let read =
+                        |path| kernel.kept.get(&declared.name, path, |it: &PathBuf| read_image(it));
+                    let image = kernel.texture_path(declared).and_then(read);
+                    let at_line = |error| kernel.error_at(declared.line, format!("{error:#}"));
+                    texture(image.map_err(at_line)?, &from_rgb, planner)
                 }
                 Kind::Input | Kind::Transition => {
                     slot += 1;
@@ -173,8 +177,7 @@ fn pass(
     Ok((stored(state.next, Emptiness::UntilComputed), Some(previous)))
 }
 
-fn texture(path: &Path, from_rgb: &Affine, planner: &mut Planner) -> Result<StoredPicture> {
-    let image = read_image(path)?;
+fn texture(image: DynamicImage, from_rgb: &Affine, planner: &mut Planner) -> StoredPicture {
     let size = (image.width() as usize, image.height() as usize);
     let is_deep = image.color().bytes_per_pixel() > image.color().channel_count();
     let length = 4 * size.0 * size.1;
@@ -183,11 +186,11 @@ fn texture(path: &Path, from_rgb: &Affine, planner: &mut Planner) -> Result<Stor
     } else {
         (planner.constant(length, 1, Sample::U8, image.into_rgba8().as_raw()), 255.0)
     };
-    Ok(StoredPicture {
+    StoredPicture {
         layout: Layout::Packed { channel: memory.sample.name(), memory },
         size,
         decode: Affine::diagonal([1.0 / peak; 3]).then(from_rgb),
         peak: peak as f32,
         emptiness: Emptiness::Never,
-    })
+    }
 }

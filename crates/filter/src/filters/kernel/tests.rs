@@ -3,6 +3,7 @@ use proptest::test_runner::RngSeed;
 
 use super::header::{KernelHeader, KernelParam};
 use super::pictures::{DeclaredPicture, Kind};
+use super::source::Source;
 use crate::chain::{Chain, quote};
 use crate::format::{PixelFormat, VideoInfo};
 use crate::plan::{Action, Program, Schedule};
@@ -46,13 +47,15 @@ fn a_wrong_pragma_is_explained_at_its_line() {
         ("pass b", "must define `float4 b_pixel(Frame frame, int x, int y)`"),
         ("pass a", "declared twice"),
         ("pass read", "is taken"),
+        ("input pixel_of", "is a function too"),
         ("feedback b of=a", "there is no pass `a`"),
         ("texture b file=\"c.png", "is not closed"),
         ("input b wrap=tile", "not one of `clamp`, `repeat`, `mirror`"),
         ("transition offset", "the filter's own options"),
     ] {
         let text = format!(
-            "#pragma clstream param a default=0 min=0 max=0\n#pragma clstream {pragma}\n{IDENTITY}"
+            "#pragma clstream param a default=0 min=0 max=0\n#pragma clstream {pragma}\n{IDENTITY}\n\
+             int pixel_of(int x, int y);"
         );
         let error = KernelHeader::parse(&text, &[]).unwrap_err();
         assert!(error.line == 2 && error.reason.contains(reason), "{pragma}: {error:?}");
@@ -82,9 +85,38 @@ fn a_read_that_cannot_give_what_it_says_is_refused() {
         KernelHeader::parse(&text, &[]).map(drop).map_err(|error| error.line)
     };
     assert_eq!(parse("read_pixel(a(f), x, y) / c(f).width"), Ok(()));
-    for read in ["read_pixel(b(f), x, y)", "read_scaled(c(f), x, y)", "read_previous(a(f), x, y)"] {
+    for read in ["read_pixel(b(f), x, y)", "mine(c(f), x, y)", "read_previous(a(f), x, y)"] {
         assert_eq!(parse(read), Err(5), "{read}");
     }
+}
+
+#[test]
+fn a_guarded_file_is_left_out_only_where_it_must_have_come_before() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    for number in 0..24 {
+        let earlier = String::from_iter((0..number).rev().map(|it| format!("#include \"{it}\"\n")));
+        let body = format!("{earlier}#if 1\nint found_{number}_;\n#endif\n");
+        let guarded = format!("// A header.\n#ifndef H{number}\n#define H{number}\n{body}#endif\n");
+        write(
+            &number.to_string(),
+            &if number % 2 == 0 { guarded } else { format!("#pragma once\n{body}") },
+        );
+    }
+    write("nul", "\0");
+    write("large", &"1,".repeat(1 << 20));
+    let expanded = |text: &str| {
+        write("a.cl", &text.replace('@', "#include "));
+        Source::read(&folder.path().join("a.cl")).unwrap().code().source.text().to_owned()
+    };
+    for (text, copies) in [
+        ("@\"23\"\n@\"2\"", 1),
+        ("#if A\n@\"23\"\n#else\n@\"23\"\n#endif\n@\"2\"", 3),
+        ("@\"2\"\n#undef H2\n@\"2\"", 2),
+    ] {
+        assert_eq!(expanded(text).matches("found_2_").count(), copies, "{text}");
+    }
+    assert!(expanded("@\"nul\"").contains("#error") && !expanded("@\"large\"").contains("#error"));
 }
 
 #[test]

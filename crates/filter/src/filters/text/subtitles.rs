@@ -137,11 +137,8 @@ fn parse_style(text: &str) -> Result<Vec<String>, String> {
 pub(super) fn track(args: &Args) -> Result<Arc<Subtitles>> {
     let path =
         args.get(&FILE).map_or_else(|| subtitles::path_of_input(args.get(&INPUT) as usize), Ok)?;
-    subtitles::read(Request {
-        path,
-        track: args.get(&TRACK).try_into().ok(),
-        encoding: args.get(&ENCODING),
-    })
+    let (track, encoding) = (args.get(&TRACK).try_into().ok(), args.get(&ENCODING));
+    args.kept.get("track", Request { path, track, encoding }, |it| subtitles::read(it.clone()))
 }
 
 fn drawing(args: &Args, info: &VideoInfo) -> Result<Drawing> {

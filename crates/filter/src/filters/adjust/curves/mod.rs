@@ -89,8 +89,7 @@ pub static CURVES: Filter = Filter {
 };
 
 fn tables(args: &Args, peak: u32) -> Result<[Table; 3]> {
-    let from_file = args.get(&PSFILE).map_or(Ok(Vec::new()), |path| read_acv(&path));
-    let from_file = from_file.map_err(|error| PSFILE.reject(error))?;
+    let from_file = args.read_file(&PSFILE, read_acv)?.unwrap_or_default();
     let [master, colours @ ..] = [0, 1, 2, 3].map(|index| {
         let points = (args.given(&CURVE[index]))
             .or_else(|| args.given(&ALL).filter(|_| index > 0))

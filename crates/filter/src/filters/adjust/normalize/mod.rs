@@ -222,8 +222,7 @@ fn target(args: &Args, norm: Norm, output: &VideoInfo, samples: f64) -> [f64; 2]
 }
 
 fn read_mask(args: &Args, input: &VideoInfo) -> Result<Option<Vec<bool>>> {
-    let Some(path) = args.get(&MASK) else { return Ok(None) };
-    let image = read_image(&path).map_err(|error| MASK.reject(error))?;
+    let Some(image) = args.read_file(&MASK, read_image)? else { return Ok(None) };
     let (width, height) = (image.width() as usize, image.height() as usize);
     if (width, height) != (input.width, input.height) {
         return Err(MASK.reject(format!(

@@ -204,8 +204,7 @@ fn blended_in(args: &Args, video: &VideoInfo) -> VideoInfo {
 fn file_layers(args: &Args, video: &VideoInfo) -> Result<Vec<Layer>> {
     let leaves = matching(args, true).when_ended == WhenEnded::Leave;
     ensure!(!leaves, FILE.reject("a still image lasts as long as the video; `enable` limits it."));
-    let image =
-        read_image(&args.get(&FILE).unwrap_or_default()).map_err(|error| FILE.reject(error))?;
+    let image = args.read_file(&FILE, read_image)?.ok_or_else(|| FILE.reject("name a file."))?;
     Ok(still::layers(image, args.get(&PREMULTIPLIED), video))
 }
 
