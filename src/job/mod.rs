@@ -60,7 +60,7 @@ pub use time::check_rate;
 /// Carries out `clstream run`.
 pub fn run(job: &Job, observer: Arc<dyn Observer>) -> Result<Ending> {
     if job.is_open_ended() {
-        crate::heap::share_one_arena();
+        crate::heap::keep_flat()?;
     }
     checks::check_report(job)?;
     Session::conduct(&job.reporting, observer, |session| {
