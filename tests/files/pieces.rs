@@ -29,10 +29,12 @@ fn key_frames(folder: &Folder, name: &str) -> Vec<usize> {
 #[test]
 fn pieces_join_into_what_one_encoder_would_give() {
     let folder = long_clip();
-    folder.run(
+    let library = c_library("files/repeatable_x264.c", "repeatable_x264", &[]);
+    let mut command = folder.command(
         "-i in.mkv -f split=3[a][b][c] --encoders 2 --preset veryfast --map a -o two.mkv \
          --map b:encoders=1 -o one.mkv --map c:encoders=3 -o three.mkv",
     );
+    command.env("LD_PRELOAD", library).succeeds();
     // Each x264 signs its first frame.
     let encoders = |name| folder.read(name).windows(11).filter(|it| it == b"x264 - core").count();
     assert_eq!(encoders("two.mkv"), encoders("one.mkv") + 2);
