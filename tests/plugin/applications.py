@@ -84,6 +84,8 @@ class Applications(unittest.TestCase):
         for sample in self.samples():
             self.assertEqual(shade(sample), brightened(30))
             self.assertIsNone(element.emit("change-chain", "eq@look"))
+            # A frame may be entering just now, so the value cannot wait for the next one.
+            self.assertEqual(element.get_property("chain"), "eq@look=brightness=0.305")
 
     def test_refused_values_are_reported_once(self):
         element = self.launch(f"{BLACK} ! clfilter name=it chain=crop@part=32:32")

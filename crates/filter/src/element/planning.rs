@@ -183,7 +183,7 @@ impl Core {
     /// On success, the next input frame goes through the new chain. On failure, nothing has changed.
     pub(super) fn change_chain(&self, make: impl FnOnce() -> Result<Chain>) -> Result<()> {
         catch_panic(|| {
-            self.edit_chain(Edit::Chain, |_| make())?;
+            self.edit_chain(Edit::Chain, |_| Ok(self.with_bound_values(make()?)))?;
             lock(&self.settings).refused_options.clear();
             self.update_children();
             Ok(())

@@ -28,6 +28,8 @@ pub struct Children {
     all: Vec<Child>,
     /// Whether the latest animated values were refused. The user is told once, not for each frame.
     is_refused: bool,
+    /// The stream time of the latest frame to enter.
+    time: Option<gst::ClockTime>,
 }
 
 /// A new value for one option of the filters with this instance name or title.
@@ -35,6 +37,13 @@ pub struct Setting {
     pub instance: String,
     pub option: String,
     pub text: String,
+}
+
+impl Setting {
+    fn applied_to(&self, chain: &Chain) -> Result<Chain> {
+        let Self { instance, option, text } = self;
+        chain.edited(&chain.with_options(instance, &[format!("{option}={text}")])?)
+    }
 }
 
 /// Implements `GstChildProxy` for an element that has a `core`.
@@ -156,21 +165,9 @@ impl Core {
     /// again after a new chain has replaced it.
     pub(super) fn animate(&self, stream_time: Option<i64>) {
         let Some(time) = stream_time.map(clock_time) else { return };
-        let (mut children, mut settings) = (lock(&self.children).all.clone(), Vec::new());
-        children.retain(|child| child.object.has_active_control_bindings());
-        for Child { title, object } in &children {
-            for property in object.list_properties().iter() {
-                let binding =
-                    object.control_binding(property.name()).filter(|it| !it.is_disabled());
-                let Some(value) = binding.and_then(|it| ControlBindingExt::value(&it, time)) else {
-                    continue;
-                };
-                let (option, text) = (property.nick().to_owned(), class::text_of(&value));
-                if self.option_text(title, &option).as_ref() != Some(&text) {
-                    settings.push(Setting { instance: title.clone(), option, text });
-                }
-            }
-        }
+        lock(&self.children).time = Some(time);
+        let mut settings = self.bound_values();
+        settings.retain(|setting| !self.has_value(setting));
         if settings.is_empty() {
             return;
         }
@@ -186,11 +183,41 @@ impl Core {
         }
     }
 
+    /// Gives a new chain the animated values of the present one. The latest frame may still be waiting
+    /// to enter, and must not go through the new chain without them.
+    pub(super) fn with_bound_values(&self, chain: Chain) -> Chain {
+        let accepted = self.bound_values().into_iter().filter(|setting| self.has_value(setting));
+        // The new chain may lack the filter.
+        accepted.fold(chain, |chain, setting| setting.applied_to(&chain).unwrap_or(chain))
+    }
+
+    /// What the control bindings give for the latest frame.
+    fn bound_values(&self) -> Vec<Setting> {
+        let (children, time) = {
+            let children = lock(&self.children);
+            (children.all.clone(), children.time)
+        };
+        let mut settings = Vec::new();
+        for Child { title, object } in
+            children.iter().filter(|it| it.object.has_active_control_bindings())
+        {
+            settings.extend(object.list_properties().iter().filter_map(|property| {
+                let binding =
+                    object.control_binding(property.name()).filter(|it| !it.is_disabled())?;
+                let text = class::text_of(&ControlBindingExt::value(&binding, time?)?);
+                Some(Setting { instance: title.clone(), option: property.nick().into(), text })
+            }));
+        }
+        settings
+    }
+
+    fn has_value(&self, Setting { instance, option, text }: &Setting) -> bool {
+        self.option_text(instance, option).as_ref() == Some(text)
+    }
+
     fn apply(&self, settings: &[Setting], edit: Edit) -> Result<()> {
         let changed = |old: &Chain| {
-            settings.iter().try_fold(old.clone(), |chain, Setting { instance, option, text }| {
-                chain.edited(&chain.with_options(instance, &[format!("{option}={text}")])?)
-            })
+            settings.iter().try_fold(old.clone(), |chain, setting| setting.applied_to(&chain))
         };
         catch_panic(|| self.edit_chain(edit, changed))
     }
