@@ -31,8 +31,9 @@ pub struct Source {
     /// Each path at which an included file was found, or was missed.
     pub searched: Vec<PathBuf>,
     /// The guarded files that have been included on the way to this line, in whichever `#if`s hold.
-    /// Leaving them out keeps a library of headers from growing exponentially.
-    spent: Vec<usize>,
+    /// Leaving them out keeps a library of headers from growing exponentially. An `#undef` of a guard
+    /// leaves `None`, so that the lengths which the open `#if`s have noted stay true.
+    included: Vec<Option<usize>>,
     text: String,
     placeholders: Placeholders,
 }
@@ -81,21 +82,23 @@ impl Source {
         }
         let is_guarded = has_guard(&lines);
         if is_once || is_guarded {
-            self.spent.push(index);
+            self.included.push(Some(index));
         }
-        // For each open `#if`, how many files were spent before it.
+        // For each open `#if`, how many files were included before it.
         let (mut has_included, mut branches) = (false, Vec::new());
         for line in &lines {
             let directive = line.directive().unwrap_or_default();
             match directive.0 {
-                "if" | "ifdef" | "ifndef" => branches.push(self.spent.len()),
+                "if" | "ifdef" | "ifndef" => branches.push(self.included.len()),
                 "elif" | "else" | "endif" if branches.len() > usize::from(is_guarded) => {
-                    self.spent.truncate(branches[branches.len() - 1]);
+                    self.included.truncate(branches[branches.len() - 1]);
                     branches.pop_if(|_| directive.0 == "endif");
                 }
                 "undef" => {
                     let guard = format!("ifndef {}", directive.1);
-                    self.spent.retain(|&it| !self.files[it].text.contains(&guard));
+                    for entry in &mut self.included {
+                        entry.take_if(|it| self.files[*it].text.contains(&guard));
+                    }
                 }
                 _ => {}
             }
@@ -133,7 +136,7 @@ impl Source {
         }
         let found = found.with_context(|| format!("there is no file {}", beside.display()));
         match found.and_then(|path| self.admit(path, open)) {
-            Ok(index) if self.spent.contains(&index) => {}
+            Ok(index) if self.included.contains(&Some(index)) => {}
             Ok(index) => {
                 let _ = writeln!(self.text, "#line 1 \"{}\"", self.files[index].label);
                 open.push(index);

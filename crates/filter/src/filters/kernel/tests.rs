@@ -85,7 +85,12 @@ fn a_read_that_cannot_give_what_it_says_is_refused() {
         KernelHeader::parse(&text, &[]).map(drop).map_err(|error| error.line)
     };
     assert_eq!(parse("read_pixel(a(f), x, y) / c(f).width"), Ok(()));
-    for read in ["read_pixel(b(f), x, y)", "mine(c(f), x, y)", "read_previous(a(f), x, y)"] {
+    for read in [
+        "read_pixel(b(f), x, y)",
+        "read_scaled(c(f), x, y)",
+        "mine(c(f), x, y)",
+        "read_previous(a(f), x, y)",
+    ] {
         assert_eq!(parse(read), Err(5), "{read}");
     }
 }
@@ -103,6 +108,7 @@ fn a_guarded_file_is_left_out_only_where_it_must_have_come_before() {
             &if number % 2 == 0 { guarded } else { format!("#pragma once\n{body}") },
         );
     }
+    write("g", "#ifndef G\n#define G\n#include \"0\"\n#endif");
     write("nul", "\0");
     write("large", &"1,".repeat(1 << 20));
     let expanded = |text: &str| {
@@ -113,6 +119,7 @@ fn a_guarded_file_is_left_out_only_where_it_must_have_come_before() {
         ("@\"23\"\n@\"2\"", 1),
         ("#if A\n@\"23\"\n#else\n@\"23\"\n#endif\n@\"2\"", 3),
         ("@\"2\"\n#undef H2\n@\"2\"", 2),
+        ("@\"g\"\n#if A\n#undef G\n@\"2\"\n#endif\n@\"2\"", 2),
     ] {
         assert_eq!(expanded(text).matches("found_2_").count(), copies, "{text}");
     }
