@@ -118,6 +118,7 @@ fn wrong_inputs_and_outputs_are_refused_with_the_fix() {
         ("PATTERN -o http://me:s3cret@127.0.0.1/a", 2, "with no path"),
         ("PATTERN -o rtsp://me:s3cret@127.0.0.1/a", 2, "give a port"),
         ("PATTERN -o rtsp://:s3cret@:1/a", 2, "USER:PASSWORD@"),
+        ("PATTERN -o rtsp://:1/a --codec vp9", 2, "RTSP cannot hold VP9"),
         ("PATTERN -o RTSP://:1/a@b --codec vp9", 2, "RTSP cannot hold VP9"),
         ("PATTERN -o rtsp://:1/a -o rtsp://:1/a/", 2, "twice"),
         ("PATTERN --segment 60 -o a.mp4", 2, "would get the same name"),

@@ -158,7 +158,7 @@ fn with_options<'a>(
     for filter in filters {
         let chain = running_chain(filter);
         if chain.links.iter().any(|link| link.matches_instance(instance)) {
-            changes.push((filter, chain.edited(&chain.with_options(instance, options)?)?));
+            changes.push((filter, chain.edited(instance, options)?));
         }
         all.links.extend(chain.links);
     }

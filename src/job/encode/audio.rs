@@ -34,6 +34,7 @@ pub enum AudioCodec {
     Pcm24,
 }
 
+/// The sample rates above 48 kHz in AAC's `formats`.
 const HIGH_RATES: &str = "96000|88200|64000|";
 
 struct Encoder {

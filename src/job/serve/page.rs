@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-/// By this an open page tells that another job has taken the port, and that its own stream has ended.
+/// Identifies this job. An open page that sees another value knows that the job has restarted.
 static JOB: LazyLock<String> = LazyLock::new(|| jiff::Timestamp::now().to_string());
 
 /// Fills the page with a [`Monitor`](crate::job::monitor::Monitor)'s status.

@@ -138,10 +138,10 @@ impl Chain {
         Ok(text)
     }
 
-    /// Parses what [`with_options`](Self::with_options) gave for this chain. The filters keep the contents
+    /// As [`with_options`](Self::with_options), but it returns a chain, whose filters keep the contents
     /// of their files.
-    pub fn edited(&self, text: &str) -> Result<Self> {
-        let mut edited = Self::parse(text)?;
+    pub fn edited(&self, instance: &str, changes: &[impl AsRef<str>]) -> Result<Self> {
+        let mut edited = Self::parse(&self.with_options(instance, changes)?)?;
         for (new, old) in edited.links.iter_mut().zip(&self.links) {
             new.args.kept = old.args.kept.fork();
         }

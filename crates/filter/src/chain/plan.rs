@@ -131,9 +131,9 @@ impl Chain {
     pub fn warm_up_chains(&self) -> Vec<Self> {
         let named = self.links.iter().filter(|link| link.instance.is_some());
         let variations = named.flat_map(|link| {
-            link.filter.warm_up.iter().map(|options| self.with_options(&link.title(), options))
+            link.filter.warm_up.iter().map(|options| self.edited(&link.title(), options))
         });
-        variations.filter_map(|text| self.edited(&text.ok()?).ok()).collect()
+        variations.flatten().collect()
     }
 }
 

@@ -34,7 +34,11 @@ impl Outlet {
 
 impl ClFilter {
     /// Makes a frame's buffer, and sends its caps ahead if they are new.
-    pub(super) fn dress(&self, frame: Filtered<Origin>, shift: i64) -> Result<Option<gst::Buffer>> {
+    pub(super) fn prepare_output(
+        &self,
+        frame: Filtered<Origin>,
+        shift: i64,
+    ) -> Result<Option<gst::Buffer>> {
         let mut guard = lock(&self.outlet);
         let Some(outlet) = &mut *guard else { return Ok(None) };
         let is_new = frame.info != outlet.made.info;

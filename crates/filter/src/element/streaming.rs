@@ -97,7 +97,7 @@ impl ClFilter {
             Some(StageOutput::Run(run)) => {
                 let shift = lock(&self.stream).timeline.shift();
                 if let Some(frame) = self.conclude(run).pop()
-                    && let Some(buffer) = self.dress(frame, shift)?
+                    && let Some(buffer) = self.prepare_output(frame, shift)?
                 {
                     // The push fails only when appsrc is stopping.
                     let _ = self.app_src.push_buffer(buffer);

@@ -42,7 +42,7 @@ pub struct Setting {
 impl Setting {
     fn applied_to(&self, chain: &Chain) -> Result<Chain> {
         let Self { instance, option, text } = self;
-        chain.edited(&chain.with_options(instance, &[format!("{option}={text}")])?)
+        chain.edited(instance, &[format!("{option}={text}")])
     }
 }
 
