@@ -1,10 +1,10 @@
-.PHONY: test-units test-command test-live bench demo gallery release deb test test-full soak lint setup setup-test
+.PHONY: test-units test-command test-live bench demo gallery release models deb test test-full soak lint setup setup-test
 
 DEMO := target/demo
 DEMO_CHAIN := convolution=0 -1 0 -1 5 -1 0 -1 0,erosion,scale=640:-2:flags=lanczos
 
 # Filters a generated clip.
-demo: release
+demo: release models
 	mkdir -p $(DEMO)
 	gst-launch-1.0 -q videotestsrc num-buffers=150 horizontal-speed=4 \
 		! video/x-raw,format=I420,width=1280,height=720,framerate=30/1 \
@@ -16,14 +16,24 @@ demo: release
 release: setup
 	cargo build --locked --release
 
-deb: release
+# Downloads the default neural models to the user's data folder, unless they are there.
+models: setup
+	scripts/models
+
+deb: release models
 	scripts/build-deb target/release
+
+# The neural tests' reference runtimes. The last step marks the installation as finished.
+target/test-venv/installed.txt: tests/neural/requirements.txt | setup-test
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	cp $< $@
 
 # `make test-full` also runs the tests that are marked as slow.
 test-full: TEST_FLAGS := --include-ignored
 
 # The three groups run side by side, so that the cores have work while the live tests wait.
-test test-full: setup-test
+test test-full: setup-test models target/test-venv/installed.txt
 	cargo build --locked
 	cargo test --locked --no-run
 	$(MAKE) -j3 --output-sync test-units test-command test-live TEST_FLAGS='$(TEST_FLAGS)'
@@ -58,13 +68,13 @@ setup-test:
 
 # BENCH passes flags on, as in `make bench BENCH='--device cpu --video clip.mp4'`.
 # Each `--ffmpeg PATH` among them names an FFmpeg to compare with.
-bench: release setup-test
+bench: release setup-test models
 	python3 -m venv target/bench-venv
 	target/bench-venv/bin/pip install --quiet --requirement benches/requirements.txt
 	target/bench-venv/bin/python benches/compare.py target/release/clstream $(BENCH)
 
 # Redraws the manual's pictures, as in `make gallery VIDEO=bunny.mp4 AT=1.28`.
-gallery: release setup-test
+gallery: release setup-test models
 	$(if $(VIDEO),,$(error name a video, as in `make gallery VIDEO=bunny.mp4`))
 	python3 -m venv target/gallery-venv
 	target/gallery-venv/bin/pip install --quiet numpy 'pillow>=10.1'
