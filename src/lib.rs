@@ -4,7 +4,8 @@
 #![deny(unsafe_code)]
 
 use clstream_filter::{
-    assets, chain, device, element, error, filters, format, harness, param, plan, stage, sync,
+    assets, chain, device, element, error, filters, format, harness, neural, param, plan, stage,
+    sync,
 };
 
 // Each module imports only from those above it.

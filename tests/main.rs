@@ -9,6 +9,7 @@ mod filters_command;
 mod graphs;
 mod launch;
 mod live;
+mod neural;
 mod plugin;
 mod soak;
 mod support;

@@ -1,6 +1,7 @@
 //! `clstream doctor`.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -9,7 +10,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::chain::find_filter;
 use crate::device::Device;
-use crate::diagnose::doctor::{Finding, Verdict, check_filters, check_gstreamer};
+use crate::diagnose::doctor::{Finding, Verdict, check_filters, check_gstreamer, check_model};
 use crate::error::usage;
 use crate::filters::ALL;
 use crate::harness::Coverage;
@@ -31,6 +32,12 @@ pub struct DoctorArgs {
     /// The forms of the kernels to check, in place of the one that the device runs
     #[arg(long, value_delimiter = ',', value_parser = one_of(Dialect::ALL.map(|it| (it.name(), it))))]
     dialect: Vec<Dialect>,
+    /// Check this ONNX or TFLite model on the device, and nothing else
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["filters", "coverage"])]
+    model: Option<PathBuf>,
+    /// A folder with the model's input_0.pb and output_N.pb, to compare with in place of the scalar reference
+    #[arg(long, value_name = "FOLDER", requires = "model")]
+    test_data: Option<PathBuf>,
 }
 
 fn one_of<T: Copy + Send + Sync + 'static>(
@@ -61,22 +68,33 @@ pub fn run(arguments: DoctorArgs) -> Result<ExitCode> {
         print(&format!("{mark:9}{subject}{separator}{}", detail.replace('\n', "\n         ")));
     };
 
-    check_gstreamer()?.into_iter().for_each(show);
+    if arguments.model.is_none() {
+        check_gstreamer()?.into_iter().for_each(show);
+        print("");
+    }
     let device = Device::open(arguments.device.as_deref())?;
     let info = device.info();
     print(&format!(
-        "\nFilters on {} ({}). The first run compiles them, which takes a while.",
-        info.name, info.version
+        "{} on {} ({}). The first run compiles them, which takes a while.",
+        if arguments.model.is_some() { "The model's kernels" } else { "Filters" },
+        info.name,
+        info.version
     ));
     let dialects =
         if arguments.dialect.is_empty() { vec![device.dialect()] } else { arguments.dialect };
-    check_filters(
-        &device,
-        if named.is_empty() { &ALL } else { &named },
-        &dialects,
-        arguments.coverage,
-        show,
-    )?;
+    for dialect in &dialects {
+        ensure!(
+            device.dialects().contains(dialect),
+            "{} cannot run the {dialect} dialect",
+            info.name
+        );
+    }
+    if let Some(model) = &arguments.model {
+        check_model(&device, (model, arguments.test_data.as_deref()), &dialects, show)?;
+    } else {
+        let filters = if named.is_empty() { &ALL } else { &named };
+        check_filters(&device, filters, &dialects, arguments.coverage, show);
+    }
 
     let failures = failures.into_inner();
     ensure!(

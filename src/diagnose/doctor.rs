@@ -1,13 +1,17 @@
 //! `doctor`: checks the GStreamer elements that we need, and the filters on a device.
 
-use anyhow::{Result, ensure};
+use std::path::Path;
+
+use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::device::Device;
 use crate::element;
+use crate::error::usage;
 use crate::filters::Filter;
-use crate::harness::{self, Coverage};
+use crate::harness::{self, Coverage, ModelCase};
 use crate::job::{hardware_trials, install_hint, is_installed};
+use crate::neural::Model;
 use crate::plan::Dialect;
 
 /// No job runs without these elements.
@@ -71,11 +75,7 @@ pub fn check_filters(
     dialects: &[Dialect],
     coverage: Coverage,
     found: impl Fn(Finding) + Sync,
-) -> Result<()> {
-    for dialect in dialects {
-        let name = &device.info().name;
-        ensure!(device.dialects().contains(dialect), "{name} cannot run the {dialect} dialect");
-    }
+) {
     let check = |filter: &&Filter| {
         let verdict = match harness::check(filter, device, dialects, coverage) {
             Ok(cases) => Verdict::Good(format!("{cases} cases")),
@@ -84,5 +84,35 @@ pub fn check_filters(
         found(Finding { subject: filter.name.to_owned(), verdict });
     };
     filters.iter().par_bridge().for_each(check);
+}
+
+/// Compares a model's outputs with those in the folder `test_data`, or else with the reference's.
+pub fn check_model(
+    device: &Device,
+    (path, test_data): (&Path, Option<&Path>),
+    dialects: &[Dialect],
+    found: impl Fn(Finding),
+) -> Result<()> {
+    let case = Model::read(path).and_then(|model| match test_data {
+        Some(folder) => ModelCase::recorded(&model, folder),
+        None => ModelCase::seeded(&model),
+    });
+    let case = case.map_err(|error| usage(format!("{error:#}")))?;
+    let outputs = case.graph().outputs.iter().flat_map(|it| &it.parts).map(ToString::to_string);
+    let shapes = format!("{} to {}", case.graph().shape(0), Vec::from_iter(outputs).join("; "));
+    found(Finding { subject: path.display().to_string(), verdict: Verdict::Good(shapes) });
+    let judge = |subject: String, outcome: Result<f32>| {
+        let verdict = match outcome {
+            Ok(error) => Verdict::Good(format!("the largest error is {error:.1e}")),
+            Err(error) => Verdict::Broken(format!("{error:#}")),
+        };
+        found(Finding { subject, verdict });
+    };
+    for &dialect in dialects {
+        judge(format!("{dialect} kernels"), case.check(&device.imitating(dialect)));
+    }
+    if test_data.is_some() {
+        judge("scalar reference".into(), case.check_reference());
+    }
     Ok(())
 }

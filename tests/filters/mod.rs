@@ -21,4 +21,4 @@ mod statistics;
 mod text;
 mod time;
 mod tonemap;
-mod video;
+pub mod video;

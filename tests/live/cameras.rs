@@ -70,6 +70,16 @@ fn a_virtual_camera_gets_limited_bt601_of_an_even_size() {
 }
 
 #[test]
+fn a_camera_goes_through_background_to_a_virtual_camera() {
+    const BLUE: [u8; 4] = [41, 240, 41, 110];
+    let folder = tempdir().unwrap();
+    run(&folder, "red", "-i /dev/video70 -f background=color=blue -o /dev/video71");
+    let shown = fs::read(folder.path().join("shown")).unwrap();
+    assert_eq!(shown.len(), 2 * 320 * 240);
+    assert!(shown.iter().zip(BLUE.iter().cycle()).all(|(a, b)| a.abs_diff(*b) <= 2));
+}
+
+#[test]
 fn a_terminal_gets_a_status_line() {
     let run =
         format!("{} run {} --duration 1 -o null", env!("CARGO_BIN_EXE_clstream"), super::PATTERN);

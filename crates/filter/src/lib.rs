@@ -17,6 +17,8 @@ pub mod assets;
 
 pub mod plan;
 
+pub mod neural;
+
 #[allow(unsafe_code)]
 mod text;
 

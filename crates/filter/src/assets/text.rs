@@ -1,11 +1,11 @@
 //! Reading text files, whichever byte-order mark and line ends an editor saved them with.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use encoding_rs::{Encoding, UTF_8};
+
+use super::read_bytes;
 
 /// The limit for a kernel or pipeline file.
 pub const MAX_SOURCE_BYTES: u64 = 1 << 20;
@@ -22,16 +22,7 @@ pub fn read_encoded(
     limit: u64,
     encoding: &'static Encoding,
 ) -> Result<(String, bool)> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(
-        bytes.len() as u64 <= limit,
-        "{} is over the limit of {} for this kind of file",
-        path.display(),
-        indicatif::BinaryBytes(limit)
-    );
+    let bytes = read_bytes(path, limit)?;
     let (text, _, is_invalid) = encoding.decode(&bytes);
     Ok((text.replace("\r\n", "\n").replace('\r', "\n"), is_invalid))
 }

@@ -35,6 +35,7 @@ pub(super) const ADVICE: &[(&str, &str)] = &[
     ("mix", "Use `blend`, for two videos at a time."),
     ("w3fdif estdif nnedi kerndeint mcdeint deinterlace_vaapi deinterlace_qsv", "Use `yadif` or `bwdif`."),
     ("pullup detelecine", "Use `fieldmatch,decimate`."),
+    ("dnn_processing sr derain", "Use `dnn=model.onnx`, with the model as an ONNX file."),
     ("framestep", "Use `select='not(mod(n,STEP))'`."),
     ("sendcmd zmq", "Use `--control` and `clstream ctl`."),
     ("testsrc testsrc2 smptebars smptehdbars pal75bars pal100bars", "Use `-i test`."),
@@ -50,7 +51,7 @@ pub(super) const ADVICE: &[(&str, &str)] = &[
         "a3dscope abitscope addroi adrawgraph agraphmonitor ahistogram allrgb allyuv amplify avectorscope \
          avsynctest backgroundkey bench bitplanenoise blockdetect ccrepack cellauto chromaber ciescope codecview \
          colorchart colordetect colormap colorspectrum convolve corr cover_rect cue datascope deblock deconvolve \
-         dedot deflicker dejudder derain deshake displace dnn_classify dnn_detect dnn_processing doubleweave \
+         dedot deflicker dejudder deshake displace dnn_classify dnn_detect doubleweave \
          drawgraph elbg entropy epx feedback fftfilt field fieldhint find_rect floodfill framepack \
          freezeframes frei0r frei0r_src fspp fsync gradients graphmonitor grayworld greyedge guided haldclutsrc \
          histeq histogram hqx hsvhold hysteresis identity il interlace interleave lagfun latency libvmaf life \
@@ -59,7 +60,7 @@ pub(super) const ADVICE: &[(&str, &str)] = &[
          photosensitivity pixdesctest pixscope pp pp7 premultiply_dynamic qp qrencode random readeia608 readvitc \
          realtime repeatfields rgbtestsrc segment separatefields showcqt showcwt showfreqs showpalette showspatial \
          showspectrum showspectrumpic showvolume showwaves showwavespic shuffleframes shufflepixels sidedata \
-         sierpinski signalstats signature siti spectrumsynth spp sr ssim360 stereo3d streamselect super2xsai tblend \
+         sierpinski signalstats signature siti spectrumsynth spp ssim360 stereo3d streamselect super2xsai tblend \
          telecine thistogram threshold tiltandshift tinterlace tlut2 tmedian tmidequalizer tmix untile uspp varblur \
          vectorscope vfrdet vidstabdetect vidstabtransform vif vmafmotion waveform weave xbr xcorrelate xmedian \
          xpsnr yuvtestsrc zoneplate",

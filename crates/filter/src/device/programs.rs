@@ -79,7 +79,7 @@ impl BuiltProgram {
         dialect: Dialect,
     ) -> Result<Self> {
         let (text, Program { author, placeholders, .. }) = (&source.text(dialect), source);
-        let options = &options(*author, text);
+        let options = &options(*author, text, device);
         // An `#include` that is left to the compiler could change without the key changing.
         let is_include = |line: &str| {
             let directive = line.trim_start().strip_prefix('#');
@@ -145,13 +145,16 @@ impl BuiltProgram {
     }
 }
 
-fn options(author: Author, text: &str) -> String {
+fn options(author: Author, text: &str, device: &DeviceProperties) -> String {
     // A driver's cache may go by the preprocessed text. Without the digest of the whole text, it
     // would give the warnings of another version of the file, at lines that have moved.
     let users = || format!("-cl-kernel-arg-info -Dclstream_digest_{}", digest(text));
     match author {
         // Without -w, drivers count warnings on standard error.
-        Author::BuiltIn => "-cl-std=CL1.2 -w -cl-kernel-arg-info".into(),
+        Author::BuiltIn => {
+            let features = if device.has_tensor_cores { " -DTENSOR_CORES" } else { "" };
+            format!("-cl-std=CL1.2 -w -cl-kernel-arg-info{features}")
+        }
         Author::User => format!("-cl-std=CL1.2 {}", users()),
         // FFmpeg names no version either, and under 1.2 PoCL 7 hides the image functions.
         Author::UserForFfmpeg => users(),

@@ -16,6 +16,7 @@ mod interlace;
 mod kernel;
 mod measure;
 mod neighbourhood;
+mod neural;
 mod null;
 mod palette;
 mod picture;
@@ -51,6 +52,7 @@ pub static ALL: LazyLock<Vec<&Filter>> = LazyLock::new(|| {
         kernel::FILTERS,
         measure::FILTERS,
         neighbourhood::FILTERS,
+        neural::FILTERS,
         null::FILTERS,
         palette::FILTERS,
         scale::FILTERS,

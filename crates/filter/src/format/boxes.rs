@@ -98,6 +98,17 @@ pub struct LabelledBox {
     pub labels: Vec<String>,
 }
 
+/// A box that one of our own filters has found.
+pub struct Detection {
+    pub rect: Rect,
+    pub label: &'static str,
+    pub confidence: f64,
+}
+
+/// The `original` of the annotations that a filter makes. It waits for the device, so it is called only
+/// once the frame is done. Later filters are enqueued before that, and so do not see its boxes.
+pub struct Detections(pub Box<dyn Fn() -> Vec<Detection> + Send + Sync>);
+
 /// What came with an input frame about places in its picture.
 pub struct Annotations {
     pub boxes: Vec<LabelledBox>,

@@ -6,7 +6,7 @@ mod layout;
 mod pixel;
 mod stream;
 
-pub use boxes::{Annotations, LabelledBox, Motion, Rect, Sighting};
+pub use boxes::{Annotations, Detection, Detections, LabelledBox, Motion, Rect, Sighting};
 pub use colour::{Colour, Matrix, Primaries, Range, Siting, Transfer};
 pub use layout::{Layout, PlaneLayout};
 pub use pixel::{Component, Family, PixelFormat};

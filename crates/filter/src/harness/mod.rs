@@ -4,6 +4,7 @@
 mod cases;
 mod clip;
 mod expectation;
+mod model;
 mod signature;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ use self::cases::Case;
 pub use self::cases::Coverage;
 use self::clip::{PaddedFrame, padded_layout};
 use self::expectation::{Clip, FilterOutput};
+pub use self::model::ModelCase;
 use crate::chain::{Chain, Media, quote};
 use crate::device::{Device, Executor, OutputFrame};
 use crate::filters::{Aspect, Filter};

@@ -42,7 +42,7 @@ pub use plane::{Image, Plane, Position, Sample, State, Storage, Store};
 pub use planner::Planner;
 pub use pointwise::Pointwise;
 pub use positions::{BoxWatch, Labels, Trail};
-pub use program::{Author, Dialect, Lanes, Program, Schedule, float_literal};
+pub use program::{Author, Defines, Dialect, Lanes, Program, Schedule, float_literal};
 pub use reports::{AnyMemory, Describe, Detector, ReadBack, ReportFields};
 pub use sections::Window;
 pub use source::KernelSource;

@@ -190,6 +190,13 @@ impl Planner {
         (0..self.tracing.inputs.len()).for_each(|input| self.moves_each_frame(input, |_| None));
     }
 
+    /// Says that the filter leaves its input in place, and adds the boxes of the finder in this slot.
+    pub(super) fn trace_finder(&mut self, slot: usize) {
+        self.moves(0, Motion::NONE);
+        let unknown = self.unknown_move();
+        self.tracing.stated.get_or_insert_default().join(Trail::of_slot(slot), &unknown);
+    }
+
     /// For users' code, which seldom moves pixels: boxes stay, but no mask may rely on them.
     pub(super) fn may_scatter(&mut self) {
         self.tracing.may_scatter = true;

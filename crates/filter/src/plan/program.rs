@@ -64,11 +64,12 @@ impl Lanes {
         if self == Self::One { 1 } else { 4 }
     }
 
-    fn on_cpu(self) -> usize {
-        match self {
-            Self::Wide => 64,
-            Self::Standard => 16,
-            Self::One => 1,
+    /// The most lanes that a vector has.
+    pub fn under(self, schedule: Schedule) -> usize {
+        match (self, schedule) {
+            (Self::Wide, Schedule::Cpu) => 64,
+            (Self::Standard, Schedule::Cpu) => 16,
+            _ => self.on_gpu(),
         }
     }
 }
@@ -79,7 +80,7 @@ const MAX_GROUP_ITEMS: usize = 256;
 /// Rows in a work-item's strip, under the CPU schedule.
 pub(super) const STRIP_ROWS: usize = 16;
 
-pub(super) type Defines = Vec<(&'static str, String)>;
+pub type Defines = Vec<(&'static str, String)>;
 
 pub(super) fn append_defines(defines: &Defines, program: &mut String) {
     for (name, value) in defines {
@@ -137,14 +138,10 @@ impl Program {
     }
 
     fn preamble(&self, dialect: Dialect) -> String {
-        let lanes = match dialect.schedule() {
-            Schedule::Cpu => self.lanes.on_cpu(),
-            Schedule::Gpu => self.lanes.on_gpu(),
-        };
         let settings = vec![
             ("CPU_SCHEDULE", u8::from(dialect != Dialect::Gpu).to_string()),
             ("MAY_USE_EXTENSIONS", u8::from(dialect == Dialect::Cpu).to_string()),
-            ("MAX_LANES", lanes.to_string()),
+            ("MAX_LANES", self.lanes.under(dialect.schedule()).to_string()),
             ("STRIP_ROWS", STRIP_ROWS.to_string()),
             ("MAX_GROUP_ITEMS", self.max_group_items.unwrap_or(MAX_GROUP_ITEMS).to_string()),
             ("DEPTH", self.depth.to_string()),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::{Action, Plane, Planner};
-use crate::format::Moment;
+use crate::format::{Detection, Moment};
 use crate::sync::lock;
 
 pub type ReportFields = serde_json::Map<String, serde_json::Value>;
@@ -72,6 +72,15 @@ pub struct ReadBack {
     pub detector: Arc<dyn AnyDetector>,
     /// The slot of the state that keeps the detector's memory.
     pub state: Option<usize>,
+    pub finder: Option<BoxFinder>,
+}
+
+/// Reads the boxes in a plane that has been read back.
+#[derive(Clone, Copy)]
+pub struct BoxFinder {
+    /// Its number in its section's trails, in which it follows the slots.
+    pub slot: usize,
+    pub boxes: fn(&[u8]) -> Vec<Detection>,
 }
 
 impl Planner {
@@ -103,9 +112,38 @@ impl Planner {
         self.add(Action::ReadBack(read_back));
     }
 
+    /// As [`read_back`](Self::read_back), and the filter's output gets the `boxes` that are in the plane.
+    pub fn find_boxes(
+        &mut self,
+        plane: Plane,
+        name: &'static str,
+        file: Option<PathBuf>,
+        describe: impl Fn(&[u8], &Moment) -> ReportFields + Send + Sync + 'static,
+        boxes: fn(&[u8]) -> Vec<Detection>,
+    ) {
+        let section = self.section();
+        // The step's own index keeps it apart from the section's other finders.
+        let slot = section.slots.len() + section.steps.len();
+        self.trace_finder(slot);
+        let (describe, finder): (Arc<Describe>, _) =
+            (Arc::new(describe), Some(BoxFinder { slot, boxes }));
+        let read_back =
+            ReadBack { name: Some(name), file, finder, ..self.measures(plane, describe) };
+        self.add(Action::ReadBack(read_back));
+    }
+
     pub(super) fn measures(&self, plane: Plane, detector: impl Detector) -> ReadBack {
         let instance = self.owner.contains('@').then(|| self.owner.clone());
         let detector = Arc::new(detector);
-        ReadBack { plane, name: None, instance, file: None, outlet: None, detector, state: None }
+        ReadBack {
+            plane,
+            name: None,
+            instance,
+            file: None,
+            outlet: None,
+            detector,
+            state: None,
+            finder: None,
+        }
     }
 }

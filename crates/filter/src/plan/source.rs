@@ -1,6 +1,7 @@
 //! The pieces of OpenCL C that a program is put together from.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 
@@ -13,16 +14,16 @@ pub enum KernelSource {
     /// A file of `kernels/`. It names each other file that it needs in a line `#include "FILE"`.
     File(&'static str),
     /// Generated code or a user's file, which reaches the compiler unchanged. So does the name.
-    Text { name: String, text: String },
+    Text { name: String, text: Arc<str> },
 }
 
 impl KernelSource {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self::Text { name: name.into(), text: text.into() }
+        Self::Text { name: name.into(), text: text.into().into() }
     }
 
     /// Joins `sources` into one, with `defines` that end where it does.
-    pub(super) fn scoped(sources: &[Self], defines: &Defines) -> Self {
+    pub fn scoped(sources: &[Self], defines: &Defines) -> Self {
         let mut text = String::new();
         append_defines(defines, &mut text);
         sources.iter().for_each(|source| source.append_to(&mut text));

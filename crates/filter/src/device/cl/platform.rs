@@ -31,6 +31,8 @@ pub struct DeviceProperties {
     /// The most work-items in a group. A kernel may allow fewer.
     pub max_group_size: usize,
     pub compute_units: u32,
+    /// Whether it is an NVIDIA GPU from Ampere on, whose matrix instructions take bfloat16.
+    pub has_tensor_cores: bool,
     /// The alignment in bytes of host memory that a buffer is made over.
     pub alignment: usize,
     /// What CUDA knows the device by, if it can import CUDA's memory.
@@ -117,6 +119,8 @@ fn properties(device: Device, platform: &str) -> opencl3::Result<DevicePropertie
         local_memory_bytes: device.local_mem_size()?,
         max_group_size: device.max_work_group_size()?,
         compute_units: device.max_compute_units()?,
+        has_tensor_cores: platform == NVIDIA
+            && device.compute_capability_major_nv().is_ok_and(|it| it >= 8),
         alignment: (device.mem_base_addr_align()? as usize / 8).max(1),
         import_uuid: device
             .extensions()?

@@ -10,7 +10,7 @@ use super::stores::Stores;
 use crate::device::cl::Event;
 use crate::device::work::{Span, Work};
 use crate::device::{Block, Device, PooledBlock, Surface};
-use crate::format::{Moment, Sighting, Timing, VideoInfo};
+use crate::format::{Annotations, Detections, Moment, Sighting, Timing, VideoInfo};
 use crate::plan::{Action, AnyMemory, Measures, ReadBack, ReportFields, Section};
 
 /// Dropping it waits for the device too.
@@ -121,6 +121,24 @@ impl<T> InFlight<T> {
 
     pub(super) fn is_empty(&self) -> bool {
         self.work.is_empty() && self.reports.is_empty()
+    }
+
+    /// Takes the boxes that the latest run's filters will find, each with its slot in the trails.
+    pub(super) fn take_detections(&mut self, device: &Device) -> Vec<(usize, Sighting)> {
+        let detections = |report: &mut PendingReport| {
+            let (finder, frame, device) =
+                (report.read_back.finder.take()?, report.frame.clone()?, device.clone());
+            // A read that has failed fails its frame too.
+            let boxes = move || {
+                device
+                    .wait(&frame.read, false)
+                    .map_or(Vec::new(), |()| (finder.boxes)(Block::as_ref(&frame.block)))
+            };
+            let annotations =
+                Annotations { boxes: Vec::new(), original: Box::new(Detections(Box::new(boxes))) };
+            Some((finder.slot, Sighting::new(annotations.into())))
+        };
+        self.reports.iter_mut().filter_map(detections).collect()
     }
 
     /// Takes what the latest run has read back for an outlet's pacer.

@@ -108,6 +108,11 @@ impl<T: Tag> Executor<T> {
         let moment = Moment { present, number: self.sections[index].runs, ..set.moment };
         self.plan.sections[index].watches.iter().for_each(|watch| watch.update(&seen, &moment));
         let computed = self.compute(index, moment, frames, after, flight)?;
+        let detections = flight.take_detections(&self.device);
+        for (slot, sighting) in &detections {
+            seen.resize(seen.len().max(slot + 1), &[]);
+            seen[*slot] = std::slice::from_ref(sighting);
+        }
 
         let mut timing = set.moment.timing;
         timing.first_field.take_if(|_| self.plan.sections[index].deinterlaces);

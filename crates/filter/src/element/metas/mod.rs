@@ -12,7 +12,7 @@ use gst::prelude::*;
 use gst_video::VideoRegionOfInterestMeta as Roi;
 
 pub use self::audit::Audit;
-use crate::format::{Annotations, LabelledBox, Rect, Sighting, VideoInfo};
+use crate::format::{Annotations, Detection, Detections, LabelledBox, Rect, Sighting, VideoInfo};
 
 /// The metas about places in an input frame.
 struct Original {
@@ -74,14 +74,23 @@ pub fn place(sightings: &[Sighting], to: &mut gst::BufferRef, info: &VideoInfo) 
     let output_size = [info.width, info.height];
     for (index, first) in sightings.iter().enumerate() {
         let is_same = |other: &&Sighting| Arc::ptr_eq(&other.annotations, &first.annotations);
-        let original = first.annotations.original.downcast_ref::<Original>();
-        let is_first = !sightings[..index].iter().any(|it| is_same(&it));
-        let Some(Original { buffer, size }) = original.filter(|_| is_first) else { continue };
+        if sightings[..index].iter().any(|it| is_same(&it)) {
+            continue;
+        }
         let same = || sightings[index..].iter().filter(is_same);
-        let locate = |pixels| {
-            let found = same().find_map(|it| it.locate(Rect::from_pixels(pixels, *size)));
-            found.map(|rect| rect.to_pixels(output_size))
+        let follow =
+            |rect| same().find_map(|it| it.locate(rect)).map(|it| it.to_pixels(output_size));
+        if let Some(Detections(found)) = first.annotations.original.downcast_ref() {
+            for Detection { rect, label, confidence } in found() {
+                let Some(pixels) = follow(rect) else { continue };
+                let fields = gst::Structure::builder("detection").field("confidence", confidence);
+                Roi::add(to, label, pixels.into()).add_param(fields.build());
+            }
+        }
+        let Some(Original { buffer, size }) = first.annotations.original.downcast_ref() else {
+            continue;
         };
+        let locate = |pixels| follow(Rect::from_pixels(pixels, *size));
         let is_unmoved = index == 0 && *size == output_size && first.is_in_place();
         for meta in buffer.iter_meta::<gst::Meta>() {
             if is_unmoved {

@@ -11,7 +11,7 @@ mod tile;
 
 use anyhow::{Result, ensure};
 
-pub use self::overlay::alpha_of_components;
+pub use self::overlay::{alpha_of_components, coverage, still_layers};
 pub use self::sources::video_of_movie;
 use super::Filter;
 use super::scale::conform;

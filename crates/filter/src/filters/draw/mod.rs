@@ -3,7 +3,7 @@
 mod delogo;
 mod fade;
 mod lines;
-mod mask;
+pub mod mask;
 mod noise;
 mod pixelize;
 mod vignette;

@@ -130,6 +130,11 @@ impl Resize {
         })
     }
 
+    fn bicubic(input: VideoInfo, like: &VideoInfo) -> Self {
+        let output = VideoInfo { width: like.width, height: like.height, ..input };
+        Self { input, output, kernel: ResampleKernel::BICUBIC, by_field: false }
+    }
+
     fn plan(&self, input: &Image, planner: &mut Planner) -> Image {
         let resized = input.map(|component, plane| match self.resampler(component) {
             Some(resampler) => resampler.plan(planner, plane, input.info.format.depth),
@@ -185,11 +190,19 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
 
 /// Brings a picture to the size, format and colour of the stream `like`.
 pub fn fit(input: &Image, like: &VideoInfo, planner: &mut Planner) -> Image {
-    let output = VideoInfo { width: like.width, height: like.height, ..input.info };
-    let resize =
-        Resize { input: input.info, output, kernel: ResampleKernel::BICUBIC, by_field: false };
     planner.moves(0, Motion::NONE);
-    conform(&resize.plan(input, planner), like, planner)
+    conform(&resized(input, like, planner), like, planner)
+}
+
+/// Brings a picture to the size of the stream `like`.
+pub fn resized(input: &Image, like: &VideoInfo, planner: &mut Planner) -> Image {
+    Resize::bicubic(input.info, like).plan(input, planner)
+}
+
+/// The reference for [`resized`].
+pub fn resized_picture(input: &Picture, like: &VideoInfo) -> Picture {
+    let resize = Resize::bicubic(input.info, like);
+    Picture { info: resize.output, ..resize.reference(input) }
 }
 
 fn reference(args: &Args, input: &Picture) -> Result<Picture> {

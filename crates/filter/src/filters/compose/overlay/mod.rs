@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use image::{ImageFormat, Rgba, RgbaImage};
 
 use self::still::Layer;
+pub use self::still::layers as still_layers;
 use super::{EOF_ACTION, REPEATLAST, SHORTEST, matching};
 use crate::assets::read_image;
 use crate::filters::format::{convert_dithered, convert_picture_dithered, in_format, with_alpha};
@@ -205,11 +206,11 @@ fn file_layers(args: &Args, video: &VideoInfo) -> Result<Vec<Layer>> {
     let leaves = matching(args, true).when_ended == WhenEnded::Leave;
     ensure!(!leaves, FILE.reject("a still image lasts as long as the video; `enable` limits it."));
     let image = args.read_file(&FILE, read_image)?.ok_or_else(|| FILE.reject("name a file."))?;
-    Ok(still::layers(image, args.get(&PREMULTIPLIED), video))
+    Ok(still_layers(image, args.get(&PREMULTIPLIED), video))
 }
 
 /// Sums `alpha`, of `depths.0` bits, over the pixels of each subsampled sample, times `gain`.
-fn coverage(
+pub fn coverage(
     planner: &mut Planner,
     alpha: Plane,
     (hsub, vsub): (usize, usize),

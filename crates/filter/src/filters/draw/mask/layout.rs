@@ -7,7 +7,7 @@ use super::Region;
 use crate::format::VideoInfo;
 
 /// No cell is narrower or lower than this many pixels, unless its region is.
-const MIN_CELL: f64 = 8.0;
+pub const MIN_CELL: f64 = 8.0;
 
 /// A region's bounding box within the picture, and how many columns and rows of cells divide it.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ pub struct Span {
 pub struct Layout {
     info: VideoInfo,
     /// A unit's width and height in pixels.
-    unit: [usize; 2],
+    pub unit: [usize; 2],
     pub regions: Vec<Cells>,
     /// Each row's spans. Where they overlap, the last one shows.
     pub rows: Vec<Vec<Span>>,
@@ -86,6 +86,11 @@ impl Layout {
     pub fn shift(&self, component: usize) -> [i32; 2] {
         let (hsub, vsub) = self.info.format.subsampling_of(component);
         [self.unit[0] / hsub, self.unit[1] / vsub].map(|samples| samples.ilog2() as i32)
+    }
+
+    /// The longest that the table can be with this many rectangles.
+    pub fn capacity(&self, rectangles: usize) -> usize {
+        2 + 6 * rectangles + self.rows.len() + 1 + 3 * rectangles * self.rows.len()
     }
 
     /// The table that `mask_cells.cl` describes. Only the `measured` largest regions get cells, and
