@@ -3,8 +3,8 @@
 #include "neural/pixels.cl"
 #include "reduction.cl"
 
-// NaN counts as background. So do tiny values, which would become denormal numbers and slow a CPU down.
-#define AS_MASK(T, value) ((value) > 1e-4f ? min(value, (T)(1.0f)) : (T)(0.0f))
+// NaN counts as background.
+#define AS_MASK(T, value) ((value) > MIN_MASK ? min(value, (T)(1.0f)) : (T)(0.0f))
 
 // One work-group judges whether the mask shows a person, as `presence` in background/reference.rs describes.
 // A state has the mask's certainty, and 1 if it does.

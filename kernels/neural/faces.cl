@@ -39,7 +39,7 @@ kernel void track_faces(PLANE(faces), PLANE(previous), int is_fresh, PLANE(class
         const float2 reach = 0.5f * (IS_YUNET ? exp(own.zw) : own.zw);
         const float4 place = (anchor.xyxy + (own.xyxy + (float4)(-reach, reach)) * anchor.z) / filled.xyxy;
         // This keeps a damaged model's boxes finite.
-        const float4 box = fmin(fmax(place, -16.0f), 16.0f);
+        const float4 box = fmin(fmax(place, (float4)(-16.0f)), (float4)(16.0f));
         if (shared_area(box, WHOLE) <= 0.0f) continue;
         const int same = same_face(faces, count, box);
         if (same < count) {
@@ -60,13 +60,17 @@ kernel void track_faces(PLANE(faces), PLANE(previous), int is_fresh, PLANE(class
         FACE(faces, 0) = (float8)(WHOLE, 1.0f, 0.0f, 0.0f, 0.0f);
         count = 1;
     }
-    for (int index = 1; index < count; index++) {
-        const float8 face = FACE(faces, index);
-        int place = index;
-        for (; place > 0 && area(FACE(faces, place - 1).lo) > area(face.lo); place--) FACE(faces, place) = FACE(faces, place - 1);
-        FACE(faces, place) = face;
-    }
     FACE_COUNT(faces) = count;
+}
+
+// A face's box with its margin, in pixels.
+INLINE float4 hidden(float8 face, float margin, int2 size) {
+    const float2 extra = (margin + GROWTH * face.s5) * (face.s23 - face.s01);
+    return (face.lo + (float4)(-extra, extra)) * convert_float2(size).xyxy;
+}
+
+INLINE int longer_side(float4 box) {
+    return fmax(box.z - box.x, box.w - box.y);
 }
 
 // Writes the table of mask_cells.cl, as draw/mask/layout.rs would. `sizes` has the picture's and a unit's, in
@@ -75,19 +79,22 @@ kernel void lay_out_faces(PLANE(layout), PLANE(faces), int4 sizes, float margin,
     OPEN(layout); OPEN(faces);
     global int *table = ROW(int, layout, 0);
     const int2 grid = (sizes.xy + sizes.zw - 1) / sizes.zw;
-    const float2 unit = convert_float2(sizes.zw), scale = convert_float2(sizes.xy) / unit;
+    const float2 unit = convert_float2(sizes.zw);
     const int count = FACE_COUNT(faces), first_spans = 2 + 6 * count;
     if (get_local_id(0) == 0) FILLED_REGIONS(table) = max(count - measured, 0), ALL_REGIONS(table) = count;
     for (int index = get_local_id(0); index < count; index += get_local_size(0)) {
-        const float8 face = FACE(faces, index);
-        const float2 extra = (margin + GROWTH * face.s5) * (face.s23 - face.s01);
-        const float2 least = (face.s01 - extra) * scale, most = (face.s23 + extra) * scale;
+        const float4 box = hidden(FACE(faces, index), margin, sizes.xy);
+        int rank = 0;
+        for (int other = 0; other < count; other++) {
+            rank += longer_side(hidden(FACE(faces, other), margin, sizes.xy)) < longer_side(box) + (other < index);
+        }
+        const float2 least = box.lo / unit, most = box.hi / unit;
         const int2 corner = clamp(convert_int2_sat(floor(least)), (int2)(0), grid - 1);
         const int2 size = clamp(convert_int2_sat(ceil(most)), corner + 1, grid) - corner;
-        const float2 whole = (most - least) * unit, length = convert_float2(size) * unit;
+        const float2 whole = box.hi - box.lo, length = convert_float2(size) * unit;
         const float2 wanted = fmin(floor(length / fmax(whole.x, whole.y) * cells + 0.5f), length / MIN_CELL);
-        vstore4((int4)(corner, size), 0, table + 2 + 6 * index);
-        vstore2(clamp(convert_int2_sat(wanted), 1, cells), 0, table + 6 + 6 * index);
+        vstore4((int4)(corner, size), 0, table + 2 + 6 * rank);
+        vstore2(clamp(convert_int2_sat(wanted), (int2)(1), (int2)(cells)), 0, table + 6 + 6 * rank);
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
     for (int row = get_local_id(0); row <= grid.y; row += get_local_size(0)) {

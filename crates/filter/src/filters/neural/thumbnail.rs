@@ -49,11 +49,13 @@ impl Thumbnail {
     pub fn plan(&self, input: &Image, planner: &mut Planner) -> [Plane; 2] {
         let planes = components(&input.info).map(|component| input.planes[component]);
         let rows = planes.map(|plane| planner.plane(plane.width, self.filled[1], Sample::F32));
-        planner.pass(&SOURCE, "thumbnail_rows").outputs(&rows).inputs(&planes).run();
+        let depth = input.info.format.depth;
+        planner.pass(&SOURCE, "thumbnail_rows").depth(depth).outputs(&rows).inputs(&planes).run();
         let outputs = [(); 2].map(|()| input_plane(planner, self.size));
         let [red, green, blue] = self.values.apply([0.0; 3]).map(|it| it as f32);
         planner
             .pass(&SOURCE, "thumbnail")
+            .depth(depth)
             .outputs(&outputs)
             .inputs(&rows)
             .int(self.filled[0])

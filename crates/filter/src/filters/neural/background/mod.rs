@@ -19,6 +19,7 @@ use crate::assets::read_image;
 use crate::filters::blur::gaussian;
 use crate::filters::colour::{Affine, GainOffset};
 use crate::filters::compose::still_layers;
+use crate::filters::format::with_alpha;
 use crate::filters::{Aspect, Filter, Fixture, Reference, Samples, code_values, ratio};
 use crate::format::VideoInfo;
 use crate::neural::{Networks, Shape};
@@ -26,6 +27,9 @@ use crate::param::{Args, Param};
 
 /// MediaPipe's landscape model is smaller, but takes far more of an empty scene for a person.
 const DEFAULT_MODEL: &str = "selfie_segmentation.tflite";
+
+/// A mask below this is 0. Tiny values would become denormal numbers, which slow a CPU down.
+const MIN_MASK: f64 = 1e-4;
 
 /// A mask that covers less of the picture than this is less certain in proportion.
 const MIN_AREA: f64 = 0.02;
@@ -128,6 +132,11 @@ pub static BACKGROUND: Filter = Filter {
     ],
     ..Filter::PLAIN
 };
+
+/// The stream that the filter works on and gives.
+fn output(args: &Args, input: &VideoInfo) -> VideoInfo {
+    if args.get(&MODE) == Some(Mode::Alpha) { with_alpha(input) } else { *input }
+}
 
 enum Backdrop {
     /// The weights of the horizontal and of the vertical blur.

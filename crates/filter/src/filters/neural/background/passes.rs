@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::{AGILITY, Backdrop, EPSILON, HYSTERESIS, MIN_AREA, MOTION, Settings};
+use super::{AGILITY, Backdrop, EPSILON, HYSTERESIS, MIN_AREA, MIN_MASK, MOTION, Settings, output};
 use crate::filters::compose::coverage;
-use crate::filters::format::{convert, with_alpha};
+use crate::filters::format::convert;
 use crate::filters::{colour, reduction};
 use crate::param::Args;
 use crate::plan::{Grid, Image, KernelSource, PassBuilder, Plane, Planner, Sample, float_literal};
@@ -14,26 +14,76 @@ const MATTE: KernelSource = KernelSource::File("neural/matte.cl");
 const COMPOSITE: KernelSource = KernelSource::File("neural/composite.cl");
 
 pub fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
-    let settings = Settings::new(args, &input.info)?;
-    let (size, format) = (settings.thumbnail.size, input.info.format);
-    let [tensor, colours] = settings.thumbnail.plan(input, planner);
+    let mut picture = convert(input, output(args, &input.info), planner);
+    let (settings, format) = (Settings::new(args, &picture.info)?, picture.info.format);
+    let [moments, surroundings] = steadied(&settings, &picture, planner);
+    let matte = matte(&settings, &picture, moments, planner);
+    // The second is for chroma.
+    let mut mattes = [matte; 2];
+    if let (hsub @ 2.., vsub) = format.subsampling {
+        mattes[1] = coverage(
+            planner,
+            matte,
+            (hsub, vsub),
+            (format.depth, format.depth),
+            1.0 / (hsub * vsub) as f64,
+        );
+    }
+    let flat = |planner: &mut Planner, value: i32| {
+        let row = planner.plane(matte.width, 1, matte.sample);
+        planner.fill(row, value as u32);
+        row
+    };
+    let colours = 0..picture.planes.len().min(3);
+    let backdrops: Vec<(usize, Plane)> = match &settings.backdrop {
+        Backdrop::Blur(weights) => {
+            let blurred = blur(planner, surroundings, 4, weights);
+            let mut widened = [widen(planner, blurred, matte.width, true); 2];
+            if mattes[1] != matte {
+                widened[1] = widen(planner, blurred, mattes[1].width, true);
+            }
+            colours.map(|it| (it, widened[it.min(1)])).collect()
+        }
+        Backdrop::Image(planes) => {
+            colours.map(|it| (it, colour::constant(planner, &planes[it], format.depth))).collect()
+        }
+        Backdrop::Colour(codes) => colours.map(|it| (it, flat(planner, codes[it]))).collect(),
+        Backdrop::Transparent => vec![(3, flat(planner, 0))],
+    };
+    for (component, backdrop) in backdrops {
+        let person = picture.planes[component];
+        picture.planes[component] = planner
+            .pass(&COMPOSITE, "composite")
+            .depth(format.depth)
+            .define("IS_WIDENED", u8::from(backdrop.sample == Sample::F32))
+            .input(backdrop)
+            .int(component)
+            .float(moments.height as f64 / person.height as f64)
+            .map(&[person, mattes[usize::from(matches!(component, 1 | 2))]]);
+    }
+    Ok(picture)
+}
+
+/// Runs the network. Returns the moments and the surroundings, which `steady` in background.cl describes.
+fn steadied(settings: &Settings, picture: &Image, planner: &mut Planner) -> [Plane; 2] {
+    let [tensor, colours] = settings.thumbnail.plan(picture, planner);
     let masks = settings.networks.output_planes(planner);
     settings.networks.run(planner, tensor, &masks);
 
     let presence = planner.state(2, 1, Sample::F32);
     planner.by_schedule(|planner, schedule| {
-        let pass = small_pass(planner, "presence")
+        small_pass(planner, "presence")
             .grid(reduction::groups(schedule, 1, 1))
-            .output(presence.next);
-        pass.input(presence.previous)
+            .output(presence.next)
+            .input(presence.previous)
             .fresh(presence)
             .input(masks[0])
             .float(settings.certainty)
             .run();
     });
     let history = planner.state(colours.width, colours.height, Sample::F32);
-    let (moments, surroundings) =
-        (planner.plane(16 * size[0], size[1], Sample::F32), planner.plane_like(colours));
+    let moments = planner.plane(4 * colours.width, colours.height, Sample::F32);
+    let surroundings = planner.plane_like(colours);
     small_pass(planner, "steady")
         .outputs(&[history.next, moments, surroundings])
         .inputs(&[history.previous, colours, masks[0], presence.next])
@@ -41,86 +91,26 @@ pub fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> 
         .float(settings.steady)
         .float(settings.ramp[0])
         .run();
-    let (moments, fits) =
-        (blur(planner, moments, 16, &settings.window), planner.plane_like(colours));
-    small_pass(planner, "fit").output(fits).input(moments).run();
-    let fits = blur(planner, fits, 4, &settings.window);
-    let fits = widen(planner, fits, input.info.width, false);
+    [moments, surroundings]
+}
 
-    let chroma = [1, 2].map(|component| input.planes[component % input.planes.len()]);
-    let matte = planner
+/// The guided filter. Returns how much of each of the picture's pixels is the person's.
+fn matte(settings: &Settings, picture: &Image, moments: Plane, planner: &mut Planner) -> Plane {
+    let means = blur(planner, moments, 16, &settings.window);
+    let fits = planner.plane(means.width / 4, means.height, Sample::F32);
+    small_pass(planner, "fit").output(fits).input(means).run();
+    let fits = blur(planner, fits, 4, &settings.window);
+    let (fits, format) = (widen(planner, fits, picture.info.width, false), picture.info.format);
+    planner
         .pass(&MATTE, "matte")
+        .depth(format.depth)
         .define("HSUB", format.subsampling.0)
         .input(fits)
-        .inputs(&chroma)
+        .inputs(&[1, 2].map(|component| picture.planes[component % picture.planes.len()]))
         .int(format.subsampling.1.ilog2())
-        .float(size[1] as f64 / input.info.height as f64)
+        .float(moments.height as f64 / picture.info.height as f64)
         .value(settings.ramp.map(|it| it as f32))
-        .map(&input.planes[..1]);
-    let composite = |planner: &mut Planner,
-                     [person, matte]: [Plane; 2],
-                     backdrop: Plane,
-                     lane: Option<usize>| {
-        let pass =
-            planner.pass(&COMPOSITE, "composite").define("IS_WIDENED", u8::from(lane.is_some()));
-        pass.input(backdrop)
-            .int(lane.unwrap_or(0))
-            .float(size[1] as f64 / person.height as f64)
-            .map(&[person, matte])
-    };
-    let flat = |planner: &mut Planner, value: i32| {
-        let row = planner.plane(input.info.width, 1, matte.sample);
-        planner.fill(row, value as u32);
-        row
-    };
-
-    let (hsub, vsub) = format.subsampling;
-    let chroma_matte = match hsub * vsub {
-        1 => matte,
-        area => {
-            coverage(planner, matte, (hsub, vsub), (format.depth, format.depth), 1.0 / area as f64)
-        }
-    };
-    let blurred = match &settings.backdrop {
-        Backdrop::Blur(weights) => {
-            let blurred = blur(planner, surroundings, 4, weights);
-            let full = widen(planner, blurred, input.info.width, true);
-            [full, if hsub == 1 { full } else { widen(planner, blurred, chroma[0].width, true) }]
-        }
-        _ => [fits; 2],
-    };
-    let mut output = input.clone();
-    for (component, plane) in output.planes.iter_mut().enumerate().take(3) {
-        let (backdrop, lane) = match &settings.backdrop {
-            Backdrop::Blur(_) => (blurred[component.min(1)], Some(component)),
-            Backdrop::Image(planes) => {
-                (colour::constant(planner, &planes[component], format.depth), None)
-            }
-            Backdrop::Colour(codes) => (flat(planner, codes[component]), None),
-            Backdrop::Transparent => continue,
-        };
-        *plane = composite(
-            planner,
-            [*plane, if component == 0 { matte } else { chroma_matte }],
-            backdrop,
-            lane,
-        );
-    }
-    if let Backdrop::Transparent = settings.backdrop {
-        let zeros = flat(planner, 0);
-        let alpha =
-            input.planes.get(3).map_or(matte, |&own| composite(planner, [own, matte], zeros, None));
-        output = convert(input, with_alpha(&input.info), planner);
-        let depths = (format.depth, output.info.format.depth);
-        output.planes[3] = coverage(
-            planner,
-            alpha,
-            (1, 1),
-            depths,
-            f64::from(output.info.format.peak()) / f64::from(format.peak()),
-        );
-    }
-    Ok(output)
+        .map(&picture.planes[..1])
 }
 
 fn small_pass<'a>(planner: &'a mut Planner, entry: &str) -> PassBuilder<'a> {
@@ -128,6 +118,7 @@ fn small_pass<'a>(planner: &'a mut Planner, entry: &str) -> PassBuilder<'a> {
         ("EPSILON", EPSILON),
         ("MOTION", MOTION),
         ("MIN_AREA", MIN_AREA),
+        ("MIN_MASK", MIN_MASK),
         ("AGILITY", AGILITY),
         ("HYSTERESIS", HYSTERESIS),
     ];

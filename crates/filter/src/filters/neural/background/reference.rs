@@ -4,9 +4,9 @@ use std::array::from_fn;
 
 use anyhow::Result;
 
-use super::{AGILITY, Backdrop, EPSILON, HYSTERESIS, MIN_AREA, MOTION, Settings};
+use super::{AGILITY, Backdrop, EPSILON, HYSTERESIS, MIN_AREA, MIN_MASK, MOTION, Settings, output};
 use crate::filters::colour::{self, Affine};
-use crate::filters::format::{convert_picture, with_alpha};
+use crate::filters::format::convert_picture;
 use crate::filters::{Picture, Samples};
 use crate::param::Args;
 
@@ -68,12 +68,14 @@ impl<const N: usize> Small<N> {
 }
 
 pub fn reference(args: &Args, clip: &[Picture]) -> Result<Vec<Picture>> {
-    let settings = Settings::new(args, &clip[0].info)?;
+    let info = output(args, &clip[0].info);
+    let settings = Settings::new(args, &info)?;
     let (mut history, mut seen) = (None, None);
     let frame = |input: &Picture| {
+        let input = &convert_picture(input, info);
         let (values, colours) = settings.thumbnail.reference(input);
         let masks = settings.networks.graph.reference(&values).remove(0);
-        let mut masks = Vec::from_iter(masks.into_iter().map(|it| f64::from(it).clamp(0.0, 1.0)));
+        let mut masks = Vec::from_iter(masks.into_iter().map(|it| as_mask(it.into())));
         let (certainty, is_person) = presence(&masks, seen, settings.certainty);
         seen = Some((certainty, is_person));
         if !is_person {
@@ -85,6 +87,10 @@ pub fn reference(args: &Args, clip: &[Picture]) -> Result<Vec<Picture>> {
         output
     };
     Ok(clip.iter().map(frame).collect())
+}
+
+fn as_mask(value: f64) -> f64 {
+    if value > MIN_MASK { value.min(1.0) } else { 0.0 }
 }
 
 /// Returns the mask's certainty, and whether it shows a person. In an empty room the model often marks
@@ -111,7 +117,12 @@ fn steadied(
             return [a, b, c, mask];
         };
         let change: f64 = [a, b, c].iter().zip(before).map(|(now, was)| (now - was).powi(2)).sum();
-        [a, b, c, mask + (before[3] - mask) * settings.steady / (1.0 + change / MOTION.powi(2))]
+        [
+            a,
+            b,
+            c,
+            as_mask(mask + (before[3] - mask) * settings.steady / (1.0 + change / MOTION.powi(2))),
+        ]
     };
     Small {
         size: settings.thumbnail.size,
@@ -150,7 +161,7 @@ fn composite(settings: &Settings, input: &Picture, steadied: &Small<4>) -> Pictu
         Backdrop::Blur(weights) => weighted.blurred(weights),
         _ => weighted,
     };
-    let mut output = input.map(|component, plane| {
+    input.map(|component, plane| {
         Samples::from_fn(plane.width, plane.height, |x, y| {
             let backdrop = match (&settings.backdrop, component) {
                 (Backdrop::Transparent, 3) => 0.0,
@@ -166,14 +177,5 @@ fn composite(settings: &Settings, input: &Picture, steadied: &Small<4>) -> Pictu
             let share = f64::from(input.rounded(f64::from(sum) / (step.0 * step.1) as f64)) / peak;
             input.rounded(backdrop + (f64::from(plane.at(x, y)) - backdrop) * share)
         })
-    });
-    if let Backdrop::Transparent = settings.backdrop {
-        let alpha = output.planes.get(3).unwrap_or(&matte).clone();
-        output = convert_picture(input, with_alpha(&input.info));
-        let gain = f64::from(output.info.format.peak()) / peak;
-        output.planes[3] = Samples::from_fn(alpha.width, alpha.height, |x, y| {
-            output.rounded(f64::from(alpha.at(x, y)) * gain)
-        });
-    }
-    output
+    })
 }

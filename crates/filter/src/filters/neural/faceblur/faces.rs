@@ -81,7 +81,7 @@ fn is_same(a: Rect, b: Rect) -> bool {
 }
 
 /// Merges the candidates for each face into their mean, weighted by score, and adds the `previous`
-/// faces that are still held. The smallest face comes first.
+/// faces that are still held.
 pub fn track(
     candidates: impl Iterator<Item = (f64, Rect)>,
     previous: &[Face],
@@ -111,6 +111,6 @@ pub fn track(
     if faces.len() > MAX_FACES {
         return vec![Face { rect: Rect::WHOLE, score: 1.0, missed: 0 }];
     }
-    faces.sort_by(|a, b| area(a.rect).total_cmp(&area(b.rect)));
+
     faces
 }
