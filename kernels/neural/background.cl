@@ -21,13 +21,14 @@ kernel void presence(PLANE(next), PLANE(previous), int is_fresh, PLANE(masks), f
     if (item_in_group() > 0) return;
     const float2 before = is_fresh ? (float2)(0.0f) : PIXEL(float2, previous, 0, 0);
     const float now = sums.y / max(sums.x, MIN_AREA * masks.width);
-    const float certainty = is_fresh ? now : before.x + (now - before.x) * AGILITY;
+    const float certainty = is_fresh ? now : before.x + (now - before.x) * CERTAINTY_WEIGHT;
     PIXEL(float2, next, 0, 0) = (float2)(certainty, certainty >= needed * (before.y > 0.0f ? HYSTERESIS : 1.0f));
 }
 
-// `next` gets each pixel's three components and its steadied mask. `moments` gets those four, and then
-// each component times the four. `surroundings` gets the components and 1, times a weight that is near
-// zero from the mask `edge` on, so that a blur of it holds nothing of the person.
+// - `next` gets each pixel's three components and its steadied mask.
+// - `moments` gets those four, less a half to keep their precision, and then each component times the four.
+// - `surroundings` gets the components and 1, times a weight that is near zero from the mask `edge` on. So a
+//   blur of it holds nothing of the person.
 kernel void steady(PLANE(next), PLANE(moments), PLANE(surroundings), PLANE(previous), PLANE(colours), PLANE(masks),
                    PLANE(presence), int is_fresh, float keep, float edge) {
     OPEN(next); OPEN(moments); OPEN(surroundings); OPEN(previous); OPEN(colours); OPEN(masks); OPEN(presence);
@@ -42,7 +43,8 @@ kernel void steady(PLANE(next), PLANE(moments), PLANE(surroundings), PLANE(previ
         }
         now.w = AS_MASK(float, now.w);
         PIXEL(float4, next, x, y) = now;
-        PIXEL(float16, moments, x, y) = (float16)(now, now.x * now, now.y * now, now.z * now);
+        const float4 centred = now - 0.5f;
+        PIXEL(float16, moments, x, y) = (float16)(centred, centred.x * centred, centred.y * centred, centred.z * centred);
         const float apart = max(1.0f - now.w / edge, 0.0f);
         PIXEL(float4, surroundings, x, y) = (float4)(now.xyz, 1.0f) * (apart * apart + 1e-4f);
     }
@@ -90,7 +92,8 @@ kernel void fit(PLANE(out), PLANE(moments)) {
         const float4 b1 = b - a * (b.x / a.x), c1 = c - a * (c.x / a.x), c2 = c1 - b1 * (c1.y / b1.y);
         const float third = c2.w / c2.z, second = (b1.w - b1.z * third) / b1.y;
         const float first = (a.w - a.y * second - a.z * third) / a.x;
-        PIXEL(float4, out, x, y) = (float4)(first, second, third, mean.w - first * mean.x - second * mean.y - third * mean.z);
+        const float4 level = mean + 0.5f;
+        PIXEL(float4, out, x, y) = (float4)(first, second, third, level.w - first * level.x - second * level.y - third * level.z);
     }
 }
 

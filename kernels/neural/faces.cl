@@ -29,15 +29,15 @@ INLINE int same_face(const Plane faces, int count, float4 box) {
 kernel void track_faces(PLANE(faces), PLANE(previous), int is_fresh, PLANE(classes), PLANE(objects), PLANE(boxes),
                         global const float *anchors, float2 filled, float threshold, int hold) {
     OPEN(faces); OPEN(previous); OPEN(classes); OPEN(objects); OPEN(boxes);
-    const float least = IS_YUNET ? threshold * threshold : log(threshold / (1.0f - threshold));
+    const float min_raw = IS_YUNET ? threshold * threshold : log(threshold / (1.0f - threshold));
     int count = 0;
     for (int index = 0; index < classes.width && count <= MAX_FACES; index++) {
         const float raw = ROW(float, classes, 0)[index] * (IS_YUNET ? ROW(float, objects, 0)[index] : 1.0f);
-        if (!(raw >= least)) continue;
+        if (!(raw >= min_raw)) continue;
         const float score = IS_YUNET ? sqrt(raw) : 1.0f / (1.0f + exp(-raw));
         const float4 anchor = vload4(index, anchors), own = vload4(index * (IS_YUNET ? 1 : 4), ROW(float, boxes, 0));
-        const float2 reach = 0.5f * (IS_YUNET ? exp(own.zw) : own.zw);
-        const float4 place = (anchor.xyxy + (own.xyxy + (float4)(-reach, reach)) * anchor.z) / filled.xyxy;
+        const float2 radius = 0.5f * (IS_YUNET ? exp(own.zw) : own.zw);
+        const float4 place = (anchor.xyxy + (own.xyxy + (float4)(-radius, radius)) * anchor.z) / filled.xyxy;
         // This keeps a damaged model's boxes finite.
         const float4 box = fmin(fmax(place, (float4)(-16.0f)), (float4)(16.0f));
         if (shared_area(box, WHOLE) <= 0.0f) continue;
@@ -88,9 +88,9 @@ kernel void lay_out_faces(PLANE(layout), PLANE(faces), int4 sizes, float margin,
         for (int other = 0; other < count; other++) {
             rank += longer_side(hidden(FACE(faces, other), margin, sizes.xy)) < longer_side(box) + (other < index);
         }
-        const float2 least = box.lo / unit, most = box.hi / unit;
-        const int2 corner = clamp(convert_int2_sat(floor(least)), (int2)(0), grid - 1);
-        const int2 size = clamp(convert_int2_sat(ceil(most)), corner + 1, grid) - corner;
+        const float2 start = box.lo / unit, end = box.hi / unit;
+        const int2 corner = clamp(convert_int2_sat(floor(start)), (int2)(0), grid - 1);
+        const int2 size = clamp(convert_int2_sat(ceil(end)), corner + 1, grid) - corner;
         const float2 whole = box.hi - box.lo, length = convert_float2(size) * unit;
         const float2 wanted = fmin(floor(length / fmax(whole.x, whole.y) * cells + 0.5f), length / MIN_CELL);
         vstore4((int4)(corner, size), 0, table + 2 + 6 * rank);

@@ -66,6 +66,16 @@ fn the_person_stays_and_none_of_their_colour_gets_into_the_blur() {
 }
 
 #[test]
+fn the_room_is_blurred_under_alpha_and_at_the_widest_feather() {
+    let input = scene(1, |_| 230);
+    for options in ["mode=alpha:strength=5,format=rgb24", "feather=1:strength=5"] {
+        let output = input.ours(&background(options));
+        let is_even = |(x, y)| output.frames[0].iter().all(|it| (it.at(x, y) - 120).abs() <= 8);
+        assert!(pixels().filter(|&(x, y)| distance(x, y) > 24.0).all(is_even), "{options}");
+    }
+}
+
+#[test]
 fn the_outline_follows_the_picture_and_not_the_coarse_mask() {
     let matte = &matte(&scene(1, |_| 230), "feather=0.5").frames[0][0];
     let is_wrong = |&(x, y): &(usize, usize)| (matte.at(x, y) > 127) != (distance(x, y) < 0.0);

@@ -128,7 +128,7 @@ fn a_model_past_a_limit_is_refused() {
         format!("dnn={}", saved(name, &writer.file(&[output])))
     };
     let enlarge = |writer: &mut Writer, input: &str| {
-        let scales = writer.floats(&[4], [1.0, 1.0, 32.0, 32.0]);
+        let scales = writer.floats(&[4], [1.0, 1.0, 16.0, 16.0]);
         writer.node("Resize", &[input, "", &scales], vec![])
     };
     let widen = |writer: &mut Writer, input: &str| {
@@ -150,7 +150,7 @@ fn a_model_past_a_limit_is_refused() {
         (model("wide.onnx", 5, &widen), "4096 channels"),
         (model("heavy.onnx", 1, &grouped), "weights"),
         (model("large.onnx", 2, &enlarge), "32768 pixels a side"),
-        (format!("scale=640:480,{}", model("larger.onnx", 1, &enlarge)), "16384 a side"),
+        (format!("scale=1280:720,{}", model("larger.onnx", 1, &enlarge)), "16384 a side"),
         (
             format!("scale=500:500,{}:tile=500", model("larger.onnx", 1, &enlarge)),
             "1 GiB for a tensor",

@@ -41,10 +41,11 @@ fn assert_near(ours: &Video, theirs: &[i32], what: &str) {
 
 #[test]
 fn tiles_give_what_onnxruntime_makes_of_the_whole_picture() {
-    let cases: [(&str, Shape, usize); 3] = [
+    let cases: [(&str, Shape, usize); 4] = [
         ("upscaler16", ("gray", 101, 67), 2),
         ("unet", ("rgb24", 132, 92), 1),
         ("attention", ("rgb24", 75, 51), 1),
+        ("pyramid", ("rgb24", 120, 96), 1),
     ];
     for (model, shape @ (format, width, height), scale) in cases {
         let input = Video::noise(shape, 1, 30..=220);

@@ -90,36 +90,87 @@ fn with_too_many_faces_the_whole_picture_is_hidden() {
     assert!(output.frames[0][0].values.iter().all(|&it| it == 0));
 }
 
+/// `clfilter` in a pipeline that the test feeds.
+struct Element {
+    pipeline: gst::Pipeline,
+    frames: u64,
+}
+
+impl Element {
+    fn new(chain: &str) -> Self {
+        clstream::register().unwrap();
+        let text =
+            "appsrc name=in format=time ! clfilter name=filter ! appsink name=out sync=false";
+        let element =
+            Self { pipeline: gst::parse::launch(text).unwrap().downcast().unwrap(), frames: 0 };
+        element.set_chain(chain);
+        element.pipeline.set_state(gst::State::Playing).unwrap();
+        element
+    }
+
+    fn part<T: IsA<gst::Element>>(&self, name: &str) -> T {
+        self.pipeline.by_name(name).unwrap().downcast().unwrap()
+    }
+
+    fn set_chain(&self, chain: &str) {
+        self.part::<gst::Element>("filter").set_property("chain", chain);
+    }
+
+    fn push(&mut self, video: &Video) {
+        let (_, width, height) = video.shape;
+        let caps = format!("video/x-raw,format=GRAY8,width={width},height={height},framerate=25/1");
+        for frame in &video.frames {
+            let mut buffer = gst::Buffer::from_mut_slice(Vec::from_iter(
+                frame[0].values.iter().map(|&it| it as u8),
+            ));
+            buffer.make_mut().set_pts(gst::ClockTime::from_mseconds(40 * self.frames));
+            self.frames += 1;
+            let sample =
+                gst::Sample::builder().buffer(&buffer).caps(&caps.parse().unwrap()).build();
+            self.part::<gst_app::AppSrc>("in").push_sample(&sample).unwrap();
+        }
+    }
+
+    /// The metas of the next frame.
+    fn pull(&self) -> String {
+        let describe = |roi: gst::MetaRef<Roi>| {
+            let confidence: f64 = roi.param("detection").unwrap().get("confidence").unwrap();
+            format!("{} {:?} {confidence:.2}", roi.roi_type(), roi.rect())
+        };
+        let sample =
+            self.part::<gst_app::AppSink>("out").try_pull_sample(gst::ClockTime::from_seconds(300));
+        sample.unwrap().buffer().unwrap().iter_meta().map(describe).collect()
+    }
+}
+
+impl Drop for Element {
+    fn drop(&mut self) {
+        self.pipeline.set_state(gst::State::Null).unwrap();
+    }
+}
+
 #[test]
 fn the_boxes_become_metas_that_follow_later_filters() {
-    clstream::register().unwrap();
-    let caps = "video/x-raw,format=GRAY8,width=256,height=128,framerate=25/1";
-    let text = format!(
-        "appsrc name=in format=time caps={caps} ! clfilter name=filter ! appsink name=out sync=false"
-    );
-    let pipeline = gst::parse::launch(&text).unwrap().downcast::<gst::Pipeline>().unwrap();
-    let chain = format!("{},hflip,reverse,scale=128:64", faceblur("hold=0:enable='not(eq(n,2))'"));
-    pipeline.by_name("filter").unwrap().set_property("chain", chain);
-    let source: gst_app::AppSrc = pipeline.by_name("in").unwrap().downcast().unwrap();
-    let sink: gst_app::AppSink = pipeline.by_name("out").unwrap().downcast().unwrap();
-    pipeline.set_state(gst::State::Playing).unwrap();
-    for (frame, number) in clip(4, |frame| frame > 0).frames.iter().zip(0..) {
-        let mut buffer =
-            gst::Buffer::from_mut_slice(Vec::from_iter(frame[0].values.iter().map(|&it| it as u8)));
-        buffer.make_mut().set_pts(gst::ClockTime::from_mseconds(40 * number));
-        source.push_buffer(buffer).unwrap();
-    }
-    source.end_of_stream().unwrap();
-    let describe = |roi: gst::MetaRef<Roi>| {
-        let confidence: f64 = roi.param("detection").unwrap().get("confidence").unwrap();
-        format!("{} {:?} {confidence:.1}", roi.roi_type(), roi.rect())
-    };
-    let samples = std::iter::from_fn(|| sink.pull_sample().ok());
-    let boxes = Vec::from_iter(
-        samples.map(|it| it.buffer().unwrap().iter_meta().map(describe).collect::<String>()),
-    );
-    pipeline.set_state(gst::State::Null).unwrap();
-    assert_eq!(boxes, ["face (88, 16, 8, 8) 0.9", "", "face (88, 16, 8, 8) 0.9", ""]);
+    let mut element = Element::new(&format!(
+        "{},hflip,reverse,scale=128:64",
+        faceblur("hold=0:enable='not(eq(n,2))'")
+    ));
+    element.push(&clip(4, |frame| frame > 0));
+    element.part::<gst_app::AppSrc>("in").end_of_stream().unwrap();
+    let face = "face (88, 16, 8, 8) 0.95";
+    assert_eq!([(); 4].map(|()| element.pull()), [face, "", face, ""]);
+}
+
+#[test]
+fn a_face_is_held_through_a_change_of_model_and_of_size() {
+    let mut element = Element::new(&faceblur("hold=5"));
+    element.push(&clip(1, |_| true));
+    assert_eq!(element.pull(), "face (64, 32, 16, 16) 0.95");
+    element.set_chain("faceblur=hold=5");
+    element.push(&clip(1, |_| false));
+    assert_eq!(element.pull(), "face (64, 32, 16, 16) 0.95");
+    element.push(&Video::from_fn(("gray", 128, 64), 1, |_, _, _, _| 40));
+    assert_eq!(element.pull(), "face (32, 16, 8, 8) 0.95");
 }
 
 /// A head and shoulders made of ellipses, which the default models take for a person.

@@ -181,6 +181,10 @@ def pooling(n, x):
     yield n.AveragePool(x, **two, ceil_mode=1)
     yield from (n.GlobalAveragePool(x), n.GlobalMaxPool(x), n.ReduceMean(x, axes=[2, 3]))
     yield squeeze_and_excite(n, x)
+    yield n.GlobalMaxPool(n.GlobalAveragePool(n.MaxPool(n.MaxPool(x, **two), **two)))
+    # This window has as many taps as its input has pixels, but does not cover it.
+    corner = n.Slice(x, [0, 0], [3, 3], [2, 3])
+    yield n.MaxPool(corner, kernel_shape=[3, 3], dilations=[2, 2], pads=[0, 0, 2, 2])
 
 
 def squeeze_and_excite(n, x):
@@ -260,6 +264,21 @@ def detector_head(n, x):
     yield from (rows[0], n.Concat(*map(n.Sigmoid, rows), axis=1))
 
 
+def exported(n, x):
+    """What tf2onnx and PyTorch write to transpose one channel, shuffle pixels and match sizes."""
+    luma = n.Reshape(n.Unsqueeze(n.conv(x, 1), [0]), [1, 1, 0, 0, -1, 1])
+    yield n.Reshape(n.Squeeze(luma, [0, 1]), [1, 0, -1, 1])
+    x = n.Slice(n.conv(x, 8), [1, 1], [19, 37], [2, 3])
+    folded = n.Transpose(n.Reshape(x, [1, 8, 9, 2, 18, 2]), perm=[0, 1, 3, 5, 2, 4])
+    yield (folded := n.Reshape(folded, [1, -1, 9, 18]))
+    spread = n.Transpose(n.Reshape(x, [1, 2, 2, 2, 18, 36]), perm=[0, 1, 4, 2, 5, 3])
+    yield n.Reshape(spread, [1, 2, 36, 72])
+    sizes = n.Concat(n.Slice(n.Shape(folded), [0], [2]), n.Shape(x, start=2), axis=0)
+    yield n.Resize(folded, "", "", n.Cast(sizes, to=TensorProto.INT64), mode="linear")
+    third = n.Unsqueeze(n.Div(n.Gather(n.Shape(x), 1), 3), [0])
+    yield n.Add(n.Slice(x, third, n.Mul(third, [3]), [1]), np.zeros((1, 1, 1, 1)))
+
+
 def weight_storage(n, x):
     for dtype, raw in ("f2", True), ("f2", False), ("f4", False):
         stored = [n.constant((n.normal(*s) / 4).astype(dtype), raw) for s in ((5, 3, 3, 3), (5,))]
@@ -295,6 +314,13 @@ def unet(n, x):
     yield n.Add(x, n.conv(y, 3, gain=0.1))
 
 
+def pyramid(n, x):
+    """It has a level of a fixed size, which no tile would give."""
+    coarse = n.resize(x, "linear", "half_pixel", size=(480, 480))
+    fine = n.Resize(coarse, "", "", n.Shape(x), mode="linear")
+    yield n.Add(x, n.conv(fine, 3, gain=0.2))
+
+
 def attention(n, x):
     yield n.Add(x, n.conv(squeeze_and_excite(n, n.Relu(n.conv(x, 16))), 3, gain=0.2))
 
@@ -317,6 +343,7 @@ OPERATORS = [
     (conv_grouped, (1, 4, 19, 37)),
     (conv_large, (1, 1, 259, 261)),
     (concat_split, (1, 2, 19, 37)),
+    (exported, SMALL),
     (nhwc, (1, 19, 37, 3)),
     (opset9, SMALL, 9),
     (opset10, SMALL, 10),
@@ -330,6 +357,7 @@ FILES = {
     "pictures/unpadded": (partial(small_upscaler, pad=0), LUMA),
     "pictures/fixed": (partial(small_upscaler, pad=1), (1, 1, 32, 48)),
     "pictures/attention": (attention, RGB),
+    "pictures/pyramid": (pyramid, RGB),
     "refused/softmax": (lambda n, x: [n.Softmax(n.conv(x, 3), axis=1)], RGB),
     "refused/batch": (denoiser, (2, *RGB[1:])),
     "refused/quantized": (quantized, LUMA),

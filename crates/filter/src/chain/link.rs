@@ -55,7 +55,12 @@ impl Link {
             let name = name?;
             // Elsewhere the last value counts, as in FFmpeg. Here that could leave a region showing.
             if link.filter.hides && link.value_spans.iter().any(|(given, _)| *given == name) {
-                let reason = format!("`{name}` is given twice. Put `|` between regions.");
+                let advice = if ["regions", "roi"].contains(&&*name) {
+                    "Put `|` between regions."
+                } else {
+                    "Give it once."
+                };
+                let reason = format!("`{name}` is given twice. {advice}");
                 return Err(ChainError::new(&value.span, reason));
             }
             link.bind_value(&name, value)?;

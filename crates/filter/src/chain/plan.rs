@@ -153,8 +153,9 @@ impl Link {
     }
 
     fn plan(&self, inputs: &[Image], planner: &mut Planner) -> Result<Vec<Image>> {
-        // Two `kernel`s are different filters if they read different files.
-        let files = Vec::from_iter(self.args.files(FileUse::Read));
+        // Two `kernel`s are different filters if they read different files. `faceblur` with another model is
+        // not, since it must go on hiding the faces that it holds.
+        let files = Vec::from_iter(self.args.files(FileUse::Read).filter(|_| !self.filter.hides));
         let identity = format!("{} {files:?}", self.title());
         inputs.first().inspect(|first| planner.work_on(first));
         planner.filter(&self.title(), identity, self.to_string(), |planner| match &self.enable {

@@ -140,18 +140,23 @@ impl Core {
         let mut planning = lock(&self.planning);
         let state = planning.as_mut().context("caps came before the start")?;
         state.running = None;
-        self.stage.uninstall();
+        // The old plan's memory is freed first, unless the new plan needs some of it.
+        let mut old = self
+            .stage
+            .uninstall()
+            .filter(|it| it.plan().states.iter().any(|state| state.outlasts_caps));
         let chain = lock(&self.settings).chain.clone();
         let (plan, outputs) = ends.plan(&chain, inputs)?;
         let formats = Vec::from_iter(outputs.iter().map(|output| output.format.clone()));
         check(&chain, &formats)?;
         // Upstream sends refused caps again. After a device failure no frame may leave, even if that
         // second attempt works.
-        let executor = build(&state.device, &plan, &outputs, None).inspect_err(|error| {
+        let mut executor = build(&state.device, &plan, &outputs, None).inspect_err(|error| {
             if !is_usage(error) {
                 lock(&self.flow).fail();
             }
         })?;
+        old.iter_mut().for_each(|old| executor.inherit_states(old, |state| state.outlasts_caps));
         let (latest, scratch) = (executor.plan().clone(), executor.scratch());
         let running = Running { first: plan.clone(), latest, ends, outputs, scratch };
         self.stage.install(executor)?;

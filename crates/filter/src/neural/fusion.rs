@@ -11,70 +11,67 @@ use crate::plan::Schedule;
 /// Each operand may be an argument of the kernel, and this many always fit.
 pub const MAX_OPERANDS: usize = 12;
 
+#[derive(Default)]
 pub struct Stage {
     /// The node that it writes.
     pub root: usize,
     pub conv: Option<usize>,
     pub operands: usize,
+    has_pool: bool,
 }
 
 /// How a node reads one of its inputs.
 #[derive(Clone, Copy, PartialEq)]
-enum Read {
-    /// Once, at the position that this stage is writing.
-    InPlace(usize),
-    /// Once, at any position, within this stage.
-    Elsewhere(usize),
-    Repeatedly,
+struct Read {
+    /// The stage that reads each value once. It is `None` if values are read several times.
+    stage: Option<usize>,
+    /// Whether it reads at the position that its stage is writing.
+    is_in_place: bool,
 }
 
-/// Returns the stages in the order in which they must run. Nodes that no output needs are left out.
+/// Returns the stages in the order in which they must run.
 pub fn stages(graph: &Graph, schedule: Schedule) -> Vec<Stage> {
     let is_heavy = heavy_nodes(graph, schedule);
-    let mut reads = vec![Vec::new(); graph.nodes.len()];
+    let mut reads = vec![Vec::<Read>::new(); graph.nodes.len()];
     let mut stages = Vec::<Stage>::new();
-    for (index, Node { operator, inputs, shape }) in graph.nodes.iter().enumerate().rev() {
-        if operator.is_leaf()
-            || reads[index].is_empty() && !matches!(operator, Operator::Output { .. })
-        {
-            continue;
-        }
-        let is_conv = matches!(operator, Operator::Conv(_));
-        let fused = match reads[index][..] {
-            [read @ Read::InPlace(stage), ref others @ ..] if is_conv => {
-                let is_free = stages[stage].conv.is_none() && others.iter().all(|&it| it == read);
-                is_free.then_some((stage, true))
-            }
-            [Read::InPlace(stage)] => Some((stage, true)),
-            [Read::Elsewhere(stage)] if !is_heavy[index] => Some((stage, false)),
-            _ => None,
+    let nodes = graph.nodes.iter().enumerate().filter(|(_, node)| !node.operator.is_leaf());
+    for (index, Node { operator, inputs, shape }) in nodes.rev() {
+        let (is_conv, is_pool) =
+            (matches!(operator, Operator::Conv(_)), matches!(operator, Operator::Pool(..)));
+        let can_fuse = |read: &Read| {
+            let Some(stage) = read.stage.map(|stage| &stages[stage]) else { return false };
+            // A convolution's sums may be read any number of times. Poolings within poolings take the
+            // compiler minutes.
+            let suits = match is_conv {
+                true => stage.conv.is_none() && reads[index].iter().all(|other| other == read),
+                false => reads[index].len() == 1 && !(is_pool && stage.has_pool),
+            };
+            suits
+                && (read.is_in_place || !is_heavy[index])
+                && stage.operands + inputs.len() <= MAX_OPERANDS
         };
-        let has_room =
-            |&(stage, _): &(usize, bool)| stages[stage].operands + inputs.len() <= MAX_OPERANDS;
-        let (stage, is_in_place) = fused.filter(has_room).unwrap_or_else(|| {
-            stages.push(Stage { root: index, conv: None, operands: 0 });
-            (stages.len() - 1, true)
-        });
-        stages[stage].operands += inputs.len();
-        stages[stage].conv = stages[stage].conv.or(is_conv.then_some(index));
+        let fused = reads[index].first().copied().filter(can_fuse);
+        let own = fused.unwrap_or(Read { stage: Some(stages.len()), is_in_place: true });
+        stages.extend(fused.is_none().then(|| Stage { root: index, ..Stage::default() }));
+        let stage = &mut stages[own.stage.expect("it is in a stage")];
+        stage.operands += inputs.len();
+        stage.conv = stage.conv.or(is_conv.then_some(index));
+        stage.has_pool |= is_pool;
+        let elsewhere = Read { is_in_place: false, ..own };
         for &input in inputs {
             reads[input].push(match operator {
                 Operator::Elementwise(_) | Operator::Output { .. }
                     if graph.shape(input) == *shape =>
                 {
-                    if is_in_place {
-                        Read::InPlace(stage)
-                    } else {
-                        Read::Elsewhere(stage)
-                    }
+                    own
                 }
-                Operator::Conv(conv) if conv.window.taps() == 1 => Read::Elsewhere(stage),
+                Operator::Conv(conv) if conv.window.taps() == 1 => elsewhere,
                 Operator::Pool(_, window)
                     if (0..2).all(|it| window.extent(it) <= window.stride[it]) =>
                 {
-                    Read::Elsewhere(stage)
+                    elsewhere
                 }
-                _ => Read::Repeatedly,
+                _ => Read { stage: None, ..elsewhere },
             });
         }
     }

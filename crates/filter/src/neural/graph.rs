@@ -60,6 +60,16 @@ pub struct Node {
     pub shape: Shape,
 }
 
+/// A convolution without its weights.
+pub struct Layer {
+    pub window: Window,
+    /// The output's width and height.
+    pub size: [usize; 2],
+    /// It has a value for each output channel.
+    pub bias: Vec<f32>,
+    pub is_depthwise: bool,
+}
+
 pub struct Output {
     pub name: String,
     /// The tensors that it holds, one after the other.
@@ -103,6 +113,7 @@ impl Graph {
             self.nodes.len() < MAX_NODES,
             "the model is past the limit of {MAX_NODES} operations"
         );
+        // The input and the constants have layouts of their own, so such an operator gets a copy.
         let mut inputs = inputs.to_vec();
         for input in inputs.iter_mut().filter(|_| operator.reads_stored_tensors()) {
             if self.nodes[*input].operator.is_leaf() {
@@ -148,15 +159,14 @@ impl Graph {
         self.add(Operator::Elementwise(function), inputs, shape)
     }
 
-    /// `weight` gets the output channel, the tap and the input channel. The bias has a value for
-    /// each output channel.
+    /// `weight` gets the output channel, the tap and the input channel.
     pub(super) fn conv(
         &mut self,
         input: usize,
-        (window, size): (Window, [usize; 2]),
+        layer: Layer,
         weight: impl Fn(usize, [usize; 2], usize) -> f32,
-        (bias, is_depthwise): (Vec<f32>, bool),
     ) -> Result<usize> {
+        let Layer { window, size, bias, is_depthwise } = layer;
         let ([columns, rows], channels) = (window.kernel, self.shape(input).channels);
         let span = (STAGED_PIXELS - 1) * window.stride[0] + window.extent(0);
         ensure!(
@@ -181,9 +191,53 @@ impl Graph {
     /// Pools each row and then the column of results, so that rows are pooled in parallel.
     pub(super) fn pool_all(&mut self, input: usize, pooling: Pooling) -> Result<usize> {
         let Shape { channels, size: [width, height] } = self.shape(input);
+        if [width, height] == [1; 2] {
+            return Ok(input);
+        }
         let pool = |kernel| Operator::Pool(pooling, Window::dense(kernel, kernel));
         let rows = self.add(pool([width, 1]), &[input], Shape { channels, size: [1, height] })?;
         self.add(pool([1, height]), &[rows], Shape { channels, size: [1; 2] })
+    }
+
+    /// In the order CRD, a block's pixels are adjacent channels. In DCR, a pixel's channels are.
+    pub(super) fn depth_to_space(
+        &mut self,
+        input: usize,
+        block: usize,
+        is_crd: bool,
+    ) -> Result<usize> {
+        let (deep, area) = (self.shape(input), block.saturating_mul(block));
+        ensure!(
+            deep.channels.is_multiple_of(area),
+            "blocks of {block}x{block} do not fit its input of {deep}"
+        );
+        let shape =
+            Shape { channels: deep.channels / area, size: deep.size.map(|side| side * block) };
+        let steps = if is_crd { [area, 1] } else { [1, shape.channels] };
+        self.add(Operator::DepthToSpace { block: [block; 2], steps }, &[input], shape)
+    }
+
+    /// The inverse, as a convolution whose weights are 0 and 1.
+    pub(super) fn space_to_depth(
+        &mut self,
+        input: usize,
+        block: usize,
+        is_crd: bool,
+    ) -> Result<usize> {
+        let shape @ Shape { channels, size } = self.shape(input);
+        let fits = block <= MAX_KERNEL && size.iter().all(|side| side.is_multiple_of(block));
+        ensure!(fits, "blocks of {block}x{block} do not fit its input of {shape}");
+        let (window, area) = (Window::dense([block; 2], [block; 2]), block * block);
+        let layer = Layer {
+            window,
+            size: size.map(|side| side / block),
+            bias: vec![0.0; area * channels],
+            is_depthwise: false,
+        };
+        let [channel_step, pixel_step] = if is_crd { [area, 1] } else { [1, channels] };
+        self.conv(input, layer, |to, [x, y], from| {
+            f32::from(to == from * channel_step + (y * block + x) * pixel_step)
+        })
     }
 
     /// Adds this many channels of zeros at the start and at the end, or removes as many channels.
@@ -230,6 +284,22 @@ impl Graph {
         }
         self.outputs.push(output);
         Ok(())
+    }
+
+    /// Drops the nodes that no output needs.
+    pub(super) fn pruned(mut self) -> Self {
+        let mut is_needed = vec![false; self.nodes.len()];
+        for (index, Node { operator, inputs, .. }) in self.nodes.iter().enumerate().rev() {
+            is_needed[index] |= matches!(operator, Operator::Input | Operator::Output { .. });
+            inputs.iter().for_each(|&input| is_needed[input] |= is_needed[index]);
+        }
+        let mut new_indices = Vec::new();
+        for (mut node, is_needed) in std::mem::take(&mut self.nodes).into_iter().zip(is_needed) {
+            node.inputs.iter_mut().for_each(|input| *input = new_indices[*input]);
+            new_indices.push(self.nodes.len());
+            self.nodes.extend(is_needed.then_some(node));
+        }
+        self
     }
 }
 

@@ -274,7 +274,9 @@ impl KernelWriter<'_> {
                 let (mut window, size) = (*window, self.graph.shape(inputs[0]).size);
                 for axis in (0..2).filter(|&axis| shape.size[axis] == 1) {
                     window.stride[axis] = 1;
-                    if window.kernel[axis] == size[axis] && window.pad[axis] == 0 {
+                    if (window.kernel[axis], window.dilation[axis], window.pad[axis])
+                        == (size[axis], 1, 0)
+                    {
                         window.kernel[axis] = 0;
                     }
                 }

@@ -11,17 +11,22 @@ use num_rational::Rational64;
 
 use super::Model;
 use super::graph::{Graph, MAX_LENGTH, Node};
+use super::network::MAX_TENSOR_BYTES;
 use super::operator::{Convolution, Operator};
 
-/// A size that a model without a fixed one is tried at. Every usual stride divides it.
-const PROBE: usize = 768;
+/// The sizes that a model without a fixed one is tried at. Every usual stride divides them.
+const PROBES: [usize; 2] = [1920, 960];
+
+/// A tile is at least this many times as long as its overlap, if memory allows, so that little work is repeated.
+const MIN_OVERLAPS: usize = 8;
 
 /// How a picture-to-picture network treats the size of its input.
 pub struct Tiling {
     axes: [Axis; 2],
     pub output_channels: usize,
-    /// The memory that its largest tensor takes for each pixel of the input.
-    bytes_per_pixel: f64,
+    /// The memory for each pixel of the input: that of its largest tensor, and of the largest that a convolution makes.
+    max_bytes: f64,
+    conv_bytes: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -58,26 +63,60 @@ pub struct Tiles {
 
 impl Tiling {
     pub fn new(model: &Model) -> Result<Self> {
-        let graph = model.graph(model.input.size.map(|side| side.unwrap_or(PROBE)))?;
+        let [graph, other] =
+            PROBES.map(|probe| model.graph(model.input.size.map(|side| side.unwrap_or(probe))));
+        let graph = graph?;
         let ([output], 1) = (&graph.outputs[..], graph.outputs[0].parts.len()) else {
             bail!("the model must have one output, which is a picture");
         };
-        let largest = graph.nodes.iter().map(|node| node.shape.bytes()).max().unwrap_or(0);
-        let axis = |axis| Axis::new(&graph, axis, model.input.size[axis]);
+        let mut axes = [
+            Axis::new(&graph, 0, model.input.size[0])?,
+            Axis::new(&graph, 1, model.input.size[1])?,
+        ];
+        // A model that works something out from its input's size would get another result from a tile's.
+        let offsets = |graph: &Graph| {
+            Vec::from_iter(
+                graph
+                    .nodes
+                    .iter()
+                    .map(|node| [0, 1].map(|axis| sources(&node.operator, axis, MAX_LENGTH))),
+            )
+        };
+        if !other.is_ok_and(|other| offsets(&other) == offsets(&graph)) {
+            axes.iter_mut().for_each(|axis| axis.halo = None);
+        }
+        let bytes = |counts: fn(&Operator) -> bool| {
+            let sizes = graph
+                .nodes
+                .iter()
+                .filter(|node| counts(&node.operator))
+                .map(|node| node.shape.bytes());
+            sizes.max().unwrap_or(1) as f64 / graph.shape(0).pixels() as f64
+        };
         Ok(Self {
-            axes: [axis(0)?, axis(1)?],
+            axes,
             output_channels: output.parts[0].channels,
-            bytes_per_pixel: largest as f64 / graph.shape(0).pixels() as f64,
+            max_bytes: bytes(|_| true),
+            conv_bytes: bytes(|it| {
+                matches!(it, Operator::Input | Operator::Conv(_) | Operator::Depthwise(_))
+            }),
         })
+    }
+
+    /// Whether each pixel depends only on those near it, so that the model can run in tiles.
+    pub fn is_local(&self) -> bool {
+        self.axes.iter().all(|axis| axis.halo.is_some())
     }
 
     pub fn output_size(&self, frame: [usize; 2]) -> [usize; 2] {
         [0, 1].map(|axis| self.axes[axis].scaled(frame[axis] as i64).max(1) as usize)
     }
 
-    /// The largest tile whose tensors each take about `bytes`.
+    /// The largest tile, if each convolution should make about `bytes`.
     pub fn largest_tile(&self, frame: [usize; 2], bytes: usize) -> [usize; 2] {
-        let area = (bytes as f64 / self.bytes_per_pixel) as usize;
+        let efficient = (MIN_OVERLAPS * self.axes[0].overlap().max(self.axes[1].overlap())).pow(2);
+        let allowed = (MAX_TENSOR_BYTES as f64 / 2.0 / self.max_bytes) as usize;
+        let area = ((bytes as f64 / self.conv_bytes) as usize).max(efficient).min(allowed);
         [0, 1].map(|axis| area.isqrt().max(area / frame[1 - axis]))
     }
 
@@ -85,10 +124,13 @@ impl Tiling {
     pub fn tiles(&self, model: &Model, frame: [usize; 2], largest: [usize; 2]) -> Result<Tiles> {
         let axes = [0, 1].map(|axis| self.axes[axis].spans(frame[axis], largest[axis]));
         let [Some((width, columns)), Some((height, rows))] = axes else {
-            let [width, height] = [0, 1].map(|axis| self.axes[axis].fixed.unwrap_or(frame[axis]));
+            let whole = |axis: Axis, frame| {
+                axis.fixed.map_or(frame, |it| it.saturating_sub(2 * axis.margin()))
+            };
+            let [width, height] = [0, 1].map(|axis| whole(self.axes[axis], frame[axis]));
             bail!(
-                "the model takes {width}x{height} pixels, and looks at too much of them to run in \
-                 tiles. Put `scale={width}:{height}` before it"
+                "the model has a fixed size, and looks at too much of its input to run in tiles. \
+                 Put `scale={width}:{height}` before it"
             );
         };
         let (size, graph) = ([width, height], model.graph([width, height])?);
@@ -101,53 +143,65 @@ impl Tiling {
     }
 }
 
-/// What is known of a tensor along one axis.
+/// How a tensor lies over the input, along one axis.
 #[derive(Clone)]
-struct Reach {
+struct Footprint {
     scale: Rational64,
     /// The pixels that no padding has touched.
     clean: Range<i64>,
 }
 
+impl Footprint {
+    /// That of an operator's output, which is `lengths[1]` long. Its input is `lengths[0]` long.
+    fn through(self, operator: &Operator, axis: usize, lengths: [i64; 2]) -> Self {
+        let is_clean = |&position: &i64| {
+            let sources = sources(operator, axis, position as usize);
+            self.clean.start <= sources.start && sources.end <= self.clean.end
+        };
+        let start = (0..lengths[1]).find(is_clean).unwrap_or(0);
+        let end = (0..lengths[1]).rfind(is_clean).map_or(0, |last| last + 1);
+        let scale = scale_of(operator, axis).unwrap_or(Rational64::new(lengths[1], lengths[0]));
+        Self { scale: self.scale * scale, clean: start..end }
+    }
+}
+
 impl Axis {
     fn new(graph: &Graph, axis: usize, fixed: Option<usize>) -> Result<Self> {
         let length = |node: usize| graph.shape(node).size[axis] as i64;
-        // A tensor that is one pixel long has no reach: it is a constant, or it sums up the picture.
-        let mut reaches = vec![Some(Reach { scale: 1.into(), clean: 0..length(0) })];
+        // A tensor that is one pixel long has no footprint: it is a constant, or it sums up the picture.
+        let mut footprints = vec![Some(Footprint { scale: 1.into(), clean: 0..length(0) })];
         let (mut alignment, mut is_local) = (1, true);
         for (index, Node { operator, inputs, .. }) in graph.nodes.iter().enumerate().skip(1) {
-            let common = inputs.iter().filter_map(|&it| reaches[it].clone()).reduce(|a, b| {
+            let common = inputs.iter().filter_map(|&it| footprints[it].clone()).reduce(|a, b| {
                 is_local &= a.scale == b.scale;
-                Reach { clean: a.clean.start.max(b.clean.start)..a.clean.end.min(b.clean.end), ..a }
+                Footprint {
+                    clean: a.clean.start.max(b.clean.start)..a.clean.end.min(b.clean.end),
+                    ..a
+                }
             });
             let aligns_corners = matches!(operator, Operator::Resize(it) if it.aligns_corners);
             is_local &= !aligns_corners && (common.is_none() || length(index) > 1);
-            let reach = common.filter(|_| length(index) > 1).map(|Reach { scale, clean }| {
-                let is_clean = |&it: &i64| {
-                    let sources = sources(operator, axis, it as usize);
-                    clean.start <= sources.start && sources.end <= clean.end
-                };
-                let start = (0..length(index)).find(is_clean).unwrap_or(0);
-                let end = (0..length(index)).rfind(is_clean).map_or(0, |last| last + 1);
-                let own = Rational64::new(length(index), length(inputs[0]));
-                Reach { scale: scale * scale_of(operator, axis).unwrap_or(own), clean: start..end }
-            });
-            if let Some(Reach { scale, .. }) = reach {
+            let own = common.filter(|_| length(index) > 1);
+            let own = own.map(|it| it.through(operator, axis, [inputs[0], index].map(length)));
+            if let Some(Footprint { scale, .. }) = own {
                 alignment = alignment.lcm(scale.denom());
                 ensure!(
                     alignment.max(*scale.numer()) <= MAX_LENGTH as i64,
                     "the model's strides are too large"
                 );
             }
-            reaches.push(reach);
+            footprints.push(own);
         }
         let output = graph.nodes.len() - 1;
-        let Reach { scale, clean } =
-            reaches[output].clone().context("the model's output is not a picture")?;
+        let Footprint { scale, clean } =
+            footprints[output].clone().context("the model's output is not a picture")?;
         let lost = (scale * length(0)).to_integer() - length(output);
         let halo = [clean.start, length(output) - clean.end].map(|it| it as usize);
         let halo = (is_local && !clean.is_empty()).then_some(halo);
-        ensure!(lost % 2 == 0, "the model's output is not centred on its input");
+        ensure!(
+            lost % 2 == 0,
+            "the model's output is not centred on its input. Pad its layers alike on both sides"
+        );
         Ok(Self { fixed, scale, alignment: alignment as usize, loss: lost / 2, halo })
     }
 
@@ -164,17 +218,25 @@ impl Axis {
         (self.scale.recip() * pixels.max(0)).ceil().to_integer() as usize
     }
 
+    /// The pixels that are added at each end of the frame, to make up for the loss.
+    fn margin(&self) -> usize {
+        self.unscaled(self.loss).next_multiple_of(*self.scale.denom() as usize)
+    }
+
+    /// The input's pixels that two neighbouring tiles must share, so that their clean outputs meet.
+    fn overlap(&self) -> usize {
+        let halo: usize = self.halo.iter().flatten().sum();
+        self.unscaled(halo as i64 + 2 * self.loss).next_multiple_of(self.alignment)
+    }
+
     /// Returns the length of a tile's input, and the tiles; or `None` if the frame cannot be tiled.
+    /// Tiles are of one length. Each starts `advance` after the one before, except that the `last` ends with the frame.
     fn spans(&self, frame: usize, largest: usize) -> Option<(usize, Vec<Span>)> {
         let aligned = |length: usize| length.next_multiple_of(self.alignment);
-        let margin = self.unscaled(self.loss).next_multiple_of(*self.scale.denom() as usize);
-        let needed = frame + 2 * margin;
-        let [before, after] = self.halo.unwrap_or_default().map(|it| it as i64);
-        let overlap = aligned(self.unscaled(before + after + 2 * self.loss));
+        let (margin, overlap) = (self.margin(), self.overlap());
+        let (needed, after) = (frame + 2 * margin, self.halo.map_or(0, |[_, after]| after as i64));
         let length = match (self.fixed, self.halo) {
-            (Some(fixed), None) => {
-                Some(fixed).filter(|&fixed| fixed == frame || fixed == needed)?
-            }
+            (Some(fixed), None) => Some(fixed).filter(|&fixed| fixed == needed)?,
             (Some(fixed), Some(_)) => fixed,
             (None, None) => aligned(needed),
             (None, Some(_)) => {
@@ -185,7 +247,7 @@ impl Axis {
         };
         let advance = length.saturating_sub(overlap) / self.alignment * self.alignment;
         let last = aligned(needed.saturating_sub(length));
-        if last > 0 && (advance == 0 || self.halo.is_none()) {
+        if last > 0 && advance == 0 {
             return None;
         }
         let (end, mut filled) = (self.scaled(frame as i64).max(1), 0);

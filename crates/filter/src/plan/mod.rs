@@ -194,6 +194,8 @@ pub struct StateSlot {
     filter: usize,
     pub section: usize,
     pub when: Option<Condition>,
+    /// Whether it still holds when the input's size or format changes.
+    pub outlasts_caps: bool,
 }
 
 impl Plan {

@@ -130,10 +130,21 @@ impl Planner {
         let filter = self.plan.filters.len();
         let key = format!("{name}: {width}x{height} {} {}", sample.name(), self.depth);
         let slot = self.plan.states.len();
-        self.plan.states.push(StateSlot { key, filter, section: self.current, when: self.when });
+        self.plan.states.push(StateSlot {
+            key,
+            filter,
+            section: self.current,
+            when: self.when,
+            outlasts_caps: false,
+        });
         let [previous, next] = [Position::Previous, Position::Next]
             .map(|position| self.store(Storage::State { slot, position }, width, height, sample));
         State { previous, next, slot }
+    }
+
+    /// Says that a state still holds when the input's size or format changes.
+    pub fn keep_across_caps(&mut self, state: State) {
+        self.plan.states[state.slot].outlasts_caps = true;
     }
 
     pub fn pass(&mut self, source: &KernelSource, entry: &str) -> PassBuilder<'_> {

@@ -78,7 +78,7 @@ pub struct ReadBack {
 /// Reads the boxes in a plane that has been read back.
 #[derive(Clone, Copy)]
 pub struct BoxFinder {
-    /// Its number in its section's trails, in which it follows the slots.
+    /// Trails treat its boxes as those of a frame in a slot with this number, which no real slot has.
     pub slot: usize,
     pub boxes: fn(&[u8]) -> Vec<Detection>,
 }

@@ -17,11 +17,11 @@ impl<F: Send + Sync + 'static, M> Stage<F, M> {
         Ok(())
     }
 
-    /// Frees the plan of a drained stage, and any that was due to replace it.
-    pub fn uninstall(&self) {
+    /// Takes the plan out of a drained stage, and frees any that was due to replace it.
+    pub fn uninstall(&self) -> Option<Executor<Ticket<F>>> {
         let successor = lock(&self.state).successor.take();
         drop(successor);
-        *lock(&self.executor) = None;
+        lock(&self.executor).take()
     }
 
     /// Runs the next frame and all after it through `executor`, which takes over what the filters

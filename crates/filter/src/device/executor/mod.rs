@@ -36,7 +36,7 @@ use super::cl::Buffer;
 use super::queues::Queues;
 use super::work::Work;
 use crate::format::{Layout, Moment, Sighting, Timing};
-use crate::plan::{FrameSet, Plan, Port};
+use crate::plan::{FrameSet, Plan, Port, StateSlot};
 
 /// A graph may go on for long without an output frame, and its caller must be able to stop it.
 const MAX_MOVES_AT_ONCE: usize = 256;
@@ -251,8 +251,17 @@ impl<T: Tag> Executor<T> {
         for (index, section) in self.sections.iter_mut().enumerate() {
             section.runs = old.sections[index.min(old.sections.len() - 1)].runs;
         }
+        self.inherit_states(old, |_| true);
+    }
+
+    /// Takes over the chosen ones of the states that both plans have.
+    pub fn inherit_states(&mut self, old: &mut Self, is_chosen: impl Fn(&StateSlot) -> bool) {
         for (slot, state) in self.stores.states.iter_mut().enumerate() {
-            if let Some(old_slot) = self.plan.inherited_state(slot, &old.plan) {
+            if let Some(old_slot) = self
+                .plan
+                .inherited_state(slot, &old.plan)
+                .filter(|_| is_chosen(&self.plan.states[slot]))
+            {
                 swap(state, &mut old.stores.states[old_slot]);
             }
         }

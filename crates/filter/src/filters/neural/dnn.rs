@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{MODEL, fixtures, with_model};
 use crate::filters::colour::GainOffset;
@@ -16,7 +16,7 @@ use crate::plan::{Grid, Image, KernelSource, Lanes, Planner, Sample, Schedule};
 
 const SOURCE: KernelSource = KernelSource::File("neural/dnn.cl");
 
-/// The size of a tile's largest tensor under each schedule. A CPU's tensors should stay in its cache.
+/// The size of a convolution's output in a tile, under each schedule. A CPU's tensors should stay in its cache.
 const TILE_BYTES: [usize; 2] = [16 << 20, 256 << 20];
 
 /// More launches for a frame than this would take seconds to plan.
@@ -59,6 +59,7 @@ struct Dnn {
     /// The stream that the model makes, and the filter's own output.
     result: VideoInfo,
     output: VideoInfo,
+    is_local: bool,
     /// The tiles for each schedule.
     tiles: Vec<(Tiles, Network)>,
 }
@@ -92,7 +93,11 @@ impl Dnn {
         let tiles = [Schedule::Cpu, Schedule::Gpu].into_iter().map(|schedule| {
             let largest = tiling.largest_tile(frame, TILE_BYTES[schedule as usize]);
             let tiles = tiling.tiles(model, frame, if tile > 0 { [tile; 2] } else { largest })?;
-            let (network, count) = (Network::new(&tiles.graph, schedule)?, tiles.spans[0].len() * tiles.spans[1].len());
+            let network = Network::new(&tiles.graph, schedule).context(match tiling.is_local() {
+                true => "its tiles are too large",
+                false => "the model looks at the whole picture, so it cannot run in tiles",
+            })?;
+            let count = tiles.spans[0].len() * tiles.spans[1].len();
             ensure!(
                 count * (network.passes() + 2) <= MAX_PASSES,
                 "{count} tiles of {} layers are past the limit of {MAX_PASSES} passes. Use a larger \
@@ -101,7 +106,14 @@ impl Dnn {
             );
             Ok((tiles, network))
         });
-        Ok(Self { channels, input, result, output, tiles: tiles.collect::<Result<_>>()? })
+        Ok(Self {
+            channels,
+            input,
+            result,
+            output,
+            is_local: tiling.is_local(),
+            tiles: tiles.collect::<Result<_>>()?,
+        })
     }
 
     fn of(args: &Args, info: &VideoInfo, tile: usize) -> Result<Arc<Self>> {
@@ -135,6 +147,9 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
         planner.notice(
             "dnn: the model mixes the two fields of this interlaced stream; put `bwdif` first",
         );
+    }
+    if args.get(&TILE) > 0 && !dnn.is_local {
+        planner.notice("dnn: the model looks at the whole picture, so `tile` does not apply");
     }
     planner.moves(0, Motion::NONE);
     let (source, [to_values, to_codes]) = (convert(input, dnn.input, planner), dnn.levels(args));

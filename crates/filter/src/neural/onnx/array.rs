@@ -6,19 +6,20 @@ use anyhow::{Context, Result, bail, ensure};
 use half::f16;
 use prost::Message;
 
-use super::schema::{FLOAT, FLOAT16, INT32, INT64, TensorProto};
+use super::schema::{BOOL, FLOAT, FLOAT16, INT32, INT64, TensorProto};
 
 /// Integers are held as floats too. They are sizes and indices, so those that matter are exact.
 #[derive(Clone)]
 pub struct Array {
     pub dims: Vec<usize>,
     pub values: Arc<[f32]>,
+    pub is_integer: bool,
 }
 
 impl Array {
     pub fn list(values: impl IntoIterator<Item = f32>) -> Self {
         let values = Arc::from_iter(values);
-        Self { dims: vec![values.len()], values }
+        Self { dims: vec![values.len()], values, is_integer: false }
     }
 
     /// Reads a file of ONNX's test data.
@@ -34,7 +35,10 @@ impl Array {
             bytes.as_chunks().0.iter().copied().map(value)
         }
         let TensorProto { name, raw_data: bytes, int32_data, .. } = tensor;
-        ensure!(!tensor.is_external, "`{name}` is in another file. Save the model as one file");
+        ensure!(
+            !tensor.is_external,
+            "`{name}` is in another file. Save the model as one file, as with `external_data=False` in PyTorch"
+        );
         let values: Arc<[f32]> = match tensor.data_type {
             FLOAT => {
                 raw(bytes, f32::from_le_bytes).chain(tensor.float_data.iter().copied()).collect()
@@ -42,6 +46,9 @@ impl Array {
             FLOAT16 => raw(bytes, |it| f16::from_le_bytes(it).into())
                 .chain(int32_data.iter().map(|&it| f16::from_bits(it as u16).into()))
                 .collect(),
+            BOOL => {
+                raw(bytes, |[it]| it.into()).chain(int32_data.iter().map(|&it| it as f32)).collect()
+            }
             INT32 => raw(bytes, |it| i32::from_le_bytes(it) as f32)
                 .chain(int32_data.iter().map(|&it| it as f32))
                 .collect(),
@@ -60,7 +67,11 @@ impl Array {
             count == Some(values.len()),
             "`{name}` is damaged: its data does not fit its shape"
         );
-        Ok(Self { dims: tensor.dims.iter().map(|&it| it as usize).collect(), values })
+        Ok(Self {
+            dims: tensor.dims.iter().map(|&it| it as usize).collect(),
+            values,
+            is_integer: [INT32, INT64].contains(&tensor.data_type),
+        })
     }
 
     pub fn ints(&self) -> Vec<i64> {
@@ -83,6 +94,10 @@ impl Array {
             };
             self.values[(0..4).rev().fold((index, 0), add).1]
         };
-        Ok(Self { dims: dims.into(), values: (0..self.values.len()).map(source).collect() })
+        Ok(Self {
+            dims: dims.into(),
+            values: (0..self.values.len()).map(source).collect(),
+            ..*self
+        })
     }
 }

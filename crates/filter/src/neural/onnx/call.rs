@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Array;
 use super::schema::{Attribute, NodeProto};
-use crate::neural::graph::{Graph, MAX_LENGTH};
+use crate::neural::graph::{Graph, MAX_LENGTH, Shape};
 
 /// What each of a tensor's axes holds, by its place in NCHW.
 pub type Axes = [usize; 4];
@@ -22,11 +22,26 @@ pub enum Value {
         node: usize,
         axes: Axes,
     },
-    /// A detector's table, of the shape `[1, rows, columns]`: these tensors in NHWC, one after the other.
-    Rows {
+    /// The values of these tensors, one after the other and each in the order `axes`, under other
+    /// dimensions. A detector's table is one.
+    Flat {
         nodes: Vec<usize>,
-        columns: usize,
+        axes: Axes,
+        dims: Vec<usize>,
     },
+}
+
+impl Value {
+    pub fn dims(&self, graph: &Graph) -> Vec<usize> {
+        match self {
+            Self::Constant(Array { dims, .. }) | Self::Flat { dims, .. } => dims.clone(),
+            Self::Tensor { node, axes } => lengths(graph.shape(*node), *axes).into(),
+        }
+    }
+}
+
+pub fn lengths(Shape { channels, size: [width, height] }: Shape, axes: Axes) -> [usize; 4] {
+    axes.map(|role| [1, channels, height, width][role])
 }
 
 /// The outputs of a node that makes one tensor in NCHW.
@@ -81,7 +96,10 @@ impl<'a> Call<'a> {
     pub fn tensor(&self, index: usize) -> Result<(usize, Axes)> {
         match self.input(index)? {
             Value::Tensor { node, axes } => Ok((node, axes)),
-            _ => bail!("its input must be a tensor of four dimensions that comes from the picture"),
+            other => bail!(
+                "its input of the shape {:?} is a constant or has been reshaped, which is not supported here",
+                other.dims(self.graph)
+            ),
         }
     }
 

@@ -3,18 +3,22 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::call::{Axes, Call, Value, planar};
+use super::fold;
 use crate::neural::operator::Function;
 
 /// An operator that is one of our functions. With more than two inputs, it folds them.
 pub fn function(call: &mut Call, name: &str) -> Result<Vec<Value>> {
-    let is_unary = Function::find(name).is_some_and(|it| it.inputs == 1);
-    if let (Value::Rows { nodes, columns }, true) = (call.input(0)?, is_unary) {
+    let function = Function::find(name).context("it is not supported")?;
+    let is_unary = function.inputs == 1;
+    if let Some(arrays) = fold::constants(call) {
+        return fold::function(call, function, &arrays);
+    }
+    if let (Value::Flat { nodes, axes, dims }, true) = (call.input(0)?, is_unary) {
         let nodes = nodes.iter().map(|&node| call.graph.elementwise(name, &[node]));
-        return Ok(vec![Value::Rows { nodes: nodes.collect::<Result<_>>()?, columns }]);
+        return Ok(vec![Value::Flat { nodes: nodes.collect::<Result<_>>()?, axes, dims }]);
     }
     let tensor = (0..call.inputs.len()).find_map(|index| call.tensor(index).ok());
-    let (_, axes) =
-        tensor.context("one of its inputs must be a tensor that comes from the picture")?;
+    let (_, axes) = tensor.context("it is not supported on a tensor that has been reshaped")?;
     let mut node = operand(call, 0, axes)?;
     if is_unary {
         node = call.graph.elementwise(name, &[node])?;

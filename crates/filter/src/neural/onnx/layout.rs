@@ -2,66 +2,52 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Array;
-use super::call::{Axes, Call, NHWC, Value, planar, role};
-use super::schema::{FLOAT, FLOAT16};
-use crate::neural::graph::{MAX_CHANNELS, MAX_NODES, Shape};
-use crate::neural::operator::{Border, Operator, Window};
+use super::call::{Axes, Call, NCHW, NHWC, Value, lengths, planar, role};
+use super::schema::{FLOAT, FLOAT16, INT32, INT64};
+use super::{Array, fold};
+use crate::neural::graph::{Graph, MAX_NODES, Shape};
+use crate::neural::operator::{Border, Operator};
 
 /// All arithmetic is in 32 bits, so a cast between kinds of float does nothing.
 pub fn identity(call: &mut Call) -> Result<Vec<Value>> {
     for name in ["ratio", "seed", "saturate"] {
         call.attribute(name);
     }
-    let to = call.int("to", FLOAT.into());
-    ensure!(
-        [FLOAT, FLOAT16].map(i64::from).contains(&to),
-        "only casts to float32 and float16 are supported"
-    );
-    Ok(vec![call.input(0)?])
+    let (input, to) = (call.input(0)?, call.attribute("to").map(|it| it.i as i32));
+    Ok(vec![match (input, to) {
+        (input, None) => input,
+        (Value::Constant(array), Some(to @ (FLOAT | FLOAT16 | INT32 | INT64))) => {
+            call.graph.reserve(if matches!(to, INT32 | INT64) { array.values.len() } else { 0 })?;
+            Value::Constant(fold::cast(&array, matches!(to, INT32 | INT64)))
+        }
+        (input, Some(FLOAT | FLOAT16)) => input,
+        _ => bail!("only casts to float32 and float16 are supported"),
+    }])
 }
 
 pub fn constant(call: &mut Call) -> Result<Vec<Value>> {
     let name = call.node.attribute.first().map_or("", |it| &it.name);
     let array = match (name, call.attribute(name)) {
         ("value", Some(it)) => Array::new(it.t.as_ref().context("it has no value")?)?,
-        ("value_float", Some(it)) => Array::list([it.f]),
+        ("value_float", Some(it)) => Array { dims: Vec::new(), ..Array::list([it.f]) },
         ("value_floats", Some(it)) => Array::list(it.floats.iter().copied()),
-        ("value_ints", Some(it)) => Array::list(it.ints.iter().map(|&it| it as f32)),
+        ("value_int", Some(it)) => {
+            fold::cast(&Array { dims: Vec::new(), ..Array::list([it.i as f32]) }, true)
+        }
+        ("value_ints", Some(it)) => {
+            fold::cast(&Array::list(it.ints.iter().map(|&it| it as f32)), true)
+        }
         _ => bail!("a constant of the kind {name:?} is not supported"),
     };
     Ok(vec![Value::Constant(array)])
 }
 
-pub fn transpose(call: &mut Call) -> Result<Vec<Value>> {
-    let order = call.attribute("perm").and_then(|it| <[i64; 4]>::try_from(&it.ints[..]).ok());
-    let order = order.filter(|it| (0..4).all(|axis| it.contains(&axis)));
-    let order = order.context("it must reorder four axes")?.map(|it| it as usize);
-    if let Value::Constant(array) = call.input(0)? {
-        call.graph.reserve(array.values.len())?;
-        return Ok(vec![Value::Constant(array.transposed(order)?)]);
-    }
-    let (node, axes) = call.tensor(0)?;
-    Ok(vec![Value::Tensor { node, axes: order.map(|it| axes[it]) }])
-}
-
-pub fn reshape(call: &mut Call) -> Result<Vec<Value>> {
-    call.attribute("allowzero");
-    let ((node, axes), dims) = (call.tensor(0)?, call.list("shape", 1)?.unwrap_or_default());
-    let values = call.graph.shape(node).values() as i64;
-    match dims[..] {
-        [-1..=1, rows, columns @ (1..)]
-            if axes == NHWC && values % columns == 0 && [-1, values / columns].contains(&rows) =>
-        {
-            Ok(vec![Value::Rows { nodes: vec![node], columns: columns as usize }])
-        }
-        _ => bail!("only a detector's reshape from NHWC to [1, rows, columns] is supported"),
-    }
-}
-
 pub fn concat(call: &mut Call) -> Result<Vec<Value>> {
+    if let Some(arrays) = fold::constants(call) {
+        return fold::concat(call, &arrays);
+    }
     let (axis, first) = (call.int("axis", 1), call.input(0)?);
-    let mut all = Vec::new();
+    let (mut all, mut rows) = (Vec::new(), 0);
     for index in 0..call.inputs.len() {
         match (&first, call.input(index)?) {
             (&Value::Tensor { axes, .. }, Value::Tensor { node, axes: own })
@@ -69,10 +55,12 @@ pub fn concat(call: &mut Call) -> Result<Vec<Value>> {
             {
                 all.push(node);
             }
-            (&Value::Rows { columns, .. }, Value::Rows { nodes, columns: own })
-                if own == columns && axis == 1 =>
+            (Value::Flat { dims: like, .. }, Value::Flat { nodes, axes: NHWC, dims })
+                if axis == 1
+                    && matches!((&like[..], &dims[..]), ([1, _, a], [1, _, b]) if a == b) =>
             {
                 all.extend(nodes);
+                rows += dims[1];
             }
             _ => bail!("it must join the channels of tensors, or the rows of a detector's tables"),
         }
@@ -80,7 +68,9 @@ pub fn concat(call: &mut Call) -> Result<Vec<Value>> {
     }
     Ok(vec![match first {
         Value::Tensor { axes, .. } => Value::Tensor { node: call.graph.concat(&all)?, axes },
-        Value::Rows { columns, .. } => Value::Rows { nodes: all, columns },
+        Value::Flat { axes, dims, .. } => {
+            Value::Flat { nodes: all, axes, dims: vec![1, rows, dims[2]] }
+        }
         Value::Constant(_) => unreachable!("the loop refuses it"),
     }])
 }
@@ -161,7 +151,6 @@ pub fn pad(call: &mut Call) -> Result<Vec<Value>> {
 }
 
 pub fn slice(call: &mut Call) -> Result<Vec<Value>> {
-    let input = call.tensor(0)?;
     let (starts, ends) =
         (call.list("starts", 1)?.unwrap_or_default(), call.list("ends", 2)?.unwrap_or_default());
     let axes = call.list("axes", 3)?.unwrap_or_else(|| (0..starts.len() as i64).collect());
@@ -170,47 +159,31 @@ pub fn slice(call: &mut Call) -> Result<Vec<Value>> {
         "it must have a start and an end for each axis"
     );
     ensure!(call.list("steps", 4)?.iter().flatten().all(|&step| step == 1), "its steps must be 1");
-    let Shape { channels, size: [width, height] } = call.graph.shape(input.0);
-    let mut amounts = [[0; 2]; 4];
+    if let (Value::Constant(array), &[start], &[end]) = (call.input(0)?, &starts[..], &ends[..]) {
+        return fold::slice(call, &array, [start, end]);
+    }
+    let (input, mut amounts) = (call.tensor(0)?, [[0; 2]; 4]);
     for (index, &axis) in axes.iter().enumerate() {
         let role = role(axis, input.1)?;
-        let length = [1, channels, height, width][role] as i64;
-        let place = |it: i64| if it < 0 { it + length } else { it }.clamp(0, length);
-        amounts[role] = [-place(starts[index]), place(ends[index]) - length];
+        let length = lengths(call.graph.shape(input.0), NCHW)[role];
+        let [start, end] = [starts[index], ends[index]].map(|it| fold::position(it, length) as i64);
+        amounts[role] = [-start, end - length as i64];
     }
     padded(call, input, amounts, Border::Zero)
 }
 
-fn block_size(call: &mut Call) -> Result<usize> {
-    let block = call.int("blocksize", 0);
-    ensure!((1..=16).contains(&block), "a block size of {block} is not supported");
-    Ok(block as usize)
-}
-
-pub fn depth_to_space(call: &mut Call) -> Result<Vec<Value>> {
-    let (input, block) = (call.picture()?, block_size(call)?);
-    let (deep, area) = (call.graph.shape(input), block * block);
-    ensure!(
-        deep.channels.is_multiple_of(area),
-        "blocks of {block}x{block} do not fit its input of {deep}"
-    );
-    let shape = Shape { channels: deep.channels / area, size: deep.size.map(|side| side * block) };
-    let steps = match call.text("mode", "DCR") {
-        "DCR" => [1, shape.channels],
-        "CRD" => [area, 1],
+/// DepthToSpace and SpaceToDepth.
+pub fn shuffle(call: &mut Call) -> Result<Vec<Value>> {
+    let (input, block) = (call.picture()?, call.int("blocksize", 0).max(0) as usize);
+    let is_crd = match call.text("mode", "DCR") {
+        "DCR" => false,
+        "CRD" => true,
         other => bail!("the mode {other:?} is not supported"),
     };
-    call.graph.add(Operator::DepthToSpace { block: [block; 2], steps }, &[input], shape).map(planar)
-}
-
-/// It becomes a convolution whose weights are 0 and 1.
-pub fn space_to_depth(call: &mut Call) -> Result<Vec<Value>> {
-    let (input, block) = (call.picture()?, block_size(call)?);
-    let shape @ Shape { channels, size } = call.graph.shape(input);
-    let fits = size.iter().all(|side| side.is_multiple_of(block))
-        && block * block * channels <= MAX_CHANNELS;
-    ensure!(fits, "blocks of {block}x{block} do not fit its input of {shape}");
-    let window = (Window::dense([block; 2], [block; 2]), size.map(|side| side / block));
-    let weight = |to, [x, y]: [usize; 2], from| f32::from(to == (y * block + x) * channels + from);
-    call.graph.conv(input, window, weight, (vec![0.0; block * block * channels], false)).map(planar)
+    let shuffle = if call.operator() == "DepthToSpace" {
+        Graph::depth_to_space
+    } else {
+        Graph::space_to_depth
+    };
+    shuffle(call.graph, input, block, is_crd).map(planar)
 }

@@ -3,7 +3,9 @@
 mod array;
 mod call;
 mod elementwise;
+mod fold;
 mod layout;
+mod reshape;
 mod resize;
 pub mod schema;
 mod windows;
@@ -36,18 +38,20 @@ fn importer(node: &NodeProto) -> Option<Import> {
         "Constant" => layout::constant,
         "Conv" => windows::conv,
         "ConvTranspose" => windows::conv_transpose,
-        "DepthToSpace" => layout::depth_to_space,
+        "DepthToSpace" | "SpaceToDepth" => layout::shuffle,
         "Elu" | "LeakyRelu" => elementwise::leaky,
+        "Gather" => fold::gather,
         "GlobalAveragePool" | "GlobalMaxPool" | "ReduceMean" => windows::pool_all,
         "HardSigmoid" => elementwise::hard_sigmoid,
         "Pad" => layout::pad,
-        "Reshape" => layout::reshape,
+        "Reshape" | "Squeeze" | "Unsqueeze" => reshape::reshape,
         "Resize" | "Upsample" => resize::resize,
+        "Shape" => fold::shape,
         "Slice" => layout::slice,
-        "SpaceToDepth" => layout::space_to_depth,
+
         "Split" => layout::split,
         "Sum" => |call| elementwise::function(call, "Add"),
-        "Transpose" => layout::transpose,
+        "Transpose" => reshape::transpose,
         name if Function::find(name).is_some() => {
             |call| elementwise::function(call, call.operator())
         }
@@ -64,8 +68,8 @@ pub fn unsupported<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<()> {
     let names = BTreeSet::from_iter(
         names.into_iter().map(|name| format!("{:.60}", name.escape_debug().to_string())),
     );
-    let advice = match names.contains("Shape") {
-        true => "A simplifier such as onnxslim may remove them, if you give it a fixed input size",
+    let advice = match names.contains("ConstantOfShape") {
+        true => "Export it with `dynamo=True`, or simplify it with onnxslim",
         false => "docs/models.md lists those that are",
     };
     let list = Vec::from_iter(names.into_iter().take(20)).join(", ");
@@ -141,11 +145,11 @@ pub fn import(model: &ModelProto, input: Input, size: [usize; 2]) -> Result<Grap
             Some(&Value::Tensor { node, axes: axes @ (NCHW | NHWC) }) => {
                 graph.output(name, &[node], axes == NCHW)?
             }
-            Some(Value::Rows { nodes, .. }) => graph.output(name, nodes, false)?,
+            Some(Value::Flat { nodes, axes: NHWC, .. }) => graph.output(name, nodes, false)?,
             _ => {
                 bail!("the model's output {name:?} is missing, or is not a tensor in NCHW or NHWC")
             }
         }
     }
-    Ok(graph)
+    Ok(graph.pruned())
 }

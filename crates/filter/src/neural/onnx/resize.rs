@@ -11,6 +11,7 @@ pub fn resize(call: &mut Call) -> Result<Vec<Value>> {
     call.require("antialias", 0)?;
     call.require("exclude_outside", 0)?;
     call.attribute("extrapolation_value");
+    ensure!(call.attribute("axes").is_none(), "its attribute \"axes\" is not supported");
     let policy = call.text("keep_aspect_ratio_policy", "stretch");
     ensure!(policy == "stretch", "the aspect ratio policy {policy:?} is not supported");
     let (input, is_old) = (call.picture()?, call.opset < 11);

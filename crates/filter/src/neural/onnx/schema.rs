@@ -68,6 +68,7 @@ pub struct Attribute {
 pub const FLOAT: i32 = 1;
 pub const INT32: i32 = 6;
 pub const INT64: i32 = 7;
+pub const BOOL: i32 = 9;
 pub const FLOAT16: i32 = 10;
 
 #[derive(Message)]

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Array;
 use super::call::{Call, LENGTHS, NCHW, Value, planar, role};
-use crate::neural::graph::{MAX_CHANNELS, Shape};
+use crate::neural::graph::{Layer, MAX_CHANNELS, Shape};
 use crate::neural::operator::{Border, Operator, Pooling, Window};
 
 /// A kernel computes `position * stride + tap * dilation` in an `int`, and unrolls loops over the span.
@@ -108,7 +108,7 @@ pub fn conv(call: &mut Call) -> Result<Vec<Value>> {
     let is_depthwise = inputs == 1 && outputs == shape.channels;
     let weight = |to, tap, from| weights.between(to, if is_depthwise { to } else { from }, tap);
     let bias = bias(call, outputs)?;
-    call.graph.conv(input, (window, size), weight, (bias, is_depthwise)).map(planar)
+    call.graph.conv(input, Layer { window, size, bias, is_depthwise }, weight).map(planar)
 }
 
 /// It becomes a convolution with channels for each phase of the stride, and then a DepthToSpace.
@@ -141,7 +141,11 @@ pub fn conv_transpose(call: &mut Call) -> Result<Vec<Value>> {
     };
     let bias = bias(call, channels)?.repeat(block[0] * block[1]);
     let blocks = [0, 1].map(|axis| size[axis].div_ceil(block[axis]));
-    let phases = call.graph.conv(input, (window, blocks), weight, (bias, false))?;
+    let phases = call.graph.conv(
+        input,
+        Layer { window, size: blocks, bias, is_depthwise: false },
+        weight,
+    )?;
     let shuffle = Operator::DepthToSpace { block, steps: [1, channels] };
     call.graph.add(shuffle, &[phases], Shape { channels, size }).map(planar)
 }

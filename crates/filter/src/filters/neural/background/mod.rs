@@ -31,11 +31,18 @@ const DEFAULT_MODEL: &str = "selfie_segmentation.tflite";
 /// A mask below this is 0. Tiny values would become denormal numbers, which slow a CPU down.
 const MIN_MASK: f64 = 1e-4;
 
+/// The ramp starts no lower, so that some of the picture is clearly background.
+const MIN_RAMP: f64 = 0.02;
+
+/// Under a transparent background the colours are blurred too, since an output may drop the alpha. Their
+/// matte is this many times as strong, so that the outline keeps the person's own colours.
+const TRANSPARENT_GAIN: f64 = 16.0;
+
 /// A mask that covers less of the picture than this is less certain in proportion.
 const MIN_AREA: f64 = 0.02;
 
 /// The weight of each new frame in the mask's certainty.
-const AGILITY: f64 = 0.5;
+const CERTAINTY_WEIGHT: f64 = 0.5;
 
 /// A person who has been seen stays until the certainty falls below this part of what was needed.
 const HYSTERESIS: f64 = 0.8;
@@ -104,7 +111,8 @@ pub static BACKGROUND: Filter = Filter {
     name: "background",
     about: "Blurs or replaces what is behind the people at a camera.",
     details: "With nobody in view, the whole picture is background. The mode `alpha` makes the \
-        background transparent, for `overlay`. The input's cover picture is left out of the output. \
+        background transparent, for `overlay`, and blurs it too, in case an output drops the alpha. \
+        In the other modes it is opaque. The input's cover picture is left out of the output. \
         It needs the [default models](install.md#models), or `model`. \
         [Neural filters](models.md#background) has what the model gets wrong. FFmpeg has no such filter.",
     params: &[&MODE, &STRENGTH, &IMAGE, &COLOUR, &THRESHOLD, &FEATHER, &STEADY, &CERTAINTY, &MODEL],
@@ -143,7 +151,6 @@ enum Backdrop {
     Blur([Vec<f32>; 2]),
     Image(Arc<Vec<Samples>>),
     Colour([i32; 4]),
-    Transparent,
 }
 
 struct Settings {
@@ -152,6 +159,7 @@ struct Settings {
     /// The weights of the guided filter's window along each axis.
     window: [Vec<f32>; 2],
     backdrop: Backdrop,
+    is_transparent: bool,
     /// The values of the refined mask between which a pixel fades from background to person.
     ramp: [f64; 2],
     steady: f64,
@@ -176,17 +184,16 @@ impl Settings {
         let given =
             args.get(&IMAGE).map(|_| Mode::Image).or(args.given(&COLOUR).map(|_| Mode::Colour));
         let backdrop = match args.get(&MODE).or(given).unwrap_or(Mode::Blur) {
-            Mode::Blur => Backdrop::Blur(gaussians(args.get(&STRENGTH) / 100.0)),
+            Mode::Blur | Mode::Alpha => Backdrop::Blur(gaussians(args.get(&STRENGTH) / 100.0)),
             Mode::Image => Backdrop::Image(image(args, info, aspect)?),
             Mode::Colour => {
                 let reason = "it must be opaque; for a transparent background use `mode=alpha`.";
                 ensure!(args.get(&COLOUR)[3] == u8::MAX, COLOUR.reject(reason));
                 Backdrop::Colour(code_values(info, args.get(&COLOUR)))
             }
-            Mode::Alpha => Backdrop::Transparent,
         };
         let threshold = args.get(&THRESHOLD);
-        let reach = args.get(&FEATHER) * threshold.min(1.0 - threshold);
+        let half_width = args.get(&FEATHER) * threshold.min(1.0 - threshold);
         Ok(Self {
             thumbnail: Thumbnail {
                 size,
@@ -196,10 +203,21 @@ impl Settings {
             window: gaussians(WINDOW),
             networks,
             backdrop,
-            ramp: [threshold - reach, threshold + reach],
+            is_transparent: args.get(&MODE) == Some(Mode::Alpha),
+            ramp: [(threshold - half_width).max(MIN_RAMP), threshold + half_width],
             steady: args.get(&STEADY),
             certainty: args.get(&CERTAINTY),
         })
+    }
+
+    /// What the matte is multiplied by, for a component.
+    fn gain(&self, component: usize) -> f64 {
+        if self.is_transparent && component < 3 { TRANSPARENT_GAIN } else { 1.0 }
+    }
+
+    /// The background's alpha, for a stream that has any.
+    fn alpha(&self, info: &VideoInfo) -> i32 {
+        if self.is_transparent { 0 } else { info.format.peak() as i32 }
     }
 }
 

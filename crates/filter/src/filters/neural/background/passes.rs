@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 
-use super::{AGILITY, Backdrop, EPSILON, HYSTERESIS, MIN_AREA, MIN_MASK, MOTION, Settings, output};
+use super::{
+    Backdrop, CERTAINTY_WEIGHT, EPSILON, HYSTERESIS, MIN_AREA, MIN_MASK, MOTION, Settings, output,
+};
 use crate::filters::compose::coverage;
 use crate::filters::format::convert;
 use crate::filters::{colour, reduction};
@@ -35,7 +37,7 @@ pub fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> 
         row
     };
     let colours = 0..picture.planes.len().min(3);
-    let backdrops: Vec<(usize, Plane)> = match &settings.backdrop {
+    let mut backdrops: Vec<(usize, Plane)> = match &settings.backdrop {
         Backdrop::Blur(weights) => {
             let blurred = blur(planner, surroundings, 4, weights);
             let mut widened = [widen(planner, blurred, matte.width, true); 2];
@@ -48,8 +50,10 @@ pub fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> 
             colours.map(|it| (it, colour::constant(planner, &planes[it], format.depth))).collect()
         }
         Backdrop::Colour(codes) => colours.map(|it| (it, flat(planner, codes[it]))).collect(),
-        Backdrop::Transparent => vec![(3, flat(planner, 0))],
     };
+    if format.has_alpha() {
+        backdrops.push((3, flat(planner, settings.alpha(&picture.info))));
+    }
     for (component, backdrop) in backdrops {
         let person = picture.planes[component];
         picture.planes[component] = planner
@@ -58,6 +62,7 @@ pub fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> 
             .define("IS_WIDENED", u8::from(backdrop.sample == Sample::F32))
             .input(backdrop)
             .int(component)
+            .float(settings.gain(component))
             .float(moments.height as f64 / person.height as f64)
             .map(&[person, mattes[usize::from(matches!(component, 1 | 2))]]);
     }
@@ -119,7 +124,7 @@ fn small_pass<'a>(planner: &'a mut Planner, entry: &str) -> PassBuilder<'a> {
         ("MOTION", MOTION),
         ("MIN_AREA", MIN_AREA),
         ("MIN_MASK", MIN_MASK),
-        ("AGILITY", AGILITY),
+        ("CERTAINTY_WEIGHT", CERTAINTY_WEIGHT),
         ("HYSTERESIS", HYSTERESIS),
     ];
     let pass = planner.pass(&SOURCE, entry).depth(8);

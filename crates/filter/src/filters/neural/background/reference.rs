@@ -4,7 +4,9 @@ use std::array::from_fn;
 
 use anyhow::Result;
 
-use super::{AGILITY, Backdrop, EPSILON, HYSTERESIS, MIN_AREA, MIN_MASK, MOTION, Settings, output};
+use super::{
+    Backdrop, CERTAINTY_WEIGHT, EPSILON, HYSTERESIS, MIN_AREA, MIN_MASK, MOTION, Settings, output,
+};
 use crate::filters::colour::{self, Affine};
 use crate::filters::format::convert_picture;
 use crate::filters::{Picture, Samples};
@@ -100,7 +102,7 @@ fn presence(masks: &[f64], before: Option<(f64, bool)>, needed: f64) -> (f64, bo
     let area = masks.iter().sum::<f64>().max(MIN_AREA * masks.len() as f64);
     let now = masks.iter().map(|mask| mask.powi(8)).sum::<f64>() / area;
     let (earlier, was_seen) = before.unwrap_or((now, false));
-    let certainty = earlier + (now - earlier) * AGILITY;
+    let certainty = earlier + (now - earlier) * CERTAINTY_WEIGHT;
     (certainty, certainty >= needed * if was_seen { HYSTERESIS } else { 1.0 })
 }
 
@@ -164,8 +166,7 @@ fn composite(settings: &Settings, input: &Picture, steadied: &Small<4>) -> Pictu
     input.map(|component, plane| {
         Samples::from_fn(plane.width, plane.height, |x, y| {
             let backdrop = match (&settings.backdrop, component) {
-                (Backdrop::Transparent, 3) => 0.0,
-                (Backdrop::Transparent, _) | (_, 3) => return plane.at(x, y),
+                (_, 3) => settings.alpha(&input.info).into(),
                 (Backdrop::Blur(_), _) => {
                     blurred.enlarged(plane, x, y, |it| it.map(|sum| sum / it[3]))[component] * peak
                 }
@@ -175,7 +176,11 @@ fn composite(settings: &Settings, input: &Picture, steadied: &Small<4>) -> Pictu
             let step = format.subsampling_of(component);
             let sum: i32 = colour::block_at(step, x, y).map(|(x, y)| matte.at(x, y)).sum();
             let share = f64::from(input.rounded(f64::from(sum) / (step.0 * step.1) as f64)) / peak;
-            input.rounded(backdrop + (f64::from(plane.at(x, y)) - backdrop) * share)
+            input.rounded(
+                backdrop
+                    + (f64::from(plane.at(x, y)) - backdrop)
+                        * (share * settings.gain(component)).min(1.0),
+            )
         })
     })
 }

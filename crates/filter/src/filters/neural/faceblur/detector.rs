@@ -18,6 +18,19 @@ pub enum Kind {
     YuNet,
 }
 
+/// What a detector gives for each anchor.
+#[derive(Clone, Copy)]
+pub enum Table {
+    Classes,
+    Objects,
+    Boxes,
+    KeyPoints,
+}
+
+impl Table {
+    pub const ALL: [Self; 4] = [Self::Classes, Self::Objects, Self::Boxes, Self::KeyPoints];
+}
+
 pub struct Detector {
     pub kind: Kind,
     pub networks: Networks,
@@ -52,12 +65,21 @@ impl Detector {
         Ok(Self { kind, networks, anchors })
     }
 
-    /// Which of the tables of class scores, object scores and boxes each output belongs to.
-    /// BlazeFace has no object scores.
-    pub fn tables(&self) -> &'static [usize] {
+    /// The table that each output is a part of.
+    pub fn tables(&self) -> Vec<Table> {
         match self.kind {
-            Kind::BlazeFace => &[2, 0],
-            Kind::YuNet => &[0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3],
+            Kind::BlazeFace => vec![Table::Boxes, Table::Classes],
+            Kind::YuNet => Table::ALL.into_iter().flat_map(|table| [table; 3]).collect(),
+        }
+    }
+
+    /// The values that a table has for each anchor.
+    pub fn columns(&self, table: Table) -> usize {
+        match (table, self.kind) {
+            (Table::Classes | Table::Objects, _) => 1,
+            (Table::Boxes, Kind::BlazeFace) => 16,
+            (Table::Boxes, Kind::YuNet) => 4,
+            (Table::KeyPoints, _) => 10,
         }
     }
 
@@ -81,9 +103,8 @@ impl Detector {
     /// The reference: each candidate's score, and its box in fractions of the frame.
     pub fn candidates(&self, input: &[f32], filled: [usize; 2]) -> Vec<(f64, Rect)> {
         let mut tables = [(); 4].map(|()| Vec::new());
-        for (output, &table) in self.networks.graph.reference(input).into_iter().zip(self.tables())
-        {
-            tables[table].extend(output.into_iter().map(f64::from));
+        for (output, table) in self.networks.graph.reference(input).into_iter().zip(self.tables()) {
+            tables[table as usize].extend(output.into_iter().map(f64::from));
         }
         let [classes, objects, boxes, _] = tables;
         let candidate = |(index, (anchor, own)): (usize, (&[f32; 4], &[f64]))| {
@@ -103,7 +124,7 @@ impl Detector {
         };
         self.anchors
             .iter()
-            .zip(boxes.chunks(boxes.len() / self.anchors.len()))
+            .zip(boxes.chunks(self.columns(Table::Boxes)))
             .enumerate()
             .map(candidate)
             .collect()

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use self::detector::{Detector, Kind};
+use self::detector::{Detector, Kind, Table};
 use self::faces::{FACE_FLOATS, Face, GROWTH, MAX_FACES, SAME_FACE};
 use super::{MODEL, fixtures, with_model};
 use crate::filters::draw::mask::{self, CELLS, COLOUR, Cover, Mode};
@@ -96,25 +96,26 @@ fn plan(args: &Args, input: &Image, planner: &mut Planner) -> Result<Image> {
     let cover = Cover::new(args, &info, args.get(&MODE))?;
     let thumbnail = detector.thumbnail(&info);
     let [tensor, _] = thumbnail.plan(input, planner);
-    let tables = [1, 1, if detector.kind == Kind::YuNet { 4 } else { 16 }, 10];
-    let (tables, mut ends) = (
-        tables.map(|columns| planner.plane(columns * detector.anchors.len(), 1, Sample::F32)),
-        [0; 4],
-    );
+    let tables = Table::ALL
+        .map(|it| planner.plane(detector.columns(it) * detector.anchors.len(), 1, Sample::F32));
+    let mut filled = [0; 4];
     let outputs =
-        detector.networks.graph.outputs.iter().zip(detector.tables()).map(|(output, &table)| {
-            ends[table] += output.values();
-            tables[table].cropped(ends[table] - output.values(), 0, output.values(), 1)
+        detector.networks.graph.outputs.iter().zip(detector.tables()).map(|(output, table)| {
+            let start = filled[table as usize];
+            filled[table as usize] += output.values();
+            tables[table as usize].cropped(start, 0, output.values(), 1)
         });
     detector.networks.run(planner, tensor, &Vec::from_iter(outputs));
 
+    let [classes, objects, boxes, _] = tables;
     let faces = planner.state(FACE_FLOATS, 1 + MAX_FACES, Sample::F32);
+    planner.keep_across_caps(faces);
     pass(planner, "track_faces", &detector)
         .grid(Grid::Groups { count: [1, 1], size: [1, 1] })
         .output(faces.next)
         .input(faces.previous)
         .fresh(faces)
-        .inputs(&[tables[0], tables[usize::from(detector.kind == Kind::YuNet)], tables[2]])
+        .inputs(&[classes, if detector.kind == Kind::YuNet { objects } else { classes }, boxes])
         .table(&detector.anchors)
         .value(thumbnail.filled.map(|it| it as f32))
         .float(args.get(&THRESHOLD))
