@@ -3,6 +3,11 @@
 #include "neural/pixels.cl"
 #include "reduction.cl"
 
+// Runs the statement that follows for each of this work-item's pixels. The grid must cover a plane of float4.
+#define FOR_EACH_PIXEL(x, y, width, height)                   \
+    FOR_EACH_VECTOR_IN(x##_lane, y, (width) * LANES, height) \
+        for (int x = x##_lane / LANES, x##_once = 1; x##_once; x##_once = 0)
+
 // NaN counts as background.
 #define AS_MASK(T, value) ((value) > MIN_MASK ? min(value, (T)(1.0f)) : (T)(0.0f))
 

@@ -16,7 +16,8 @@
 #if !defined(TENSOR_CORES) || CPU_SCHEDULE
 #define ON_TENSOR_CORES 0
 #else
-#define ON_TENSOR_CORES (HAS_FULL_GROUP && ITEM_ROWS > 1 && ITEM_BLOCKS > 1 && KERNEL_X * KERNEL_Y > 1 && INPUT_CHANNELS >= 8)
+#define ON_TENSOR_CORES \
+    (HAS_FULL_GROUP && ITEM_ROWS > 1 && ITEM_BLOCKS > 1 && KERNEL_X * KERNEL_Y > 1 && INPUT_CHANNELS >= 8)
 
 INLINE uint as_bfloats(float2 pair) {
     uint both;

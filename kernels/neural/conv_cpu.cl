@@ -3,12 +3,16 @@
 // The sums for PIXELS adjacent pixels of AT_ONCE blocks fill the registers. Their input is first staged on
 // the stack with its padding, so the inner loop tests nothing, and a fused input is computed once.
 #ifdef __AVX512F__
-#define PIXELS 8
 #define AT_ONCE (BLOCKS % 3 == 0 ? 3 : BLOCKS % 2 == 0 ? 2 : 1)
+#define PIXELS (AT_ONCE == 1 ? 16 : 8)
+#define SPARE_VECTORS (30 - AT_ONCE * PIXELS)
 #else
 #define PIXELS 4
 #define AT_ONCE 1
+#define SPARE_VECTORS 3
 #endif
+// If registers are left for their weights, a row's taps are done together, and so share each load.
+#define TAPS (STRIDE_X == DILATION_X && AT_ONCE * KERNEL_X <= SPARE_VECTORS ? KERNEL_X : 1)
 #define SPAN ((PIXELS - 1) * STRIDE_X + (KERNEL_X - 1) * DILATION_X + 1)
 
 INLINE void FUNCTION(PARAMETERS, int y, int part, local vfloat *shared) {
@@ -32,12 +36,17 @@ INLINE void FUNCTION(PARAMETERS, int y, int part, local vfloat *shared) {
                 UNROLL for (int p = 0; p < PIXELS; p++) sums[b][p] = table[b * BLOCK_VECTORS];
             }
             NO_UNROLL for (int j = 0; j < KERNEL_Y; j++) {
-                NO_UNROLL for (int i = 0; i < KERNEL_X; i++) {
+                NO_UNROLL for (int i = 0; i < KERNEL_X; i += TAPS) {
                     private const float *window = (private const float *)staged[j][i * DILATION_X];
-                    _Pragma("unroll 2") for (int channel = 0; channel < INPUT_CHANNELS; channel++) {
-                        UNROLL for (int p = 0; p < PIXELS; p++) {
-                            const float value = window[p * STRIDE_X * INPUT_BLOCKS * LANES + channel];
-                            UNROLL for (int b = 0; b < AT_ONCE; b++) sums[b][p] += value * WEIGHT(table, b, j, i, channel);
+                    NO_UNROLL for (int channel = 0; channel < INPUT_CHANNELS; channel++) {
+                        UNROLL for (int column = 0; column < PIXELS + TAPS - 1; column++) {
+                            const float value = window[column * STRIDE_X * INPUT_BLOCKS * LANES + channel];
+                            UNROLL for (int tap = 0; tap < TAPS; tap++) {
+                                if (!is_within(column - tap, PIXELS)) continue;
+                                UNROLL for (int b = 0; b < AT_ONCE; b++) {
+                                    sums[b][column - tap] += value * WEIGHT(table, b, j, i + tap, channel);
+                                }
+                            }
                         }
                     }
                 }
@@ -59,4 +68,6 @@ INLINE void FUNCTION(PARAMETERS, int y, int part, local vfloat *shared) {
 
 #undef PIXELS
 #undef AT_ONCE
+#undef SPARE_VECTORS
+#undef TAPS
 #undef SPAN

@@ -22,7 +22,8 @@ INLINE void FUNCTION(PARAMETERS, int item, int part, local vfloat *shared) {
 #if SHARES_WEIGHTS
         if (CHUNK < INPUT_BLOCKS) barrier(CLK_LOCAL_MEM_FENCE);
         for (int index = get_local_id(0); index < ITEM_BLOCKS * TAPS * CHUNK * LANES; index += get_local_size(0)) {
-            const int run = index / (CHUNK * LANES), channel = min(chunk * LANES + index % (CHUNK * LANES), INPUT_CHANNELS - 1);
+            const int run = index / (CHUNK * LANES);
+            const int channel = min(chunk * LANES + index % (CHUNK * LANES), INPUT_CHANNELS - 1);
             shared[index] = WEIGHT(table, run / TAPS, 0, run % TAPS, channel);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -49,7 +50,9 @@ INLINE void FUNCTION(PARAMETERS, int item, int part, local vfloat *shared) {
                             const vfloat weight = SHARES_WEIGHTS
                                 ? shared[((b * TAPS + j * KERNEL_X + i) * CHUNK + block - chunk) * LANES + lane]
                                 : WEIGHT(table, b, j, i, block * LANES + lane);
-                            UNROLL for (int r = 0; r < ITEM_ROWS; r++) sums[b][r] += values[r * STRIDE_Y + j * DILATION_Y][lane] * weight;
+                            UNROLL for (int r = 0; r < ITEM_ROWS; r++) {
+                                sums[b][r] += values[r * STRIDE_Y + j * DILATION_Y][lane] * weight;
+                            }
                         }
                     }
                 }
@@ -58,7 +61,8 @@ INLINE void FUNCTION(PARAMETERS, int item, int part, local vfloat *shared) {
     }
     // No load waits for a store, if all the values come first.
     UNROLL for (int r = 0; r < ITEM_ROWS; r++) {
-        UNROLL for (int b = 0; b < ITEM_BLOCKS; b++) sums[b][r] = VALUE(x, min(top + r, SIZE.y - 1), (first + b), sums[b][r]);
+        const int y = min(top + r, SIZE.y - 1);
+        UNROLL for (int b = 0; b < ITEM_BLOCKS; b++) sums[b][r] = VALUE(x, y, (first + b), sums[b][r]);
     }
     UNROLL for (int r = 0; r < ITEM_ROWS; r++) {
         UNROLL for (int b = 0; b < ITEM_BLOCKS; b++) {

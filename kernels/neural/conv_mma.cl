@@ -38,7 +38,8 @@ INLINE void FUNCTION(PARAMETERS, int item, int part, local vfloat *shared) {
         barrier(CLK_LOCAL_MEM_FENCE);
         NO_UNROLL for (int step = chunk; step < LESSER_OF(chunk + CHUNK, STEPS); step++) {
             const int block = (4 * step + own) / KERNEL_X, shift = (4 * step + own) % KERNEL_X * DILATION_X - PAD_X;
-            const int4 exists = INPUT_CHANNELS % LANES || SLOTS % 4 ? block * LANES + lane_numbers() < INPUT_CHANNELS : (int4)(-1);
+            const bool is_ragged = INPUT_CHANNELS % LANES || SLOTS % 4;
+            const int4 exists = is_ragged ? block * LANES + lane_numbers() < INPUT_CHANNELS : (int4)(-1);
             UNROLL for (int p = 0; p < 4; p += 2) {
                 uint4 values[ROW_SPAN][2];
                 UNROLL for (int q = 0; q < 2; q++) {
@@ -46,7 +47,8 @@ INLINE void FUNCTION(PARAMETERS, int item, int part, local vfloat *shared) {
                     UNROLL for (int j = 0; j < ROW_SPAN; j++) {
                         const int row = top[p + q] * STRIDE_Y - PAD_Y + j;
                         // Loads behind branches would wait for each other, so the padding is masked.
-                        const vfloat value = INPUT(clamp(column, 0, INPUT_SIZE.x - 1), clamp(row, 0, INPUT_SIZE.y - 1), min(block, INPUT_BLOCKS - 1));
+                        const vfloat value = INPUT(clamp(column, 0, INPUT_SIZE.x - 1), clamp(row, 0, INPUT_SIZE.y - 1),
+                                                   min(block, INPUT_BLOCKS - 1));
                         const int is_inside = is_within(column, INPUT_SIZE.x) & is_within(row, INPUT_SIZE.y);
                         values[j][q] = split(as_float4(as_int4(value) & exists & -is_inside));
                     }
@@ -63,7 +65,9 @@ INLINE void FUNCTION(PARAMETERS, int item, int part, local vfloat *shared) {
     }
     if (own >= ITEM_BLOCKS) return;
     UNROLL for (int p = 0; p < 4; p++) {
-        UNROLL for (int r = 0; r < ITEM_ROWS; r++) sums[p][r] = VALUE(x[p], min(top[p] + r, SIZE.y - 1), (first + own), sums[p][r]);
+        UNROLL for (int r = 0; r < ITEM_ROWS; r++) {
+            sums[p][r] = VALUE(x[p], min(top[p] + r, SIZE.y - 1), (first + own), sums[p][r]);
+        }
     }
     UNROLL for (int p = 0; p < 4; p++) {
         UNROLL for (int r = 0; r < ITEM_ROWS; r++) {

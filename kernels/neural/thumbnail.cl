@@ -29,16 +29,24 @@ kernel void thumbnail_rows(PLANE(out0), PLANE(out1), PLANE(out2), PLANE(in0), PL
     }
 }
 
-// Scales a row of two planes of one width.
-INLINE float2 scale_row(const Plane a, const Plane b, int x, int y, float scale) {
+// A CPU's work-item does a column of its strip at once, so that the rows share their weights.
+#define ROWS (CPU_SCHEDULE ? STRIP_ROWS : 1)
+
+// Scales these rows of two planes of one width, to their column `x`.
+INLINE void scale_rows(private float2 *means, const Plane a, const Plane b, int x, int top, float scale) {
     TENT(x, scale);
-    vfloat sum_a = 0.0f, sum_b = 0.0f, total = 0.0f;
+    float total = 0.0f;
+    for (int row = 0; row < ROWS; row++) means[row] = 0.0f;
     for (int column = first; column < centre + radius; column += LANES) {
         const vfloat offset = TO(float, column + lane_numbers()) - centre;
         const vfloat weight = vmax(radius - vmax(offset, -offset), (vfloat)(0.0f));
-        sum_a += LOAD(float, a, column, y) * weight, sum_b += LOAD(float, b, column, y) * weight, total += weight;
+        total += lane_sum(weight);
+        for (int row = 0; row < ROWS; row++) {
+            means[row] += (float2)(lane_sum(LOAD(float, a, column, top + row) * weight),
+                                   lane_sum(LOAD(float, b, column, top + row) * weight));
+        }
     }
-    return (float2)(lane_sum(sum_a), lane_sum(sum_b)) / lane_sum(total);
+    for (int row = 0; row < ROWS; row++) means[row] *= 1.0f / total;
 }
 
 // The frame fills `width` columns, and as many rows as the inputs have. `matrix` has a row for each channel.
@@ -46,13 +54,21 @@ kernel void thumbnail(PLANE(tensor), PLANE(colours), PLANE(in0), PLANE(in1), PLA
                       float4 black) {
     OPEN(tensor); OPEN(colours); OPEN(in0); OPEN(in1); OPEN(in2);
     const float scale = (float)in0.width / width, chroma_scale = (float)in1.width / width;
-    FOR_EACH_PIXEL(x, y, tensor.width / 4, tensor.height) {
-        float4 colour = 0.0f, channels = black;
-        if (x < width && y < in0.height) {
-            colour = (float4)(scale_row(in0, in0, x, y, scale).x, scale_row(in1, in2, x, y, chroma_scale), 0.0f);
-            channels = matrix.s048c * colour.x + matrix.s159d * colour.y + matrix.s26ae * colour.z + matrix.s37bf;
+    const int top = get_global_id(1) * ROWS, rows = min(ROWS, tensor.height - top);
+    for (int x = get_global_id(0); x < tensor.width / 4; x += get_global_size(0)) {
+        float2 luma[ROWS], chroma[ROWS];
+        if (x < width && top < in0.height) {
+            scale_rows(luma, in0, in0, x, top, scale);
+            scale_rows(chroma, in1, in2, x, top, chroma_scale);
         }
-        PIXEL(float4, tensor, x, y) = channels;
-        PIXEL(float4, colours, x, y) = colour;
+        for (int row = 0; row < rows; row++) {
+            float4 colour = 0.0f, channels = black;
+            if (x < width && top + row < in0.height) {
+                colour = (float4)(luma[row].x, chroma[row], 0.0f);
+                channels = matrix.s048c * colour.x + matrix.s159d * colour.y + matrix.s26ae * colour.z + matrix.s37bf;
+            }
+            PIXEL(float4, tensor, x, top + row) = channels;
+            PIXEL(float4, colours, x, top + row) = colour;
+        }
     }
 }

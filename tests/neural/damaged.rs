@@ -46,7 +46,10 @@ proptest! {
     })]
 
     #[test]
-    fn changed_bytes_cause_no_panic(model: Index, changes in prop::collection::vec((any::<Index>(), prop_oneof![0..9u8, any::<u8>()]), 1..3)) {
+    fn changed_bytes_cause_no_panic(
+        model: Index,
+        changes in prop::collection::vec((any::<Index>(), prop_oneof![0..9u8, any::<u8>()]), 1..3),
+    ) {
         let (mut bytes, places) = model.get(&MODELS).clone();
         changes.iter().for_each(|(place, byte)| bytes[*place.get(&places)] = *byte);
         let _ = prepare(&bytes);

@@ -74,7 +74,11 @@ fn a_face_is_covered_with_its_margin_and_held_while_it_is_missed() {
     let (output, faces) = reported(&input, &faceblur("mode=fill:margin=0.25:hold=2"));
     let (found, held) = (Some([60, 28, 84, 52]), Some([59, 27, 85, 53]));
     assert_eq!(covered(&output), [None, found, held, found, held, held, None]);
-    let face = |missed: u8| json!([{"x": 64, "y": 32, "width": 16, "height": 16, "score": 0.95, "missed": missed}]);
+    let face = |missed: u8| {
+        json!([{
+            "x": 64, "y": 32, "width": 16, "height": 16, "score": 0.95, "missed": missed
+        }])
+    };
     assert_eq!(faces, [json!([]), face(0), face(1), face(0), face(1), face(2), json!([])]);
 }
 

@@ -16,7 +16,7 @@ pub const MAX_LENGTH: usize = 2 * MAX_SIDE;
 const MAX_KERNEL: usize = 16;
 
 /// A CPU keeps the windows of this many adjacent pixels on its stack, in at most this many floats.
-const STAGED_PIXELS: usize = 8;
+const STAGED_PIXELS: usize = 16;
 const MAX_STAGED: usize = 128 << 10;
 
 /// More inputs might not fit a kernel's arguments.

@@ -24,7 +24,8 @@ const MIN_OVERLAPS: usize = 8;
 pub struct Tiling {
     axes: [Axis; 2],
     pub output_channels: usize,
-    /// The memory for each pixel of the input: that of its largest tensor, and of the largest that a convolution makes.
+    /// The memory for each pixel of the input: that of its largest tensor, and of the largest that
+    /// a convolution makes.
     max_bytes: f64,
     conv_bytes: f64,
 }
@@ -230,7 +231,8 @@ impl Axis {
     }
 
     /// Returns the length of a tile's input, and the tiles; or `None` if the frame cannot be tiled.
-    /// Tiles are of one length. Each starts `advance` after the one before, except that the `last` ends with the frame.
+    /// Tiles are of one length. Each starts `advance` after the one before, except that the
+    /// `last` ends with the frame.
     fn spans(&self, frame: usize, largest: usize) -> Option<(usize, Vec<Span>)> {
         let aligned = |length: usize| length.next_multiple_of(self.alignment);
         let (margin, overlap) = (self.margin(), self.overlap());

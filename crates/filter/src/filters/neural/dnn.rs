@@ -80,7 +80,8 @@ impl Dnn {
         let [width, height] = tiling.output_size(frame);
         ensure!(
             width.max(height) <= MAX_SIDE,
-            "the model would make {width}x{height} pixels, past the limit of {MAX_SIDE} a side. Put `scale` before it"
+            "the model would make {width}x{height} pixels, past the limit of {MAX_SIDE} a side. \
+             Put `scale` before it"
         );
         let [mut result, mut output] = [&input, info].map(|it| ratio::resized(it, (width, height)));
         if channels == [3, 1] {

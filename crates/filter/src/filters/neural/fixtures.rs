@@ -1,5 +1,5 @@
-//! Tiny seeded models, with which the harness tries the neural filters. Between them they have
-//! every kind of kernel that the engine writes.
+//! Tiny seeded models, with which the harness tries the neural filters. Between them they use
+//! every template of the engine's kernels.
 
 use fastrand::Rng;
 
@@ -25,7 +25,8 @@ impl Builder {
         (Self { writer, random: Rng::with_seed(1) }, input)
     }
 
-    /// A convolution with weights of the shape `dims`, which are up to `gain` divided by the root of their number.
+    /// A convolution with weights of the shape `dims`, which are up to `gain` divided by the
+    /// root of their number.
     fn conv(
         &mut self,
         input: &str,
