@@ -24,6 +24,8 @@ pub struct Setup {
     pub track: Track,
     pub store: Arc<FrameStore>,
     pub stream: Arc<Stream>,
+    /// Whether any decoder has had a frame from the hardware.
+    has_hardware_worked: AtomicBool,
     has_hardware_failed: AtomicBool,
     /// The time in software and in hardware, each with the packets that it was for.
     timings: Mutex<[(Duration, u32); 2]>,
@@ -54,6 +56,7 @@ impl Setup {
             track: track.clone(),
             store,
             stream: stream.clone(),
+            has_hardware_worked: false.into(),
             has_hardware_failed: false.into(),
             timings: Mutex::default(),
             idle_sessions: Mutex::default(),
@@ -178,6 +181,7 @@ impl Decoder {
             ensure!(!is_hardware, "the frames' times do not increase");
             self.history.clear();
         }
+        self.setup.has_hardware_worked.fetch_or(is_hardware && !frames.is_empty(), Relaxed);
         Ok(frames)
     }
 
@@ -198,7 +202,7 @@ impl Decoder {
     fn give_up_hardware(&self, error: &anyhow::Error) {
         let (is_first, name) =
             (!self.setup.has_hardware_failed.swap(true, Relaxed), self.inner.name());
-        if is_first && self.latest.is_some() {
+        if is_first && self.setup.has_hardware_worked.load(Relaxed) {
             let text =
                 format!("{name} has stopped ({error:#}); software goes on, with no frame lost");
             self.setup.stream.observer.notice(&text);
