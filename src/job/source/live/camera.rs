@@ -48,16 +48,20 @@ pub fn candidates(Stream { job, input, .. }: &Stream) -> Result<Vec<PathBuf>> {
         return Ok(vec![path.clone()]);
     }
     let mut cameras = cameras()?;
-    cameras
-        .retain(|camera| job.outputs().all(|it| *it != Output::VirtualCamera(camera.path.clone())));
     // The nodes of an image signal processor are listed too, and give nothing by themselves.
     cameras.sort_by_key(|camera| !camera.is_usb);
+    let mut paths = Vec::from_iter(cameras.into_iter().map(|camera| camera.path));
+    // GStreamer finds cameras through udev, which a container may lack.
+    if paths.is_empty() {
+        paths.extend(Some(PathBuf::from("/dev/video0")).filter(|path| path.exists()));
+    }
+    paths.retain(|path| job.outputs().all(|it| *it != Output::VirtualCamera(path.clone())));
     ensure!(
-        !cameras.is_empty(),
+        !paths.is_empty(),
         "no camera was found. Check that one is plugged in, and that you are in the `video` \
          group; `-i test` gives a pattern to try things on"
     );
-    Ok(cameras.into_iter().map(|camera| camera.path).collect())
+    Ok(paths)
 }
 
 /// Opens a device, or else the test pattern, in `pipeline`, and holds it to its best mode. Returns
