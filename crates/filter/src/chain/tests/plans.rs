@@ -105,6 +105,14 @@ fn programs(chain: &Chain, format: PixelFormat) -> HashSet<(Program, Schedule)> 
 }
 
 #[test]
+fn no_number_of_a_neural_filter_changes_a_program() {
+    let programs = |text| programs(&Chain::parse(text).unwrap(), PixelFormat::NV12);
+    let changed = "background=strength=17:threshold=0.2:feather=1:steady=0:certainty=0,\
+        faceblur=fill:margin=2:cells=2:threshold=0.9:hold=0";
+    assert!(programs(changed) == programs("background,faceblur"));
+}
+
+#[test]
 fn a_slider_needs_no_program_that_the_start_has_not_built() {
     let sliders = [
         ("gblur@it=sigma=1", "sigma", 0.0, 0.25),
@@ -119,9 +127,6 @@ fn a_slider_needs_no_program_that_the_start_has_not_built() {
         ("eq@it,hue@other=h=9,negate", "contrast", 0.0, 0.25),
         ("hue@it", "h", 1.0, 3.0),
         ("hue@it", "b", 0.1, 0.1),
-        ("background@it", "strength", 0.5, 0.3),
-        ("background@it", "threshold", 0.2, 0.01),
-        ("faceblur@it", "margin", 0.0, 0.02),
         ("tdenoise@it=0", "strength", 0.1, 0.01),
         ("convolution@it=1 1 1 1 1 1 1 1 1:0rdiv=0.11", "0bias", 0.0, 1.0),
         ("unsharp@it=5:5:0", "luma_amount", 0.01, 0.02),
