@@ -23,6 +23,11 @@ pub fn storage_aspect(info: &VideoInfo) -> Fraction {
     Fraction::new(info.width as i64, info.height as i64)
 }
 
+/// Width over height, on a screen.
+pub fn display_aspect(info: &VideoInfo) -> f64 {
+    as_float(storage_aspect(info) * info.pixel_aspect)
+}
+
 /// `ratio`, or the nearest fraction to it that caps can hold.
 pub fn within_caps(ratio: Fraction) -> Fraction {
     let fits = *ratio.numer().max(ratio.denom()) <= MAX_TERM;

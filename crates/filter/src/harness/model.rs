@@ -95,7 +95,7 @@ impl ModelCase {
     }
 
     /// Returns the largest error in these outputs, or fails at the first that is too large.
-    pub fn compare(&self, outputs: &[Vec<f32>]) -> Result<f32> {
+    fn compare(&self, outputs: &[Vec<f32>]) -> Result<f32> {
         ensure!(outputs.len() == self.outputs.len(), "{} outputs came back", outputs.len());
         let mut largest = 0f32;
         for ((actual, expected), output) in

@@ -25,6 +25,19 @@ pub enum Parameter {
     Pair([usize; 2]),
 }
 
+const PLANE: &str = "const Plane";
+
+impl Parameter {
+    /// Its type in OpenCL C, as a function takes it.
+    fn type_name(&self) -> &'static str {
+        match self {
+            Self::Read(_) | Self::Written(_) => PLANE,
+            Self::Table(_) => "global const float *",
+            Self::Pair(_) => "int2",
+        }
+    }
+}
+
 pub struct Kernel {
     /// It names its entry point and its functions with the macro `NAMED`, which the caller defines.
     pub source: KernelSource,
@@ -40,7 +53,7 @@ pub fn kernel(graph: &Graph, stages: &[Stage], is_stored: &[bool], schedule: Sch
         schedule,
         lanes: Lanes::Standard.under(schedule),
         parameters: Vec::new(),
-        declarations: Vec::new(),
+
         functions: Vec::new(),
     };
     let functions = Vec::from_iter(stages.iter().map(|stage| writer.stage(stage)));
@@ -75,18 +88,16 @@ struct KernelWriter<'a> {
     schedule: Schedule,
     lanes: usize,
     parameters: Vec<Parameter>,
-    /// The type of each parameter, as a function takes it.
-    declarations: Vec<&'static str>,
+
     functions: Vec<KernelSource>,
 }
-
-const PLANE: &str = "const Plane";
 
 impl KernelWriter<'_> {
     fn entry_point(&self, calls: &str) -> KernelSource {
         let list = |item: &dyn Fn(&str, String) -> String, separator| {
             let names = (0..).map(|index| format!("arg{index}"));
-            let items = self.declarations.iter().zip(names).map(|(kind, name)| item(kind, name));
+            let items =
+                self.parameters.iter().zip(names).map(|(it, name)| item(it.type_name(), name));
             Vec::from_iter(items).join(separator)
         };
         let declared = |kind: &str, name| format!("{kind} {name}");
@@ -107,8 +118,7 @@ impl KernelWriter<'_> {
     }
 
     /// Adds a parameter, and returns its name.
-    fn parameter(&mut self, declaration: &'static str, parameter: Parameter) -> String {
-        self.declarations.push(declaration);
+    fn parameter(&mut self, parameter: Parameter) -> String {
         self.parameters.push(parameter);
         format!("arg{}", self.parameters.len() - 1)
     }
@@ -122,11 +132,11 @@ impl KernelWriter<'_> {
     }
 
     fn size(&mut self, node: usize) -> String {
-        self.parameter("int2", Parameter::Pair(self.graph.shape(node).size))
+        self.parameter(Parameter::Pair(self.graph.shape(node).size))
     }
 
     fn table(&mut self, values: Vec<f32>) -> String {
-        self.parameter("global const float *", Parameter::Table(values))
+        self.parameter(Parameter::Table(values))
     }
 
     fn blocks(&self, node: usize) -> usize {
@@ -138,16 +148,16 @@ impl KernelWriter<'_> {
         let is_known = |it: &Parameter| matches!(it, Parameter::Read(it) | Parameter::Written(it) if *it == node);
         let plane = match self.parameters.iter().position(is_known) {
             Some(index) => format!("arg{index}"),
-            None => self.parameter(PLANE, Parameter::Read(node)),
+            None => self.parameter(Parameter::Read(node)),
         };
         format!("{plane}, {}", self.blocks(node))
     }
 
     fn stage(&mut self, stage: &Stage) -> StageFunction {
         let Node { operator, shape, .. } = &self.graph.nodes[stage.root];
-        let (value, size) = (self.compute(stage.root, stage), self.size(stage.root));
+        let (value, size) = (self.compute(stage.root), self.size(stage.root));
         let (plane, blocks) =
-            (self.parameter(PLANE, Parameter::Written(stage.root)), self.blocks(stage.root));
+            (self.parameter(Parameter::Written(stage.root)), self.blocks(stage.root));
         let store = match operator {
             Operator::Output { .. } => {
                 format!("store_output({plane}, {}, {size}, x, y, block, value)", shape.channels)
@@ -171,7 +181,7 @@ impl KernelWriter<'_> {
                     rows = if self.blocks(inputs[0]) <= 4 { 4 } else { 3 };
                     part = (1..=4).rfind(|&it| blocks.is_multiple_of(it)).unwrap_or(1);
                 }
-                defines.extend(self.window(&conv.window, inputs[0], stage));
+                defines.extend(self.window(&conv.window, inputs[0]));
                 defines.extend([
                     ("TABLE", self.table(self.packed(conv))),
                     ("INPUT_CHANNELS", self.graph.shape(inputs[0]).channels.to_string()),
@@ -194,9 +204,9 @@ impl KernelWriter<'_> {
     }
 
     /// The defines for a template that slides a window over `input`.
-    fn window(&mut self, window: &Window, input: usize, stage: &Stage) -> Defines {
+    fn window(&mut self, window: &Window, input: usize) -> Defines {
         let mut defines =
-            vec![("INPUT(x, y, block)", self.read(input, stage)), ("INPUT_SIZE", self.size(input))];
+            vec![("INPUT(x, y, block)", self.read(input)), ("INPUT_SIZE", self.size(input))];
         let names = [
             "KERNEL_X",
             "KERNEL_Y",
@@ -228,18 +238,18 @@ impl KernelWriter<'_> {
     }
 
     /// An expression for a node's vector at `x`, `y` and `block`, from memory if it is there.
-    fn read(&mut self, node: usize, stage: &Stage) -> String {
+    fn read(&mut self, node: usize) -> String {
         match self.is_stored[node] {
             true => format!("load_tensor({}, x, y, block)", self.tensor(node)),
-            false => self.compute(node, stage),
+            false => self.compute(node),
         }
     }
 
     /// As `read`, for an input of an elementwise operation that makes `shape`.
-    fn broadcast(&mut self, node: usize, shape: Shape, stage: &Stage) -> String {
+    fn broadcast(&mut self, node: usize, shape: Shape) -> String {
         let own = self.graph.shape(node);
         if own == shape || !self.is_stored[node] && node > 0 {
-            return self.read(node, stage);
+            return self.read(node);
         }
         let position = if own.size == shape.size { "x, y" } else { "0, 0" };
         let load = if node == 0 { "load_input" } else { "load_tensor" };
@@ -249,7 +259,7 @@ impl KernelWriter<'_> {
         }
     }
 
-    fn compute(&mut self, node: usize, stage: &Stage) -> String {
+    fn compute(&mut self, node: usize) -> String {
         let Node { operator, inputs, shape } = &self.graph.nodes[node];
         let pair = |[x, y]: [i64; 2]| format!("(int2)({x}, {y})");
         let counts = |it: [usize; 2]| pair(it.map(|it| it as i64));
@@ -263,10 +273,9 @@ impl KernelWriter<'_> {
                 return format!("VECTORS({})[{block}]", self.table(table));
             }
             Operator::Conv(_) => return "sum".into(),
-            Operator::Output { .. } => return self.read(inputs[0], stage),
+            Operator::Output { .. } => return self.read(inputs[0]),
             Operator::Elementwise(function) => {
-                let operands =
-                    Vec::from_iter(inputs.iter().map(|&it| self.broadcast(it, *shape, stage)));
+                let operands = Vec::from_iter(inputs.iter().map(|&it| self.broadcast(it, *shape)));
                 return format!("{}({})", function.name, operands.join(", "));
             }
             Operator::Pool(pooling, window) => {
@@ -280,7 +289,7 @@ impl KernelWriter<'_> {
                         window.kernel[axis] = 0;
                     }
                 }
-                let mut defines = self.window(&window, inputs[0], stage);
+                let mut defines = self.window(&window, inputs[0]);
                 defines.push(("IS_MAX", u8::from(*pooling == Pooling::Max).to_string()));
                 return format!("{}(ARGUMENTS, x, y, block)", self.function(POOL, defines));
             }

@@ -64,9 +64,9 @@ pub struct Tiles {
 
 impl Tiling {
     pub fn new(model: &Model) -> Result<Self> {
-        let [graph, other] =
-            PROBES.map(|probe| model.graph(model.input.size.map(|side| side.unwrap_or(probe))));
-        let graph = graph?;
+        let [size, other_size] =
+            PROBES.map(|probe| model.input.size.map(|side| side.unwrap_or(probe)));
+        let graph = model.graph(size)?;
         let ([output], 1) = (&graph.outputs[..], graph.outputs[0].parts.len()) else {
             bail!("the model must have one output, which is a picture");
         };
@@ -83,7 +83,9 @@ impl Tiling {
                     .map(|node| [0, 1].map(|axis| sources(&node.operator, axis, MAX_LENGTH))),
             )
         };
-        if !other.is_ok_and(|other| offsets(&other) == offsets(&graph)) {
+        if other_size != size
+            && !model.graph(other_size).is_ok_and(|other| offsets(&other) == offsets(&graph))
+        {
             axes.iter_mut().for_each(|axis| axis.halo = None);
         }
         let bytes = |counts: fn(&Operator) -> bool| {

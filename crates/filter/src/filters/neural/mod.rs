@@ -39,9 +39,8 @@ where
         }
         (None, None) => return Err(MODEL.reject("name a file, as in `model=upscaler.onnx`.")),
     };
-    let prepared = args
-        .kept
-        .get("network", (args.get(&MODEL), default, key), |_| prepare(&model).map(Arc::new));
+    let prepared =
+        args.kept.get("network", (args.get(&MODEL), key), |_| prepare(&model).map(Arc::new));
     prepared.map_err(|error| MODEL.reject(error))
 }
 

@@ -4,7 +4,7 @@ use super::Resize;
 use crate::filters::colour::Dither;
 use crate::filters::format::Recipe;
 use crate::filters::geometry::padded;
-use crate::filters::ratio::{as_float, storage_aspect};
+use crate::filters::ratio::{as_float, display_aspect};
 use crate::filters::resample::ResampleKernel;
 use crate::format::{Colour, Motion, VideoInfo};
 use crate::plan::{Image, Planner};
@@ -35,7 +35,7 @@ pub fn adapt(input: &Image, to: &VideoInfo, planner: &mut Planner) -> Image {
 
 /// The size of the picture within its borders. An error that rounding explains gets no border.
 fn inner_size(from: &VideoInfo, to: &VideoInfo) -> [usize; 2] {
-    let shape = as_float(storage_aspect(from) * from.pixel_aspect) / as_float(to.pixel_aspect);
+    let shape = display_aspect(from) / as_float(to.pixel_aspect);
     let (full, steps) = ([to.width, to.height], <[usize; 2]>::from(to.format.subsampling));
     let ideal = [to.height as f64 * shape, to.width as f64 / shape];
     if (0..2).any(|axis| (ideal[axis] - full[axis] as f64).abs() <= 1.0) {

@@ -168,7 +168,7 @@ struct Settings {
 
 impl Settings {
     fn new(args: &Args, info: &VideoInfo) -> Result<Self> {
-        let aspect = ratio::as_float(ratio::storage_aspect(info) * info.pixel_aspect);
+        let aspect = ratio::display_aspect(info);
 
         let networks = with_model(args, Some(DEFAULT_MODEL), (), |model| {
             let networks = thumbnail::networks(model)?;

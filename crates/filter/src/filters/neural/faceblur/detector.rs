@@ -86,7 +86,7 @@ impl Detector {
     /// The frame keeps its shape within the network's input.
     pub fn thumbnail(&self, info: &VideoInfo) -> Thumbnail {
         let size @ [width, height] = self.networks.graph.shape(0).size;
-        let aspect = ratio::as_float(ratio::storage_aspect(info) * info.pixel_aspect);
+        let aspect = ratio::display_aspect(info);
         let fitted = |ideal: f64, side: usize| (ideal.round() as usize).clamp(1, side);
         let filled = [fitted(height as f64 * aspect, width), fitted(width as f64 / aspect, height)];
         let values = match self.kind {
